@@ -1,0 +1,166 @@
+//! Devices, and the contexts that they open.
+
+use std::any::Any;
+use std::fmt;
+use std::sync::Arc;
+
+use syclone_ir::Kernel;
+
+use crate::{
+    Allocation, BinaryCache, Error, ForeignCode, ForeignModule, Memory, Program, Result, Stream,
+};
+
+/// A way of running kernels.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum Backend {
+    /// NVIDIA GPUs, through PTX.
+    Cuda,
+    /// Intel GPUs, through SPIR-V.
+    LevelZero,
+    /// Any OpenCL device that takes SPIR-V.
+    OpenCl,
+    /// The built-in CPU device.
+    Host,
+    /// The slow device that runs kernels as native Rust, and reports their mistakes.
+    Check,
+}
+
+impl Backend {
+    /// The name in filter strings.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Cuda => "cuda",
+            Self::LevelZero => "level_zero",
+            Self::OpenCl => "opencl",
+            Self::Host => "host",
+            Self::Check => "check",
+        }
+    }
+
+    /// Loads the driver and lists its devices in a stable order. A device that cannot be used is
+    /// listed as the reason why. The runtime calls this once for each back end.
+    #[doc(hidden)]
+    pub fn discover(self) -> Result<Vec<Result<Arc<dyn Device>>>> {
+        match self {
+            // Host.
+
+            // OpenCL.
+
+            // Level Zero.
+
+            // CUDA.
+            _ => Err(Error::Unavailable(format!("this build has no `{self}` back end"))),
+        }
+    }
+}
+
+impl fmt::Display for Backend {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+/// The kind of hardware.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum DeviceKind {
+    /// A processor of the host.
+    #[default]
+    Cpu,
+    /// A graphics processor.
+    Gpu,
+    /// Anything else, such as an FPGA.
+    Accelerator,
+}
+
+/// The limits and abilities of a device.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct DeviceInfo {
+    /// The device's own name.
+    pub name: String,
+    /// Who made it.
+    pub vendor: String,
+    /// The driver and its version.
+    pub driver: String,
+    /// The kind of hardware.
+    pub kind: DeviceKind,
+    /// Cores, or multiprocessors.
+    pub compute_units: usize,
+    /// The most work-items in a group.
+    pub max_group_size: usize,
+    /// Bytes of local memory for one group.
+    pub local_memory: usize,
+    /// Bytes of device memory.
+    pub global_memory: u64,
+    /// Bytes in the largest allocation.
+    pub max_allocation: u64,
+    /// Whether kernels can use `f64`.
+    pub f64: bool,
+    /// Whether kernels can use 64-bit atomics.
+    pub atomics_64: bool,
+    /// Whether `f32` arithmetic keeps denormals.
+    pub f32_denormals: bool,
+    /// Whether `f32` division and square root are correctly rounded.
+    pub exact_f32_division: bool,
+    /// Whether shared and host allocations are available.
+    pub shared_allocations: bool,
+}
+
+/// A device that a driver lists.
+pub trait Device: Send + Sync {
+    /// Its limits and abilities.
+    fn info(&self) -> &DeviceInfo;
+
+    /// Opens a context of its own.
+    fn open(self: Arc<Self>) -> Result<Arc<dyn Context>>;
+}
+
+/// The owner of memory, programs and streams on one device. Each of them keeps what it needs of
+/// the context alive, so they may be dropped in any order and on any thread.
+pub trait Context: Any + Send + Sync {
+    /// Allocates memory with unspecified contents.
+    fn allocate(&self, allocation: Allocation) -> Result<Arc<dyn Memory>>;
+
+    /// If kernels work on ordinary host memory, names the bytes at `start` as memory of this
+    /// context, so that buffers need no second copy.
+    ///
+    /// # Safety
+    /// The bytes stay valid for as long as operations use the result.
+    unsafe fn borrow_host(&self, start: *mut u8, bytes: usize) -> Option<Arc<dyn Memory>> {
+        let _ = (start, bytes);
+        None
+    }
+
+    /// Names memory that a user allocated through the driver. Dropping the result frees nothing.
+    ///
+    /// # Safety
+    /// `handle` is a live allocation of `bytes` in this context, as [`Memory::native`] gives them.
+    unsafe fn adopt(&self, handle: usize, bytes: usize) -> Result<Arc<dyn Memory>>;
+
+    /// Compiles a verified and optimised kernel, after the lowering that this device needs.
+    fn build(&self, kernel: &Kernel, cache: &dyn BinaryCache) -> Result<Arc<dyn Program>>;
+
+    /// Compiles code that syclone did not generate.
+    fn load(
+        &self,
+        code: ForeignCode<'_>,
+        cache: &dyn BinaryCache,
+    ) -> Result<Arc<dyn ForeignModule>>;
+
+    /// Opens a stream. With `profiling`, each of its operations reports its timing.
+    fn stream(&self, profiling: bool) -> Result<Arc<dyn Stream>>;
+}
+
+/// A driver's own handles, as integers. They are zero where the back end has none.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct NativeHandles {
+    /// A `CUdevice`, `ze_device_handle_t` or `cl_device_id`.
+    pub device: usize,
+    /// A `CUcontext`, `ze_context_handle_t` or `cl_context`.
+    pub context: usize,
+    /// A `CUstream`, an in-order immediate `ze_command_list_handle_t` or a `cl_command_queue`.
+    pub queue: usize,
+}

@@ -1,0 +1,22 @@
+//! The device contract of syclone, and its back ends.
+//!
+//! The contract is thin and unsafe: a back end validates nothing and schedules nothing. The runtime
+//! checks arguments, orders commands and keeps memory alive.
+//!
+//! - A [`Device`] opens [`Context`]s, which own [`Memory`], [`Program`]s and [`Stream`]s.
+//! - A stream runs [`Operation`]s in order and counts them, so an event is a number, a [`Ticket`].
+//! - No back end calls back into the runtime. The runtime asks a stream how far it has come.
+//! - Drivers load at run time. A missing or broken one is an [`Error`], never a panic or a message.
+//! - Every driver result is checked. A failed operation gives a [`Report`], and the stream goes on.
+
+mod device;
+mod error;
+mod memory;
+mod program;
+mod stream;
+
+pub use device::{Backend, Context, Device, DeviceInfo, DeviceKind, NativeHandles};
+pub use error::{Error, Result};
+pub use memory::{Allocation, Memory, MemoryKind, Place, Rows};
+pub use program::{BinaryCache, ForeignCode, ForeignModule, NoCache, Program};
+pub use stream::{Argument, Fault, Launch, Operation, Report, Stream, Ticket, Timing};

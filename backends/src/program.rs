@@ -1,0 +1,53 @@
+//! Compiled code.
+
+use std::any::Any;
+use std::sync::Arc;
+
+use crate::Result;
+
+/// One kernel, ready to launch from any thread on any stream of its context.
+pub trait Program: Any + Send + Sync {
+    /// The most work-items in a group of this kernel, which may be under the device's limit.
+    fn max_group_size(&self) -> usize;
+}
+
+/// Code that syclone did not generate.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum ForeignCode<'a> {
+    /// A SPIR-V module in the OpenCL flavour.
+    SpirV(&'a [u8]),
+    /// PTX text.
+    Ptx(&'a str),
+}
+
+/// Compiled foreign code.
+pub trait ForeignModule: Send + Sync {
+    /// The names of its kernels.
+    fn kernel_names(&self) -> Vec<String>;
+
+    /// The kernel with one of those names.
+    fn kernel(&self, name: &str) -> Result<Arc<dyn Program>>;
+}
+
+/// Keeps drivers' binaries between processes.
+///
+/// A key lists all that the binary depends on: the code, the options, the device and the driver.
+pub trait BinaryCache {
+    /// The binary last stored under `key`, if it is intact. The driver may still refuse it.
+    fn load(&self, key: &[&[u8]]) -> Option<Vec<u8>>;
+
+    /// Stores the result of `binary`, which is called only if the cache is on.
+    fn store(&self, key: &[&[u8]], binary: &mut dyn FnMut() -> Option<Vec<u8>>);
+}
+
+/// The cache that keeps nothing.
+#[derive(Clone, Copy, Debug)]
+pub struct NoCache;
+
+impl BinaryCache for NoCache {
+    fn load(&self, _: &[&[u8]]) -> Option<Vec<u8>> {
+        None
+    }
+
+    fn store(&self, _: &[&[u8]], _: &mut dyn FnMut() -> Option<Vec<u8>>) {}
+}

@@ -1,0 +1,1 @@
+//! The checking device of syclone.

@@ -1,0 +1,1 @@
+//! Generates vector machine code from syclone's IR.

@@ -1,0 +1,107 @@
+//! A whole kernel: its interface, its storage and its code.
+
+use std::sync::Arc;
+
+use crate::debug::DebugInfo;
+use crate::{Arena, Block, Label, MemoryId, Param, Type, Value, Var};
+
+/// The code of one work-item.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Kernel {
+    /// The symbol: letters, digits and underscores alone.
+    pub name: String,
+    /// How work-items are arranged.
+    pub grid: Grid,
+    /// Which rewrites of float arithmetic are allowed.
+    pub floats: FloatMode,
+    /// The scalar arguments. A launch gives each as the low bits of a `u64`, the rest being zero.
+    pub params: Arena<Param, Type>,
+    /// All storage. A launch gives one argument for each `Global` and `Local` entry, in order.
+    pub memories: Arena<MemoryId, Memory>,
+    /// The type of each variable.
+    pub vars: Arena<Var, Type>,
+    /// The type of each value. Entries that no statement defines are allowed.
+    pub values: Arena<Value, Type>,
+    /// The labels handed out so far.
+    pub labels: Arena<Label, ()>,
+    /// The code.
+    pub body: Block,
+    /// What statements' locations refer to. Neither passes nor the hash of the code depend on it.
+    pub debug: Option<Arc<DebugInfo>>,
+}
+
+impl Kernel {
+    /// A kernel that does nothing.
+    pub fn new(name: impl Into<String>, grid: Grid) -> Self {
+        Self {
+            name: name.into(),
+            grid,
+            floats: FloatMode::Strict,
+            params: Arena::default(),
+            memories: Arena::default(),
+            vars: Arena::default(),
+            values: Arena::default(),
+            labels: Arena::default(),
+            body: Block::new(),
+            debug: None,
+        }
+    }
+}
+
+/// How the work-items of a launch are arranged, in one to three dimensions.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Grid {
+    /// Independent items, which the back end groups as it likes. The kernel reads only the global
+    /// id and range, and has no barrier or local memory.
+    Range {
+        /// The number of axes in use.
+        dimensions: u8,
+    },
+    /// Work-groups of a size that the launch gives.
+    Groups {
+        /// The number of axes in use.
+        dimensions: u8,
+        /// The size that every launch of this variant has, in device order, if it is known.
+        size: Option<[u32; 3]>,
+    },
+}
+
+/// Which rewrites of float arithmetic are allowed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum FloatMode {
+    /// Each operation rounds to nearest on its own, and keeps denormals.
+    Strict,
+    /// Operations may be fused and reordered. NaN and infinity stay defined values.
+    Fast,
+}
+
+/// A run of bytes that addresses refer to.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Memory {
+    /// Where it lives.
+    pub space: Space,
+    /// The alignment of its first byte: a power of two.
+    pub align: u32,
+}
+
+/// Where a memory lives, and who sees it.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Space {
+    /// Given by the launch, and shared by all items.
+    Global {
+        /// Set when the launch proves that no written memory overlaps this one, other than itself.
+        disjoint: bool,
+    },
+    /// Shared by a work-group. The launch gives its size; its first contents are unspecified.
+    Local,
+    /// Each item's own. Its first contents are unspecified.
+    Private {
+        /// Its size.
+        bytes: u32,
+    },
+    /// A read-only table, little-endian.
+    Constant(Arc<[u8]>),
+    /// The scalar arguments as a read-only table of eight bytes each, little-endian. It serves
+    /// captured arrays with run-time indices.
+    Params,
+}

@@ -1,0 +1,27 @@
+//! The intermediate representation of syclone's kernels, and its passes.
+//!
+//! A [`Kernel`] is the code of one work-item, with every helper inlined.
+//!
+//! - Everything is a scalar. The front end takes structs, enums and tuples apart.
+//! - Control flow is a tree of [`Statement`]s. A [`Value`] is defined once, and is visible in the
+//!   rest of its block. What changes, or leaves a block, goes through a [`Var`].
+//! - There are no pointers. An [`Address`] names a [`Memory`] and an index, so every access has a
+//!   known base and address space.
+//! - A run-time check is a statement, so no pass can lose it by dropping metadata.
+//! - Axis 0 is the fastest, as on devices. [`Axis`] reverses users' row-major order.
+#![forbid(unsafe_code)]
+
+pub mod debug;
+mod geometry;
+mod handle;
+mod kernel;
+mod op;
+mod statement;
+mod types;
+
+pub use geometry::{Axis, Geometry};
+pub use handle::{Arena, Handle, Label, LocationId, MemoryId, Param, Site, Value, Var};
+pub use kernel::{FloatMode, Grid, Kernel, Memory, Space};
+pub use op::{Address, AtomicOp, BinaryOp, Builtin, Comparison, Conversion, Op, Ordering, UnaryOp};
+pub use statement::{Block, Failure, Instruction, Statement};
+pub use types::{Constant, Type};

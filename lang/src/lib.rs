@@ -1,0 +1,1 @@
+//! The kernel language of syclone, and its lowering to IR.

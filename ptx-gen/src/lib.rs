@@ -1,0 +1,1 @@
+//! Generates PTX from syclone's IR.

@@ -1,0 +1,1 @@
+//! Queues, buffers and scheduling for syclone.

@@ -1,0 +1,1 @@
+//! Generates SPIR-V from syclone's IR.

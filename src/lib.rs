@@ -1,0 +1,1 @@
+//! A SYCL-style kernel runtime for stable Rust.

@@ -1,0 +1,1 @@
+//! The syntax tree that syclone's macros hand to its compiler.
