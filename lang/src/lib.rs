@@ -1,1 +1,43 @@
-//! The kernel language of syclone, and its lowering to IR.
+//! The kernel language of syclone: what a kernel can name, and its lowering to IR.
+//!
+//! Everything here has two meanings that must agree. As Rust, it runs on the `check` device through
+//! a [`native::Machine`]. As syntax, with the types that rustc inferred, it is lowered to IR.
+//!
+//! The runtime meets this crate in [`launch`].
+
+extern crate self as syclone;
+
+mod data;
+mod kernel;
+mod memory;
+pub mod native;
+mod program;
+mod range;
+mod reduce;
+
+pub use data::{DeviceType, Element, Float, Int, Scalar};
+pub use kernel::Kernel;
+pub use memory::{Accessor, AtomicElement, Load, Local, Store, mode};
+pub use range::{Group, Launch, NdItem, NdRange, Shape, SubGroup};
+pub use reduce::{Reduce, ReduceOp, Reducer, ops};
+
+/// What the runtime needs to turn a command group into launches.
+///
+/// For each submission, make an [`Invocation`](launch::Invocation) and take its
+/// [`Arguments`](launch::Arguments). Their key finds the [`Program`](launch::Program), which is
+/// compiled once, and which turns the arguments into a [`Plan`](launch::Plan).
+pub mod launch {
+    pub use crate::kernel::{
+        Arguments, CapturedMemory, Invocation, KernelKey, MemoryHandle, MemorySource, SharedHandle,
+    };
+    pub use crate::memory::Layout;
+    pub use crate::program::{
+        CompileError, FailureKind, MemoryUse, Plan, Printed, Program, Step, StepArgument, Target,
+    };
+    pub use crate::range::IndexSpace;
+    pub use crate::reduce::{OldValue, Reduction};
+}
+
+/// What the macros' output refers to. It changes without notice.
+#[doc(hidden)]
+pub mod __private {}

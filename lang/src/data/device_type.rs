@@ -1,0 +1,255 @@
+//! Which types can cross to a device, and how.
+
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+use syclone_ir as ir;
+
+use super::{Primitive, Type};
+
+/// The bits of primitives, each extended with zeros.
+pub type Words = SmallVec<[u64; 16]>;
+
+/// A type that a kernel can capture or hold: a number or `bool`, and arrays, tuples, `Option`s,
+/// `Result`s, structs and enums of those. Get it with `#[derive(DeviceType)]`.
+///
+/// # Safety
+/// Only the derive may implement it: devices read and write memory as its hidden items describe.
+#[diagnostic::on_unimplemented(
+    message = "a kernel cannot capture or hold `{Self}`",
+    label = "not a `DeviceType`",
+    note = "put a `Vec` or a slice in a `Buffer`, with `Buffer::from_vec`, and use that",
+    note = "for a struct or enum of your own, add `#[derive(Clone, Copy, DeviceType)]`"
+)]
+pub unsafe trait DeviceType: Copy + Send + Sync + 'static {
+    /// How many words `flatten` appends.
+    #[doc(hidden)]
+    const WORDS: usize;
+
+    #[doc(hidden)]
+    fn data_type() -> Type;
+
+    /// Appends each primitive. An enum gives its tag and then every variant, the idle ones as zeros.
+    #[doc(hidden)]
+    fn flatten(&self, words: &mut Words);
+}
+
+/// A type that a buffer can hold: a number or `bool`, and arrays and structs of those, in any
+/// layout. `#[derive(DeviceType)]` gives it where it can.
+///
+/// # Safety
+/// Only the derive may implement it. Zero bytes are a valid value, and so is any initialised
+/// pattern once its `bool`s are normalised.
+#[diagnostic::on_unimplemented(
+    message = "a buffer cannot hold `{Self}`",
+    label = "not an `Element`",
+    note = "elements are numbers, `bool`, and arrays and `#[derive(DeviceType)]` structs of those"
+)]
+pub unsafe trait Element: DeviceType {
+    /// Whether `normalise` has anything to do.
+    #[doc(hidden)]
+    const HAS_BOOL: bool = false;
+
+    /// Makes each `bool` in the value 0 or 1.
+    ///
+    /// # Safety
+    /// `value` is valid for reads and writes, and its bytes, padding aside, are initialised. It
+    /// need not be aligned.
+    #[doc(hidden)]
+    unsafe fn normalise(value: *mut Self) {
+        let _ = value;
+    }
+}
+
+macro_rules! primitives {
+    ($($rust:ty: $ir:ident, $signed:literal, $bits:expr;)*) => {$(
+        // SAFETY: the IR type has this type's size, and `flatten` appends one word.
+        unsafe impl DeviceType for $rust {
+            const WORDS: usize = 1;
+
+            fn data_type() -> Type {
+                Type::Primitive(Primitive { ir: ir::Type::$ir, signed: $signed })
+            }
+
+            #[inline]
+            fn flatten(&self, words: &mut Words) {
+                words.push($bits(*self) as u64);
+            }
+        }
+    )*};
+}
+
+const _: () = assert!(usize::BITS == 64, "syclone needs a 64-bit target");
+
+primitives! {
+    bool: Bool, false, u8::from;
+    u8: I8, false, u8::from;
+    u16: I16, false, u16::from;
+    u32: I32, false, u32::from;
+    u64: I64, false, u64::from;
+    usize: I64, false, usize::from;
+    i8: I8, true, i8::cast_unsigned;
+    i16: I16, true, i16::cast_unsigned;
+    i32: I32, true, i32::cast_unsigned;
+    i64: I64, true, i64::cast_unsigned;
+    isize: I64, true, isize::cast_unsigned;
+    f32: F32, false, f32::to_bits;
+    f64: F64, false, f64::to_bits;
+}
+
+macro_rules! plain_elements {
+    ($($rust:ty),*) => {$(
+        // SAFETY: every bit pattern is a number.
+        unsafe impl Element for $rust {}
+    )*};
+}
+
+plain_elements!(u8, u16, u32, u64, u128, usize, i8, i16, i32, i64, i128, isize, f32, f64);
+
+macro_rules! wide_integers {
+    ($($rust:ty),*) => {$(
+        // SAFETY: the supported targets are little-endian, so the halves lie at these offsets.
+        unsafe impl DeviceType for $rust {
+            const WORDS: usize = 2;
+
+            fn data_type() -> Type {
+                let halves = vec![("low", u64::data_type(), 0), ("high", u64::data_type(), 8)];
+                Type::structure::<Self>(halves)
+            }
+
+            fn flatten(&self, words: &mut Words) {
+                words.extend([*self as u64, (*self >> 64) as u64]);
+            }
+        }
+    )*};
+}
+
+const _: () = assert!(cfg!(target_endian = "little"), "syclone needs a little-endian target");
+
+wide_integers!(u128, i128);
+
+// SAFETY: zero is `false`, and `normalise` leaves 0 or 1.
+unsafe impl Element for bool {
+    const HAS_BOOL: bool = true;
+
+    unsafe fn normalise(value: *mut Self) {
+        let byte = value.cast::<u8>();
+        // SAFETY: the caller gives one initialised, writable byte.
+        unsafe { byte.write(u8::from(byte.read() != 0)) }
+    }
+}
+
+// SAFETY: an array is its elements, one after another.
+unsafe impl<T: DeviceType, const N: usize> DeviceType for [T; N] {
+    const WORDS: usize = T::WORDS * N;
+
+    fn data_type() -> Type {
+        Type::Array(Arc::new(T::data_type()), N)
+    }
+
+    fn flatten(&self, words: &mut Words) {
+        self.iter().for_each(|element| element.flatten(words));
+    }
+}
+
+// SAFETY: an array is valid when each element is.
+unsafe impl<T: Element, const N: usize> Element for [T; N] {
+    const HAS_BOOL: bool = T::HAS_BOOL;
+
+    unsafe fn normalise(value: *mut Self) {
+        for at in 0..if T::HAS_BOOL { N } else { 0 } {
+            // SAFETY: the element lies inside the caller's value.
+            unsafe { T::normalise(value.cast::<T>().add(at)) }
+        }
+    }
+}
+
+macro_rules! tuples {
+    ($(($($part:ident $at:tt)*))*) => {$(
+        // SAFETY: the parts are described and flattened in one order, and never lie in a buffer.
+        unsafe impl<$($part: DeviceType),*> DeviceType for ($($part,)*) {
+            const WORDS: usize = 0 $(+ $part::WORDS)*;
+
+            fn data_type() -> Type {
+                Type::tuple([$($part::data_type()),*])
+            }
+
+            fn flatten(&self, _words: &mut Words) {
+                $(self.$at.flatten(_words);)*
+            }
+        }
+    )*};
+}
+
+tuples! {
+    ()
+    (A 0)
+    (A 0 B 1)
+    (A 0 B 1 C 2)
+    (A 0 B 1 C 2 D 3)
+    (A 0 B 1 C 2 D 3 E 4)
+    (A 0 B 1 C 2 D 3 E 4 F 5)
+    (A 0 B 1 C 2 D 3 E 4 F 5 G 6)
+    (A 0 B 1 C 2 D 3 E 4 F 5 G 6 H 7)
+    (A 0 B 1 C 2 D 3 E 4 F 5 G 6 H 7 I 8)
+    (A 0 B 1 C 2 D 3 E 4 F 5 G 6 H 7 I 8 J 9)
+    (A 0 B 1 C 2 D 3 E 4 F 5 G 6 H 7 I 8 J 9 K 10)
+    (A 0 B 1 C 2 D 3 E 4 F 5 G 6 H 7 I 8 J 9 K 10 L 11)
+}
+
+fn flatten_or_zeros<T: DeviceType>(value: Option<&T>, words: &mut Words) {
+    match value {
+        Some(value) => value.flatten(words),
+        None => words.resize(words.len() + T::WORDS, 0),
+    }
+}
+
+// SAFETY: described and flattened as a tag and one payload.
+unsafe impl<T: DeviceType> DeviceType for Option<T> {
+    const WORDS: usize = 1 + T::WORDS;
+
+    fn data_type() -> Type {
+        Type::option(T::data_type())
+    }
+
+    fn flatten(&self, words: &mut Words) {
+        words.push(self.is_some().into());
+        flatten_or_zeros(self.as_ref(), words);
+    }
+}
+
+// SAFETY: described and flattened as a tag and two payloads.
+unsafe impl<T: DeviceType, E: DeviceType> DeviceType for Result<T, E> {
+    const WORDS: usize = 1 + T::WORDS + E::WORDS;
+
+    fn data_type() -> Type {
+        let (ok, error) = (vec![("0", T::data_type())], vec![("0", E::data_type())]);
+        Type::enumeration("Result", vec![("Ok", ok), ("Err", error)], vec![])
+    }
+
+    fn flatten(&self, words: &mut Words) {
+        words.push(self.is_err().into());
+        flatten_or_zeros(self.as_ref().ok(), words);
+        flatten_or_zeros(self.as_ref().err(), words);
+    }
+}
+
+// SAFETY: described and flattened as a tag, in the order of the IR's orderings.
+unsafe impl DeviceType for std::sync::atomic::Ordering {
+    const WORDS: usize = 1;
+
+    fn data_type() -> Type {
+        let names = ["Relaxed", "Acquire", "Release", "AcqRel", "SeqCst"];
+        Type::enumeration("Ordering", names.map(|name| (name, vec![])).into(), vec![])
+    }
+
+    fn flatten(&self, words: &mut Words) {
+        words.push(match self {
+            Self::Relaxed => 0,
+            Self::Acquire => 1,
+            Self::Release => 2,
+            Self::AcqRel => 3,
+            _ => 4,
+        });
+    }
+}

@@ -1,0 +1,9 @@
+//! The types that kernels compute with.
+
+mod device_type;
+mod number;
+mod ty;
+
+pub use device_type::{DeviceType, Element, Words};
+pub use number::{Float, Int, Scalar};
+pub use ty::{Enum, Field, Primitive, Record, Type};

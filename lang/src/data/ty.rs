@@ -1,0 +1,203 @@
+//! Run-time descriptions of data types.
+
+use std::sync::Arc;
+
+use syclone_ir as ir;
+
+/// A number or a `bool`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Primitive {
+    /// Its type as an IR value.
+    pub ir: ir::Type,
+    /// Whether it is a signed integer.
+    pub signed: bool,
+}
+
+impl Primitive {
+    pub(crate) const BOOL: Self = Self::unsigned(ir::Type::Bool);
+    pub(crate) const U32: Self = Self::unsigned(ir::Type::I32);
+    pub(crate) const USIZE: Self = Self::unsigned(ir::Type::I64);
+
+    pub(crate) const fn unsigned(ir: ir::Type) -> Self {
+        Self { ir, signed: false }
+    }
+
+    /// Its type in memory and as a parameter.
+    pub(crate) fn stored(self) -> ir::Type {
+        if self == Self::BOOL { ir::Type::I8 } else { self.ir }
+    }
+
+    pub(crate) fn name(self) -> String {
+        match self.ir {
+            ir::Type::Bool => "bool".into(),
+            ty if ty.is_float() => format!("f{}", ty.bits()),
+            ty => format!("{}{}", if self.signed { 'i' } else { 'u' }, ty.bits()),
+        }
+    }
+}
+
+/// The shape and layout of a [`DeviceType`](super::DeviceType).
+#[derive(Clone, Debug, PartialEq)]
+pub enum Type {
+    /// A number or a `bool`.
+    Primitive(Primitive),
+    /// A struct or a tuple.
+    Record(Arc<Record>),
+    /// An enum.
+    Enum(Arc<Enum>),
+    /// An array of that length.
+    Array(Arc<Type>, usize),
+}
+
+/// A struct, a tuple or the fields of a variant.
+#[derive(Debug, PartialEq)]
+pub struct Record {
+    /// Empty for a tuple.
+    pub name: &'static str,
+    /// In the order of their declaration.
+    pub fields: Vec<Field>,
+    bytes: usize,
+    align: usize,
+    /// Whether the layout is rustc's. Tuples and enums, which never lie in buffers, get our own.
+    native: bool,
+}
+
+/// A field of a [`Record`].
+#[derive(Debug, PartialEq)]
+pub struct Field {
+    /// A number, in a tuple.
+    pub name: String,
+    /// Its type.
+    pub ty: Type,
+    /// Bytes from the start of the record.
+    pub offset: usize,
+}
+
+/// An enum, held as a tag and the fields of every variant side by side.
+#[derive(Debug, PartialEq)]
+pub struct Enum {
+    /// The tag, a `u32` that counts the variants, and then a record for each of them.
+    pub parts: Arc<Record>,
+    /// What `as` gives for each variant. Empty if any has fields.
+    pub discriminants: Vec<i128>,
+}
+
+impl Record {
+    fn packed(name: &'static str, parts: impl IntoIterator<Item = (String, Type)>) -> Arc<Self> {
+        let (mut end, mut align) = (0usize, 1);
+        let place = |(name, ty): (String, Type)| {
+            let offset = end.next_multiple_of(ty.align());
+            end = offset + ty.bytes();
+            align = align.max(ty.align());
+            Field { name, ty, offset }
+        };
+        let fields = parts.into_iter().map(place).collect();
+        Arc::new(Self { name, fields, bytes: end.next_multiple_of(align), align, native: false })
+    }
+}
+
+impl Type {
+    /// The struct `T`, from the name, type and offset of each field.
+    pub fn structure<T>(fields: Vec<(&str, Type, usize)>) -> Self {
+        let name = std::any::type_name::<T>();
+        if !fields.iter().all(|(_, ty, _)| ty.is_native()) {
+            let parts = fields.into_iter().map(|(name, ty, _)| (name.to_owned(), ty));
+            return Self::Record(Record::packed(name, parts));
+        }
+        let field = |(name, ty, offset): (&str, _, _)| Field { name: name.to_owned(), ty, offset };
+        let fields = fields.into_iter().map(field).collect();
+        let (bytes, align) = (size_of::<T>(), align_of::<T>());
+        Self::Record(Arc::new(Record { name, fields, bytes, align, native: true }))
+    }
+
+    /// An enum, from the name and fields of each variant.
+    pub fn enumeration(
+        name: &'static str,
+        variants: Vec<(&'static str, Vec<(&str, Type)>)>,
+        discriminants: Vec<i128>,
+    ) -> Self {
+        let tag = ("tag".to_owned(), Self::Primitive(Primitive::U32));
+        let variants = variants.into_iter().map(|(name, fields)| {
+            let fields = fields.into_iter().map(|(name, ty)| (name.to_owned(), ty));
+            (name.to_owned(), Self::Record(Record::packed(name, fields)))
+        });
+        let parts = Record::packed(name, std::iter::once(tag).chain(variants));
+        Self::Enum(Arc::new(Enum { parts, discriminants }))
+    }
+
+    pub(crate) fn tuple(parts: impl IntoIterator<Item = Type>) -> Self {
+        let parts = parts.into_iter().enumerate().map(|(at, ty)| (at.to_string(), ty));
+        Self::Record(Record::packed("", parts))
+    }
+
+    pub(crate) fn option(payload: Type) -> Self {
+        let variants = vec![("None", vec![]), ("Some", vec![("0", payload)])];
+        Self::enumeration("Option", variants, vec![])
+    }
+
+    /// The fields of a record, or the tag and variants of an enum.
+    pub(crate) fn record(&self) -> Option<&Arc<Record>> {
+        match self {
+            Self::Record(record) => Some(record),
+            Self::Enum(enumeration) => Some(&enumeration.parts),
+            Self::Primitive(_) | Self::Array(..) => None,
+        }
+    }
+
+    fn is_native(&self) -> bool {
+        match self {
+            Self::Primitive(_) => true,
+            Self::Record(record) => record.native,
+            Self::Enum(_) => false,
+            Self::Array(element, _) => element.is_native(),
+        }
+    }
+
+    pub(crate) fn bytes(&self) -> usize {
+        match self {
+            Self::Primitive(primitive) => primitive.ir.bytes() as usize,
+            Self::Record(record) => record.bytes,
+            Self::Enum(enumeration) => enumeration.parts.bytes,
+            Self::Array(element, len) => element.bytes() * len,
+        }
+    }
+
+    pub(crate) fn align(&self) -> usize {
+        match self {
+            Self::Primitive(_) => self.bytes(),
+            Self::Record(record) => record.align,
+            Self::Enum(enumeration) => enumeration.parts.align,
+            Self::Array(element, _) => element.align(),
+        }
+    }
+
+    /// The number of primitives in a value.
+    pub(crate) fn leaves(&self) -> usize {
+        match self {
+            Self::Primitive(_) => 1,
+            Self::Array(element, len) => element.leaves() * len,
+            _ => self.fields().iter().map(|field| field.ty.leaves()).sum(),
+        }
+    }
+
+    pub(crate) fn fields(&self) -> &[Field] {
+        self.record().map_or(&[], |record| &record.fields)
+    }
+
+    pub(crate) fn has_array(&self) -> bool {
+        matches!(self, Self::Array(..)) || self.fields().iter().any(|field| field.ty.has_array())
+    }
+
+    /// Visits each primitive with its offset, in the order of [`DeviceType::flatten`].
+    ///
+    /// [`DeviceType::flatten`]: super::DeviceType::flatten
+    pub(crate) fn each_leaf(&self, offset: usize, visit: &mut impl FnMut(Primitive, usize)) {
+        match self {
+            Self::Primitive(primitive) => visit(*primitive, offset),
+            Self::Array(element, len) => {
+                (0..*len).for_each(|at| element.each_leaf(offset + at * element.bytes(), visit));
+            }
+            _ => self.fields().iter().for_each(|f| f.ty.each_leaf(offset + f.offset, visit)),
+        }
+    }
+}

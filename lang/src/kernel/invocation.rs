@@ -1,0 +1,133 @@
+//! One use of a kernel: its range, its reductions and its flattened arguments.
+
+use std::any::TypeId;
+
+use smallvec::SmallVec;
+use syclone_ir::Geometry;
+use syclone_ir::debug::DebugLevel;
+
+use super::{Closure, Kernel, SharedHandle, call_closure};
+use crate::data::Words;
+use crate::native::MemoryKey;
+use crate::program::{CompileError, Program};
+use crate::range::{IndexSpace, Launch};
+use crate::reduce::Reduction;
+
+/// A kernel with a range: the command of a group. It keeps the kernel's captures alive.
+#[derive(Clone)]
+pub struct Invocation {
+    pub(crate) closure: std::sync::Arc<dyn Closure>,
+    space: IndexSpace,
+    reductions: Vec<Reduction>,
+    run_item: fn(&dyn Closure, &Geometry, [u64; 3]),
+}
+
+impl Invocation {
+    /// `parallel_for`.
+    pub fn over<R: Launch>(range: R, kernel: Kernel<'_, R::Item>) -> Self {
+        Self {
+            closure: kernel.closure,
+            space: range.space(),
+            reductions: Vec::new(),
+            run_item: |closure, geometry, id| call_closure(closure, R::item(geometry, id)),
+        }
+    }
+
+    /// `single_task`.
+    pub fn single(kernel: Kernel<'_, ()>) -> Self {
+        Self {
+            closure: kernel.closure,
+            space: IndexSpace::SINGLE,
+            reductions: Vec::new(),
+            run_item: |closure, _, _| call_closure(closure, ()),
+        }
+    }
+
+    /// Gives it all of the group's reductions, in the order of their reducers' indices.
+    pub fn set_reductions(&mut self, reductions: Vec<Reduction>) {
+        self.reductions = reductions;
+    }
+
+    /// The group's reductions.
+    pub fn reductions(&self) -> &[Reduction] {
+        &self.reductions
+    }
+
+    /// The work-items. The runtime validates them.
+    pub fn space(&self) -> &IndexSpace {
+        &self.space
+    }
+
+    /// The key of its program, and what it captured. For most kernels this allocates nothing.
+    pub fn arguments(&self) -> Arguments<'_> {
+        let mut arguments = Arguments::default();
+        self.closure.collect(&mut arguments);
+        self.reductions.iter().for_each(|reduction| reduction.collect(&mut arguments));
+        arguments
+    }
+
+    /// Lowers it to IR that is named and verified, but not optimised. The result serves every
+    /// invocation with the same key.
+    pub fn compile(&self, debug: DebugLevel) -> Result<Program, CompileError> {
+        Program::compile(self, debug)
+    }
+
+    /// Runs the native body of the item at a global id in device order, on the thread's
+    /// [`Machine`](crate::native::Machine).
+    pub fn run_item(&self, id: [u64; 3]) {
+        (self.run_item)(&*self.closure, &self.space.geometry, id);
+    }
+}
+
+/// Identifies a [`Program`] within this process: the closure's type, those of the kernels that it
+/// captured, and which of its captures are one memory.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct KernelKey {
+    closures: SmallVec<[TypeId; 2]>,
+    numbers: SmallVec<[u32; 4]>,
+}
+
+impl KernelKey {
+    pub(crate) fn push_closure(&mut self, closure: TypeId) {
+        self.closures.push(closure);
+    }
+
+    pub(crate) fn push_number(&mut self, number: u32) {
+        self.numbers.push(number);
+    }
+}
+
+/// What an [`Invocation`] captured.
+#[derive(Debug, Default)]
+pub struct Arguments<'a> {
+    /// Finds the program.
+    pub key: KernelKey,
+    /// Values, extents and pitches.
+    pub scalars: Words,
+    /// Each captured memory, and each reduction's result. One buffer may be here twice.
+    pub memories: SmallVec<[CapturedMemory<'a>; 6]>,
+}
+
+/// A memory that a kernel names.
+#[derive(Clone, Copy, Debug)]
+pub struct CapturedMemory<'a> {
+    /// Where it comes from.
+    pub source: MemorySource<'a>,
+    /// From its first element to the end of its last, gaps included. It saturates.
+    pub bytes: usize,
+    /// How a native body asks for it.
+    pub key: MemoryKey,
+    /// Whether it is local memory, or an `overwrite` accessor.
+    pub starts_unspecified: bool,
+}
+
+/// Where a [`CapturedMemory`] comes from.
+#[derive(Clone, Copy, Debug)]
+pub enum MemorySource<'a> {
+    /// The group's requirement at that index.
+    Requirement(u32),
+    /// A directly captured handle. [`Program::uses`] tells its access mode.
+    Handle(&'a SharedHandle),
+    /// Work-group memory.
+    Local,
+}

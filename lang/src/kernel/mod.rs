@@ -1,0 +1,65 @@
+//! Kernels as values: a closure's code with what it captured.
+
+mod capture;
+mod invocation;
+
+use std::any::Any;
+use std::fmt;
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+pub use capture::{MemoryHandle, SharedHandle};
+pub use invocation::{Arguments, CapturedMemory, Invocation, KernelKey, MemorySource};
+
+/// A closure that devices can run, from `I` to `O`. `kernel!` makes it.
+///
+/// `'g` is the command group whose accessors it holds, or `'static` if it holds none.
+pub struct Kernel<'g, I, O = ()> {
+    pub(crate) closure: Arc<dyn Closure>,
+    marker: PhantomData<(&'g (), Signature<I, O>)>,
+}
+
+type Signature<I, O> = fn(I, O) -> (I, O);
+
+/// A kernel of any signature.
+pub(crate) trait Closure: Send + Sync {
+    /// Appends its identity and its captures.
+    fn collect<'a>(&'a self, arguments: &mut Arguments<'a>);
+
+    /// Runs the native body on a [`Frame`] of its signature.
+    fn call(&self, frame: &mut dyn Any);
+}
+
+/// The argument of a native call, and then its result.
+struct Frame<I, O> {
+    input: Option<I>,
+    output: Option<O>,
+}
+
+fn call_closure<I: 'static, O: 'static>(closure: &dyn Closure, input: I) -> O {
+    let mut frame = Frame { input: Some(input), output: None };
+    closure.call(&mut frame);
+    frame.output.expect("a kernel is called with its own signature")
+}
+
+impl<I: 'static, O: 'static> Kernel<'_, I, O> {
+    /// Runs the closure, inside another kernel or on the host. Several parameters are one tuple.
+    ///
+    /// # Panics
+    /// On the host, if it touches a buffer.
+    pub fn call(&self, input: I) -> O {
+        call_closure(&*self.closure, input)
+    }
+}
+
+impl<I, O> Clone for Kernel<'_, I, O> {
+    fn clone(&self) -> Self {
+        Self { closure: Arc::clone(&self.closure), marker: PhantomData }
+    }
+}
+
+impl<I, O> fmt::Debug for Kernel<'_, I, O> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Kernel").finish_non_exhaustive()
+    }
+}

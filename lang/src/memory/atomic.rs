@@ -1,0 +1,173 @@
+//! Atomic elements in a native body. Work-items run one at a time there, so each is a plain update.
+
+use std::marker::PhantomData;
+use std::ops::Deref;
+use std::sync::atomic::Ordering;
+
+use super::element::Guard;
+use super::mode::{Atomic, ReadWrite, Writable};
+use super::{Accessor, Local};
+use crate::native::{self, AccessKind, Spot};
+use crate::{Int, Scalar, Shape};
+
+/// A number of 32 or 64 bits, which has atomic operations. Floats have no bitwise ones.
+pub trait AtomicElement: Scalar {
+    /// The sum, which wraps for integers.
+    #[doc(hidden)]
+    fn atomic_add(self, other: Self) -> Self;
+
+    /// The difference, which wraps for integers.
+    #[doc(hidden)]
+    fn atomic_sub(self, other: Self) -> Self;
+}
+
+macro_rules! atomic_elements {
+    ($($ty:ty)*: $add:path, $sub:path) => {$(
+        impl AtomicElement for $ty {
+            fn atomic_add(self, other: Self) -> Self {
+                $add(self, other)
+            }
+
+            fn atomic_sub(self, other: Self) -> Self {
+                $sub(self, other)
+            }
+        }
+    )*};
+}
+
+atomic_elements!(u32 i32 u64 i64 usize isize: Int::wrapping_add, Int::wrapping_sub);
+atomic_elements!(f32 f64: std::ops::Add::add, std::ops::Sub::sub);
+
+/// An element of atomic memory, with the methods of `std::sync::atomic`'s types.
+#[derive(Clone, Copy)]
+pub struct AtomicCell<T> {
+    spot: Spot,
+    marker: PhantomData<T>,
+}
+
+#[expect(missing_docs, reason = "they are std's")]
+impl<T: AtomicElement> AtomicCell<T> {
+    fn update(self, order: Ordering, change: impl FnOnce(T) -> Option<T>) -> T {
+        let old = self.spot.load();
+        let new = change(old);
+        let kind = AccessKind::Atomic { writes: new.is_some(), order };
+        native::machine().observe(self.spot, 0..size_of::<T>(), kind);
+        if let Some(new) = new {
+            self.spot.store(&new, 0..size_of::<T>());
+        }
+        old
+    }
+
+    pub fn load(self, order: Ordering) -> T {
+        self.update(order, |_| None)
+    }
+
+    pub fn store(self, value: T, order: Ordering) {
+        native::machine().observe(self.spot, 0..size_of::<T>(), AccessKind::AtomicStore(order));
+        self.spot.store(&value, 0..size_of::<T>());
+    }
+
+    pub fn swap(self, value: T, order: Ordering) -> T {
+        self.update(order, |_| Some(value))
+    }
+
+    /// Floats are compared by their bits.
+    pub fn compare_exchange(
+        self,
+        current: T,
+        new: T,
+        order: Ordering,
+        _: Ordering,
+    ) -> Result<T, T> {
+        let bits = |value: T| {
+            let mut words = crate::data::Words::new();
+            value.flatten(&mut words);
+            words
+        };
+        let old = self.update(order, |old| (bits(old) == bits(current)).then_some(new));
+        if bits(old) == bits(current) { Ok(old) } else { Err(old) }
+    }
+
+    pub fn compare_exchange_weak(
+        self,
+        current: T,
+        new: T,
+        success: Ordering,
+        failure: Ordering,
+    ) -> Result<T, T> {
+        self.compare_exchange(current, new, success, failure)
+    }
+
+    pub fn fetch_add(self, value: T, order: Ordering) -> T {
+        self.update(order, |old| Some(old.atomic_add(value)))
+    }
+
+    pub fn fetch_sub(self, value: T, order: Ordering) -> T {
+        self.update(order, |old| Some(old.atomic_sub(value)))
+    }
+
+    pub fn fetch_min(self, value: T, order: Ordering) -> T {
+        self.update(order, |old| Some(old.min(value)))
+    }
+
+    pub fn fetch_max(self, value: T, order: Ordering) -> T {
+        self.update(order, |old| Some(old.max(value)))
+    }
+}
+
+#[expect(missing_docs, reason = "they are std's")]
+impl<T: AtomicElement + Int> AtomicCell<T> {
+    pub fn fetch_and(self, value: T, order: Ordering) -> T {
+        self.update(order, |old| Some(old & value))
+    }
+
+    pub fn fetch_or(self, value: T, order: Ordering) -> T {
+        self.update(order, |old| Some(old | value))
+    }
+
+    pub fn fetch_xor(self, value: T, order: Ordering) -> T {
+        self.update(order, |old| Some(old ^ value))
+    }
+}
+
+/// Makes `*memory.__read(i)` an [`AtomicCell`], as it is an element for other memory.
+pub struct AtomicGuard<T>(AtomicCell<T>);
+
+impl<T> Deref for AtomicGuard<T> {
+    type Target = AtomicCell<T>;
+
+    fn deref(&self) -> &AtomicCell<T> {
+        &self.0
+    }
+}
+
+macro_rules! atomic_views {
+    ($($name:ident)*) => {$(
+        #[doc(hidden)]
+        impl<T: AtomicElement, const D: usize> $name<'_, T, D, Atomic> {
+            #[track_caller]
+            pub fn __read(self, index: impl Shape<D>) -> AtomicGuard<T> {
+                let spot = self.view.locate::<T>(index.extents());
+                AtomicGuard(AtomicCell { spot, marker: PhantomData })
+            }
+
+            #[track_caller]
+            pub fn __receive(self, index: impl Shape<D>) -> AtomicGuard<T> {
+                self.__read(index)
+            }
+
+            atomic_views!(@refuse __update __assign);
+        }
+    )*};
+    (@refuse $($method:ident)*) => {$(
+        /// Never callable: its bound gives the compile error.
+        pub fn $method(self, _: impl Shape<D>) -> Guard<T, ReadWrite>
+        where
+            for<'a> Atomic: Writable,
+        {
+            unreachable!("`Atomic` is not `Writable`")
+        }
+    )*};
+}
+
+atomic_views!(Accessor Local);

@@ -1,0 +1,234 @@
+//! What `memory[index]` becomes in a native body.
+//!
+//! No reference into shared memory ever exists. Indexing copies the element into a guard, and a
+//! guard that was borrowed mutably writes it back. Arrays answer the same methods with references.
+
+use std::cell::Cell;
+use std::marker::PhantomData;
+use std::ops::{Deref, DerefMut, Range};
+use std::panic::Location;
+
+use super::mode::{Readable, Writable};
+use super::{Accessor, Local, View};
+use crate::native::{self, AccessKind, Spot};
+use crate::{Element, Shape};
+
+impl<const D: usize> View<D> {
+    /// Checks each index against its extent, as nested arrays would.
+    #[track_caller]
+    pub(super) fn locate<T>(&self, index: [usize; D]) -> Spot {
+        let mut element = 0;
+        for ((index, len), pitch) in
+            index.into_iter().zip(self.layout.shape).zip(self.layout.pitches)
+        {
+            assert!(index < len, "index out of bounds: the len is {len} but the index is {index}");
+            element += index * pitch;
+        }
+        Spot { memory: self.key, offset: element * size_of::<T>(), location: Location::caller() }
+    }
+}
+
+/// A copy of one element.
+pub struct Guard<T: Element, M> {
+    value: T,
+    spot: Spot,
+    /// The bytes that the expression names, so that items may use different fields at once.
+    part: Range<usize>,
+    read_pending: Cell<bool>,
+    dirty: bool,
+    mode: PhantomData<M>,
+}
+
+impl<T: Element, M> Guard<T, M> {
+    #[track_caller]
+    fn new<const D: usize>(view: View<D>, index: [usize; D], reads: bool) -> Self {
+        let spot = view.locate::<T>(index);
+        let (value, part, read_pending) = (spot.load(), 0..size_of::<T>(), Cell::new(reads));
+        Self { value, spot, part, read_pending, dirty: false, mode: PhantomData }
+    }
+
+    fn note_read(&self) {
+        if self.read_pending.replace(false) {
+            native::machine().observe(self.spot, self.part.clone(), AccessKind::Read);
+        }
+    }
+}
+
+impl<T: Element, M> Deref for Guard<T, M> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        self.note_read();
+        &self.value
+    }
+}
+
+impl<T: Element, M: Writable> DerefMut for Guard<T, M> {
+    fn deref_mut(&mut self) -> &mut T {
+        self.note_read();
+        self.dirty = true;
+        &mut self.value
+    }
+}
+
+impl<T: Element, M> Drop for Guard<T, M> {
+    fn drop(&mut self) {
+        // A failed work-item touches no more memory.
+        if self.dirty && !std::thread::panicking() {
+            native::machine().observe(self.spot, self.part.clone(), AccessKind::Write);
+            self.spot.store(&self.value, self.part.clone());
+        }
+    }
+}
+
+/// Narrows an access to the fields that follow the index.
+pub trait Narrow: Deref + Sized {
+    /// `project` gives the address of the part.
+    fn __part<P>(self, project: impl FnOnce(&Self::Target) -> *const P) -> Self {
+        let _ = project;
+        self
+    }
+}
+
+impl<T> Narrow for &T {}
+
+impl<T> Narrow for &mut T {}
+
+impl<T: Element, M> Narrow for Guard<T, M> {
+    fn __part<P>(mut self, project: impl FnOnce(&T) -> *const P) -> Self {
+        let start = project(&self.value).addr().wrapping_sub((&raw const self.value).addr());
+        if start.checked_add(size_of::<P>()).is_some_and(|end| end <= size_of::<T>()) {
+            self.part = start..start + size_of::<P>();
+        }
+        self
+    }
+}
+
+/// Seals [`Load`], and indexes memory.
+#[expect(missing_docs, reason = "each is named for the context of the indexing")]
+pub trait Indexed<T: Element, const D: usize>: Copy {
+    type Mode: Readable;
+
+    fn __view(self) -> View<D>;
+
+    #[track_caller]
+    fn __read(self, index: impl Shape<D>) -> Guard<T, Self::Mode> {
+        Guard::new(self.__view(), index.extents(), true)
+    }
+
+    #[track_caller]
+    fn __receive(self, index: impl Shape<D>) -> Guard<T, Self::Mode> {
+        Guard::new(self.__view(), index.extents(), true)
+    }
+
+    #[track_caller]
+    fn __update(self, index: impl Shape<D>) -> Guard<T, super::mode::ReadWrite>
+    where
+        Self::Mode: Writable,
+    {
+        Guard::new(self.__view(), index.extents(), true)
+    }
+
+    #[track_caller]
+    fn __assign(self, index: impl Shape<D>) -> Guard<T, super::mode::ReadWrite>
+    where
+        Self::Mode: Writable,
+    {
+        Guard::new(self.__view(), index.extents(), false)
+    }
+}
+
+impl<T: Element, const D: usize, M: Readable> Indexed<T, D> for Accessor<'_, T, D, M> {
+    type Mode = M;
+
+    fn __view(self) -> View<D> {
+        self.view
+    }
+}
+
+impl<T: Element, const D: usize, M: Readable> Indexed<T, D> for Local<'_, T, D, M> {
+    type Mode = M;
+
+    fn __view(self) -> View<D> {
+        self.view
+    }
+}
+
+impl<T: Element, const D: usize, L: Indexed<T, D>> Indexed<T, D> for &L {
+    type Mode = L::Mode;
+
+    fn __view(self) -> View<D> {
+        (*self).__view()
+    }
+}
+
+/// Memory that a kernel can read by indexing: an accessor, local memory, or a captured buffer or
+/// allocation. Helpers take it as `impl Load<T, D>`.
+pub trait Load<T: Element, const D: usize = 1>: Indexed<T, D> {
+    /// The number of elements.
+    fn len(&self) -> usize {
+        self.shape().iter().product()
+    }
+
+    /// Whether there are no elements.
+    fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// The extents, row-major.
+    fn shape(&self) -> [usize; D] {
+        self.__view().layout.shape
+    }
+}
+
+impl<T: Element, const D: usize, L: Indexed<T, D>> Load<T, D> for L {}
+
+/// Memory that a kernel can read and write by indexing.
+pub trait Store<T: Element, const D: usize = 1>:
+    Load<T, D> + Indexed<T, D, Mode: Writable>
+{
+}
+
+impl<T: Element, const D: usize, L: Indexed<T, D, Mode: Writable>> Store<T, D> for L {}
+
+/// Indexes an array that is held by value or by shared reference.
+#[expect(missing_docs, reason = "as in `Indexed`")]
+pub trait IndexedArray<T> {
+    fn __read(&self, index: usize) -> &T;
+    fn __receive(&self, index: usize) -> &T;
+    fn __update(&mut self, index: usize) -> &mut T;
+    fn __assign(&mut self, index: usize) -> &mut T;
+}
+
+/// Lets an element of an array behind `&mut` be a mutable receiver. Method lookup finds this first
+/// for such a reference, and [`IndexedArray`] first for anything else.
+pub trait IndexedArrayMut<T> {
+    /// As in [`Indexed`].
+    fn __receive(&mut self, index: usize) -> &mut T;
+}
+
+macro_rules! arrays {
+    ($([$($generics:tt)*] $array:ty;)*) => {$(
+        impl<$($generics)*> IndexedArray<T> for $array {
+            arrays!(@method __read);
+            arrays!(@method __receive);
+            arrays!(@method __update mut);
+            arrays!(@method __assign mut);
+        }
+
+        impl<$($generics)*> IndexedArrayMut<T> for $array {
+            arrays!(@method __receive mut);
+        }
+    )*};
+    (@method $name:ident $($mutable:tt)?) => {
+        #[track_caller]
+        fn $name(&$($mutable)? self, index: usize) -> &$($mutable)? T {
+            &$($mutable)? self[index]
+        }
+    };
+}
+
+arrays! {
+    [T] [T];
+    [T, const N: usize] [T; N];
+}

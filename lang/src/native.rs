@@ -1,0 +1,136 @@
+//! What a native body runs on.
+//!
+//! Accessors hold no pointers. Each access goes through the [`Machine`] that a device has installed
+//! on the thread, so a helper that is called on the host with an accessor panics instead.
+
+use std::any::Any;
+use std::cell::RefCell;
+use std::mem::MaybeUninit;
+use std::ops::Range;
+use std::panic::Location;
+use std::rc::Rc;
+use std::sync::atomic::Ordering;
+
+use crate::Element;
+
+/// Identifies a memory within one launch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum MemoryKey {
+    /// An accessor, by its place in the command group.
+    Requirement(u32),
+    /// A directly captured handle, by the address of its capture.
+    Handle(usize),
+    /// Work-group memory, by its place in the command group.
+    Local(u32),
+}
+
+/// An element of a memory, and the expression that named it.
+#[derive(Clone, Copy, Debug)]
+pub struct Spot {
+    /// The memory.
+    pub memory: MemoryKey,
+    /// Bytes from its start.
+    pub offset: usize,
+    /// The user's line.
+    pub location: &'static Location<'static>,
+}
+
+/// What an access does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum AccessKind {
+    /// A plain load.
+    Read,
+    /// A plain store.
+    Write,
+    /// An atomic operation that reads the old value.
+    Atomic {
+        /// Whether it also stores.
+        writes: bool,
+        /// Its ordering.
+        order: Ordering,
+    },
+    /// An atomic store.
+    AtomicStore(Ordering),
+}
+
+/// Where kernels print.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Channel {
+    /// Standard output.
+    Out,
+    /// Standard error.
+    Err,
+}
+
+/// Runs the work-items of one launch, one at a time.
+///
+/// # Safety
+/// The pointer that [`bytes`](Self::bytes) returns is valid for reads and writes of that many
+/// bytes, which are initialised wherever the element type has no padding.
+pub unsafe trait Machine {
+    /// The address of `len` bytes at `spot`. It panics if they are not the launch's.
+    fn bytes(&self, spot: Spot, len: usize) -> *mut u8;
+
+    /// Notes an access to `part` of the element at `spot`.
+    fn observe(&self, spot: Spot, part: Range<usize>, kind: AccessKind);
+
+    /// Notes a fence.
+    fn fence(&self, order: Ordering);
+
+    /// Waits for the whole group, and returns each item's `value` by local linear id.
+    fn barrier(&self, value: Box<dyn Any>, at: &'static Location<'static>) -> Rc<[Box<dyn Any>]>;
+
+    /// Folds `value` into the group's reduction at that index.
+    fn combine(&self, reduction: u32, value: &dyn Any);
+
+    /// Takes printed text.
+    fn print(&self, channel: Channel, text: std::fmt::Arguments<'_>);
+}
+
+thread_local! {
+    static MACHINE: RefCell<Option<Rc<dyn Machine>>> = const { RefCell::new(None) };
+}
+
+/// Runs `body` with `machine` installed on this thread.
+pub fn run_on<R>(machine: Rc<dyn Machine>, body: impl FnOnce() -> R) -> R {
+    struct Restore(Option<Rc<dyn Machine>>);
+
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            MACHINE.set(self.0.take());
+        }
+    }
+
+    let _restore = Restore(MACHINE.replace(Some(machine)));
+    body()
+}
+
+pub(crate) fn try_machine() -> Option<Rc<dyn Machine>> {
+    MACHINE.with_borrow(Clone::clone)
+}
+
+#[track_caller]
+pub(crate) fn machine() -> Rc<dyn Machine> {
+    try_machine().expect("only a running kernel can use accessors, local memory and reducers")
+}
+
+impl Spot {
+    #[track_caller]
+    pub(crate) fn load<T: Element>(self) -> T {
+        let source = machine().bytes(self, size_of::<T>());
+        // SAFETY: the machine vouches for the bytes, and normalised bytes are a valid element.
+        unsafe {
+            let mut value = source.cast::<MaybeUninit<T>>().read_unaligned();
+            T::normalise(value.as_mut_ptr());
+            value.assume_init()
+        }
+    }
+
+    pub(crate) fn store<T: Element>(self, value: &T, part: Range<usize>) {
+        assert!(part.start <= part.end && part.end <= size_of::<T>());
+        let target = machine().bytes(self, size_of::<T>());
+        let source = std::ptr::from_ref(value).cast::<u8>();
+        // SAFETY: `part` lies inside both elements, and `value` is a private copy.
+        unsafe { source.add(part.start).copy_to_nonoverlapping(target.add(part.start), part.len()) }
+    }
+}

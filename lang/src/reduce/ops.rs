@@ -1,0 +1,57 @@
+//! The built-in reduction operators.
+
+use super::{Operator, Reduce, ReduceOp};
+use crate::data::{Type, Words};
+use crate::{DeviceType, Int, Scalar};
+
+macro_rules! operators {
+    ($($(#[$doc:meta])* $name:ident<$bound:ident>: $identity:expr, |$a:ident, $b:ident| $body:expr;)*) => {$(
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+        pub struct $name;
+
+        impl Operator for $name {}
+
+        impl<T: $bound> ReduceOp<T> for $name {
+            fn identity(&self) -> T {
+                $identity
+            }
+
+            fn combine(&self, $a: T, $b: T) -> T {
+                $body
+            }
+
+            fn to_reduce(&self) -> Reduce<T> {
+                unimplemented!()
+            }
+        }
+
+        // SAFETY: it has no fields.
+        unsafe impl DeviceType for $name {
+            const WORDS: usize = 0;
+
+            fn data_type() -> Type {
+                Type::structure::<Self>(Vec::new())
+            }
+
+            fn flatten(&self, _: &mut Words) {}
+        }
+    )*};
+}
+
+operators! {
+    /// Addition.
+    Sum<Scalar>: T::ZERO, |a, b| a + b;
+    /// Multiplication.
+    Product<Scalar>: T::ONE, |a, b| a * b;
+    /// The least value. Floats ignore NaN, and start from infinity.
+    Min<Scalar>: T::BOUNDS[1], |a, b| a.min(b);
+    /// The greatest value. Floats ignore NaN, and start from negative infinity.
+    Max<Scalar>: T::BOUNDS[0], |a, b| a.max(b);
+    /// Bitwise and.
+    BitAnd<Int>: !T::ZERO, |a, b| a & b;
+    /// Bitwise or.
+    BitOr<Int>: T::ZERO, |a, b| a | b;
+    /// Bitwise exclusive or.
+    BitXor<Int>: T::ZERO, |a, b| a ^ b;
+}
