@@ -66,6 +66,14 @@ pub enum Grid {
     },
 }
 
+impl Grid {
+    /// The number of axes in use.
+    pub const fn dimensions(self) -> usize {
+        let (Self::Range { dimensions } | Self::Groups { dimensions, .. }) = self;
+        dimensions as usize
+    }
+}
+
 /// Which rewrites of float arithmetic are allowed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum FloatMode {
@@ -104,4 +112,16 @@ pub enum Space {
     /// The scalar arguments as a read-only table of eight bytes each, little-endian. It serves
     /// captured arrays with run-time indices.
     Params,
+}
+
+impl Space {
+    /// Whether a launch gives an argument for it.
+    pub const fn is_argument(&self) -> bool {
+        matches!(self, Self::Global { .. } | Self::Local)
+    }
+
+    /// Whether it is a table that nothing writes.
+    pub const fn is_read_only(&self) -> bool {
+        matches!(self, Self::Constant(_) | Self::Params)
+    }
 }

@@ -12,16 +12,24 @@
 #![forbid(unsafe_code)]
 
 pub mod debug;
+mod eval;
 mod geometry;
 mod handle;
 mod kernel;
 mod op;
 mod statement;
+mod text;
 mod types;
+mod verify;
+mod visit;
 
+pub use eval::eval;
 pub use geometry::{Axis, Geometry};
 pub use handle::{Arena, Handle, Label, LocationId, MemoryId, Param, Site, Value, Var};
 pub use kernel::{FloatMode, Grid, Kernel, Memory, Space};
 pub use op::{Address, AtomicOp, BinaryOp, Builtin, Comparison, Conversion, Op, Ordering, UnaryOp};
 pub use statement::{Block, Failure, Instruction, Statement};
+pub use text::ParseError;
 pub use types::{Constant, Type};
+pub use verify::VerifyError;
+pub use visit::{MemoryUse, walk, walk_mut};

@@ -49,7 +49,7 @@ pub enum Op {
 pub struct Address {
     /// The base.
     pub memory: MemoryId,
-    /// An `I64`, or an `I32` that is extended with zeros.
+    /// An `I64`, or an `I32` that is below 2^31 if the access runs, and so extends either way.
     pub index: Value,
     /// Bytes for each step of the index.
     pub stride: u32,

@@ -60,6 +60,27 @@ impl Constant {
         Self { ty, bits: bits & ty.mask() }
     }
 
+    /// The `Bool` constant.
+    pub const fn bool(value: bool) -> Self {
+        Self::new(Type::Bool, value as u64)
+    }
+
+    /// The constant of a float type that is nearest to `value`.
+    pub const fn float(ty: Type, value: f64) -> Self {
+        match ty {
+            Type::F32 => Self::new(ty, (value as f32).to_bits() as u64),
+            _ => Self::new(ty, value.to_bits()),
+        }
+    }
+
+    /// The value of a float constant.
+    pub const fn to_f64(self) -> f64 {
+        match self.ty {
+            Type::F32 => f32::from_bits(self.bits as u32) as f64,
+            _ => f64::from_bits(self.bits),
+        }
+    }
+
     /// Its type.
     pub const fn ty(self) -> Type {
         self.ty

@@ -1,0 +1,225 @@
+//! Walks over statements, and uniform access to their operands.
+
+use crate::{
+    Address, Arena, AtomicOp, BinaryOp, Block, Instruction, Kernel, Label, MemoryId, Op, Statement,
+    Value,
+};
+
+/// Calls `visit` on every statement in order, each before those that it holds.
+pub fn walk<'a>(block: &'a [Statement], visit: &mut impl FnMut(&'a Statement)) {
+    for statement in block {
+        visit(statement);
+        statement.instruction.blocks().for_each(|inner| walk(inner, visit));
+    }
+}
+
+/// Like [`walk`]. The blocks entered are those that `visit` leaves in the statement.
+pub fn walk_mut(block: &mut [Statement], visit: &mut impl FnMut(&mut Statement)) {
+    for statement in block {
+        visit(statement);
+        statement.instruction.blocks_mut().for_each(|inner| walk_mut(inner, visit));
+    }
+}
+
+/// The one list of an operation's operands, for shared and for mutable references.
+macro_rules! op_operands {
+    ($op:expr, $visit:ident) => {
+        match $op {
+            Op::Constant(_) | Op::Param(_) | Op::Builtin(..) | Op::Get(_) => {}
+            Op::Unary(_, a) | Op::Convert(_, a) | Op::GroupAny(a) => $visit(a),
+            Op::Binary(_, a, b) | Op::Compare(_, a, b) => [a, b].into_iter().for_each($visit),
+            Op::MulAdd(a, b, c) | Op::Select(a, b, c) => [a, b, c].into_iter().for_each($visit),
+            Op::Load(Address { index, .. }) | Op::VolatileLoad(Address { index, .. }) => {
+                $visit(index)
+            }
+            Op::Atomic(action, Address { index, .. }, _) => {
+                $visit(index);
+                match action {
+                    AtomicOp::Load => {}
+                    AtomicOp::Swap(a) | AtomicOp::Update(_, a) => $visit(a),
+                    AtomicOp::CompareExchange(a, b) => [a, b].into_iter().for_each($visit),
+                }
+            }
+        }
+    };
+}
+
+/// The same for instructions.
+macro_rules! instruction_operands {
+    ($instruction:expr, $visit:ident) => {
+        match $instruction {
+            Instruction::Let(_, op) => op_operands!(op, $visit),
+            Instruction::Set(_, value)
+            | Instruction::If { condition: value, .. }
+            | Instruction::For { count: value, .. } => $visit(value),
+            Instruction::Store(Address { index, .. }, value) => {
+                [index, value].into_iter().for_each($visit)
+            }
+            Instruction::Check { condition, values, .. } => {
+                std::iter::once(condition).chain(values).for_each($visit)
+            }
+            Instruction::Scope { .. }
+            | Instruction::Loop { .. }
+            | Instruction::Break(_)
+            | Instruction::Barrier
+            | Instruction::Fence(_) => {}
+        }
+    };
+}
+
+impl BinaryOp {
+    /// Whether it is an integer division or remainder, which needs a checked divisor.
+    pub const fn is_division(self) -> bool {
+        matches!(self, Self::SDiv | Self::UDiv | Self::SRem | Self::URem)
+    }
+
+    /// Whether it works on floats.
+    pub const fn is_float(self) -> bool {
+        matches!(self, Self::FAdd | Self::FSub | Self::FMul | Self::FDiv | Self::FMin | Self::FMax)
+    }
+}
+
+impl Op {
+    /// Calls `visit` on each value that it reads.
+    pub fn operands(&self, mut visit: impl FnMut(Value)) {
+        let mut visit = |value: &Value| visit(*value);
+        op_operands!(self, visit);
+    }
+
+    /// Lets `visit` replace each value that it reads.
+    pub fn operands_mut(&mut self, mut visit: impl FnMut(&mut Value)) {
+        op_operands!(self, visit);
+    }
+
+    /// The memory that it accesses.
+    pub fn address(&self) -> Option<&Address> {
+        match self {
+            Self::Load(at) | Self::VolatileLoad(at) | Self::Atomic(_, at, _) => Some(at),
+            _ => None,
+        }
+    }
+
+    /// Whether it must run even if its result is unused.
+    pub const fn has_effect(&self) -> bool {
+        matches!(self, Self::Atomic(..) | Self::GroupAny(_))
+    }
+
+    /// Whether it depends on its operands alone and is harmless for any of them, so that it may
+    /// run earlier, or where it would not have run.
+    pub const fn is_speculatable(&self) -> bool {
+        match self {
+            Self::Binary(op, ..) => !op.is_division(),
+            Self::Get(_) | Self::Load(_) | Self::VolatileLoad(_) => false,
+            _ => !self.has_effect(),
+        }
+    }
+}
+
+impl Instruction {
+    /// Calls `visit` on each value that it reads itself, without those of its blocks.
+    pub fn operands(&self, mut visit: impl FnMut(Value)) {
+        let mut visit = |value: &Value| visit(*value);
+        instruction_operands!(self, visit);
+    }
+
+    /// Lets `visit` replace each value that it reads itself.
+    pub fn operands_mut(&mut self, mut visit: impl FnMut(&mut Value)) {
+        instruction_operands!(self, visit);
+    }
+
+    /// The blocks that it holds.
+    pub fn blocks(&self) -> impl DoubleEndedIterator<Item = &Block> {
+        let blocks = match self {
+            Self::If { then, otherwise, .. } => [Some(then), Some(otherwise)],
+            Self::Scope { body, .. } | Self::Loop { body, .. } | Self::For { body, .. } => {
+                [Some(body), None]
+            }
+            _ => [None, None],
+        };
+        blocks.into_iter().flatten()
+    }
+
+    /// The blocks that it holds.
+    pub fn blocks_mut(&mut self) -> impl DoubleEndedIterator<Item = &mut Block> {
+        let blocks = match self {
+            Self::If { then, otherwise, .. } => [Some(then), Some(otherwise)],
+            Self::Scope { body, .. } | Self::Loop { body, .. } | Self::For { body, .. } => {
+                [Some(body), None]
+            }
+            _ => [None, None],
+        };
+        blocks.into_iter().flatten()
+    }
+
+    /// The label that it declares.
+    pub const fn label(&self) -> Option<Label> {
+        match self {
+            Self::Scope { label, .. } | Self::Loop { label, .. } | Self::For { label, .. } => {
+                Some(*label)
+            }
+            _ => None,
+        }
+    }
+
+    /// The memory that it accesses.
+    pub fn address(&self) -> Option<&Address> {
+        match self {
+            Self::Let(_, op) => op.address(),
+            Self::Store(at, _) => Some(at),
+            _ => None,
+        }
+    }
+
+    /// The memory that it accesses.
+    pub fn address_mut(&mut self) -> Option<&mut Address> {
+        match self {
+            Self::Let(_, Op::Load(at) | Op::VolatileLoad(at) | Op::Atomic(_, at, _))
+            | Self::Store(at, _) => Some(at),
+            _ => None,
+        }
+    }
+
+    /// Whether it is a barrier or a vote, which the whole group must reach.
+    pub const fn is_collective(&self) -> bool {
+        matches!(self, Self::Barrier | Self::Let(_, Op::GroupAny(_)))
+    }
+
+    /// Whether `test` holds for it, or for any instruction inside it.
+    pub fn contains(&self, test: &impl Fn(&Self) -> bool) -> bool {
+        test(self) || self.blocks().flatten().any(|inner| inner.instruction.contains(test))
+    }
+}
+
+/// What a kernel's code does with a memory.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct MemoryUse {
+    /// A load or an atomic reads it.
+    pub read: bool,
+    /// A store or an atomic may change it.
+    pub written: bool,
+    /// An atomic accesses it.
+    pub atomic: bool,
+}
+
+impl Kernel {
+    /// What the code does with each memory.
+    pub fn memory_uses(&self) -> Arena<MemoryId, MemoryUse> {
+        let mut uses: Arena<MemoryId, _> =
+            self.memories.iter().map(|_| MemoryUse::default()).collect();
+        walk(&self.body, &mut |statement| match &statement.instruction {
+            Instruction::Store(at, _) => uses[at.memory].written = true,
+            Instruction::Let(_, Op::Load(at) | Op::VolatileLoad(at)) => uses[at.memory].read = true,
+            Instruction::Let(_, Op::Atomic(action, at, _)) => {
+                let written = uses[at.memory].written || *action != AtomicOp::Load;
+                uses[at.memory] = MemoryUse { read: true, written, atomic: true };
+            }
+            _ => {}
+        });
+        uses
+    }
+
+    /// Whether `test` holds for any instruction.
+    pub fn contains(&self, test: impl Fn(&Instruction) -> bool) -> bool {
+        self.body.iter().any(|statement| statement.instruction.contains(&test))
+    }
+}
