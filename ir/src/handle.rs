@@ -79,6 +79,11 @@ impl<H: Handle, T> Arena<H, T> {
         self.entries.is_empty()
     }
 
+    /// A table with `entry` for each handle of this arena.
+    pub fn table<U: Clone>(&self, entry: U) -> Arena<H, U> {
+        Arena { entries: vec![entry; self.len()], handle: PhantomData }
+    }
+
     /// The entries in order, with their handles.
     pub fn iter(&self) -> impl DoubleEndedIterator<Item = (H, &T)> + ExactSizeIterator {
         self.entries.iter().enumerate().map(|(index, entry)| (H::new(index), entry))

@@ -11,13 +11,20 @@
 //! - Axis 0 is the fastest, as on devices. [`Axis`] reverses users' row-major order.
 #![forbid(unsafe_code)]
 
+mod builder;
 pub mod debug;
 mod eval;
 mod geometry;
+pub mod gpu;
 mod handle;
+mod hash;
 mod kernel;
 mod op;
+pub mod passes;
+mod slice;
+pub mod specialise;
 mod statement;
+pub mod symbol;
 mod text;
 mod types;
 mod verify;

@@ -69,6 +69,13 @@ pub enum Builtin {
     GroupRange,
 }
 
+impl Builtin {
+    /// Whether it is an extent, and not a position.
+    pub const fn is_range(self) -> bool {
+        matches!(self, Self::GlobalRange | Self::LocalRange | Self::GroupRange)
+    }
+}
+
 /// An operation on one value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum UnaryOp {

@@ -204,8 +204,7 @@ pub struct MemoryUse {
 impl Kernel {
     /// What the code does with each memory.
     pub fn memory_uses(&self) -> Arena<MemoryId, MemoryUse> {
-        let mut uses: Arena<MemoryId, _> =
-            self.memories.iter().map(|_| MemoryUse::default()).collect();
+        let mut uses = self.memories.table(MemoryUse::default());
         walk(&self.body, &mut |statement| match &statement.instruction {
             Instruction::Store(at, _) => uses[at.memory].written = true,
             Instruction::Let(_, Op::Load(at) | Op::VolatileLoad(at)) => uses[at.memory].read = true,

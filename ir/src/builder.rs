@@ -1,0 +1,126 @@
+//! Appends statements to a kernel, for passes that generate code.
+
+use std::mem;
+
+use crate::{
+    BinaryOp, Block, Comparison, Constant, Conversion, Instruction, Kernel, Label, LocationId, Op,
+    Statement, Type, UnaryOp, Value, Var,
+};
+
+/// A kernel whose body is being written. Its own `body` is not read.
+pub(crate) struct Builder<'a> {
+    pub kernel: &'a mut Kernel,
+    /// The innermost open block.
+    pub block: Block,
+    /// Given to new statements.
+    pub location: Option<LocationId>,
+}
+
+impl<'a> Builder<'a> {
+    pub fn new(kernel: &'a mut Kernel) -> Self {
+        Self { kernel, block: Block::new(), location: None }
+    }
+
+    /// Makes what was written the kernel's body.
+    pub fn finish(self) {
+        self.kernel.body = self.block;
+    }
+}
+
+impl<'a> Emit<'a> for Builder<'a> {
+    fn builder(&mut self) -> &mut Builder<'a> {
+        self
+    }
+}
+
+/// Shorthands for a pass that holds a [`Builder`].
+pub(crate) trait Emit<'a>: Sized {
+    fn builder(&mut self) -> &mut Builder<'a>;
+
+    fn push(&mut self, instruction: Instruction) {
+        let builder = self.builder();
+        builder.block.push(Statement { instruction, location: builder.location });
+    }
+
+    /// The block that `write` writes.
+    fn nested(&mut self, write: impl FnOnce(&mut Self)) -> Block {
+        let location = self.builder().location;
+        let outer = mem::take(&mut self.builder().block);
+        write(self);
+        self.builder().location = location;
+        mem::replace(&mut self.builder().block, outer)
+    }
+
+    fn when(&mut self, condition: Value, write: impl FnOnce(&mut Self)) {
+        let then = self.nested(write);
+        self.push(Instruction::If { condition, then, otherwise: Block::new() });
+    }
+
+    fn ty(&mut self, value: Value) -> Type {
+        self.builder().kernel.values[value]
+    }
+
+    fn label(&mut self) -> Label {
+        self.builder().kernel.labels.push(())
+    }
+
+    fn var(&mut self, ty: Type) -> Var {
+        self.builder().kernel.vars.push(ty)
+    }
+
+    fn value(&mut self, ty: Type, op: Op) -> Value {
+        let value = self.builder().kernel.values.push(ty);
+        self.push(Instruction::Let(value, op));
+        value
+    }
+
+    fn constant(&mut self, ty: Type, bits: u64) -> Value {
+        self.value(ty, Op::Constant(Constant::new(ty, bits)))
+    }
+
+    fn get(&mut self, var: Var) -> Value {
+        let ty = self.builder().kernel.vars[var];
+        self.value(ty, Op::Get(var))
+    }
+
+    fn not(&mut self, a: Value) -> Value {
+        let ty = self.ty(a);
+        self.value(ty, Op::Unary(UnaryOp::Not, a))
+    }
+
+    fn binary(&mut self, op: BinaryOp, a: Value, b: Value) -> Value {
+        let ty = self.ty(a);
+        self.value(ty, Op::Binary(op, a, b))
+    }
+
+    /// `a` combined with a constant of its type.
+    fn binary_with(&mut self, op: BinaryOp, a: Value, bits: u64) -> Value {
+        let ty = self.ty(a);
+        let b = self.constant(ty, bits);
+        self.binary(op, a, b)
+    }
+
+    fn compare(&mut self, op: Comparison, a: Value, b: Value) -> Value {
+        self.value(Type::Bool, Op::Compare(op, a, b))
+    }
+
+    /// `a` compared with a constant of its type.
+    fn compare_with(&mut self, op: Comparison, a: Value, bits: u64) -> Value {
+        let ty = self.ty(a);
+        let b = self.constant(ty, bits);
+        self.compare(op, a, b)
+    }
+
+    fn convert(&mut self, conversion: Conversion, a: Value, to: Type) -> Value {
+        self.value(to, Op::Convert(conversion, a))
+    }
+
+    /// An integer or a `Bool` truncated, or extended with zeros, to `to`.
+    fn resize(&mut self, a: Value, to: Type) -> Value {
+        match self.ty(a).bits().cmp(&to.bits()) {
+            std::cmp::Ordering::Less => self.convert(Conversion::ZeroExtend, a, to),
+            std::cmp::Ordering::Equal => a,
+            std::cmp::Ordering::Greater => self.convert(Conversion::Truncate, a, to),
+        }
+    }
+}

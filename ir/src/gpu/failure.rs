@@ -1,0 +1,87 @@
+//! Checks as cold paths, which record the first failure and never trap.
+//!
+//! A slot holds a 32-bit claim, the 32-bit site, and then the values as 64-bit words.
+
+use std::mem;
+
+use super::layout::{Inputs, Source};
+use crate::builder::{Builder, Emit};
+use crate::passes::converge_failures;
+use crate::{
+    Address, AtomicOp, Block, Comparison, Conversion, Failure, Instruction, Kernel, Label,
+    MemoryId, Op, Ordering, Site, Type, Value,
+};
+
+const CLAIM: u32 = 0;
+const SITE: u32 = 4;
+const VALUES: u32 = 8;
+
+/// The size of a failure slot. It is aligned to eight bytes, and zero before the launch.
+pub const FAILURE_BYTES: usize = VALUES as usize + 8 * Failure::MAX_VALUES;
+
+/// The failure that a launch left in its slot, if any.
+///
+/// # Panics
+/// If `slot` is shorter than [`FAILURE_BYTES`].
+pub fn decode_failure(slot: &[u8]) -> Option<Failure> {
+    let (head, values) = slot[..FAILURE_BYTES].split_at(VALUES as usize);
+    let word = |offset: u32| u32::from_le_bytes(head.as_chunks().0[offset as usize / 4]);
+    (word(CLAIM) != 0).then(|| Failure {
+        site: Site(word(SITE)),
+        values: std::array::from_fn(|index| u64::from_le_bytes(values.as_chunks().0[index])),
+    })
+}
+
+pub(super) fn lower_checks(kernel: &mut Kernel, inputs: &mut Inputs) {
+    if !kernel.contains(|instruction| matches!(instruction, Instruction::Check { .. })) {
+        return;
+    }
+    let slot = inputs.add_memory(kernel, Source::Failure);
+    let body = mem::take(&mut kernel.body);
+    let mut builder = Builder::new(kernel);
+    let exit = builder.label();
+    let body = builder.nested(|builder| replace_checks(builder, body, slot, exit));
+    builder.push(Instruction::Scope { label: exit, body });
+    builder.finish();
+    converge_failures(kernel, exit);
+}
+
+fn replace_checks(builder: &mut Builder<'_>, block: Block, slot: MemoryId, exit: Label) {
+    for mut statement in block {
+        if let Instruction::Check { condition, site, values } = &statement.instruction {
+            builder.location = statement.location;
+            let failed = builder.not(*condition);
+            builder.when(failed, |builder| {
+                record(builder, slot, *site, values);
+                builder.push(Instruction::Break(exit));
+            });
+            continue;
+        }
+        for inner in statement.instruction.blocks_mut() {
+            let body = mem::take(inner);
+            *inner = builder.nested(|builder| replace_checks(builder, body, slot, exit));
+        }
+        builder.block.push(statement);
+    }
+}
+
+fn record(builder: &mut Builder<'_>, slot: MemoryId, site: Site, values: &[Value]) {
+    let index = builder.constant(Type::I32, 0);
+    let field = |offset| Address { memory: slot, index, stride: 8, offset };
+    let claim = AtomicOp::Swap(builder.constant(Type::I32, 1));
+    let earlier = builder.value(Type::I32, Op::Atomic(claim, field(CLAIM), Ordering::Relaxed));
+    let is_first = builder.compare(Comparison::Eq, earlier, index);
+    builder.when(is_first, |builder| {
+        let site = builder.constant(Type::I32, site.0.into());
+        builder.push(Instruction::Store(field(SITE), site));
+        for (offset, &value) in (VALUES..).step_by(8).zip(values) {
+            let bits = match builder.ty(value) {
+                Type::F32 => builder.convert(Conversion::Bitcast, value, Type::I32),
+                Type::F64 => builder.convert(Conversion::Bitcast, value, Type::I64),
+                _ => value,
+            };
+            let word = builder.resize(bits, Type::I64);
+            builder.push(Instruction::Store(field(offset), word));
+        }
+    });
+}

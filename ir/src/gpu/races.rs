@@ -1,0 +1,34 @@
+//! Keeps a data race from becoming an access out of bounds.
+//!
+//! Drivers' compilers assume that there are no races, so they may load an index once for its check
+//! and again for its use.
+
+use crate::slice::slice;
+use crate::{Instruction, Kernel, Op, Space, walk_mut};
+
+/// Makes volatile each load that can race and that feeds an address, a check or a divisor.
+pub(super) fn mark_volatile(kernel: &mut Kernel) {
+    let uses = kernel.memory_uses();
+    let may_overlap = |space: &Space| *space == Space::Global { disjoint: false };
+    let overlap_is_written =
+        kernel.memories.iter().any(|(id, memory)| uses[id].written && may_overlap(&memory.space));
+    let decisive = slice(kernel, |instruction, roots| {
+        roots.extend(instruction.address().map(|at| at.index));
+        match *instruction {
+            Instruction::Check { condition, .. } => roots.push(condition),
+            Instruction::Let(_, Op::Binary(op, _, divisor)) if op.is_division() => {
+                roots.push(divisor)
+            }
+            _ => {}
+        }
+    });
+    walk_mut(&mut kernel.body, &mut |statement| {
+        if let Instruction::Let(value, Op::Load(at)) = statement.instruction {
+            let space = &kernel.memories[at.memory].space;
+            let is_written = uses[at.memory].written || overlap_is_written && may_overlap(space);
+            if decisive[value] && space.is_argument() && is_written {
+                statement.instruction = Instruction::Let(value, Op::VolatileLoad(at));
+            }
+        }
+    });
+}

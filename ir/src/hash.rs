@@ -1,0 +1,55 @@
+//! The identity of a kernel's code.
+
+use std::hash::{Hash, Hasher};
+use std::mem::discriminant;
+
+use siphasher::sip128::{Hasher128, SipHasher13};
+
+use crate::{Instruction, Kernel, Statement};
+
+impl Kernel {
+    /// A hash of everything but the name, the locations and the debug information.
+    ///
+    /// It is the same in every process, build profile and directory.
+    pub fn code_hash(&self) -> u128 {
+        let Self {
+            name: _,
+            grid,
+            floats,
+            params,
+            memories,
+            vars,
+            values,
+            labels: _,
+            body,
+            debug: _,
+        } = self;
+        let mut hasher = SipHasher13::new();
+        (grid, floats, params, memories, vars, values).hash(&mut hasher);
+        hash_block(body, &mut hasher);
+        hasher.finish128().as_u128()
+    }
+}
+
+fn hash_block(block: &[Statement], hasher: &mut impl Hasher) {
+    block.len().hash(hasher);
+    for Statement { instruction, location: _ } in block {
+        discriminant(instruction).hash(hasher);
+        match instruction {
+            Instruction::Let(value, op) => (value, op).hash(hasher),
+            Instruction::Set(var, value) => (var, value).hash(hasher),
+            Instruction::Store(address, value) => (address, value).hash(hasher),
+            Instruction::If { condition, then: _, otherwise: _ } => condition.hash(hasher),
+            Instruction::Scope { label, body: _ }
+            | Instruction::Loop { label, body: _ }
+            | Instruction::Break(label) => label.hash(hasher),
+            Instruction::For { label, index, count, body: _ } => (label, index, count).hash(hasher),
+            Instruction::Barrier => {}
+            Instruction::Fence(ordering) => ordering.hash(hasher),
+            Instruction::Check { condition, site, values } => {
+                (condition, site, values).hash(hasher)
+            }
+        }
+        instruction.blocks().for_each(|inner| hash_block(inner, hasher));
+    }
+}

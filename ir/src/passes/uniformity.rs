@@ -1,0 +1,155 @@
+//! Finds what is provably the same for all the items of a work-group.
+//!
+//! What is read from writable memory never counts, even at one address: under a data race items
+//! could see different contents, and a race must not be able to hang a barrier.
+
+use crate::{Arena, Builtin, Instruction, Kernel, Label, Op, Statement, Value, Var};
+
+/// Which values, variables and barriers are uniform over a work-group.
+#[derive(Clone, Debug)]
+pub struct Uniformity {
+    varying_values: Arena<Value, bool>,
+    varying_vars: Arena<Var, bool>,
+    /// Loops that items may leave in different iterations.
+    divergent_loops: Arena<Label, bool>,
+    /// Statements that some items may have left, or not entered, when others reach a barrier inside.
+    skips_barrier: Arena<Label, bool>,
+    converged: bool,
+}
+
+impl Uniformity {
+    /// Analyses a kernel. A failed check does not count as divergence.
+    pub fn of(kernel: &Kernel) -> Self {
+        let facts = Self {
+            varying_values: kernel.values.table(false),
+            varying_vars: kernel.vars.table(false),
+            divergent_loops: kernel.labels.table(false),
+            skips_barrier: kernel.labels.table(false),
+            converged: true,
+        };
+        let mut analysis = Analysis { kernel, facts, open: Vec::new(), changed: true };
+        while std::mem::take(&mut analysis.changed) {
+            analysis.block(&kernel.body, false);
+        }
+        analysis.facts
+    }
+
+    /// Whether the items that compute `value` together all get the same.
+    pub fn is_uniform(&self, value: Value) -> bool {
+        !self.varying_values[value]
+    }
+
+    /// Whether `var` always holds the same for the whole group.
+    pub fn is_uniform_var(&self, var: Var) -> bool {
+        !self.varying_vars[var]
+    }
+
+    /// Whether every barrier and vote is reached by the whole group or by none of it.
+    pub fn is_converged(&self) -> bool {
+        self.converged
+    }
+
+    /// Whether `instruction` may itself keep part of the group from a barrier inside it.
+    pub(super) fn splits_barrier(&self, instruction: &Instruction) -> bool {
+        match instruction {
+            Instruction::If { condition, .. } => {
+                !self.is_uniform(*condition) && instruction.contains(&Instruction::is_collective)
+            }
+            _ => instruction.label().is_some_and(|label| self.skips_barrier[label]),
+        }
+    }
+}
+
+/// A labelled statement around the present one.
+struct Open {
+    label: Label,
+    is_loop: bool,
+    /// Part of the group may have left it.
+    divergent: bool,
+}
+
+struct Analysis<'a> {
+    kernel: &'a Kernel,
+    facts: Uniformity,
+    open: Vec<Open>,
+    /// Something that earlier statements depend on has changed in this round.
+    changed: bool,
+}
+
+impl Analysis<'_> {
+    /// `in_branch` tells whether a varying condition encloses the block.
+    fn block(&mut self, block: &[Statement], in_branch: bool) {
+        for Statement { instruction, .. } in block {
+            if instruction.is_collective() {
+                self.facts.converged &= !self.is_divergent(in_branch);
+                for open in self.open.iter().filter(|open| open.divergent) {
+                    self.facts.skips_barrier[open.label] = true;
+                }
+            }
+            match instruction {
+                Instruction::Let(value, op) => self.facts.varying_values[*value] = self.varies(op),
+                Instruction::Set(var, value)
+                    if self.facts.varying_values[*value] || self.is_divergent(in_branch) =>
+                {
+                    self.changed |= !std::mem::replace(&mut self.facts.varying_vars[*var], true);
+                }
+                Instruction::If { condition, then, otherwise } => {
+                    let in_branch = in_branch || self.facts.varying_values[*condition];
+                    self.block(then, in_branch);
+                    self.block(otherwise, in_branch);
+                }
+                Instruction::Scope { label, body } => self.labelled(*label, false, body, in_branch),
+                Instruction::Loop { label, body } => self.labelled(*label, true, body, in_branch),
+                Instruction::For { label, count, body, .. } => {
+                    self.facts.divergent_loops[*label] |= self.facts.varying_values[*count];
+                    self.labelled(*label, true, body, in_branch);
+                }
+                Instruction::Break(target) if self.is_divergent(in_branch) => self.leave(*target),
+                _ => {}
+            }
+        }
+    }
+
+    fn labelled(&mut self, label: Label, is_loop: bool, body: &[Statement], in_branch: bool) {
+        self.open.push(Open { label, is_loop, divergent: self.facts.divergent_loops[label] });
+        self.block(body, in_branch);
+        self.open.pop();
+    }
+
+    /// Notes that part of the group may break to `target`.
+    fn leave(&mut self, target: Label) {
+        for open in self.open.iter_mut().rev() {
+            if open.is_loop {
+                self.changed |=
+                    !std::mem::replace(&mut self.facts.divergent_loops[open.label], true);
+            }
+            if open.label == target {
+                open.divergent = true;
+                break;
+            }
+        }
+    }
+
+    fn is_divergent(&self, in_branch: bool) -> bool {
+        in_branch || self.open.iter().any(|open| open.divergent)
+    }
+
+    fn varies(&self, op: &Op) -> bool {
+        match *op {
+            Op::Builtin(builtin, _) => matches!(builtin, Builtin::GlobalId | Builtin::LocalId),
+            Op::Get(var) => self.facts.varying_vars[var],
+            Op::GroupAny(_) => false,
+            _ if op
+                .address()
+                .is_some_and(|at| !self.kernel.memories[at.memory].space.is_read_only()) =>
+            {
+                true
+            }
+            _ => {
+                let mut varies = false;
+                op.operands(|operand| varies |= self.facts.varying_values[operand]);
+                varies
+            }
+        }
+    }
+}
