@@ -1,1 +1,84 @@
-//! Generates SPIR-V from syclone's IR.
+//! Generates SPIR-V from syclone's IR, in the flavour that OpenCL and Level Zero take.
+//!
+//! - [`syclone_ir::gpu`] decides the signature, guards ranges and turns checks into code. This
+//!   crate translates what is left, and [`foreign`] vets modules that come from elsewhere.
+//! - A module is SPIR-V 1.0 with no extensions, and declares only the capabilities that it uses.
+//! - Contraction is off unless the kernel asks for fast floats.
+#![forbid(unsafe_code)]
+
+mod arithmetic;
+mod ballot;
+mod debug;
+pub mod foreign;
+mod function;
+mod memory;
+mod module;
+
+use rspirv::spirv::Capability;
+use syclone_ir::{Kernel, gpu};
+
+/// What a device can do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Target {
+    /// How the kernel takes its arguments.
+    pub arguments: gpu::Target,
+    /// Whether it has `f64`.
+    pub f64: bool,
+    /// Whether it has 64-bit atomics.
+    pub atomics_64: bool,
+}
+
+impl Target {
+    /// An OpenCL device with every ability, and the least room for arguments that is promised.
+    pub const FULL: Self = Self {
+        arguments: gpu::Target { max_parameter_bytes: 1024, byte_offsets: true },
+        f64: true,
+        atomics_64: true,
+    };
+
+    fn check(&self, requires: impl Fn(Capability) -> bool) -> Result<(), Unsupported> {
+        if requires(Capability::Float64) && !self.f64 {
+            Err(Unsupported::F64)
+        } else if requires(Capability::Int64Atomics) && !self.atomics_64 {
+            Err(Unsupported::Atomics64)
+        } else {
+            Ok(())
+        }
+    }
+}
+
+/// An ability that a kernel needs and a device lacks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Unsupported {
+    /// Double precision.
+    #[error(
+        "it uses `f64`, which the device lacks (a float literal with no other hint is an `f64`)"
+    )]
+    F64,
+    /// Atomics on 64 bits.
+    #[error("it uses 64-bit atomics, which the device lacks")]
+    Atomics64,
+}
+
+/// A module with one entry point, named as the kernel is.
+#[derive(Clone, Debug)]
+pub struct Compiled {
+    /// The contents of a `.spv` file.
+    pub bytes: Vec<u8>,
+    /// How to launch it.
+    pub layout: gpu::Layout,
+}
+
+/// Translates a verified kernel for a device.
+pub fn compile(kernel: &Kernel, target: &Target) -> Result<Compiled, Unsupported> {
+    let lowered = gpu::lower(kernel, &target.arguments);
+    let (module, function) = function::translate(&lowered);
+    target.check(|capability| module.requires(capability))?;
+    Ok(Compiled { bytes: module.finish(function), layout: lowered.layout })
+}
+
+/// The contents of a `.spv` file for a verified kernel, as for [`Target::FULL`].
+pub fn dump(kernel: &Kernel) -> Vec<u8> {
+    let (module, function) = function::translate(&gpu::lower(kernel, &Target::FULL.arguments));
+    module.finish(function)
+}

@@ -1,0 +1,294 @@
+//! Source positions, scopes, types and variables, in OpenCL.DebugInfo.100.
+//!
+//! `OpLine` alone gives no breakpoints, so line tables describe functions and scopes too. They add
+//! only instructions that have no meaning. At `Full`, a variable that points elsewhere also gets a
+//! stack slot.
+
+use std::collections::HashMap;
+
+use rspirv::dr::Operand::{self, IdRef, LiteralBit32 as Literal};
+use rspirv::spirv::{Op, OpenclDebuginfo100Op as Debug, SourceLanguage, StorageClass};
+use syclone_ir::debug::{
+    DataShape, DataType, DataTypeId, DebugInfo, Member, Scope, ScopeId, Variable,
+};
+use syclone_ir::{Arena, LocationId, MemoryId, Type};
+
+use crate::memory::Pointer;
+use crate::module::{Id, Module, ids};
+
+const FORMAT_VERSION: u32 = 0x1_0000;
+const DWARF_VERSION: u32 = 4;
+
+const NO_FLAGS: u32 = 0;
+const PUBLIC: u32 = 0x3;
+const DEFINITION: u32 = 0x8;
+const PROTOTYPED: u32 = 0x80;
+
+const BOOLEAN: u32 = 2;
+const FLOAT: u32 = 3;
+const SIGNED: u32 = 4;
+const UNSIGNED: u32 = 6;
+const STRUCTURE: u32 = 1;
+const DEREF: u32 = 0;
+
+/// A scope, as instructions refer to it.
+#[derive(Clone, Copy, PartialEq)]
+struct Frame {
+    scope: Id,
+    inlined_at: Option<Id>,
+    /// The file's name, and its `DebugSource`.
+    file: (Id, Id),
+}
+
+/// A place in the source, as instructions refer to it.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct Position {
+    frame: Frame,
+    line: u32,
+    column: u32,
+}
+
+impl Position {
+    /// Gives the following instructions of the present block this position.
+    pub(crate) fn mark(self, module: &mut Module) {
+        let Frame { scope, inlined_at, file } = self.frame;
+        module.note(Debug::DebugScope, ids([scope].into_iter().chain(inlined_at)));
+        module.effect(Op::Line, vec![IdRef(file.0), Literal(self.line), Literal(self.column)]);
+    }
+
+    /// The source, line and column operands of a declaration.
+    fn operands(self) -> [Operand; 3] {
+        [IdRef(self.frame.file.1), Literal(self.line), Literal(self.column)]
+    }
+}
+
+impl Module {
+    fn debug_operands(&mut self, what: Debug, operands: &[&[Operand]]) -> Vec<Operand> {
+        let set = self.import("OpenCL.DebugInfo.100");
+        [vec![IdRef(set), Operand::LiteralExtInstInteger(what as u32)], operands.concat()].concat()
+    }
+
+    /// A description outside the function. Equal ones are one.
+    fn describe(&mut self, what: Debug, operands: &[&[Operand]]) -> Id {
+        let (void, operands) = (self.void(), self.debug_operands(what, operands));
+        self.shared(Op::ExtInst, Some(void), operands)
+    }
+
+    /// A description outside the function, with an identity of its own.
+    fn describe_distinct(&mut self, what: Debug, operands: &[&[Operand]]) -> Id {
+        let (void, operands) = (self.void(), self.debug_operands(what, operands));
+        self.global(Op::ExtInst, Some(void), operands)
+    }
+
+    /// A note inside the function.
+    fn note(&mut self, what: Debug, operands: Vec<Operand>) {
+        let (void, operands) = (self.void(), self.debug_operands(what, &[&operands]));
+        self.emit(Op::ExtInst, void, operands);
+    }
+
+    fn text(&mut self, text: &str) -> Operand {
+        IdRef(self.string(text))
+    }
+
+    fn bits(&mut self, bytes: u32) -> Operand {
+        IdRef(self.int(Type::I64, u64::from(bytes) * 8))
+    }
+
+    fn file(&mut self, path: &str) -> (Id, Id) {
+        let name = self.string(path);
+        (name, self.describe(Debug::DebugSource, &[&[IdRef(name)]]))
+    }
+}
+
+/// The described source of one kernel.
+pub(crate) struct Source<'a> {
+    info: &'a DebugInfo,
+    unit: Id,
+    frames: Arena<ScopeId, Frame>,
+}
+
+impl<'a> Source<'a> {
+    /// Describes the scopes, and moves `module` to the kernel's first line.
+    pub(crate) fn describe(
+        module: &mut Module,
+        info: &'a DebugInfo,
+        symbol: &str,
+        function: Id,
+    ) -> Self {
+        let main_file = info.scopes.iter().find_map(|(_, scope)| match scope {
+            Scope::Function { file, inlined_at: None, .. } => Some(file.as_str()),
+            _ => None,
+        });
+        let source = IdRef(module.file(main_file.unwrap_or_default()).1);
+        // There is no code for Rust, and debuggers demangle names under this one.
+        let language = Literal(SourceLanguage::OpenCL_CPP as u32);
+        let unit = [Literal(FORMAT_VERSION), Literal(DWARF_VERSION), source, language];
+        let unit = module.describe(Debug::DebugCompilationUnit, &[&unit]);
+
+        let mut this = Self { info, unit, frames: Arena::default() };
+        for (_, scope) in info.scopes.iter() {
+            let frame = this.frame(module, scope, symbol, function);
+            this.frames.push(frame);
+        }
+        module.position = Some(this.position(info.entry));
+        this
+    }
+
+    pub(crate) fn position(&self, location: LocationId) -> Position {
+        let location = self.info.locations[location];
+        Position {
+            frame: self.frames[location.scope],
+            line: location.line,
+            column: location.column,
+        }
+    }
+
+    fn frame(&self, module: &mut Module, scope: &Scope, symbol: &str, function: Id) -> Frame {
+        let (name, linkage_name, file, line, call) = match scope {
+            Scope::Block { start } => {
+                let start = self.position(*start);
+                let operands = [&start.operands()[..], &[IdRef(start.frame.scope)]];
+                let scope = module.describe_distinct(Debug::DebugLexicalBlock, &operands);
+                return Frame { scope, ..start.frame };
+            }
+            Scope::Function { name, linkage_name, file, line, inlined_at } => {
+                (name, linkage_name, module.file(file), *line, inlined_at)
+            }
+        };
+        let inlined_at = call.map(|call| {
+            let Position { frame, line, .. } = self.position(call);
+            let operands = [&[Literal(line), IdRef(frame.scope)][..], &ids(frame.inlined_at)];
+            module.describe_distinct(Debug::DebugInlinedAt, &operands)
+        });
+        let (linkage_name, code) = match call {
+            None => (symbol, function),
+            Some(_) => (linkage_name.as_str(), module.describe(Debug::DebugInfoNone, &[])),
+        };
+        let signature = [Literal(NO_FLAGS), IdRef(module.void())];
+        let operands = [
+            module.text(name),
+            IdRef(module.describe(Debug::DebugTypeFunction, &[&signature])),
+            IdRef(file.1),
+            Literal(line),
+            Literal(0),
+            IdRef(self.unit),
+            module.text(linkage_name),
+            Literal(DEFINITION | PROTOTYPED),
+            Literal(line),
+            IdRef(code),
+        ];
+        Frame {
+            scope: module.describe_distinct(Debug::DebugFunction, &[&operands]),
+            inlined_at,
+            file,
+        }
+    }
+
+    /// Ties each variable to its storage. It is called in the entry block.
+    pub(crate) fn declare_variables(
+        &self,
+        module: &mut Module,
+        memories: &HashMap<MemoryId, Pointer>,
+    ) {
+        let mut types = Arena::default();
+        for (_, ty) in self.info.types.iter() {
+            let described = self.data_type(module, ty, &types);
+            types.push(described);
+        }
+        for variable in &self.info.variables {
+            // A memory that the code never names is no parameter.
+            if let Some(&memory) = memories.get(&variable.memory) {
+                self.declare(module, variable, types[variable.ty], memory);
+            }
+        }
+    }
+
+    fn declare(&self, module: &mut Module, variable: &Variable, mut ty: Id, memory: Pointer) {
+        let (mut storage, mut steps) = (memory.id, Vec::new());
+        if variable.indirect || memory.class != StorageClass::Function {
+            let pointer = module.pointer(memory.class, memory.pointee);
+            storage = module.variable(pointer);
+            module.effect(Op::Store, ids([storage, memory.id]));
+            if variable.indirect {
+                let operands = [IdRef(ty), Literal(memory.class as u32), Literal(NO_FLAGS)];
+                ty = module.describe(Debug::DebugTypePointer, &[&operands]);
+            } else {
+                steps.push(IdRef(module.describe(Debug::DebugOperation, &[&[Literal(DEREF)]])));
+            }
+        }
+        let at = self.position(variable.location);
+        let operands = [
+            &[module.text(&variable.name), IdRef(ty)][..],
+            &at.operands(),
+            &[IdRef(at.frame.scope), Literal(NO_FLAGS)],
+            &Vec::from_iter(variable.parameter.map(Literal)),
+        ];
+        let described = module.describe_distinct(Debug::DebugLocalVariable, &operands);
+        let expression = module.describe(Debug::DebugExpression, &[&steps]);
+        let prologue = module.position.replace(at);
+        module.note(Debug::DebugDeclare, ids([described, storage, expression]));
+        module.position = prologue;
+    }
+
+    fn data_type(&self, module: &mut Module, ty: &DataType, known: &Arena<DataTypeId, Id>) -> Id {
+        let (name, size) = (module.text(&ty.name), module.bits(ty.bytes));
+        let nowhere = Position { line: 0, column: 0, ..self.position(self.info.entry) }.operands();
+        let basic = |module: &mut Module, encoding| {
+            module.describe(
+                Debug::DebugTypeBasic,
+                &[&[name.clone(), size.clone(), Literal(encoding)]],
+            )
+        };
+        match &ty.shape {
+            DataShape::Bool => basic(module, BOOLEAN),
+            DataShape::Signed => basic(module, SIGNED),
+            DataShape::Unsigned => basic(module, UNSIGNED),
+            DataShape::Float => basic(module, FLOAT),
+            &DataShape::Array { element, length } if length > 0 => {
+                let length = module.int(Type::I32, length.into());
+                module.describe(Debug::DebugTypeArray, &[&ids([known[element], length])])
+            }
+            // The format has no empty arrays.
+            DataShape::Array { .. } => self.structure(module, ty, &[], known),
+            DataShape::Struct(members) => self.structure(module, ty, members, known),
+            DataShape::Tag(names) => {
+                let underlying = IdRef(basic(module, UNSIGNED));
+                let variants = (0..).zip(names).flat_map(|(value, name)| {
+                    [IdRef(module.int(Type::I32, value)), module.text(name)]
+                });
+                let variants: Vec<_> = variants.collect();
+                let rest = [IdRef(self.unit), size, Literal(NO_FLAGS)];
+                module.describe(
+                    Debug::DebugTypeEnum,
+                    &[&[name, underlying], &nowhere, &rest, &variants],
+                )
+            }
+        }
+    }
+
+    fn structure(
+        &self,
+        module: &mut Module,
+        ty: &DataType,
+        members: &[Member],
+        known: &Arena<DataTypeId, Id>,
+    ) -> Id {
+        let nowhere = Position { line: 0, column: 0, ..self.position(self.info.entry) }.operands();
+        let name = module.text(&ty.name);
+        let rest = [IdRef(self.unit), module.text(""), module.bits(ty.bytes), Literal(NO_FLAGS)];
+        let operands = [&[name, Literal(STRUCTURE)][..], &nowhere, &rest];
+        let structure = module.describe_distinct(Debug::DebugTypeComposite, &operands);
+
+        // Members name their parent, so the parent's list of them is the forward reference.
+        let position = module.sections.types_global_values.len() - 1;
+        for member in members {
+            let size = module.bits(self.info.types[member.ty].bytes);
+            let rest = [IdRef(structure), module.bits(member.offset), size, Literal(PUBLIC)];
+            let operands =
+                [&[module.text(&member.name), IdRef(known[member.ty])][..], &nowhere, &rest];
+            let member = module.describe_distinct(Debug::DebugTypeMember, &operands);
+            module.sections.types_global_values[position].operands.push(IdRef(member));
+        }
+        structure
+    }
+}

@@ -1,0 +1,363 @@
+//! The entry point: its signature, its storage, and its statements as basic blocks.
+//!
+//! Variables stay in memory, since every driver promotes them itself. The OpenCL flavour needs no
+//! merge instructions, only that a block follows those that dominate it.
+
+use std::collections::HashMap;
+
+use rspirv::dr::{self, Instruction as Spirv, Operand};
+use rspirv::spirv::{
+    BuiltIn, Capability, Decoration, ExecutionMode, ExecutionModel, FunctionControl,
+    FunctionParameterAttribute, LinkageType, MemoryAccess, Op as S, OpenclStd100Op, StorageClass,
+};
+use syclone_ir::gpu::{Lowered, Parameter};
+use syclone_ir::{
+    Address, Arena, AtomicOp, Axis, Block, Builtin, Conversion, FloatMode, Instruction, Kernel,
+    Label, MemoryId, Op, Ordering, Param, Space, Type, Value, Var,
+};
+
+use crate::ballot::{Ballot, has_vote};
+use crate::debug::Source;
+use crate::memory::Pointer;
+use crate::module::{Id, Module, ids};
+
+/// Translates a lowered kernel. The module is finished by the caller, who checks what it needs.
+pub(crate) fn translate(lowered: &Lowered) -> (Module, dr::Function) {
+    let kernel = &lowered.kernel;
+    let mut module = Module::new();
+    let (function, entry) = (module.id(), module.id());
+    module.block(entry);
+    let mut writer = Writer {
+        kernel,
+        source: kernel
+            .debug
+            .as_deref()
+            .map(|info| Source::describe(&mut module, info, &kernel.name, function)),
+        module,
+        values: kernel.values.iter().map(|_| 0).collect(),
+        params: kernel.params.iter().map(|_| 0).collect(),
+        vars: Arena::default(),
+        memories: HashMap::new(),
+        exits: HashMap::new(),
+        builtins: Vec::new(),
+        ballot: None,
+    };
+    let parameters = writer.parameters(lowered.layout.parameters());
+    writer.storage();
+    if writer.block(&kernel.body) == Flow::GoesOn {
+        writer.module.effect(S::Return, vec![]);
+    }
+    writer.finish(function, parameters)
+}
+
+/// Whether control reaches the end of some statements.
+#[derive(Clone, Copy, PartialEq)]
+enum Flow {
+    GoesOn,
+    Leaves,
+}
+
+struct Writer<'a> {
+    kernel: &'a Kernel,
+    module: Module,
+    source: Option<Source<'a>>,
+    values: Arena<Value, Id>,
+    params: Arena<Param, Id>,
+    vars: Arena<Var, Id>,
+    memories: HashMap<MemoryId, Pointer>,
+    /// The block after each labelled statement that something has left so far.
+    exits: HashMap<Label, Id>,
+    builtins: Vec<(Builtin, Id)>,
+    ballot: Option<Ballot>,
+}
+
+impl Writer<'_> {
+    fn parameters(&mut self, parameters: &[Parameter]) -> Vec<Spirv> {
+        let declare = |parameter: &Parameter| {
+            let id = self.module.id();
+            let ty = match *parameter {
+                Parameter::Scalar(param) => {
+                    self.params[param] = id;
+                    self.module.scalar(self.kernel.params[param])
+                }
+                Parameter::Memory(memory) => {
+                    let space = &self.kernel.memories[memory].space;
+                    if *space == (Space::Global { disjoint: true }) {
+                        let no_alias = FunctionParameterAttribute::NoAlias.into();
+                        self.module.decorate(id, Decoration::FuncParamAttr, &[no_alias]);
+                    }
+                    let (class, pointee) = match space {
+                        // A driver may align local memory for its declared type alone.
+                        Space::Local => (StorageClass::Workgroup, self.module.scalar(Type::I64)),
+                        _ => (StorageClass::CrossWorkgroup, self.module.scalar(Type::I8)),
+                    };
+                    self.memories.insert(memory, Pointer { id, class, pointee });
+                    self.module.pointer(class, pointee)
+                }
+                Parameter::ByteOffset(memory) => {
+                    let start = self.module.advance(self.memories[&memory], id);
+                    self.memories.insert(memory, start);
+                    self.module.scalar(Type::I64)
+                }
+            };
+            Spirv::new(S::FunctionParameter, Some(ty), Some(id), vec![])
+        };
+        parameters.iter().map(declare).collect()
+    }
+
+    fn storage(&mut self) {
+        for (id, memory) in self.kernel.memories.iter() {
+            let pointer = match &memory.space {
+                Space::Private { bytes } => self.module.private(*bytes, memory.align),
+                Space::Constant(bytes) => self.module.table(bytes, memory.align),
+                Space::Global { .. } | Space::Local | Space::Params => continue,
+            };
+            self.memories.insert(id, pointer);
+        }
+        for (_, &ty) in self.kernel.vars.iter() {
+            let variable = self.module.zeroed_variable(ty);
+            self.vars.push(variable);
+        }
+        self.ballot = has_vote(&self.kernel.body).then(|| Ballot::new(&mut self.module));
+        if let Some(source) = &self.source {
+            source.declare_variables(&mut self.module, &self.memories);
+        }
+    }
+
+    fn finish(mut self, id: Id, parameters: Vec<Spirv>) -> (Module, dr::Function) {
+        let void = self.module.void();
+        let signature = [void].into_iter().chain(parameters.iter().filter_map(|p| p.result_type));
+        let ty = self.module.shared(S::TypeFunction, None, ids(signature));
+        let operands = vec![FunctionControl::NONE.into(), Operand::IdRef(ty)];
+        let def = Some(Spirv::new(S::Function, Some(void), Some(id), operands));
+
+        let name = Operand::from(self.kernel.name.as_str());
+        let mut entry = vec![ExecutionModel::Kernel.into(), Operand::IdRef(id), name.clone()];
+        entry.extend(ids(self.builtins.iter().map(|&(_, variable)| variable)));
+        let sections = &mut self.module.sections;
+        sections.entry_points.push(Spirv::new(S::EntryPoint, None, None, entry));
+        sections.debug_names.push(Spirv::new(S::Name, None, None, vec![Operand::IdRef(id), name]));
+        if self.kernel.floats == FloatMode::Strict {
+            let mode = vec![Operand::IdRef(id), ExecutionMode::ContractionOff.into()];
+            sections.execution_modes.push(Spirv::new(S::ExecutionMode, None, None, mode));
+        }
+        (self.module, dr::Function { def, parameters, ..dr::Function::new() })
+    }
+
+    fn block(&mut self, block: &Block) -> Flow {
+        let outer = self.module.position;
+        for statement in block {
+            if let (Some(source), Some(location)) = (&self.source, statement.location) {
+                self.module.position = Some(source.position(location));
+            }
+            if self.instruction(&statement.instruction) == Flow::Leaves {
+                self.module.position = outer;
+                return Flow::Leaves;
+            }
+        }
+        Flow::GoesOn
+    }
+
+    /// Writes a nested block, and then a jump to `next` if control gets there.
+    fn block_to(&mut self, block: &Block, next: Id) -> Flow {
+        let outer = self.module.position;
+        let flow = self.block(block);
+        if flow == Flow::GoesOn {
+            self.module.effect(S::Branch, ids([next]));
+        }
+        self.module.position = outer;
+        flow
+    }
+
+    /// Jumps to a new block, and gives its label.
+    fn start_block(&mut self) -> Id {
+        let label = self.module.id();
+        self.module.effect(S::Branch, ids([label]));
+        self.module.block(label);
+        label
+    }
+
+    fn exit(&mut self, label: Label) -> Id {
+        *self.exits.entry(label).or_insert_with(|| self.module.id())
+    }
+
+    /// Goes on after a labelled statement, if anything left it.
+    fn resume(&mut self, label: Label) -> Flow {
+        let Some(exit) = self.exits.remove(&label) else { return Flow::Leaves };
+        self.module.block(exit);
+        Flow::GoesOn
+    }
+
+    fn instruction(&mut self, instruction: &Instruction) -> Flow {
+        match *instruction {
+            Instruction::Let(value, op) => {
+                self.values[value] = self.op(op, self.kernel.values[value])
+            }
+            Instruction::Set(var, value) => {
+                self.module.effect(S::Store, ids([self.vars[var], self.values[value]]));
+            }
+            Instruction::Store(address, value) => {
+                let ty = self.kernel.values[value];
+                let to = self.address(address, ty);
+                self.module.store(to, ty, self.values[value]);
+            }
+            Instruction::If { condition, ref then, ref otherwise } => {
+                return self.branch(self.values[condition], [then, otherwise]);
+            }
+            Instruction::Scope { label, ref body } => {
+                if self.block(body) == Flow::GoesOn {
+                    let Some(&exit) = self.exits.get(&label) else { return Flow::GoesOn };
+                    self.module.effect(S::Branch, ids([exit]));
+                }
+                return self.resume(label);
+            }
+            Instruction::Loop { label, ref body } => {
+                let head = self.start_block();
+                self.block_to(body, head);
+                return self.resume(label);
+            }
+            Instruction::For { label, index, count, ref body } => {
+                return self.counted_loop(label, index, count, body);
+            }
+            Instruction::Break(label) => {
+                let exit = self.exit(label);
+                self.module.effect(S::Branch, ids([exit]));
+                return Flow::Leaves;
+            }
+            Instruction::Barrier => self.module.barrier(),
+            Instruction::Fence(ordering) => self.module.fence(ordering),
+            Instruction::Check { .. } => unreachable!("the GPU lowering leaves no checks"),
+        }
+        Flow::GoesOn
+    }
+
+    fn branch(&mut self, condition: Id, arms: [&Block; 2]) -> Flow {
+        if arms.iter().all(|arm| arm.is_empty()) {
+            return Flow::GoesOn;
+        }
+        let join = self.module.id();
+        let labels = arms.map(|arm| if arm.is_empty() { join } else { self.module.id() });
+        self.module.effect(S::BranchConditional, ids([condition, labels[0], labels[1]]));
+        let mut flow = Flow::Leaves;
+        for (arm, label) in arms.into_iter().zip(labels) {
+            if label != join {
+                self.module.block(label);
+            }
+            if label == join || self.block_to(arm, join) == Flow::GoesOn {
+                flow = Flow::GoesOn;
+            }
+        }
+        if flow == Flow::GoesOn {
+            self.module.block(join);
+        }
+        flow
+    }
+
+    fn counted_loop(&mut self, label: Label, index: Value, count: Value, body: &Block) -> Flow {
+        let ty = self.kernel.values[index];
+        let counter = self.module.zeroed_variable(ty);
+        let head = self.start_block();
+        let current = self.module.op(S::Load, ty, [counter]);
+        self.values[index] = current;
+        let more = self.module.op(S::ULessThan, Type::Bool, [current, self.values[count]]);
+        let (inside, exit) = (self.module.id(), self.exit(label));
+        self.module.effect(S::BranchConditional, ids([more, inside, exit]));
+
+        self.module.block(inside);
+        let one = self.module.int(ty, 1);
+        let next = self.module.op(S::IAdd, ty, [current, one]);
+        self.module.effect(S::Store, ids([counter, next]));
+        self.block_to(body, head);
+        self.resume(label)
+    }
+
+    fn op(&mut self, op: Op, ty: Type) -> Id {
+        let (module, values) = (&mut self.module, &self.values);
+        match op {
+            Op::Constant(constant) => module.constant(constant),
+            Op::Param(param) => self.params[param],
+            Op::Builtin(builtin, axis) => self.builtin(builtin, axis),
+            Op::Get(var) => module.op(S::Load, ty, [self.vars[var]]),
+            Op::Unary(op, x) => module.unary(op, ty, values[x]),
+            Op::Binary(op, a, b) => module.binary(op, ty, values[a], values[b]),
+            Op::Compare(comparison, a, b) => module.compare(comparison, values[a], values[b]),
+            Op::Convert(how, x) => module.convert(how, self.kernel.values[x], ty, values[x]),
+            Op::MulAdd(a, b, c) => {
+                module.call(OpenclStd100Op::fma, ty, [a, b, c].map(|x| values[x]))
+            }
+            Op::Select(first, a, b) => module.op(S::Select, ty, [first, a, b].map(|x| values[x])),
+            Op::Load(address) => self.load(address, ty, MemoryAccess::NONE),
+            Op::VolatileLoad(address) => self.load(address, ty, MemoryAccess::VOLATILE),
+            Op::Atomic(op, address, ordering) => self.atomic(op, address, ty, ordering),
+            Op::GroupAny(condition) => {
+                let ballot = self.ballot.as_ref().expect("storage is declared for any vote");
+                ballot.any(module, values[condition])
+            }
+        }
+    }
+
+    fn address(&mut self, Address { memory, index, stride, offset }: Address, ty: Type) -> Pointer {
+        let index = match self.kernel.values[index] {
+            Type::I64 => self.values[index],
+            narrow => {
+                self.module.convert(Conversion::SignExtend, narrow, Type::I64, self.values[index])
+            }
+        };
+        self.module.element(self.memories[&memory], ty, index, stride, offset)
+    }
+
+    fn load(&mut self, address: Address, ty: Type, flags: MemoryAccess) -> Id {
+        let from = self.address(address, ty);
+        self.module.load(from, ty, flags)
+    }
+
+    fn atomic(&mut self, op: AtomicOp, address: Address, ty: Type, ordering: Ordering) -> Id {
+        let at = self.address(address, ty);
+        let (module, values) = (&mut self.module, &self.values);
+        match op {
+            AtomicOp::Load => module.atomic(S::AtomicLoad, at, ty, ordering, &[]),
+            AtomicOp::Swap(new) => {
+                module.atomic(S::AtomicExchange, at, ty, ordering, &[values[new]])
+            }
+            AtomicOp::CompareExchange(old, new) => {
+                let operands = [values[new], values[old]];
+                module.atomic(S::AtomicCompareExchange, at, ty, ordering, &operands)
+            }
+            AtomicOp::Update(op, value) => {
+                module.atomic_update(op, at, ty, ordering, values[value])
+            }
+        }
+    }
+
+    fn builtin(&mut self, builtin: Builtin, axis: Axis) -> Id {
+        let size = self.module.scalar(Type::I64);
+        let vector =
+            self.module.shared(S::TypeVector, None, vec![Operand::IdRef(size), 3u32.into()]);
+        let known = self.builtins.iter().find(|&&(known, _)| known == builtin).map(|&(_, id)| id);
+        let variable = known.unwrap_or_else(|| self.declare_builtin(builtin, vector));
+        let all = self.module.emit(S::Load, vector, ids([variable]));
+        self.module.emit(S::CompositeExtract, size, vec![Operand::IdRef(all), (axis as u32).into()])
+    }
+
+    fn declare_builtin(&mut self, builtin: Builtin, vector: Id) -> Id {
+        let which = match builtin {
+            Builtin::GlobalId => BuiltIn::GlobalInvocationId,
+            Builtin::GlobalRange => BuiltIn::GlobalSize,
+            Builtin::LocalId => BuiltIn::LocalInvocationId,
+            Builtin::LocalRange => BuiltIn::WorkgroupSize,
+            Builtin::GroupId => BuiltIn::WorkgroupId,
+            Builtin::GroupRange => BuiltIn::NumWorkgroups,
+        };
+        let module = &mut self.module;
+        let ty = module.pointer(StorageClass::Input, vector);
+        let variable = module.global(S::Variable, Some(ty), vec![StorageClass::Input.into()]);
+        module.decorate(variable, Decoration::BuiltIn, &[which.into()]);
+        module.decorate(variable, Decoration::Constant, &[]);
+        // Drivers that descend from the Khronos translator find built-ins by this name.
+        let import = [format!("__spirv_BuiltIn{which:?}").into(), LinkageType::Import.into()];
+        module.decorate(variable, Decoration::LinkageAttributes, &import);
+        module.require(Capability::Linkage);
+        self.builtins.push((builtin, variable));
+        variable
+    }
+}

@@ -1,0 +1,242 @@
+//! Storage, addresses, atomics and barriers.
+
+use rspirv::dr::Operand;
+use rspirv::spirv::{
+    Capability, Decoration, MemoryAccess, MemorySemantics, Op, Scope, StorageClass,
+};
+use syclone_ir::{BinaryOp, Ordering, Type};
+
+use crate::module::{Id, Module, ids};
+
+/// An instruction has under 65,536 words, so longer tables are arrays of rows.
+const TABLE_ROW: usize = 1 << 14;
+
+/// A pointer, with what its type says.
+#[derive(Clone, Copy)]
+pub(crate) struct Pointer {
+    pub(crate) id: Id,
+    pub(crate) class: StorageClass,
+    pub(crate) pointee: Id,
+}
+
+/// The widest integer that an alignment allows. Arrays of it are aligned even where a driver
+/// ignores the decoration.
+fn unit(align: u32) -> Type {
+    match align {
+        1 => Type::I8,
+        2 => Type::I16,
+        4 => Type::I32,
+        _ => Type::I64,
+    }
+}
+
+fn access(flags: MemoryAccess, ty: Type) -> [Operand; 2] {
+    [(flags | MemoryAccess::ALIGNED).into(), Operand::LiteralBit32(ty.bytes())]
+}
+
+impl Module {
+    /// Each work-item's own memory.
+    pub(crate) fn private(&mut self, bytes: u32, align: u32) -> Pointer {
+        let element = self.scalar(unit(align));
+        let pointee = self.array(element, bytes.div_ceil(unit(align).bytes()).max(1));
+        let id = self.variable(pointee);
+        self.decorate(id, Decoration::Alignment, &[align.into()]);
+        Pointer { id, class: StorageClass::Function, pointee }
+    }
+
+    /// A read-only table.
+    pub(crate) fn table(&mut self, bytes: &[u8], align: u32) -> Pointer {
+        let unit = unit(align);
+        let word =
+            |chunk: &[u8]| chunk.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte));
+        let mut words: Vec<_> = bytes.chunks(unit.bytes() as usize).map(word).collect();
+        let row_length = words.len().clamp(1, TABLE_ROW);
+        words.resize(words.len().max(1).next_multiple_of(row_length), 0);
+
+        let mut pointee = self.scalar(unit);
+        let mut parts: Vec<_> = words.into_iter().map(|bits| self.int(unit, bits)).collect();
+        loop {
+            let length = parts.len().min(row_length);
+            pointee = self.array(pointee, length as u32);
+            let compose =
+                |row: &[Id]| self.shared(Op::ConstantComposite, Some(pointee), ids(row.to_vec()));
+            parts = parts.chunks(length).map(compose).collect();
+            if parts.len() == 1 {
+                break;
+            }
+        }
+
+        let class = StorageClass::UniformConstant;
+        let ty = self.pointer(class, pointee);
+        let id = self.global(Op::Variable, Some(ty), vec![class.into(), Operand::IdRef(parts[0])]);
+        self.decorate(id, Decoration::Constant, &[]);
+        self.decorate(id, Decoration::Alignment, &[align.into()]);
+        Pointer { id, class, pointee }
+    }
+
+    /// The same address, as a pointer to `ty`.
+    pub(crate) fn cast(&mut self, pointer: Pointer, ty: Type) -> Pointer {
+        let pointee = self.scalar(ty);
+        if pointee == pointer.pointee {
+            return pointer;
+        }
+        let cast = self.pointer(pointer.class, pointee);
+        Pointer { id: self.emit(Op::Bitcast, cast, ids([pointer.id])), pointee, ..pointer }
+    }
+
+    /// Moves a pointer by a number of its elements.
+    pub(crate) fn advance(&mut self, pointer: Pointer, elements: Id) -> Pointer {
+        let ty = self.pointer(pointer.class, pointer.pointee);
+        let id = self.emit(Op::InBoundsPtrAccessChain, ty, ids([pointer.id, elements]));
+        Pointer { id, ..pointer }
+    }
+
+    /// The `ty` at byte `index * stride + offset`, where `index` is an `I64`.
+    pub(crate) fn element(
+        &mut self,
+        base: Pointer,
+        ty: Type,
+        index: Id,
+        stride: u32,
+        offset: u32,
+    ) -> Pointer {
+        // Counting in whole elements shows drivers' vectorisers that neighbours are contiguous.
+        let step = if (stride | offset).is_multiple_of(ty.bytes()) { ty } else { Type::I8 };
+        let mut steps = index;
+        for (op, bytes, identity) in [(Op::IMul, stride, 1), (Op::IAdd, offset, 0)] {
+            let amount = u64::from(bytes / step.bytes());
+            if amount != identity {
+                let amount = self.int(Type::I64, amount);
+                steps = self.op(op, Type::I64, [steps, amount]);
+            }
+        }
+        let base = self.cast(base, step);
+        let element = self.advance(base, steps);
+        self.cast(element, ty)
+    }
+
+    pub(crate) fn load(&mut self, from: Pointer, ty: Type, flags: MemoryAccess) -> Id {
+        self.emit(Op::Load, from.pointee, [&ids([from.id])[..], &access(flags, ty)].concat())
+    }
+
+    pub(crate) fn store(&mut self, to: Pointer, ty: Type, value: Id) {
+        self.effect(
+            Op::Store,
+            [&ids([to.id, value])[..], &access(MemoryAccess::NONE, ty)].concat(),
+        );
+    }
+
+    fn scope(&mut self, scope: Scope) -> Id {
+        self.int(Type::I32, scope as u64)
+    }
+
+    /// An ordering that covers both local and global memory, as Rust's orderings cover all memory.
+    fn semantics(&mut self, ordering: Ordering) -> Id {
+        let both = MemorySemantics::WORKGROUP_MEMORY | MemorySemantics::CROSS_WORKGROUP_MEMORY;
+        let semantics = match ordering {
+            Ordering::Relaxed => MemorySemantics::empty(),
+            Ordering::Acquire => both | MemorySemantics::ACQUIRE,
+            Ordering::Release => both | MemorySemantics::RELEASE,
+            Ordering::AcqRel => both | MemorySemantics::ACQUIRE_RELEASE,
+            Ordering::SeqCst => both | MemorySemantics::SEQUENTIALLY_CONSISTENT,
+        };
+        self.int(Type::I32, semantics.bits().into())
+    }
+
+    pub(crate) fn barrier(&mut self) {
+        let (group, semantics) = (self.scope(Scope::Workgroup), self.semantics(Ordering::SeqCst));
+        self.effect(Op::ControlBarrier, ids([group, group, semantics]));
+    }
+
+    pub(crate) fn fence(&mut self, ordering: Ordering) {
+        if ordering != Ordering::Relaxed {
+            let (device, semantics) = (self.scope(Scope::Device), self.semantics(ordering));
+            self.effect(Op::MemoryBarrier, ids([device, semantics]));
+        }
+    }
+
+    /// One atomic instruction on an integer.
+    pub(crate) fn atomic(
+        &mut self,
+        op: Op,
+        at: Pointer,
+        ty: Type,
+        ordering: Ordering,
+        values: &[Id],
+    ) -> Id {
+        if ty == Type::I64 {
+            self.require(Capability::Int64Atomics);
+        }
+        let local = at.class == StorageClass::Workgroup;
+        let scope = self.scope(if local { Scope::Workgroup } else { Scope::Device });
+        let without_store = match ordering {
+            Ordering::Release => Ordering::Relaxed,
+            Ordering::AcqRel => Ordering::Acquire,
+            other => other,
+        };
+        let orderings = match op {
+            Op::AtomicLoad => &[without_store][..],
+            Op::AtomicCompareExchange => &[ordering, without_store],
+            _ => &[ordering],
+        };
+        let mut operands = vec![at.id, scope];
+        operands.extend(orderings.iter().map(|&ordering| self.semantics(ordering)));
+        operands.extend(values);
+        self.emit(op, at.pointee, ids(operands))
+    }
+
+    /// Combines memory with `value`, and gives the old contents.
+    pub(crate) fn atomic_update(
+        &mut self,
+        op: BinaryOp,
+        at: Pointer,
+        ty: Type,
+        ordering: Ordering,
+        value: Id,
+    ) -> Id {
+        let instruction = match op {
+            BinaryOp::Add => Op::AtomicIAdd,
+            BinaryOp::And => Op::AtomicAnd,
+            BinaryOp::Or => Op::AtomicOr,
+            BinaryOp::Xor => Op::AtomicXor,
+            BinaryOp::SMin => Op::AtomicSMin,
+            BinaryOp::UMin => Op::AtomicUMin,
+            BinaryOp::SMax => Op::AtomicSMax,
+            BinaryOp::UMax => Op::AtomicUMax,
+            _ => return self.exchange_loop(op, at, ty, ordering, value),
+        };
+        self.atomic(instruction, at, ty, ordering, &[value])
+    }
+
+    /// A float update on the bits. Unlike the optional float atomics, it works on every device and
+    /// rounds as other arithmetic does.
+    fn exchange_loop(
+        &mut self,
+        op: BinaryOp,
+        at: Pointer,
+        ty: Type,
+        ordering: Ordering,
+        value: Id,
+    ) -> Id {
+        let int = unit(ty.bytes());
+        let at = self.cast(at, int);
+        let guess = self.variable(at.pointee);
+        let first = self.atomic(Op::AtomicLoad, at, int, Ordering::Relaxed, &[]);
+        self.effect(Op::Store, ids([guess, first]));
+        let (retry, done) = (self.id(), self.id());
+        self.effect(Op::Branch, ids([retry]));
+
+        self.block(retry);
+        let expected = self.op(Op::Load, int, [guess]);
+        let old = self.op(Op::Bitcast, ty, [expected]);
+        let new = self.binary(op, ty, old, value);
+        let new = self.op(Op::Bitcast, int, [new]);
+        let found = self.atomic(Op::AtomicCompareExchange, at, int, ordering, &[new, expected]);
+        self.effect(Op::Store, ids([guess, found]));
+        let exchanged = self.op(Op::IEqual, Type::Bool, [found, expected]);
+        self.effect(Op::BranchConditional, ids([exchanged, done, retry]));
+
+        self.block(done);
+        old
+    }
+}
