@@ -46,6 +46,8 @@ impl Backend {
             // Host.
 
             // OpenCL.
+            #[cfg(feature = "opencl")]
+            Self::OpenCl => crate::opencl::discover(),
 
             // Level Zero.
 

@@ -11,8 +11,14 @@
 
 mod device;
 mod error;
+#[cfg(any(feature = "cuda", feature = "level-zero", feature = "opencl"))]
+mod gpu;
 mod memory;
+#[cfg(feature = "opencl")]
+mod opencl;
 mod program;
+#[cfg(any(feature = "level-zero", feature = "opencl"))]
+mod spirv;
 mod stream;
 
 pub use device::{Backend, Context, Device, DeviceInfo, DeviceKind, NativeHandles};

@@ -1,0 +1,173 @@
+//! The operations of a stream that have not been reported yet.
+//!
+//! An operation first *ends* in the driver, and *retires* once its failure slot has been read too.
+//! Both happen in order.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use syclone_ir::Failure;
+
+use super::slots::{Batch, Slot};
+use super::{Queue, Work};
+use crate::{Fault, Memory, Report, Result, Ticket, Timing};
+
+/// What an operation's commands use, beside what the caller keeps alive.
+#[derive(Default)]
+pub(super) struct Held {
+    pub(super) slot: Option<Slot>,
+    pub(super) host: Vec<u8>,
+    pub(super) device: Option<Arc<dyn Memory>>,
+}
+
+struct Entry<W> {
+    work: Arc<W>,
+    held: Held,
+    fault: Option<Fault>,
+    timing: Option<Timing>,
+}
+
+impl<W> Entry<W> {
+    /// Records the first fault. The slot then says nothing more.
+    fn fail(&mut self, fault: Fault) {
+        self.fault.get_or_insert(fault);
+        if let Some(slot) = self.held.slot.take() {
+            slot.spoil();
+        }
+    }
+
+    fn settle(&mut self, failure: Option<Failure>) {
+        match failure {
+            Some(failure) => self.fail(Fault::Check(failure)),
+            None => self.held.slot = None,
+        }
+    }
+}
+
+pub(super) struct Pending<Q: Queue> {
+    entries: VecDeque<Entry<Q::Work>>,
+    /// How many of the first entries have ended.
+    ended: usize,
+    retired: Ticket,
+    reports: Vec<Report>,
+    profiling: bool,
+    batch: Option<Batch<Q::Work>>,
+    /// Fetches slots, so that they do not wait behind later operations.
+    reader: Option<Q>,
+}
+
+impl<Q: Queue> Pending<Q> {
+    pub(super) fn new(profiling: bool) -> Self {
+        Self {
+            entries: VecDeque::new(),
+            ended: 0,
+            retired: Ticket::default(),
+            reports: Vec::new(),
+            profiling,
+            batch: None,
+            reader: None,
+        }
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.entries.len()
+    }
+
+    pub(super) fn retired(&self) -> Ticket {
+        self.retired
+    }
+
+    pub(super) fn latest(&self) -> Ticket {
+        Ticket(self.retired.0 + self.entries.len() as u64)
+    }
+
+    pub(super) fn take_reports(&mut self, reports: &mut Vec<Report>) {
+        reports.append(&mut self.reports);
+    }
+
+    /// Whether [`set_reader`](Self::set_reader) has been called.
+    pub(super) fn has_reader(&self) -> bool {
+        self.reader.is_some()
+    }
+
+    /// Gives the queue that slots outside host memory need.
+    pub(super) fn set_reader(&mut self, reader: Q) {
+        self.reader = Some(reader);
+    }
+
+    /// Adds an operation. `appended` is an error if only part of it reached the driver.
+    pub(super) fn push(&mut self, work: Q::Work, held: Held, appended: Result<()>) -> Ticket {
+        let fault = appended.err().map(Fault::Driver);
+        self.entries.push_back(Entry { work: Arc::new(work), held, fault, timing: None });
+        self.latest()
+    }
+
+    /// What to wait for, after [`advance`](Self::advance), before `ticket` can retire.
+    pub(super) fn obstacle(&self, ticket: Ticket) -> Option<Arc<Q::Work>> {
+        let index = ticket.min(self.latest()).0.checked_sub(self.retired.0 + 1)? as usize;
+        let entry = match &self.batch {
+            Some(batch) if index < self.ended => return Some(Arc::clone(&batch.work)),
+            // One sleep usually covers all the earlier entries, but a driver may end a failed
+            // command ahead of them.
+            _ if self.entries[index].work.ended().is_none() => &self.entries[index],
+            _ => &self.entries[self.ended.min(index)],
+        };
+        Some(Arc::clone(&entry.work))
+    }
+
+    /// Retires what can be, without waiting.
+    pub(super) fn advance(&mut self) {
+        self.note_ended();
+        while self.ended > 0 && (self.entries[0].held.slot.is_none() || self.fetch_slots()) {
+            let Some(Entry { fault, timing, .. }) = self.entries.pop_front() else { break };
+            self.ended -= 1;
+            self.retired.0 += 1;
+            if fault.is_some() || timing.is_some() {
+                self.reports.push(Report { ticket: self.retired, fault, timing });
+            }
+        }
+    }
+
+    fn note_ended(&mut self) {
+        for entry in self.entries.range_mut(self.ended..) {
+            let Some(mut outcome) = entry.work.ended() else { break };
+            self.ended += 1;
+            if self.profiling && outcome.is_ok() {
+                outcome = entry.work.timing().map(|timing| entry.timing = Some(timing));
+            }
+            if let Some(fault) = entry.fault.take().or(outcome.err().map(Fault::Driver)) {
+                entry.fail(fault);
+            }
+            // SAFETY: the launch has just been seen to end.
+            let seen = entry.held.slot.as_ref().and_then(|slot| unsafe { slot.read_in_place() });
+            if let Some(failure) = seen {
+                entry.settle(failure);
+            }
+        }
+    }
+
+    /// Works on fetching the first entry's slot, and tells whether that is settled.
+    fn fetch_slots(&mut self) -> bool {
+        if self.batch.is_none() {
+            let mut slots = self.entries.range(..self.ended).filter_map(|e| e.held.slot.as_ref());
+            let (Some(first), Some(reader)) = (slots.next(), &mut self.reader) else { return true };
+            let last = slots.take_while(|slot| first.shares_page_with(slot)).last();
+            // SAFETY: these entries have ended, and the reader is a sibling of their queue.
+            match unsafe { Batch::fetch(reader, first, last.unwrap_or(first)) } {
+                Ok(batch) => self.batch = Some(batch),
+                Err(error) => self.entries[0].fail(Fault::Driver(error)),
+            }
+        }
+        let Some(batch) = &self.batch else { return true };
+        let Some(outcome) = batch.ended() else { return false };
+        for entry in self.entries.range_mut(..self.ended) {
+            match (entry.held.slot.as_ref().and_then(|slot| batch.read(slot)), &outcome) {
+                (Some(failure), Ok(())) => entry.settle(failure),
+                (Some(_), Err(error)) => entry.fail(Fault::Driver(error.clone())),
+                (None, _) => {}
+            }
+        }
+        self.batch = None;
+        true
+    }
+}

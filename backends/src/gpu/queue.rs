@@ -1,0 +1,115 @@
+//! What a back end supplies to get a [`Stream`](crate::Stream).
+
+use std::sync::Arc;
+
+use crate::{Launch, Memory, NativeHandles, Place, Result, Rows, Timing};
+
+/// One end of a copy.
+#[derive(Clone, Copy)]
+pub(crate) enum Side<'a> {
+    /// Ordinary host memory. A source is never written through this pointer.
+    Host(*mut u8),
+    /// An allocation of the queue's context.
+    Memory(&'a dyn Memory),
+}
+
+/// What a generated kernel needs beside the launch's own arguments.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Extras<'a> {
+    /// A clean failure slot, as a memory and an offset.
+    pub(crate) slot: Option<(&'a dyn Memory, usize)>,
+    /// A copy of the launch's scalars in device memory.
+    pub(crate) scalars: Option<&'a dyn Memory>,
+}
+
+/// Which [`Extras`] a program takes.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Needs {
+    pub(crate) slot: bool,
+    pub(crate) scalars: bool,
+}
+
+/// A driver's in-order queue. Each command is appended on behalf of one operation's [`Work`].
+///
+/// The unsafe methods have the contract of [`Stream::enqueue`](crate::Stream::enqueue). After an
+/// error, `work` still covers whatever was appended before it.
+pub(crate) trait Queue: Send + Sized + 'static {
+    /// The commands of one operation.
+    type Work: Work;
+
+    /// The longest pattern that [`fill`](Self::fill) takes. It is at least four.
+    fn max_pattern(&self) -> usize;
+
+    /// Opens a second queue on the same device, which does not wait for this one.
+    fn sibling(&self) -> Result<Self>;
+
+    /// Allocates device memory that is aligned for any scalar.
+    fn allocate(&self, bytes: usize) -> Result<Arc<dyn Memory>>;
+
+    /// Allocates failure slots: in host memory, if kernels can use atomics there.
+    fn allocate_slots(&self, bytes: usize) -> Result<Arc<dyn Memory>>;
+
+    /// What a launch's program takes.
+    fn needs(launch: &Launch<'_>) -> Needs;
+
+    /// Starts an operation.
+    fn begin(&mut self) -> Result<Self::Work>;
+
+    /// Copies a block. At least one side is a memory.
+    unsafe fn copy(
+        &mut self,
+        work: &mut Self::Work,
+        from: Place<Side<'_>>,
+        to: Place<Side<'_>>,
+        shape: Rows,
+    ) -> Result<()>;
+
+    /// Fills a run of bytes. The pattern's length is a power of two that divides `offset` and
+    /// `bytes`, and the pattern need not outlive the call.
+    unsafe fn fill(
+        &mut self,
+        work: &mut Self::Work,
+        to: &dyn Memory,
+        offset: usize,
+        bytes: usize,
+        pattern: &[u8],
+    ) -> Result<()>;
+
+    /// Runs a kernel, in as many pieces as the device needs.
+    unsafe fn launch(
+        &mut self,
+        work: &mut Self::Work,
+        launch: &Launch<'_>,
+        extras: Extras<'_>,
+    ) -> Result<()>;
+
+    /// Lets a user append commands, which `work` then covers.
+    fn native(&mut self, work: &mut Self::Work, call: &mut dyn FnMut(NativeHandles)) -> Result<()>;
+
+    /// Ends an operation, and makes sure that the driver starts on it. It is called after a
+    /// failed command too.
+    fn submit(&mut self, work: &mut Self::Work) -> Result<()>;
+}
+
+/// The driver's commands for one operation. Any threads may ask about them at once.
+pub(crate) trait Work: Send + Sync + 'static {
+    /// Whether nothing reached the driver.
+    fn is_empty(&self) -> bool;
+
+    /// How the commands went, once none of them can still be running.
+    fn ended(&self) -> Option<Result<()>>;
+
+    /// Blocks until they have ended. If the driver will not wait, it may return early.
+    fn wait(&self);
+
+    /// When they ran. It is asked once they have ended well, on a profiling queue.
+    fn timing(&self) -> Result<Timing>;
+}
+
+impl<B> Place<B> {
+    /// The same place in another base.
+    pub(crate) fn map<C>(self, convert: impl FnOnce(B) -> C) -> Place<C> {
+        let Self { base, offset, row_pitch, slice_pitch } = self;
+        Place { base: convert(base), offset, row_pitch, slice_pitch }
+    }
+}

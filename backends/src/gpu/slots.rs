@@ -1,0 +1,148 @@
+//! The ring of slots in which kernels record a failed check.
+//!
+//! Slots are handed out in order, a page at a time, and a page is reused once no pending launch
+//! holds it. Only a failure writes a slot, so a launch that succeeds pays for no clearing. The host
+//! reads a page in place where it can, and otherwise fetches all its ended slots in one transfer.
+
+use std::collections::VecDeque;
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use syclone_ir::Failure;
+use syclone_ir::gpu::{FAILURE_BYTES as SLOT_BYTES, decode_failure};
+
+use super::{Queue, Side, Work};
+use crate::{Memory, Place, Result, Rows};
+
+const PAGE_SLOTS: usize = 256;
+const PAGE_BYTES: usize = PAGE_SLOTS * SLOT_BYTES;
+
+struct Page {
+    memory: Arc<dyn Memory>,
+    /// Some slot may not be zero.
+    dirty: AtomicBool,
+}
+
+/// One launch's slot.
+pub(super) struct Slot {
+    page: Arc<Page>,
+    index: usize,
+}
+
+impl Slot {
+    /// The memory and offset that the kernel is given.
+    pub(super) fn place(&self) -> (&dyn Memory, usize) {
+        (&*self.page.memory, self.index * SLOT_BYTES)
+    }
+
+    /// What the launch left, if the host can see it without a transfer.
+    ///
+    /// # Safety
+    /// The launch has ended.
+    pub(super) unsafe fn read_in_place(&self) -> Option<Option<Failure>> {
+        let slots = self.page.memory.host_pointer()?.cast::<[u8; SLOT_BYTES]>();
+        // SAFETY: the index is in the page, and the only writer of this slot has ended.
+        Some(decode_failure(unsafe { slots.add(self.index).as_ref() }))
+    }
+
+    /// Has the page cleared before any more of it is used.
+    pub(super) fn spoil(&self) {
+        self.page.dirty.store(true, Ordering::Relaxed);
+    }
+
+    /// Whether one transfer can fetch this slot and a later one.
+    pub(super) fn shares_page_with(&self, later: &Self) -> bool {
+        Arc::ptr_eq(&self.page, &later.page)
+    }
+}
+
+/// The pages of one stream, oldest first. Slots come from the last.
+#[derive(Default)]
+pub(super) struct Ring {
+    pages: VecDeque<Arc<Page>>,
+    left: usize,
+}
+
+impl Ring {
+    /// A slot that is clean by the time that `work`'s next command runs.
+    pub(super) fn take<Q: Queue>(&mut self, queue: &mut Q, work: &mut Q::Work) -> Result<Slot> {
+        if self.left == 0
+            || self.pages.back().is_some_and(|page| page.dirty.load(Ordering::Relaxed))
+        {
+            self.left = 0;
+            self.turn_page(queue, work)?;
+            self.left = PAGE_SLOTS;
+        }
+        let page = Arc::clone(&self.pages[self.pages.len() - 1]);
+        let index = PAGE_SLOTS - self.left;
+        self.left -= 1;
+        Ok(Slot { page, index })
+    }
+
+    fn turn_page<Q: Queue>(&mut self, queue: &mut Q, work: &mut Q::Work) -> Result<()> {
+        if self.pages.front_mut().and_then(Arc::get_mut).is_some() {
+            self.pages.rotate_left(1);
+        } else {
+            let memory = queue.allocate_slots(PAGE_BYTES)?;
+            self.pages.push_back(Arc::new(Page { memory, dirty: AtomicBool::new(true) }));
+        }
+        let page = &self.pages[self.pages.len() - 1];
+        if page.dirty.load(Ordering::Relaxed) {
+            match page.memory.host_pointer() {
+                // SAFETY: the page has this size, and no pending launch holds it.
+                Some(start) => unsafe { start.write_bytes(0, PAGE_BYTES) },
+                // SAFETY: as above. The ring keeps the page for as long as the stream lives.
+                None => unsafe { queue.fill(work, &*page.memory, 0, PAGE_BYTES, &[0; 4])? },
+            }
+            page.dirty.store(false, Ordering::Relaxed);
+        }
+        Ok(())
+    }
+}
+
+/// A run of slots on its way to the host. It is dropped only once `work` has ended.
+pub(super) struct Batch<W> {
+    pub(super) work: Arc<W>,
+    page: Arc<Page>,
+    indices: Range<usize>,
+    slots: Vec<[u8; SLOT_BYTES]>,
+    /// An error that came after the transfer had reached the driver.
+    late: Result<()>,
+}
+
+impl<W: Work> Batch<W> {
+    /// Starts to fetch the slots from `first` to `last`, which share a page.
+    ///
+    /// # Safety
+    /// Their launches have ended, and `queue` is in their context.
+    pub(super) unsafe fn fetch<Q>(queue: &mut Q, first: &Slot, last: &Slot) -> Result<Self>
+    where
+        Q: Queue<Work = W>,
+    {
+        let indices = first.index..last.index + 1;
+        let mut slots = vec![[0; SLOT_BYTES]; indices.len()];
+        let (memory, offset) = first.place();
+        let from = Place::at(Side::Memory(memory), offset);
+        let to = Place::at(Side::Host(slots.as_mut_ptr().cast()), 0);
+        let shape = Rows::contiguous(slots.len() * SLOT_BYTES);
+        let mut work = queue.begin()?;
+        // SAFETY: both blocks are in bounds, and the batch owns them until the work has ended.
+        let late = unsafe { queue.copy(&mut work, from, to, shape) }.and(queue.submit(&mut work));
+        if work.is_empty() {
+            late.clone()?;
+        }
+        Ok(Self { work: Arc::new(work), page: Arc::clone(&first.page), indices, slots, late })
+    }
+
+    /// Once the transfer has ended, whether it brought the slots.
+    pub(super) fn ended(&self) -> Option<Result<()>> {
+        self.work.ended().map(|outcome| self.late.clone().and(outcome))
+    }
+
+    /// What a launch left, if its slot is in this batch. The transfer has ended.
+    pub(super) fn read(&self, slot: &Slot) -> Option<Option<Failure>> {
+        (Arc::ptr_eq(&self.page, &slot.page) && self.indices.contains(&slot.index))
+            .then(|| decode_failure(&self.slots[slot.index - self.indices.start]))
+    }
+}

@@ -1,0 +1,181 @@
+//! Builds modules, through the binary cache, and makes kernels of them.
+
+use std::any::Any;
+use std::ffi::CString;
+use std::ptr::null_mut;
+use std::sync::Arc;
+
+use opencl3::kernel::CL_KERNEL_WORK_GROUP_SIZE;
+use opencl3::program::{CL_PROGRAM_BINARIES, CL_PROGRAM_BINARY_SIZES, CL_PROGRAM_BUILD_LOG};
+use parking_lot::Mutex;
+use syclone_ir::debug::DebugLevel;
+use syclone_ir::{Constant, FloatMode, Kernel, gpu};
+use syclone_spirv_gen::foreign::Summary;
+
+use super::context::ClContext;
+use super::driver::Owned;
+use crate::gpu::exit;
+use crate::spirv::{self, Signature};
+use crate::{BinaryCache, Error, ForeignCode, ForeignModule, Program, Result};
+
+/// OpenCL states no limit, but drivers count groups and ids in 32 bits.
+const MAX_GROUPS: [u64; 3] = [1 << 18, 1 << 16, 1 << 16];
+
+/// A `cl_kernel`, whose arguments are state.
+pub(super) struct ClKernel {
+    pub(super) handle: Owned,
+    /// The scalars that it holds now, by position.
+    pub(super) scalars: Vec<Option<Constant>>,
+}
+
+pub(super) struct ClProgram {
+    pub(super) kernel: Mutex<ClKernel>,
+    pub(super) signature: Signature,
+    pub(super) limits: gpu::Limits,
+    _context: ClContext,
+}
+
+impl ClProgram {
+    /// The back end's own view of one of its programs.
+    pub(super) fn of(program: &dyn Program) -> &Self {
+        (program as &dyn Any).downcast_ref().expect("the program belongs to the stream's context")
+    }
+
+    pub(super) fn build(
+        context: &ClContext,
+        kernel: &Kernel,
+        cache: &dyn BinaryCache,
+    ) -> Result<Self> {
+        let device = &context.device;
+        let compiled = device.dialect.generate(kernel, &device.info)?;
+        let floats = match kernel.floats {
+            FloatMode::Strict if device.info.exact_f32_division => {
+                "-cl-fp32-correctly-rounded-divide-sqrt"
+            }
+            FloatMode::Strict => "",
+            // The stronger options assume that there is no NaN or infinity.
+            FloatMode::Fast => "-cl-mad-enable",
+        };
+        let debug = match kernel.debug.as_ref().map(|info| info.level).unwrap_or_default() {
+            DebugLevel::Off => "",
+            DebugLevel::Lines => "-g",
+            DebugLevel::Full => "-g -cl-opt-disable",
+        };
+        let program = build(context, &compiled.bytes, format!("{floats} {debug}").trim(), cache)?;
+        let signature = Signature::Generated { layout: compiled.layout, split_offsets: true };
+        Self::new(context, &program, &kernel.name, signature)
+    }
+
+    /// The kernel keeps `program` alive.
+    fn new(context: &ClContext, program: &Owned, name: &str, signature: Signature) -> Result<Self> {
+        let (device, name) = (&context.device, c_string(name)?);
+        let handle = cl_create!(clReleaseKernel, clCreateKernel(program.raw(), name.as_ptr()))?;
+        let max_group_size = cl_value!(
+            usize,
+            clGetKernelWorkGroupInfo(handle.raw(), device.id(), CL_KERNEL_WORK_GROUP_SIZE)
+        )?;
+        let limits = gpu::Limits {
+            max_group_size: max_group_size as u64,
+            max_group_extents: device.max_group_extents,
+            max_groups: MAX_GROUPS,
+        };
+        let kernel = Mutex::new(ClKernel { handle, scalars: Vec::new() });
+        Ok(Self { kernel, signature, limits, _context: context.clone() })
+    }
+}
+
+impl Program for ClProgram {
+    fn max_group_size(&self) -> usize {
+        self.limits.max_group_size as usize
+    }
+}
+
+pub(super) struct ClModule {
+    program: Owned,
+    summary: Summary,
+    context: ClContext,
+}
+
+impl ClModule {
+    pub(super) fn load(
+        context: &ClContext,
+        code: ForeignCode<'_>,
+        cache: &dyn BinaryCache,
+    ) -> Result<Self> {
+        let (bytes, summary) = context.device.dialect.vet(code, &context.device.info)?;
+        Ok(Self { program: build(context, bytes, "", cache)?, summary, context: context.clone() })
+    }
+}
+
+impl ForeignModule for ClModule {
+    fn kernel_names(&self) -> Vec<String> {
+        spirv::kernel_names(&self.summary)
+    }
+
+    fn kernel(&self, name: &str) -> Result<Arc<dyn Program>> {
+        let signature = spirv::find_kernel(&self.summary, name)?;
+        // PoCL makes a file of this name, and otherwise fails only when the kernel is to run.
+        if name.contains('/') {
+            return Err(Error::Unsupported(format!("a kernel's name cannot hold a `/`: `{name}`")));
+        }
+        Ok(Arc::new(ClProgram::new(&self.context, &self.program, name, signature)?))
+    }
+}
+
+fn c_string(text: &str) -> Result<CString> {
+    CString::new(text).map_err(|_| Error::InvalidArgument(format!("{text:?} holds a NUL")))
+}
+
+fn build(
+    context: &ClContext,
+    module: &[u8],
+    options: &str,
+    cache: &dyn BinaryCache,
+) -> Result<Owned> {
+    let info = &context.device.info;
+    let key = [b"opencl", module, options.as_bytes(), info.name.as_bytes(), info.driver.as_bytes()];
+    let options = c_string(options)?;
+    let (raw, device) = (context.raw(), context.device.id());
+    let compile = |program: Owned| {
+        let built =
+            cl!(clBuildProgram(program.raw(), 1, &device, options.as_ptr(), None, null_mut()));
+        exit::overtake_driver();
+        let Err(error) = built else { return Ok(program) };
+        let log = cl_text!(clGetProgramBuildInfo(program.raw(), device, CL_PROGRAM_BUILD_LOG));
+        let log = log.unwrap_or_else(|error| format!("There is no build log: {error}"));
+        Err(Error::Build(format!("{error} on {}\n{log}", info.name)))
+    };
+
+    if let Some(binary) = cache.load(&key).filter(|binary| !binary.is_empty()) {
+        let (length, start) = (binary.len(), binary.as_ptr());
+        let program = cl_create!(
+            clReleaseProgram,
+            clCreateProgramWithBinary(raw, 1, &device, &length, &start, null_mut())
+        );
+        match program.and_then(compile) {
+            Ok(program) => return Ok(program),
+            Err(error) => log::debug!("a cached binary was refused, and is built again: {error}"),
+        }
+    }
+    let program = cl_create!(
+        clReleaseProgram,
+        clCreateProgramWithIL(raw, module.as_ptr().cast(), module.len())
+    );
+    let program = compile(program?)?;
+    cache.store(&key, &mut || {
+        let binary =
+            binary_of(&program).inspect_err(|error| log::debug!("no binary to cache: {error}"));
+        binary.ok().filter(|binary| !binary.is_empty())
+    });
+    Ok(program)
+}
+
+/// The program has one device, and so one binary.
+fn binary_of(program: &Owned) -> Result<Vec<u8>> {
+    let mut binary =
+        vec![0; cl_value!(usize, clGetProgramInfo(program.raw(), CL_PROGRAM_BINARY_SIZES))?];
+    let mut starts = [binary.as_mut_ptr()];
+    let (bytes, to) = (size_of_val(&starts), starts.as_mut_ptr().cast());
+    cl!(clGetProgramInfo(program.raw(), CL_PROGRAM_BINARIES, bytes, to, null_mut()))?;
+    Ok(binary)
+}

@@ -1,0 +1,68 @@
+//! What the two back ends that take SPIR-V have in common: how a module comes about, and how a
+//! launch becomes a driver's arguments.
+
+mod signature;
+
+use syclone_ir::Kernel;
+use syclone_spirv_gen::foreign::{self, Summary};
+use syclone_spirv_gen::{Compiled, Target};
+
+pub(crate) use signature::{Dispatch, Signature};
+
+use crate::{DeviceInfo, Error, ForeignCode, Result};
+
+/// Local memory that is kept from users, for generated code's votes and for padding.
+pub(crate) const RESERVED_LOCAL_BYTES: usize = 256;
+
+/// What a device's compiler takes.
+pub(crate) struct Dialect {
+    pub(crate) target: Target,
+    /// The newest version of SPIR-V, major first.
+    pub(crate) version: (u8, u8),
+}
+
+impl Dialect {
+    pub(crate) fn generate(&self, kernel: &Kernel, device: &DeviceInfo) -> Result<Compiled> {
+        syclone_spirv_gen::compile(kernel, &self.target).map_err(|reason| {
+            Error::Unsupported(format!("the kernel cannot run on {}: {reason}", device.name))
+        })
+    }
+
+    /// The bytes of foreign code, once it is known that a driver can be shown them.
+    pub(crate) fn vet<'a>(
+        &self,
+        code: ForeignCode<'a>,
+        device: &DeviceInfo,
+    ) -> Result<(&'a [u8], Summary)> {
+        let refuse = |reason: &dyn std::fmt::Display| {
+            Error::Unsupported(format!("the module cannot run on {}: {reason}", device.name))
+        };
+        let ForeignCode::SpirV(bytes) = code else {
+            return Err(refuse(&"it is PTX, and the device takes SPIR-V"));
+        };
+        let summary =
+            foreign::inspect(bytes).map_err(|why| Error::InvalidArgument(why.to_string()))?;
+        if summary.version > self.version {
+            let ((a, b), (c, d)) = (summary.version, self.version);
+            return Err(refuse(&format_args!(
+                "it is SPIR-V {a}.{b}, and the device stops at {c}.{d}"
+            )));
+        }
+        summary.check(&self.target).map_err(|reason| refuse(&reason))?;
+        Ok((bytes, summary))
+    }
+}
+
+/// The names of a foreign module's kernels.
+pub(crate) fn kernel_names(summary: &Summary) -> Vec<String> {
+    summary.kernels.iter().map(|kernel| kernel.name.clone()).collect()
+}
+
+/// The signature of a foreign module's kernel.
+pub(crate) fn find_kernel(summary: &Summary, name: &str) -> Result<Signature> {
+    let kernel = summary.kernels.iter().find(|kernel| kernel.name == name).ok_or_else(|| {
+        let names = kernel_names(summary).join("`, `");
+        Error::InvalidArgument(format!("the module has no kernel `{name}`; it has `{names}`"))
+    })?;
+    Ok(Signature::Foreign(kernel.clone()))
+}

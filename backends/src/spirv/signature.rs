@@ -1,0 +1,118 @@
+//! From a launch to the driver's launches, each with its flat list of arguments.
+
+use smallvec::SmallVec;
+use syclone_ir::gpu::{Binding, Layout, Limits, Source};
+use syclone_ir::{Constant, Type};
+use syclone_spirv_gen::foreign::{self, Parameter};
+
+use crate::gpu::{Extras, Needs};
+use crate::{Argument, Error, Launch, Result};
+
+/// What a program takes.
+pub(crate) enum Signature {
+    /// If the layout passes offsets apart from their memories, `split_offsets` is set.
+    Generated {
+        layout: Layout,
+        split_offsets: bool,
+    },
+    Foreign(foreign::Signature),
+}
+
+/// One launch by the driver.
+pub(crate) struct Dispatch<'a> {
+    /// Work-items along each axis.
+    pub(crate) global: [u64; 3],
+    /// Absent if a foreign kernel leaves it to the driver.
+    pub(crate) local: Option<[u64; 3]>,
+    /// One for each of the entry point's parameters.
+    pub(crate) arguments: &'a [Argument<'a>],
+}
+
+impl Signature {
+    pub(crate) fn needs(&self) -> Needs {
+        match self {
+            Self::Generated { layout, .. } => {
+                Needs { slot: layout.can_fail(), scalars: layout.spills() }
+            }
+            Self::Foreign(_) => Needs::default(),
+        }
+    }
+
+    /// Calls `run` for each launch that the driver has to make, until one fails.
+    pub(crate) fn dispatch(
+        &self,
+        launch: &Launch<'_>,
+        extras: Extras<'_>,
+        limits: &Limits,
+        mut run: impl FnMut(Dispatch<'_>) -> Result<()>,
+    ) -> Result<()> {
+        let (layout, split_offsets) = match self {
+            Self::Generated { layout, split_offsets } => (layout, *split_offsets),
+            Self::Foreign(kernel) => {
+                check_arguments(kernel, launch.arguments)?;
+                let (global, local) = (launch.geometry.global, launch.geometry.local);
+                return run(Dispatch { global, local, arguments: launch.arguments });
+            }
+        };
+        let resolve = |source| {
+            let (memory, offset) = match source {
+                Source::Argument(index) => return launch.arguments[index],
+                Source::Failure => extras.slot.expect("the stream gives what `needs` asks for"),
+                Source::Spill => (extras.scalars.expect("as for the slot"), 0),
+            };
+            Argument::Global { memory, offset }
+        };
+        let argument = |binding| match binding {
+            Binding::Scalar(constant) => Argument::Scalar(constant),
+            Binding::Memory(source) => match resolve(source) {
+                Argument::Global { memory, .. } if split_offsets => {
+                    Argument::Global { memory, offset: 0 }
+                }
+                whole => whole,
+            },
+            Binding::ByteOffset(source) => {
+                let offset =
+                    if let Argument::Global { offset, .. } = resolve(source) { offset } else { 0 };
+                Argument::Scalar(Constant::new(Type::I64, offset as u64))
+            }
+        };
+        for piece in layout.plan(&launch.geometry, limits) {
+            let mut arguments = SmallVec::<[_; 24]>::new();
+            arguments.extend(layout.bindings(launch.scalars, &piece).map(argument));
+            let global = [0, 1, 2].map(|axis| piece.groups[axis] * piece.group_size[axis]);
+            run(Dispatch { global, local: Some(piece.group_size), arguments: &arguments })?;
+        }
+        Ok(())
+    }
+}
+
+/// Drivers check little of this, and keep stale arguments from the launch before.
+fn check_arguments(kernel: &foreign::Signature, arguments: &[Argument<'_>]) -> Result<()> {
+    let foreign::Signature { name, parameters } = kernel;
+    if arguments.len() != parameters.len() {
+        let (takes, got) = (parameters.len(), arguments.len());
+        return Err(Error::InvalidArgument(format!(
+            "`{name}` takes {takes} arguments, but got {got}"
+        )));
+    }
+    let describe = |parameter| match parameter {
+        Parameter::Global => "global memory".into(),
+        Parameter::Local => "local memory".into(),
+        Parameter::Scalar { bytes } => format!("a scalar of {bytes} bytes"),
+        Parameter::Other => "a vector, struct or image, which cannot be passed".to_string(),
+    };
+    for (index, (&takes, argument)) in parameters.iter().zip(arguments).enumerate() {
+        let got = match argument {
+            Argument::Global { .. } => Parameter::Global,
+            Argument::Local { .. } => Parameter::Local,
+            Argument::Scalar(constant) => Parameter::Scalar { bytes: constant.ty().bytes() },
+        };
+        if got != takes {
+            let (takes, got) = (describe(takes), describe(got));
+            return Err(Error::InvalidArgument(format!(
+                "argument {index} of `{name}` is {takes}, but got {got}"
+            )));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,75 @@
+//! Failed checks, and how they are reported.
+
+use syclone_backends::{Argument, Fault};
+use syclone_ir::Site;
+
+use crate::rig::{each_device, groups, range, whole};
+
+fn site_and_values(fault: Option<Fault>, count: usize) -> (Site, Vec<u64>) {
+    match fault {
+        Some(Fault::Check(failure)) => (failure.site, failure.values[..count].to_vec()),
+        other => panic!("expected a failed check, got {other:?}"),
+    }
+}
+
+const FAIL_FROM: &str = "kernel fail_from range 1 { param first: i64; param tag: i32
+    memory m: global align 8; i: i64 = global_id x; n: i64 = param first; t: i32 = param tag
+    ok: bool = ult i, n; twice: i64 = add i, i; check ok site 7, t, i, twice; store m[i * 8], n }";
+
+#[test]
+fn one_whole_failure_is_reported_and_failed_items_write_nothing() {
+    each_device(|rig| {
+        let (program, memory) = (rig.build(FAIL_FROM), rig.words(&[0; 500]));
+        let fault = rig.launch(&program, range([500, 1, 1]), &[3, 0xffff_fff0], &[whole(&memory)]);
+        let (site, values) = site_and_values(fault, 3);
+        assert_eq!((site, values[0], values[2]), (Site(7), 0xffff_fff0, 2 * values[1]));
+        assert!((3..500).contains(&values[1]));
+        assert!(rig.read_words(&memory, 500)[3..].iter().all(|&word| word == 0));
+
+        assert_eq!(rig.launch(&program, range([500, 1, 1]), &[500, 0], &[whole(&memory)]), None);
+        assert_eq!(rig.read_words(&memory, 500), [500; 500]);
+    });
+}
+
+#[test]
+fn failures_among_many_launches_are_reported_once_each_and_in_order() {
+    each_device(|rig| {
+        let (program, memory) = (rig.build(FAIL_FROM), rig.words(&[0]));
+        let (mut expected, mut reports) = (Vec::new(), Vec::new());
+        for n in 1..=1500u64 {
+            let fails = n % 97 < 2 || n == 256;
+            let scalars = [u64::from(!fails), n];
+            let ticket = rig.start(&program, range([1; 3]), &scalars, &[whole(&memory)]).unwrap();
+            expected.extend(fails.then_some((ticket, n)));
+            if n == 700 || n % 300 == 0 && n > 700 || rig.stream.is_full() {
+                reports.extend(rig.finish(ticket));
+            }
+        }
+        let found = reports
+            .into_iter()
+            .map(|report| (report.ticket, site_and_values(report.fault, 1).1[0]));
+        assert_eq!(Vec::from_iter(found), expected);
+    });
+}
+
+#[test]
+fn a_failure_before_a_barrier_does_not_hang_its_group() {
+    each_device(|rig| {
+        let program = rig.build(
+            "kernel barriers groups 1 { param bad: i64; memory m: global align 8; memory tile: local align 8
+             i: i64 = global_id x; l: i64 = local_id x; b: i64 = param bad; rounds: i64 = const 3
+             for each r: i64 in rounds { at: i64 = add i, r; ok: bool = ne at, b
+               check ok site 1, at; store tile[l * 8], at
+               barrier
+               x: i64 = load tile[r * 8]; store m[i * 8], x
+               barrier } }",
+        );
+        let memory = rig.words(&[0; 32]);
+        let arguments = [whole(&memory), Argument::Local { bytes: 128 }];
+        let geometry = groups([32, 1, 1], [16, 1, 1]);
+        let fault = rig.launch(&program, geometry, &[33], &arguments);
+        assert_eq!(site_and_values(fault, 1), (Site(1), vec![33]));
+        assert_eq!(rig.launch(&program, geometry, &[99], &arguments), None);
+        assert_eq!(rig.read_words(&memory, 32), [[4; 16], [20; 16]].concat());
+    });
+}

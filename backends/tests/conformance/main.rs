@@ -1,0 +1,12 @@
+//! The contract, checked with one body on every device of every back end.
+//!
+//! `SYCLONE_TEST_BACKENDS=opencl,cuda` narrows the back ends, and makes an absent one a failure.
+
+mod arithmetic;
+mod caching;
+mod failures;
+mod foreign;
+mod launches;
+mod rig;
+mod streams;
+mod transfers;
