@@ -1,0 +1,152 @@
+//! `.loc` and `.file` directives, and the stretch of code that each scope covers.
+
+use syclone_ir::debug::{DebugInfo, DebugLevel, Location, Scope, ScopeId};
+use syclone_ir::{Arena, LocationId};
+
+use super::{c_string, data};
+use crate::writer::{Target, Writer, line};
+
+pub(super) const FUNCTION_START: &str = "$L__func_begin0";
+pub(super) const FUNCTION_END: &str = "$L__func_end0";
+
+pub(crate) struct Lines<'k> {
+    pub(super) info: &'k DebugInfo,
+    files: Vec<&'k str>,
+    /// The linkage names of inlined helpers.
+    helpers: Vec<&'k str>,
+    /// For each scope: its function, and that function's number in `files`.
+    functions: Arena<ScopeId, (ScopeId, usize)>,
+    /// The location of the latest instruction.
+    current: Location,
+    /// At full level, the first and last place of each scope that has code.
+    pub(super) ranges: Arena<ScopeId, Option<(Target, Target)>>,
+}
+
+fn intern<'k>(names: &mut Vec<&'k str>, name: &'k str) -> usize {
+    names.iter().position(|&known| known == name).unwrap_or_else(|| {
+        names.push(name);
+        names.len() - 1
+    })
+}
+
+/// Paths stay text. PTX is ASCII, and ptxas reads C's octal escapes.
+fn escape(path: &str) -> String {
+    let escape = |byte: u8| match byte {
+        b' '..=b'~' if !b"\"\\".contains(&byte) => char::from(byte).to_string(),
+        _ => format!("\\{byte:03o}"),
+    };
+    path.bytes().filter(|&byte| byte != 0).map(escape).collect()
+}
+
+impl<'k> Lines<'k> {
+    pub fn new(info: &'k DebugInfo) -> Self {
+        let mut files = Vec::new();
+        let mut functions = Arena::<ScopeId, _>::default();
+        for (id, scope) in info.scopes.iter() {
+            let function = match scope {
+                Scope::Function { file, .. } => (id, intern(&mut files, file) + 1),
+                Scope::Block { start } => functions[info.locations[*start].scope],
+            };
+            functions.push(function);
+        }
+        let (current, ranges) =
+            (info.locations[info.entry], info.scopes.iter().map(|_| None).collect());
+        Self { info, files, helpers: Vec::new(), functions, current, ranges }
+    }
+
+    /// The number that `.file` gives the file of a scope.
+    pub(super) fn file(&self, scope: ScopeId) -> usize {
+        self.functions[scope].1
+    }
+
+    pub(super) fn parent(&self, scope: ScopeId) -> Option<ScopeId> {
+        let opening = match self.info.scopes[scope] {
+            Scope::Function { inlined_at, .. } => inlined_at?,
+            Scope::Block { start } => start,
+        };
+        Some(self.info.locations[opening].scope)
+    }
+
+    fn position(&self, Location { scope, line, column }: Location) -> String {
+        format!("{} {line} {column}", self.file(scope))
+    }
+
+    /// A call must have had its own directive before another refers to it.
+    fn directive(&mut self, code: &mut String, location: Location) {
+        let position = self.position(location);
+        match &self.info.scopes[self.functions[location.scope].0] {
+            Scope::Function { linkage_name, inlined_at: Some(call), .. } => {
+                let call = self.info.locations[*call];
+                self.directive(code, call);
+                let (name, call) = (intern(&mut self.helpers, linkage_name), self.position(call));
+                let inlining = format!("function_name $L__info_string{name}, inlined_at {call}");
+                line(code, format_args!("\t.loc {position}, {inlining}"));
+            }
+            _ => line(code, format_args!("\t.loc {position}")),
+        }
+    }
+
+    /// Makes a scope, and those around it, reach as far as `place`.
+    fn cover(&mut self, scope: ScopeId, place: Target) {
+        self.ranges[scope].get_or_insert((place, place)).1 = place;
+        if let Some(parent) = self.parent(scope) {
+            self.cover(parent, place);
+        }
+    }
+
+    pub(super) fn tables(&self, text: &mut String) {
+        for (index, path) in self.files.iter().enumerate() {
+            line(text, format_args!(".file {} \"{}\"", index + 1, escape(path)));
+        }
+        if !self.helpers.is_empty() {
+            *text += ".section .debug_str\n{\n";
+            for (index, name) in self.helpers.iter().enumerate() {
+                line(text, format_args!("$L__info_string{index}:"));
+                data(text, &c_string(name));
+            }
+            *text += "}\n";
+        }
+    }
+}
+
+impl Writer<'_> {
+    /// The prologue belongs to the place where the closure starts.
+    pub fn begin_function(&mut self) {
+        let Some(lines) = &mut self.lines else { return };
+        lines.directive(&mut self.code, lines.current);
+        if lines.info.level == DebugLevel::Full {
+            line(&mut self.code, format_args!("{FUNCTION_START}:"));
+            lines.directive(&mut self.code, lines.current);
+        }
+    }
+
+    pub fn end_function(&mut self) {
+        if super::level(self.kernel) == DebugLevel::Full {
+            line(&mut self.code, format_args!("{FUNCTION_END}:"));
+        }
+    }
+
+    /// Attributes the next instructions. Generated code stays with the closure's start until the
+    /// first statement, and then has line zero, which debuggers step over.
+    pub fn locate(&mut self, location: Option<LocationId>) {
+        let Some(Lines { info, current, .. }) = self.lines else { return };
+        let entry = info.locations[info.entry];
+        let next = match location {
+            Some(location) => info.locations[location],
+            None if current == entry => entry,
+            None => Location { line: 0, column: 0, ..entry },
+        };
+        let border = (info.level == DebugLevel::Full && next.scope != current.scope).then(|| {
+            let border = self.target();
+            self.place(border);
+            border
+        });
+        let Some(lines) = self.lines.as_mut().filter(|_| next != current) else { return };
+        if let Some(border) = border {
+            lines.cover(current.scope, border);
+            lines.cover(next.scope, border);
+        }
+        lines.current = next;
+        lines.directive(&mut self.code, next);
+    }
+}

@@ -1,0 +1,194 @@
+//! What surrounds the code: the header, declarations, parameters and prologue.
+
+use syclone_ir::debug::DebugLevel;
+use syclone_ir::gpu::Parameter;
+use syclone_ir::{Arena, Grid, Kernel, Memory, MemoryId, Param, Space, Type};
+
+use crate::operand::{Class, Operand, stored, untyped};
+use crate::writer::{Writer, define, emit, line, list};
+use crate::{MAX_BLOCK_EXTENTS, MAX_BLOCK_SIZE, MIN_CAPABILITY, SHARED_UNIT, debug};
+
+/// The one array of each thread's memory. ptxas describes only this name to debuggers.
+pub(crate) const FRAME: &str = "__local_depot0";
+
+// Kernels' names have no dollar sign, so they cannot clash with these.
+const SHARED: &str = "$shared";
+
+pub(crate) fn scalar_name(param: Param) -> String {
+    format!("$scalar{}", param.0)
+}
+
+pub(crate) fn memory_name(memory: MemoryId) -> String {
+    format!("$memory{}", memory.0)
+}
+
+/// The layout of [`FRAME`].
+pub(crate) struct Frame {
+    /// Where each private memory starts.
+    pub offsets: Arena<MemoryId, u64>,
+    /// At full debug level, where a table of every memory's address starts.
+    pub addresses: u64,
+    bytes: u64,
+    align: u32,
+}
+
+impl Frame {
+    fn new(kernel: &Kernel, needed: &Arena<MemoryId, bool>) -> Self {
+        let mut frame = Self { offsets: Arena::default(), addresses: 0, bytes: 0, align: 8 };
+        for (id, memory) in kernel.memories.iter() {
+            let offset = match memory.space {
+                Space::Private { bytes } if needed[id] => frame.add(bytes.into(), memory.align),
+                _ => 0,
+            };
+            frame.offsets.push(offset);
+        }
+        if debug::level(kernel) == DebugLevel::Full {
+            frame.addresses = frame.add(8 * kernel.memories.len() as u64, 8);
+        }
+        frame
+    }
+
+    fn add(&mut self, bytes: u64, align: u32) -> u64 {
+        let offset = self.bytes.next_multiple_of(align.into());
+        self.bytes = offset + bytes.max(1);
+        self.align = self.align.max(align);
+        offset
+    }
+}
+
+/// The text of a lowered kernel.
+pub(crate) fn module(kernel: &Kernel, parameters: &[Parameter]) -> String {
+    let level = debug::level(kernel);
+    let mut writer = Writer::new(kernel);
+    let needed: Arena<MemoryId, bool> = (kernel.memories.iter())
+        .map(|(id, memory)| {
+            let used = writer.analysis.uses[id].read || writer.analysis.uses[id].written;
+            let exists = matches!(memory.space, Space::Private { .. } | Space::Constant(_))
+                || parameters.contains(&Parameter::Memory(id));
+            used || level == DebugLevel::Full && exists
+        })
+        .collect();
+    let frame = Frame::new(kernel, &needed);
+    writer.begin_function();
+    writer.prologue(&needed, &frame);
+    writer.block(&kernel.body);
+    writer.locate(None);
+    emit!(writer, "ret");
+    writer.end_function();
+
+    let mut text = header(level);
+    declare_memories(&mut text, kernel, &needed);
+    signature(&mut text, kernel, parameters);
+    text += "{\n";
+    if frame.bytes > 0 {
+        let Frame { align, bytes, .. } = frame;
+        line(&mut text, format_args!("\t.local .align {align} .b8 {FRAME}[{bytes}];"));
+    }
+    for (class, count) in Class::ALL.into_iter().zip(writer.registers).filter(|pair| pair.1 > 0) {
+        line(&mut text, format_args!("\t.reg .{} {}<{count}>;", class.untyped(), class.prefix()));
+    }
+    text += &writer.code;
+    text += "}\n";
+    if let Some(lines) = &writer.lines {
+        debug::sections(&mut text, kernel, lines, &frame);
+    }
+    text
+}
+
+/// A driver refuses PTX that is newer than itself, so this names the oldest version that serves:
+/// 6.3 brought sm_75, and 7.2 the locations of inlined calls.
+fn header(level: DebugLevel) -> String {
+    let version = if level == DebugLevel::Off { "6.3" } else { "7.2" };
+    let debug = if level == DebugLevel::Full { ", debug" } else { "" };
+    let (major, minor) = MIN_CAPABILITY;
+    format!(".version {version}\n.target sm_{major}{minor}{debug}\n.address_size 64\n\n")
+}
+
+fn declare_memories(text: &mut String, kernel: &Kernel, needed: &Arena<MemoryId, bool>) {
+    let mut shared_align = None;
+    for (id, Memory { space, align }) in kernel.memories.iter().filter(|&(id, _)| needed[id]) {
+        match space {
+            Space::Local => shared_align = shared_align.max(Some(SHARED_UNIT.max(*align))),
+            // The constant bank is small, and slow when threads read different entries.
+            Space::Constant(table) => {
+                let table: &[u8] = if table.is_empty() { &[0] } else { table };
+                let rows: Vec<String> = table.chunks(32).map(list).collect();
+                let (name, bytes, rows) = (memory_name(id), table.len(), rows.join(",\n\t"));
+                line(text, format_args!(".global .align {align} .b8 {name}[{bytes}] = {{"));
+                line(text, format_args!("\t{rows}\n}};"));
+            }
+            _ => {}
+        }
+    }
+    if let Some(align) = shared_align {
+        line(text, format_args!(".extern .shared .align {align} .b8 {SHARED}[];"));
+    }
+}
+
+fn signature(text: &mut String, kernel: &Kernel, parameters: &[Parameter]) {
+    let declare = |parameter: &Parameter| {
+        let (ty, name) = match *parameter {
+            Parameter::Scalar(param) => (kernel.params[param], scalar_name(param)),
+            Parameter::Memory(id) if kernel.memories[id].space == Space::Local => {
+                (Type::I32, memory_name(id))
+            }
+            Parameter::Memory(id) => (Type::I64, memory_name(id)),
+            Parameter::ByteOffset(_) => unreachable!("the target asks for no offsets"),
+        };
+        format!("\n\t.param .{} {name}", stored(ty))
+    };
+    let parameters: Vec<String> = parameters.iter().map(declare).collect();
+    line(text, format_args!(".visible .entry {}({}\n)", kernel.name, parameters.join(",")));
+    // This makes the compiler use few enough registers for a block of this size.
+    if let Grid::Groups { size: Some(size), .. } = kernel.grid
+        && size.iter().zip(MAX_BLOCK_EXTENTS).all(|(&extent, limit)| extent <= limit)
+        && size.iter().product::<u32>() <= MAX_BLOCK_SIZE
+    {
+        line(text, format_args!(".reqntid {}", list(&size)));
+    }
+}
+
+impl Writer<'_> {
+    fn prologue(&mut self, needed: &Arena<MemoryId, bool>, frame: &Frame) {
+        for (id, memory) in self.kernel.memories.iter().filter(|&(id, _)| needed[id]) {
+            let base = self.base(id, memory, frame);
+            self.bases[id] = Some(base);
+            if debug::level(self.kernel) == DebugLevel::Full {
+                let address = match base {
+                    Operand::Register(Class::Word, _) => {
+                        define!(self, Type::I64, "cvt.u64.u32", "{base}")
+                    }
+                    _ => base,
+                };
+                let offset = frame.addresses + 8 * u64::from(id.0);
+                emit!(self, "st.local.u64 [{FRAME}+{offset}], {address}");
+            }
+        }
+        for (_, &ty) in self.kernel.vars.iter() {
+            let bits = untyped(ty);
+            let register = define!(self, ty, "mov.{bits}", "0");
+            self.vars.push(register);
+        }
+    }
+
+    fn base(&mut self, id: MemoryId, memory: &Memory, frame: &Frame) -> Operand {
+        let name = memory_name(id);
+        match memory.space {
+            Space::Global { .. } => {
+                let generic = define!(self, Type::I64, "ld.param.u64", "[{name}]");
+                define!(self, Type::I64, "cvta.to.global.u64", "{generic}")
+            }
+            Space::Local => {
+                let start = define!(self, Type::I32, "mov.u32", "{SHARED}");
+                let units = define!(self, Type::I32, "ld.param.u32", "[{name}]");
+                define!(self, Type::I32, "mad.lo.u32", "{units}, {SHARED_UNIT}, {start}")
+            }
+            Space::Private { .. } => {
+                let start = define!(self, Type::I64, "mov.u64", "{FRAME}");
+                define!(self, Type::I64, "add.u64", "{start}, {}", frame.offsets[id])
+            }
+            Space::Constant(_) => define!(self, Type::I64, "mov.u64", "{name}"),
+            Space::Params => unreachable!("lowering replaces the table of parameters"),
+        }
+    }
+}

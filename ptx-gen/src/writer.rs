@@ -1,0 +1,113 @@
+//! The state of one kernel's translation, and the means to append instructions.
+
+use std::fmt::{self, Write};
+
+use syclone_ir::{Arena, Kernel, MemoryId, Type, Value, Var};
+
+use crate::analysis::Analysis;
+use crate::debug::Lines;
+use crate::operand::{Class, Operand};
+
+/// Appends an instruction.
+macro_rules! emit {
+    ($writer:expr, $($text:tt)*) => {
+        $writer.instruction(format_args!($($text)*))
+    };
+}
+
+/// Appends `opcode result, operands`, and gives the result: a new register for `ty`.
+macro_rules! define {
+    ($writer:expr, $ty:expr, $opcode:literal, $($operands:tt)*) => {
+        $writer.define($ty, format_args!($opcode), format_args!($($operands)*))
+    };
+}
+
+pub(crate) use {define, emit};
+
+/// A place in the code.
+#[derive(Clone, Copy)]
+pub(crate) struct Target(pub u32);
+
+impl fmt::Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "$L{}", self.0)
+    }
+}
+
+pub(crate) struct Writer<'k> {
+    pub kernel: &'k Kernel,
+    pub analysis: Analysis<'k>,
+    pub code: String,
+    pub values: Arena<Value, Option<Operand>>,
+    pub vars: Arena<Var, Operand>,
+    /// The address of each memory that is in use, in its own space.
+    pub bases: Arena<MemoryId, Option<Operand>>,
+    pub lines: Option<Lines<'k>>,
+    /// How many registers of each class are in use.
+    pub registers: [u32; 3],
+    targets: u32,
+}
+
+impl<'k> Writer<'k> {
+    pub fn new(kernel: &'k Kernel) -> Self {
+        Self {
+            kernel,
+            analysis: Analysis::new(kernel),
+            code: String::new(),
+            values: kernel.values.iter().map(|_| None).collect(),
+            vars: Arena::default(),
+            bases: kernel.memories.iter().map(|_| None).collect(),
+            lines: kernel.debug.as_deref().map(Lines::new),
+            registers: [0; 3],
+            // The IR's labels come first, each naming the place after its statement.
+            targets: kernel.labels.len() as u32,
+        }
+    }
+
+    pub fn operand(&self, value: Value) -> Operand {
+        self.values[value].expect("a verified kernel defines each value before its uses")
+    }
+
+    pub fn type_of(&self, value: Value) -> Type {
+        self.kernel.values[value]
+    }
+
+    pub fn register(&mut self, ty: Type) -> Operand {
+        let class = Class::of(ty);
+        self.registers[class as usize] += 1;
+        Operand::Register(class, self.registers[class as usize] - 1)
+    }
+
+    pub fn instruction(&mut self, text: fmt::Arguments<'_>) {
+        line(&mut self.code, format_args!("\t{text};"));
+    }
+
+    pub fn define(
+        &mut self,
+        ty: Type,
+        opcode: fmt::Arguments<'_>,
+        operands: fmt::Arguments<'_>,
+    ) -> Operand {
+        let result = self.register(ty);
+        emit!(self, "{opcode} {result}, {operands}");
+        result
+    }
+
+    pub fn target(&mut self) -> Target {
+        self.targets += 1;
+        Target(self.targets - 1)
+    }
+
+    pub fn place(&mut self, target: Target) {
+        line(&mut self.code, format_args!("{target}:"));
+    }
+}
+
+pub(crate) fn line(text: &mut String, contents: fmt::Arguments<'_>) {
+    writeln!(text, "{contents}").expect("writing to a string cannot fail");
+}
+
+/// Numbers with commas between them.
+pub(crate) fn list(numbers: &[impl ToString]) -> String {
+    numbers.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ")
+}
