@@ -52,6 +52,8 @@ impl Backend {
             // Level Zero.
 
             // CUDA.
+            #[cfg(feature = "cuda")]
+            Self::Cuda => crate::cuda::discover(),
             _ => Err(Error::Unavailable(format!("this build has no `{self}` back end"))),
         }
     }

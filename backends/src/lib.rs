@@ -9,6 +9,8 @@
 //! - Drivers load at run time. A missing or broken one is an [`Error`], never a panic or a message.
 //! - Every driver result is checked. A failed operation gives a [`Report`], and the stream goes on.
 
+#[cfg(feature = "cuda")]
+mod cuda;
 mod device;
 mod error;
 #[cfg(any(feature = "cuda", feature = "level-zero", feature = "opencl"))]

@@ -37,6 +37,10 @@ pub(crate) trait Queue: Send + Sized + 'static {
     /// The commands of one operation.
     type Work: Work;
 
+    /// How many operations may be pending. Drivers' queues are finite and then block, and each
+    /// operation holds an event.
+    const MAX_PENDING: usize = 1024;
+
     /// The longest pattern that [`fill`](Self::fill) takes. It is at least four.
     fn max_pattern(&self) -> usize;
 

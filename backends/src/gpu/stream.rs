@@ -14,9 +14,6 @@ use super::slots::Ring;
 use super::{Extras, Queue, Side, Work, exit};
 use crate::{Launch, Operation, Place, Report, Result, Rows, Stream, Ticket};
 
-/// Drivers' queues are finite and then block, and each pending operation holds an event.
-const MAX_PENDING: usize = 1024;
-
 /// The side of a stream that appends.
 struct Front<Q> {
     queue: Q,
@@ -132,7 +129,7 @@ impl<Q: Queue> Stream for GpuStream<Q> {
     }
 
     fn is_full(&self) -> bool {
-        self.backlog.load(Ordering::Relaxed) >= MAX_PENDING
+        self.backlog.load(Ordering::Relaxed) >= Q::MAX_PENDING
     }
 
     fn poll(&self, reports: &mut Vec<Report>) -> Ticket {

@@ -1,0 +1,177 @@
+//! The driver's functions that this back end calls.
+//!
+//! cudarc finds the library and gives the types and signatures. The calls go through a table of our
+//! own, because cudarc's panic at a missing symbol, and return a Rust enum that a newer driver's
+//! status could fall outside of.
+#![expect(non_snake_case, reason = "the names are the driver's")]
+
+use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
+use std::sync::OnceLock;
+
+use cudarc::driver::sys::{
+    self, CUcontext, CUdevice, CUdevice_attribute, CUdeviceptr, CUevent, CUfunction,
+    CUfunction_attribute, CUhostFn, CUjit_option, CUjitInputType, CUlinkState, CUmodule,
+    CUoccupancyB2DSize, CUresult, CUstream,
+};
+
+use crate::Error;
+
+/// A call that did not succeed.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Failed {
+    call: &'static str,
+    status: c_uint,
+}
+
+impl Failed {
+    pub fn is(self, status: CUresult) -> bool {
+        self.status == status as c_uint
+    }
+}
+
+impl From<Failed> for Error {
+    fn from(failed: Failed) -> Self {
+        let Failed { call, status } = failed;
+        let name = API.get().and_then(|api| api.as_ref().ok()?.status_name(status));
+        let status = format!("{} ({status})", name.as_deref().unwrap_or("unknown status"));
+        if failed.is(CUresult::CUDA_ERROR_OUT_OF_MEMORY) {
+            Self::OutOfMemory(format!("{call} failed: {status}"))
+        } else {
+            Self::Driver { call, status }
+        }
+    }
+}
+
+/// A driver's handle. The driver is thread-safe, so any thread may use one.
+#[derive(Clone, Copy)]
+pub(super) struct Handle<T>(pub T);
+
+// SAFETY: the pointer is only ever passed to the driver.
+unsafe impl<T> Send for Handle<*mut T> {}
+// SAFETY: as for `Send`.
+unsafe impl<T> Sync for Handle<*mut T> {}
+
+fn symbol<F: Copy>(name: &str) -> Result<F, Error> {
+    // SAFETY: the library is present, and each caller names the function's true type.
+    let found = unsafe { sys::culib().get::<F>(name.as_bytes()) };
+    found
+        .map(|function| *function)
+        .map_err(|_| Error::Unavailable(format!("libcuda lacks `{name}`: update NVIDIA's driver")))
+}
+
+macro_rules! functions {
+    ($($name:ident($($parameter:ident: $ty:ty),*);)*) => {
+        pub(super) struct Api {
+            cuGetErrorName: unsafe extern "C" fn(c_uint, *mut *const c_char) -> c_uint,
+            $($name: unsafe extern "C" fn($($ty),*) -> c_uint,)*
+        }
+
+        $(const _: unsafe fn($($ty),*) -> CUresult = sys::$name;)*
+
+        impl Api {
+            fn load() -> Result<Self, Error> {
+                Ok(Self {
+                    $($name: symbol(stringify!($name))?,)*
+                    cuGetErrorName: symbol("cuGetErrorName")?,
+                })
+            }
+
+            $(
+                #[allow(clippy::too_many_arguments)]
+                pub unsafe fn $name(&self, $($parameter: $ty),*) -> Result<(), Failed> {
+                    // SAFETY: the caller keeps the function's contract.
+                    match unsafe { (self.$name)($($parameter),*) } {
+                        0 => Ok(()),
+                        status => Err(Failed { call: stringify!($name), status }),
+                    }
+                }
+            )*
+        }
+    };
+}
+
+functions! {
+    cuInit(flags: c_uint);
+    cuDriverGetVersion(version: *mut c_int);
+    cuDeviceGetCount(count: *mut c_int);
+    cuDeviceGet(device: *mut CUdevice, ordinal: c_int);
+    cuDeviceGetName(name: *mut c_char, room: c_int, device: CUdevice);
+    cuDeviceGetAttribute(value: *mut c_int, attribute: CUdevice_attribute, device: CUdevice);
+    cuDeviceTotalMem_v2(bytes: *mut usize, device: CUdevice);
+    cuDevicePrimaryCtxRetain(context: *mut CUcontext, device: CUdevice);
+    cuDevicePrimaryCtxRelease_v2(device: CUdevice);
+    cuCtxPushCurrent_v2(context: CUcontext);
+    cuCtxPopCurrent_v2(context: *mut CUcontext);
+
+    cuMemAlloc_v2(address: *mut CUdeviceptr, bytes: usize);
+    cuMemAllocManaged(address: *mut CUdeviceptr, bytes: usize, flags: c_uint);
+    cuMemHostAlloc(address: *mut *mut c_void, bytes: usize, flags: c_uint);
+    cuMemFree_v2(address: CUdeviceptr);
+    cuMemFreeHost(address: *mut c_void);
+    cuMemcpyAsync(to: CUdeviceptr, from: CUdeviceptr, bytes: usize, stream: CUstream);
+    cuMemsetD8Async(to: CUdeviceptr, value: u8, count: usize, stream: CUstream);
+    cuMemsetD16Async(to: CUdeviceptr, value: u16, count: usize, stream: CUstream);
+    cuMemsetD32Async(to: CUdeviceptr, value: u32, count: usize, stream: CUstream);
+
+    cuStreamCreate(stream: *mut CUstream, flags: c_uint);
+    cuStreamDestroy_v2(stream: CUstream);
+    cuStreamQuery(stream: CUstream);
+    cuStreamSynchronize(stream: CUstream);
+    cuLaunchHostFunc(stream: CUstream, function: CUhostFn, data: *mut c_void);
+    cuEventCreate(event: *mut CUevent, flags: c_uint);
+    cuEventDestroy_v2(event: CUevent);
+    cuEventRecord(event: CUevent, stream: CUstream);
+    cuEventQuery(event: CUevent);
+    cuEventSynchronize(event: CUevent);
+    cuEventElapsedTime(milliseconds: *mut f32, start: CUevent, end: CUevent);
+
+    cuLinkCreate_v2(
+        count: c_uint, options: *mut CUjit_option, values: *mut *mut c_void, link: *mut CUlinkState
+    );
+    cuLinkAddData_v2(
+        link: CUlinkState, kind: CUjitInputType, data: *mut c_void, bytes: usize,
+        name: *const c_char, count: c_uint, options: *mut CUjit_option, values: *mut *mut c_void
+    );
+    cuLinkComplete(link: CUlinkState, binary: *mut *mut c_void, bytes: *mut usize);
+    cuLinkDestroy(link: CUlinkState);
+    cuModuleLoadData(module: *mut CUmodule, image: *const c_void);
+    cuModuleUnload(module: CUmodule);
+    cuModuleGetFunction(function: *mut CUfunction, module: CUmodule, name: *const c_char);
+    cuFuncGetAttribute(value: *mut c_int, attribute: CUfunction_attribute, function: CUfunction);
+    cuFuncSetAttribute(function: CUfunction, attribute: CUfunction_attribute, value: c_int);
+    cuOccupancyMaxPotentialBlockSize(
+        least_grid: *mut c_int, block: *mut c_int, function: CUfunction,
+        shared_of_block: CUoccupancyB2DSize, shared_bytes: usize, limit: c_int
+    );
+    cuLaunchKernel(
+        function: CUfunction, grid_x: c_uint, grid_y: c_uint, grid_z: c_uint,
+        block_x: c_uint, block_y: c_uint, block_z: c_uint, shared_bytes: c_uint,
+        stream: CUstream, arguments: *mut *mut c_void, extra: *mut *mut c_void
+    );
+}
+
+static API: OnceLock<Result<Api, Error>> = OnceLock::new();
+
+impl Api {
+    /// Loads the driver, the first time.
+    pub fn get() -> Result<&'static Self, Error> {
+        let load = || {
+            // SAFETY: this runs the initialisers of the system's libcuda, which are trusted.
+            if unsafe { sys::is_culib_present() } {
+                Self::load()
+            } else {
+                Err(Error::Unavailable("libcuda was not found: install NVIDIA's driver".into()))
+            }
+        };
+        API.get_or_init(load).as_ref().map_err(Error::clone)
+    }
+
+    fn status_name(&self, status: c_uint) -> Option<String> {
+        let mut name = std::ptr::null();
+        // SAFETY: on success, the driver points `name` at a static C string.
+        unsafe {
+            let known = (self.cuGetErrorName)(status, &mut name) == 0 && !name.is_null();
+            known.then(|| CStr::from_ptr(name).to_string_lossy().into_owned())
+        }
+    }
+}
