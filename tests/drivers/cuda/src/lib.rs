@@ -1,0 +1,25 @@
+//! A strict stand-in for NVIDIA's `libcuda`, over a PTX interpreter. It is no GPU.
+//!
+//! Each function follows its description in `cuda.h`, and takes the least helpful reading.
+//!
+//! - Each stream is a thread. Its queue is finite, and blocks when it is full.
+//! - The host cannot follow a device pointer, and fresh memory holds junk.
+//! - A fault in a kernel is sticky: its context runs nothing more, host functions included.
+//! - Misuse, such as a stale handle, a wrong current context or a call from a host function, ends
+//!   the process with a message, so that no `Drop` can swallow it.
+//!
+//! `SYCLONE_TEST_CUDA` holds the [`settings`], and [`control`] has functions for tests.
+#![expect(clippy::missing_safety_doc, reason = "`cuda.h` defines the functions")]
+#![allow(missing_docs)]
+
+mod call;
+mod context;
+pub mod control;
+mod device;
+mod event;
+mod launch;
+mod memory;
+mod module;
+mod objects;
+pub mod settings;
+mod stream;

@@ -1,0 +1,121 @@
+//! Streams: a thread and a finite queue each. The default stream is not offered.
+
+use std::ffi::c_void;
+use std::sync::mpsc::{SyncSender, sync_channel};
+use std::sync::{Arc, atomic::AtomicU64, atomic::Ordering::SeqCst};
+
+use parking_lot::{Condvar, Mutex};
+
+use crate::call::{IN_HOST_FUNCTION, NOT_READY, OUT_OF_MEMORY, Outcome, Status, call, require};
+use crate::context::{self, Context};
+use crate::control;
+use crate::objects::{self, Handle};
+
+const QUEUE_LENGTH: usize = 1024;
+
+type Command = Box<dyn FnOnce(&Context) -> Outcome + Send>;
+
+/// How far a stream has come. It outlives the stream, whose commands run on.
+pub(crate) struct Progress {
+    context: Arc<Context>,
+    ended: Mutex<u64>,
+    changed: Condvar,
+}
+
+impl Progress {
+    pub fn query(&self, commands: u64) -> Outcome {
+        let ended = *self.ended.lock();
+        self.context.health()?;
+        if ended < commands { Err(NOT_READY) } else { Ok(()) }
+    }
+
+    pub fn wait(&self, commands: u64) -> Outcome {
+        self.changed.wait_while(&mut self.ended.lock(), |ended| *ended < commands);
+        self.context.health()
+    }
+}
+
+pub(crate) struct Stream {
+    pub progress: Arc<Progress>,
+    queue: Mutex<SyncSender<Command>>,
+    pushed: AtomicU64,
+}
+
+impl Stream {
+    pub fn get(handle: Handle) -> Outcome<Arc<Self>> {
+        objects::get(handle)
+    }
+
+    pub fn context(&self) -> &Context {
+        &self.progress.context
+    }
+
+    /// Appends a command, whose error is sticky, and gives the number of commands so far.
+    pub fn push(&self, command: impl FnOnce(&Context) -> Outcome + Send + 'static) -> u64 {
+        let queue = self.queue.lock();
+        queue.send(Box::new(command)).expect("the thread runs for as long as the stream lives");
+        self.pushed.fetch_add(1, SeqCst) + 1
+    }
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn cuStreamCreate(to: Option<&mut Handle>, flags: u32) -> Status {
+    call("cuStreamCreate", || {
+        require(flags <= 1, "unknown flags")?;
+        let context = context::current()?;
+        let progress = Arc::new(Progress { context, ended: 0.into(), changed: Condvar::new() });
+        let (queue, commands) = sync_channel::<Command>(QUEUE_LENGTH);
+        let stream = Stream { progress: progress.clone(), queue: queue.into(), pushed: 0.into() };
+        let run = move || {
+            for command in commands {
+                control::wait_while_paused();
+                let context = &progress.context;
+                if let Err(status) = context.health().and_then(|()| command(context)) {
+                    context.poison(status);
+                }
+                *progress.ended.lock() += 1;
+                progress.changed.notify_all();
+            }
+        };
+        let thread = std::thread::Builder::new().name("test libcuda".into());
+        thread.spawn(run).map_err(|_| OUT_OF_MEMORY)?;
+        objects::create(to, Arc::new(stream)).map(drop)
+    })
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn cuStreamDestroy_v2(stream: Handle) -> Status {
+    call("cuStreamDestroy", || objects::destroy::<Stream>(stream).map(drop))
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn cuStreamQuery(stream: Handle) -> Status {
+    call("cuStreamQuery", || {
+        Stream::get(stream).and_then(|stream| stream.progress.query(stream.pushed.load(SeqCst)))
+    })
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn cuStreamSynchronize(stream: Handle) -> Status {
+    call("cuStreamSynchronize", || {
+        Stream::get(stream).and_then(|stream| stream.progress.wait(stream.pushed.load(SeqCst)))
+    })
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cuLaunchHostFunc(
+    stream: Handle,
+    function: unsafe extern "C" fn(*mut c_void),
+    data: usize,
+) -> Status {
+    call("cuLaunchHostFunc", || {
+        Stream::get(stream)?.push(move |_| {
+            IN_HOST_FUNCTION.set(true);
+            // SAFETY: the caller paired the function with its data.
+            unsafe { function(data as *mut c_void) };
+            IN_HOST_FUNCTION.set(false);
+            Ok(())
+        });
+        Ok(())
+    })
+}
