@@ -25,6 +25,8 @@ mod slice;
 pub mod specialise;
 mod statement;
 pub mod symbol;
+#[cfg(feature = "testing")]
+pub mod testing;
 mod text;
 mod types;
 mod verify;

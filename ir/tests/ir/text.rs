@@ -1,6 +1,6 @@
 use syclone_ir::Kernel;
 
-use crate::kernel;
+use crate::{kernel, random_cases};
 
 const EVERY_FORM: &str = "\
 kernel forms groups 2 size 8 4 1 fast {
@@ -62,4 +62,11 @@ fn errors_name_the_line_and_the_word() {
     assert_eq!(error("a: i8 = const 256 }").found, "256");
     assert_eq!(error("a: i8 = const 1").expected, "a statement");
     assert_eq!(error("} }").expected, "the end");
+}
+
+#[test]
+fn random_kernels_survive_printing_and_parsing() {
+    for case in random_cases().take(30) {
+        assert_eq!(kernel(&case.kernel.to_string()), case.kernel);
+    }
 }

@@ -1,0 +1,127 @@
+use syclone_ir::gpu::{self, Binding, Limits, Lowered, Parameter, Source, Target};
+use syclone_ir::passes::Uniformity;
+use syclone_ir::testing::{Argument, Launch, interpret};
+use syclone_ir::{Failure, Geometry, Handle, Instruction, Op, Site};
+
+use crate::{kernel, launch, random_cases, words};
+
+const ROOMY: Target = Target { max_parameter_bytes: 4096, byte_offsets: false };
+const CUDA: Limits = Limits {
+    max_group_size: 1024,
+    max_group_extents: [1024, 1024, 64],
+    max_groups: [(1 << 31) - 1, 65_535, 65_535],
+};
+const CRAMPED: Limits =
+    Limits { max_group_size: 8, max_group_extents: [4, 8, 1], max_groups: [2, 1, 1] };
+
+/// Launches a lowered kernel as a back end would, with the interpreter for a device.
+fn run(lowered: &Lowered, launch: &Launch, limits: &Limits) -> (Vec<Argument>, Option<Failure>) {
+    let Lowered { kernel, layout } = lowered;
+    kernel.verify().unwrap_or_else(|error| panic!("{error}\n{kernel}"));
+    assert!(layout.spills() || Uniformity::of(kernel).is_converged(), "{kernel}");
+    assert!(!kernel.contains(|instruction| matches!(instruction, Instruction::Check { .. })));
+
+    let count = launch.arguments.len();
+    let mut memories = launch.arguments.clone();
+    memories.push(Argument::Global(vec![0; gpu::FAILURE_BYTES]));
+    memories.push(Argument::Global(
+        launch.scalars.iter().flat_map(|word| word.to_le_bytes()).collect(),
+    ));
+    for piece in layout.plan(&launch.geometry, limits) {
+        let (mut scalars, mut bound) = (vec![0; kernel.params.len()], Vec::new());
+        for pair in layout.parameters().iter().zip(layout.bindings(&launch.scalars, &piece)) {
+            match pair {
+                (Parameter::Scalar(param), Binding::Scalar(value)) => {
+                    scalars[param.index()] = value.bits()
+                }
+                (Parameter::Memory(_), Binding::Memory(Source::Argument(position))) => {
+                    bound.push(position)
+                }
+                (Parameter::Memory(_), Binding::Memory(Source::Failure)) => bound.push(count),
+                (Parameter::Memory(_), Binding::Memory(Source::Spill)) => bound.push(count + 1),
+                (Parameter::ByteOffset(_), Binding::ByteOffset(_)) => {}
+                _ => panic!("mismatched {pair:?}"),
+            }
+        }
+        let global = std::array::from_fn(|axis| piece.groups[axis] * piece.group_size[axis]);
+        let geometry = Geometry { global, local: Some(piece.group_size) };
+        let arguments = bound.iter().map(|&position| memories[position].clone()).collect();
+        let outcome = interpret(kernel, &Launch { geometry, scalars, arguments }).unwrap();
+        assert_eq!(outcome.failures, [], "a barrier diverged in\n{kernel}");
+        for (position, argument) in bound.into_iter().zip(outcome.arguments) {
+            memories[position] = argument;
+        }
+    }
+    let Argument::Global(slot) = &memories[count] else { unreachable!() };
+    (memories[..count].to_vec(), gpu::decode_failure(slot))
+}
+
+#[test]
+fn random_kernels_keep_their_meaning_however_they_are_split_and_spilled() {
+    let tight = Target { max_parameter_bytes: 64, byte_offsets: true };
+    for (case, (target, limits)) in
+        random_cases().zip([(ROOMY, CUDA), (tight, CRAMPED)].into_iter().cycle())
+    {
+        let lowered = gpu::lower(&case.kernel, &target);
+        assert!(lowered.layout.spills() || target == ROOMY);
+        let (arguments, failure) = run(&lowered, &case.launch, &limits);
+        case.assert_outcome(&arguments, failure);
+    }
+}
+
+#[test]
+fn a_group_that_waits_for_a_failed_item_leaves_with_it() {
+    let waits = kernel(
+        "kernel k groups 1 { memory flag: global
+           l: i64 = local_id x; zero: i64 = const 0; one: i64 = const 1; first: bool = eq l, zero
+           loop wait {
+             if first { no: bool = const false; check no site 4, one; store flag[zero * 8], one }
+             barrier
+             seen: i64 = load flag[zero * 8]; done: bool = ne seen, zero
+             if done { break wait }
+           } }",
+    );
+    let (arguments, failure) =
+        run(&gpu::lower(&waits, &ROOMY), &launch(4, Some(4), &[], &[&[0]]), &CUDA);
+    assert_eq!(words(&arguments[0]), [0]);
+    assert_eq!(failure.map(|failure| (failure.site, failure.values[0])), Some((Site(4), 1)));
+}
+
+#[test]
+fn only_indices_that_can_race_are_volatile() {
+    let volatile_loads = |indices: &str, out: &str| {
+        let gather = kernel(&format!(
+            "kernel k range 1 {{ memory indices: {indices}; memory out: {out}
+               i: i64 = global_id x; to: i64 = load indices[i * 8]; value: i64 = load out[i * 8]
+               inside: bool = ult to, i; check inside site 0; store out[to * 8], value }}"
+        ));
+        gpu::lower(&gather, &ROOMY).kernel.to_string().matches("volatile_load").count()
+    };
+    assert_eq!(volatile_loads("global", "global"), 1);
+    assert_eq!(volatile_loads("global disjoint", "global"), 0);
+    assert_eq!(volatile_loads("global", "global disjoint"), 0);
+}
+
+#[test]
+fn plans_cover_any_range_within_the_limits() {
+    let lowered = gpu::lower(&kernel("kernel k range 3 { }"), &ROOMY);
+    assert!(!lowered.layout.can_fail());
+    assert!(
+        !lowered
+            .kernel
+            .contains(|instruction| matches!(instruction, Instruction::Let(_, Op::Atomic(..))))
+    );
+    for global in [[1, 1, 1], [1 << 40, 1, 1], [3, 100_000_007, 1], [258, 258, 1], [1, 1, 1 << 24]]
+    {
+        let (mut items, wanted) = (0, global.iter().product::<u64>());
+        for piece in lowered.layout.plan(&Geometry { global, local: None }, &CUDA) {
+            assert!(piece.group_size.iter().product::<u64>() <= CUDA.max_group_size);
+            for axis in 0..3 {
+                assert!(piece.group_size[axis] <= CUDA.max_group_extents[axis]);
+                assert!((1..=CUDA.max_groups[axis]).contains(&piece.groups[axis]));
+            }
+            items += piece.groups.iter().chain(&piece.group_size).product::<u64>();
+        }
+        assert!((wanted..=wanted * 3 / 2).contains(&items), "{items} items for {global:?}");
+    }
+}
