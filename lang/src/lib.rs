@@ -27,6 +27,7 @@ pub use reduce::{Reduce, ReduceOp, Reducer, ops};
 /// [`Arguments`](launch::Arguments). Their key finds the [`Program`](launch::Program), which is
 /// compiled once, and which turns the arguments into a [`Plan`](launch::Plan).
 pub mod launch {
+    pub use crate::data::{bytes_of, constant_of};
     pub use crate::kernel::{
         Arguments, CapturedMemory, Invocation, KernelKey, MemoryHandle, MemorySource, SharedHandle,
     };

@@ -1,9 +1,11 @@
 //! The types that kernels compute with.
 
+mod bytes;
 mod device_type;
 mod number;
 mod ty;
 
+pub use bytes::{bytes_of, constant_of};
 pub use device_type::{DeviceType, Element, Words};
 pub use number::{Float, Int, Scalar};
 pub use ty::{Enum, Field, Primitive, Record, Type};

@@ -1,0 +1,170 @@
+//! A context's compiled code. The cache lives in the context, and so goes when the context does.
+//!
+//! A [`Site`] is one `kernel!` with its captured kernels. A [`Bundle`] is one piece of code, which
+//! sites with equal code share; it has a program for each variant that launches have needed.
+
+use std::hash::Hash;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
+use std::time::Instant;
+
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
+use siphasher::sip128::{Hasher128, SipHasher13};
+use syclone_backends::{self as backends, Backend, DeviceKind, ForeignCode, ForeignModule};
+use syclone_ir::specialise::{Options, Specialiser, Variant};
+use syclone_ir::{self as ir, debug::DebugInfo};
+use syclone_lang::launch::{Invocation, KernelKey, Program};
+
+use super::Context;
+use super::disk_cache::DiskCache;
+use crate::error::{Error, ErrorKind, Result};
+use crate::settings::{self, note};
+
+/// The use of a context's bundle cache. Specialised variants and syclone's own kernels do not count.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct CacheStats {
+    /// First uses of a kernel or foreign module.
+    pub builds: u64,
+    /// Later uses.
+    pub hits: u64,
+}
+
+/// Whether kernels keep their bounds checks and assertions.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) enum Checks {
+    #[default]
+    Kept,
+    Removed,
+}
+
+type BundleKey = (u128, Checks, Option<Arc<DebugInfo>>);
+type ModuleSlot = Arc<Mutex<Option<Arc<dyn ForeignModule>>>>;
+
+#[derive(Default)]
+pub(crate) struct Bundles {
+    /// One map for each setting of `Checks`.
+    sites: [Mutex<FxHashMap<KernelKey, Arc<Site>>>; 2],
+    bundles: Mutex<FxHashMap<BundleKey, Arc<Bundle>>>,
+    modules: Mutex<FxHashMap<u128, ModuleSlot>>,
+    builds: AtomicU64,
+    hits: AtomicU64,
+}
+
+pub(crate) struct Site {
+    pub program: Program,
+    /// One for each of the program's kernels.
+    pub bundles: Vec<Arc<Bundle>>,
+}
+
+pub(crate) struct Bundle {
+    pub specialiser: Specialiser,
+    variants: [OnceLock<Arc<dyn backends::Program>>; Variant::LIMIT],
+    /// Held while a variant is built, so that other threads wait for it instead of building too.
+    building: Mutex<()>,
+    used: AtomicBool,
+}
+
+impl Bundles {
+    pub fn stats(&self) -> CacheStats {
+        CacheStats { builds: self.builds.load(Relaxed), hits: self.hits.load(Relaxed) }
+    }
+
+    pub fn site(
+        &self,
+        context: &Context,
+        invocation: &Invocation,
+        key: &KernelKey,
+        checks: Checks,
+    ) -> Result<Arc<Site>> {
+        let sites = &self.sites[checks as usize];
+        if let Some(site) = sites.lock().get(key) {
+            return Ok(Arc::clone(site));
+        }
+        let program = (invocation.compile(settings::debug_level()?))
+            .map_err(|error| Error::new(ErrorKind::Unsupported, error))?;
+        let bundles: Vec<_> =
+            program.kernels().iter().map(|k| self.bundle(context, k, checks)).collect();
+        if let Some(folder) = settings::path("SYCLONE_DUMP") {
+            for (kernel, bundle) in program.kernels().iter().zip(&bundles) {
+                let mut general = bundle.specialiser.kernel(Variant::GENERAL);
+                general.name.clone_from(&kernel.name);
+                super::dump::write(&folder, &general);
+            }
+        }
+        let site = Arc::new(Site { program, bundles });
+        Ok(Arc::clone(sites.lock().entry(key.clone()).or_insert(site)))
+    }
+
+    fn bundle(&self, context: &Context, kernel: &ir::Kernel, checks: Checks) -> Arc<Bundle> {
+        let key = (kernel.code_hash(), checks, kernel.debug.clone());
+        if let Some(bundle) = self.bundles.lock().get(&key) {
+            return Arc::clone(bundle);
+        }
+        let device = context.device();
+        // CPU drivers vectorise best on the 64-bit ids that they hand out.
+        let wide = device.backend() == Backend::OpenCl && device.info().kind == DeviceKind::Cpu;
+        let options = Options { narrow_indices: !wide, checks: checks == Checks::Kept };
+        let bundle = Arc::new(Bundle {
+            specialiser: Specialiser::new(kernel.clone(), options),
+            variants: Default::default(),
+            building: Mutex::new(()),
+            used: AtomicBool::new(false),
+        });
+        Arc::clone(self.bundles.lock().entry(key).or_insert(bundle))
+    }
+
+    /// Counts a use of the site's own kernel, which has been built.
+    pub fn count_use(&self, site: &Site) {
+        let used = &site.bundles[0].used;
+        let first = !used.load(Relaxed) && !used.swap(true, Relaxed);
+        (if first { &self.builds } else { &self.hits }).fetch_add(1, Relaxed);
+    }
+
+    pub fn module(
+        &self,
+        context: &Context,
+        code: ForeignCode<'_>,
+    ) -> Result<Arc<dyn ForeignModule>> {
+        let mut hasher = SipHasher13::new();
+        code.hash(&mut hasher);
+        let slot = Arc::clone(self.modules.lock().entry(hasher.finish128().as_u128()).or_default());
+        let mut slot = slot.lock();
+        if let Some(module) = &*slot {
+            self.hits.fetch_add(1, Relaxed);
+            return Ok(Arc::clone(module));
+        }
+        let module =
+            context.driver().load(code, &DiskCache::default()).map_err(Error::from_backend)?;
+        note!(
+            Debug,
+            "build a foreign module with kernels {:?} in {context}",
+            module.kernel_names()
+        );
+        self.builds.fetch_add(1, Relaxed);
+        Ok(Arc::clone(slot.insert(module)))
+    }
+}
+
+impl Bundle {
+    pub fn built(&self, variant: Variant) -> Option<&dyn backends::Program> {
+        self.variants[variant.index()].get().map(|program| &**program)
+    }
+
+    /// A failed build leaves nothing behind, so the next use tries again.
+    pub fn build(&self, context: &Context, variant: Variant) -> Result<&dyn backends::Program> {
+        if let Some(program) = self.built(variant) {
+            return Ok(program);
+        }
+        let _building = self.building.lock();
+        if let Some(program) = self.built(variant) {
+            return Ok(program);
+        }
+        let (start, kernel) = (Instant::now(), self.specialiser.kernel(variant));
+        let program = context.driver().build(&kernel, &DiskCache::default());
+        let program = program.map_err(Error::from_backend)?;
+        note!(Debug, "build {} as {variant:?} in {context}: {:.1?}", kernel.name, start.elapsed());
+        Ok(&**self.variants[variant.index()].get_or_init(|| program))
+    }
+}

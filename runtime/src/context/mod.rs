@@ -1,0 +1,161 @@
+//! Contexts: the owners of device memory and compiled kernels.
+
+mod bundles;
+pub mod disk_cache;
+mod dump;
+mod pool;
+
+use std::fmt;
+use std::ptr::NonNull;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Weak};
+
+use parking_lot::Mutex;
+use syclone_backends::{self as backends, Allocation, Backend, MemoryKind};
+
+pub use self::bundles::CacheStats;
+pub(crate) use self::bundles::{Bundles, Checks, Site};
+pub(crate) use self::pool::Block;
+use self::pool::Pool;
+use crate::device::Device;
+use crate::error::{Error, ErrorKind, Result};
+use crate::memory::Location;
+use crate::schedule::{Lane, LaneOptions, Scheduler, close_at_exit};
+
+/// Owns memory and compiled kernels on one device. Queues on a device share a default context.
+#[derive(Clone)]
+pub struct Context(Arc<Shared>);
+
+struct Shared {
+    id: u64,
+    device: Device,
+    driver: Arc<dyn backends::Context>,
+    /// Kernels work on ordinary host memory.
+    borrows_host: bool,
+    bundles: Bundles,
+    pool: Arc<Pool>,
+    transfers: Mutex<Option<Arc<Lane>>>,
+}
+
+/// Lets a buffer tell whether anybody still holds a context.
+pub(crate) struct WeakContext(Weak<Shared>);
+
+impl WeakContext {
+    pub fn is(&self, context: &Context) -> bool {
+        self.0.as_ptr() == Arc::as_ptr(&context.0)
+    }
+
+    pub fn is_gone(&self) -> bool {
+        self.0.strong_count() == 0
+    }
+}
+
+impl Context {
+    /// A context of its own, which shares no memory and no kernels with any other.
+    ///
+    /// # Errors
+    /// If the driver refuses.
+    pub fn new(device: &Device) -> Result<Self> {
+        static COUNT: AtomicU64 = AtomicU64::new(0);
+        let driver = device.open()?;
+        // SAFETY: no operation uses the result.
+        let borrows_host = unsafe { driver.borrow_host(NonNull::dangling().as_ptr(), 0) }.is_some();
+        let context = Self(Arc::new(Shared {
+            id: COUNT.fetch_add(1, Relaxed) + 1,
+            device: device.clone(),
+            borrows_host,
+            bundles: Bundles::default(),
+            pool: Arc::new(Pool::new(device.info())),
+            transfers: Mutex::new(None),
+            driver,
+        }));
+        close_at_exit();
+        Ok(context)
+    }
+
+    /// The device that it is on.
+    pub fn device(&self) -> &Device {
+        &self.0.device
+    }
+
+    /// How often users' kernels were built here, and how often they were found built.
+    pub fn cache_stats(&self) -> CacheStats {
+        self.0.bundles.stats()
+    }
+
+    pub(crate) fn driver(&self) -> &dyn backends::Context {
+        &*self.0.driver
+    }
+
+    pub(crate) fn bundles(&self) -> &Bundles {
+        &self.0.bundles
+    }
+
+    pub(crate) fn downgrade(&self) -> WeakContext {
+        WeakContext(Arc::downgrade(&self.0))
+    }
+
+    pub(crate) fn borrows_host(&self) -> bool {
+        self.0.borrows_host
+    }
+
+    pub(crate) fn location(&self) -> Location {
+        if self.0.borrows_host { Location::Host } else { Location::Device(self.0.id) }
+    }
+
+    pub(crate) fn open_lane(&self, in_order: bool, profiling: bool) -> Result<Arc<Lane>> {
+        let stream = self.0.driver.stream(profiling).map_err(Error::from_backend)?;
+        let in_process = matches!(self.device().backend(), Backend::Host | Backend::Check);
+        Ok(Lane::new(Scheduler::global(), stream, LaneOptions { in_order, profiling, in_process }))
+    }
+
+    /// The lane for transfers that belong to no queue.
+    pub(crate) fn transfers(&self) -> Result<Arc<Lane>> {
+        let mut slot = self.0.transfers.lock();
+        match &*slot {
+            Some(lane) => Ok(Arc::clone(lane)),
+            None => Ok(Arc::clone(slot.insert(self.open_lane(false, false)?))),
+        }
+    }
+
+    /// Pooled memory with unspecified contents.
+    pub(crate) fn allocate(&self, kind: MemoryKind, bytes: usize, align: usize) -> Result<Block> {
+        let most = self.device().info().max_allocation;
+        if bytes as u64 > most {
+            let message = format!("{} allocates at most {most} bytes, not {bytes}", self.device());
+            return Err(Error::new(ErrorKind::OutOfMemory, message));
+        }
+        self.0.pool.take(self, Allocation { kind, bytes, align })
+    }
+
+    /// Names host bytes as memory of a context that [borrows](Self::borrows_host) them.
+    ///
+    /// # Safety
+    /// The bytes stay valid for as long as commands use the result.
+    pub(crate) unsafe fn borrow(&self, start: NonNull<u8>, bytes: usize) -> Result<Block> {
+        // SAFETY: the caller's promise.
+        let memory = unsafe { self.0.driver.borrow_host(start.as_ptr(), bytes) };
+        let refused = || Error::new(ErrorKind::Driver, format_args!("{self} refused host memory"));
+        Ok(Block::unpooled(memory.ok_or_else(refused)?, Location::Host))
+    }
+}
+
+impl PartialEq for Context {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+impl Eq for Context {}
+
+impl fmt::Display for Context {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "context {} on {}", self.0.id, self.0.device)
+    }
+}
+
+impl fmt::Debug for Context {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Context").field("id", &self.0.id).field("device", &self.0.device).finish()
+    }
+}

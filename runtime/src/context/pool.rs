@@ -1,0 +1,127 @@
+//! Keeps a context's freed allocations for reuse, so that a steady loop asks its driver for none.
+
+use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::sync::{Arc, Weak};
+
+use parking_lot::Mutex;
+use syclone_backends::{self as backends, Allocation, DeviceInfo, DeviceKind, Memory};
+
+use super::Context;
+use crate::error::{Error, Result};
+use crate::memory::Location;
+use crate::settings::note;
+
+/// Every block is aligned to this at least, so that element types can share them.
+const ALIGN: usize = 128;
+
+/// Memory of one context. Commands hold it while they run.
+pub(crate) struct Block {
+    pub memory: Arc<dyn Memory>,
+    pub location: Location,
+    home: Option<(Weak<Pool>, Allocation)>,
+}
+
+impl Block {
+    pub fn unpooled(memory: Arc<dyn Memory>, location: Location) -> Self {
+        Self { memory, location, home: None }
+    }
+}
+
+impl Drop for Block {
+    fn drop(&mut self) {
+        if let Some((pool, class)) = self.home.take()
+            && let Some(pool) = pool.upgrade()
+        {
+            pool.put(class, Arc::clone(&self.memory));
+        }
+    }
+}
+
+pub(super) struct Pool {
+    /// The most bytes that it keeps.
+    limit: usize,
+    free: Mutex<Free>,
+}
+
+#[derive(Default)]
+struct Free {
+    /// Keyed by when they were freed. The oldest go first when the pool is over its limit.
+    blocks: BTreeMap<u64, (Allocation, Arc<dyn Memory>)>,
+    by_class: HashMap<Allocation, VecDeque<u64>>,
+    clock: u64,
+    bytes: usize,
+}
+
+impl Pool {
+    pub fn new(info: &DeviceInfo) -> Self {
+        // A CPU's memory is also the program's.
+        let share = if info.kind == DeviceKind::Cpu { 16 } else { 4 };
+        Self { limit: (info.global_memory / share) as usize, free: Mutex::default() }
+    }
+
+    pub fn take(self: &Arc<Self>, context: &Context, request: Allocation) -> Result<Block> {
+        let most = context.device().info().max_allocation as usize;
+        let bytes = size_class(request.bytes).min(most).max(1);
+        let class = Allocation { bytes, align: request.align.max(ALIGN), ..request };
+        let reused = self.free.lock().take(class);
+        let memory = match reused {
+            Some(memory) => memory,
+            None => self.allocate(context, class).map_err(Error::from_backend)?,
+        };
+        Ok(Block {
+            memory,
+            location: context.location(),
+            home: Some((Arc::downgrade(self), class)),
+        })
+    }
+
+    fn allocate(&self, context: &Context, class: Allocation) -> backends::Result<Arc<dyn Memory>> {
+        note!(Debug, "allocate {} bytes of {:?} memory in {context}", class.bytes, class.kind);
+        context.driver().allocate(class).or_else(|error| {
+            let backends::Error::OutOfMemory(_) = error else { return Err(error) };
+            let kept = std::mem::take(&mut *self.free.lock());
+            if kept.blocks.is_empty() {
+                return Err(error);
+            }
+            drop(kept);
+            context.driver().allocate(class)
+        })
+    }
+
+    fn put(&self, class: Allocation, memory: Arc<dyn Memory>) {
+        if class.bytes > self.limit {
+            return;
+        }
+        let mut free = self.free.lock();
+        free.clock += 1;
+        let now = free.clock;
+        free.blocks.insert(now, (class, memory));
+        free.by_class.entry(class).or_default().push_back(now);
+        free.bytes += class.bytes;
+        let evicted: Vec<_> = std::iter::from_fn(|| free.evict_over(self.limit)).collect();
+        // Freeing calls the driver, which may be slow.
+        drop(free);
+        drop(evicted);
+    }
+}
+
+impl Free {
+    fn take(&mut self, class: Allocation) -> Option<Arc<dyn Memory>> {
+        let newest = self.by_class.get_mut(&class)?.pop_back()?;
+        self.bytes -= class.bytes;
+        self.blocks.remove(&newest).map(|(_, memory)| memory)
+    }
+
+    fn evict_over(&mut self, limit: usize) -> Option<Arc<dyn Memory>> {
+        let (class, memory) = self.blocks.first_entry().filter(|_| self.bytes > limit)?.remove();
+        self.by_class.get_mut(&class)?.pop_front();
+        self.bytes -= class.bytes;
+        Some(memory)
+    }
+}
+
+/// Rounds up by at most an eighth, so that similar requests share blocks.
+fn size_class(bytes: usize) -> usize {
+    let step = (1 << bytes.max(1).ilog2().saturating_sub(3)).max(256);
+    bytes.max(1).checked_next_multiple_of(step).unwrap_or(bytes)
+}

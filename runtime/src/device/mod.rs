@@ -1,0 +1,152 @@
+//! Devices, and how one is chosen.
+
+mod filter;
+mod selector;
+mod survey;
+
+use std::fmt;
+use std::hash::{Hash, Hasher};
+use std::sync::Arc;
+
+use syclone_backends::{self as backends, Backend, DeviceInfo};
+
+use self::filter::{Alternative, BACKENDS};
+use self::selector::Selector;
+use self::survey::Entry;
+pub use self::survey::Survey;
+use crate::context::Context;
+use crate::error::{Error, ErrorKind, Result};
+
+/// Something that runs kernels.
+#[derive(Clone)]
+pub struct Device {
+    entry: &'static Entry,
+    /// Its position among the visible devices of its back end and kind.
+    index: usize,
+}
+
+impl Device {
+    /// The visible devices, best first. A missing or broken driver is no error.
+    ///
+    /// # Errors
+    /// If `ONEAPI_DEVICE_SELECTOR` is malformed, or names a sub-device.
+    pub fn all() -> Result<Vec<Self>> {
+        Ok(Survey::of(&Selector::from_environment()?, |_| true).devices)
+    }
+
+    /// The best visible device that a filter string matches.
+    ///
+    /// A filter is comma-separated alternatives of `backend:type:index`, each part being optional:
+    /// `cuda`, `gpu:1`, `opencl:cpu:0,host`. One that names back ends loads no other drivers.
+    ///
+    /// # Errors
+    /// `InvalidFilter` if it is malformed. `NoDevice`, listing what there is, if nothing matches.
+    pub fn select(filter: &str) -> Result<Self> {
+        let alternatives = filter::parse(filter)?;
+        let mut selector = Selector::from_environment()?;
+        if alternatives.iter().any(|alternative| alternative.backend == Some(Backend::Check)) {
+            selector = selector.with_check();
+        }
+        let best = alternatives.iter().filter_map(|alternative| alternative.first_match(&selector));
+        best.min_by_key(survey::rank).ok_or_else(|| unmatched(filter.trim(), &selector))
+    }
+
+    /// The device that `SYCLONE_DEVICE` picks, or else the best.
+    pub(crate) fn preferred() -> Result<Self> {
+        match crate::settings::text("SYCLONE_DEVICE") {
+            None => Self::select(""),
+            Some(filter) => Self::select(&filter).map_err(|error| {
+                Error::new(error.kind(), format_args!("with SYCLONE_DEVICE set, {error}"))
+            }),
+        }
+    }
+
+    /// The device's own name.
+    pub fn name(&self) -> &str {
+        &self.info().name
+    }
+
+    /// The filter that selects exactly this device, such as `opencl:cpu:0`.
+    pub fn filter_string(&self) -> String {
+        format!("{}:{}:{}", self.backend(), filter::kind_name(self.info().kind), self.index)
+    }
+
+    /// The back end that drives it.
+    pub fn backend(&self) -> Backend {
+        self.entry.backend
+    }
+
+    /// Its limits and abilities.
+    pub fn info(&self) -> &DeviceInfo {
+        self.entry.driver.info()
+    }
+
+    pub(crate) fn runs_native_bodies(&self) -> bool {
+        self.entry.native
+    }
+
+    pub(crate) fn open(&self) -> Result<Arc<dyn backends::Context>> {
+        Arc::clone(&self.entry.driver).open().map_err(Error::from_backend)
+    }
+
+    pub(crate) fn default_context(&self) -> Result<Context> {
+        let mut slot = self.entry.default_context.lock();
+        match &*slot {
+            Some(context) => Ok(context.clone()),
+            None => Ok(slot.insert(Context::new(self)?).clone()),
+        }
+    }
+}
+
+impl Alternative {
+    fn first_match(&self, selector: &Selector) -> Option<Device> {
+        let survey = Survey::of(selector, |backend| self.backend.is_none_or(|b| b == backend));
+        let devices = survey.devices.into_iter();
+        let mut matches = devices.filter(|d| self.kind.is_none_or(|kind| d.info().kind == kind));
+        matches.nth(self.index.unwrap_or(0))
+    }
+}
+
+fn unmatched(filter: &str, selector: &Selector) -> Error {
+    let searched = |backend| match backend {
+        Backend::Cuda | Backend::LevelZero | Backend::OpenCl => {
+            survey::is_loaded(backend) || !selector.may_show(backend)
+        }
+        _ => true,
+    };
+    let mut survey = Survey::of(selector, searched);
+    let skipped = BACKENDS.into_iter().filter(|&backend| !searched(backend));
+    let reason = "not loaded, as the filter names another; `syclone devices` lists them all";
+    survey.absences.extend(skipped.map(|backend| (backend, reason.into())));
+    let message = match filter {
+        "" => format!("no device is visible:{survey}"),
+        _ => format!("no visible device matches `{filter}`:{survey}"),
+    };
+    Error::new(ErrorKind::NoDevice, message)
+}
+
+impl PartialEq for Device {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self.entry, other.entry)
+    }
+}
+
+impl Eq for Device {}
+
+impl Hash for Device {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        std::ptr::hash(self.entry, state);
+    }
+}
+
+impl fmt::Display for Device {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} ({})", self.filter_string(), self.name())
+    }
+}
+
+impl fmt::Debug for Device {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Device").field(&self.filter_string()).field(&self.name()).finish()
+    }
+}

@@ -1,0 +1,291 @@
+//! Command groups: a handler collects one command and what it needs, and then validates it.
+
+mod host_args;
+mod operand;
+
+use std::cell::RefCell;
+use std::fmt;
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+use syclone_lang::launch::{Invocation, OldValue, Reduction, bytes_of};
+use syclone_lang::mode::Atomic;
+use syclone_lang::{AtomicElement, Element, Kernel, Launch, Local, ReduceOp, Reducer, Shape};
+
+pub use self::host_args::{HostArgs, HostOwned};
+pub use self::operand::{Destination, Operand, Source};
+use crate::action::Action;
+use crate::error::{Error, Result};
+use crate::event::Event;
+use crate::interop::{ForeignLaunch, NativeCalls};
+use crate::launch::KernelLaunch;
+use crate::memory::{Buffer, View, Window};
+use crate::queue::Queue;
+use crate::schedule::{Access, Command, Mode, Work};
+
+/// Describes one command group, inside [`Queue::submit`]. Its calls' errors come from `submit`.
+///
+/// `'g` is unique to the group, so its accessors cannot be used in another.
+pub struct Handler<'g> {
+    group: RefCell<Group>,
+    marker: PhantomData<fn(&'g ()) -> &'g ()>,
+}
+
+struct Group {
+    /// Present until the group is finished.
+    command: Option<Box<Command>>,
+    task: Option<Task>,
+    /// Each with the access that takes its result.
+    reductions: Vec<(usize, Reduction)>,
+    locals: u32,
+    error: Option<Error>,
+}
+
+pub(crate) enum Task {
+    Kernel(Invocation),
+    /// Its work is already in the command.
+    Prepared,
+    Foreign(Box<ForeignLaunch>),
+    Native(NativeCalls),
+}
+
+impl Group {
+    fn command(&mut self) -> &mut Command {
+        self.command.as_mut().expect("a handler is not used after its group")
+    }
+}
+
+impl<'g> Handler<'g> {
+    pub(crate) fn new() -> Self {
+        let command = Some(Command::new(Work::Stream(Action::Nothing), None));
+        let group = Group { command, task: None, reductions: Vec::new(), locals: 0, error: None };
+        Self { group: RefCell::new(group), marker: PhantomData }
+    }
+
+    /// Runs the kernel once for each item of a range: a `usize`, a `[usize; D]` or an `NdRange`.
+    pub fn parallel_for<R: Launch>(&self, range: R, kernel: Kernel<'g, R::Item>) {
+        self.set_task(Task::Kernel(Invocation::over(range, kernel)));
+    }
+
+    /// Runs the kernel once.
+    pub fn single_task(&self, kernel: Kernel<'g, ()>) {
+        self.set_task(Task::Kernel(Invocation::single(kernel)));
+    }
+
+    /// Copies between accessors or `&Usm` of one shape, which must not overlap.
+    pub fn copy<T: Element, const D: usize>(
+        &self,
+        from: impl Source<'g, T, D>,
+        to: impl Destination<'g, T, D>,
+    ) {
+        let (from, to) = (self.operand(from, Mode::Read), self.operand(to, Mode::Overwrite));
+        let checked = self.with_accesses(|accesses| {
+            accesses[from].mode = accesses[from].mode.and_read();
+            accesses[to].mode = Mode::Overwrite;
+            let [source, target] = [from, to].map(|at| &accesses[at].region.extent[..D]);
+            if source != target {
+                let message = format!("cannot copy the shape {source:?} to the shape {target:?}");
+                return Err(Error::invalid(message));
+            }
+            refuse_overlap(&accesses[from], &accesses[to], "a copy")
+        });
+        self.record(checked);
+        self.set_action(Action::Copy { from, to });
+    }
+
+    /// Sets every element of an accessor or a `&Usm`.
+    pub fn fill<T: Element, const D: usize>(&self, to: impl Destination<'g, T, D>, value: T) {
+        let to = self.operand(to, Mode::Overwrite);
+        self.with_accesses(|accesses| accesses[to].mode = Mode::Overwrite);
+        self.set_action(Action::Fill { to, pattern: bytes_of(&value) });
+    }
+
+    /// Runs `task` on a runtime thread, with host views of `accessors`: `()`, one accessor, or a
+    /// tuple of them. A written one must overlap no other. The task may block.
+    pub fn host_task<A: HostArgs<'g>>(
+        &self,
+        accessors: A,
+        task: impl for<'h> FnOnce(<A::Owned as HostOwned>::View<'h>) + Send + 'static,
+    ) {
+        let mut viewed = SmallVec::new();
+        let owned = accessors.resolve(self, &mut viewed).and_then(|owned| {
+            self.with_accesses(|accesses| {
+                let mut pairs = (0..viewed.len()).flat_map(|a| (0..a).map(move |b| (a, b)));
+                pairs.try_for_each(|(a, b)| {
+                    refuse_overlap(&accesses[viewed[a]], &accesses[viewed[b]], "a host task")
+                })
+            })?;
+            Ok(owned)
+        });
+        if let Some(owned) = self.record(owned) {
+            // SAFETY: the task runs after every conflicting command and before any later one, with
+            // its data on the host, and its written views overlap no others.
+            self.set_work(Work::Host(Some(Box::new(move || task(unsafe { owned.view() })))));
+        }
+    }
+
+    /// Starts the command only after `event`, from any queue. If that fails, so does this command.
+    pub fn depends_on(&self, event: &Event) {
+        self.group.borrow_mut().command().after.push(Arc::clone(&event.0));
+    }
+
+    /// Holds `value` until the command has ended, and then drops it on a runtime thread, with no
+    /// lock held. If `submit` fails, the value is dropped there and then.
+    pub fn keep_alive(&self, value: impl Send + 'static) {
+        self.group.borrow_mut().command().kept.push(Box::new(value));
+    }
+
+    /// Memory that the items of each work-group share. The kernel needs an `NdRange`.
+    pub fn local<T: Element, const D: usize>(&self, shape: impl Shape<D>) -> Local<'g, T, D> {
+        self.new_local(shape.extents())
+    }
+
+    /// As [`local`](Self::local), for atomic operations.
+    pub fn local_atomic<T: AtomicElement, const D: usize>(
+        &self,
+        shape: impl Shape<D>,
+    ) -> Local<'g, T, D, Atomic> {
+        self.new_local(shape.extents())
+    }
+
+    fn new_local<T, const D: usize, M>(&self, shape: [usize; D]) -> Local<'g, T, D, M> {
+        let mut group = self.group.borrow_mut();
+        group.locals += 1;
+        // SAFETY: the id is new.
+        unsafe { Local::new(group.locals - 1, shape) }
+    }
+
+    pub(crate) fn reduction<T: Element, const D: usize>(
+        &self,
+        result: &Buffer<T, D>,
+        op: impl ReduceOp<T>,
+        old: OldValue,
+    ) -> Reducer<'g, T> {
+        if result.len() != 1 {
+            let message =
+                format!("a reduction needs a buffer of one element, not {}", result.len());
+            self.record::<()>(Err(Error::invalid(message)));
+        }
+        let mode = if old == OldValue::Replaced { Mode::Overwrite } else { Mode::ReadWrite };
+        let access = self.require(&result.view, mode);
+        // SAFETY: the requirement is one writable `T`, or else the group is refused.
+        let reduction = unsafe { Reduction::new(access, op, old) };
+        let reductions = &mut self.group.borrow_mut().reductions;
+        reductions.push((access as usize, reduction));
+        // SAFETY: that is the reduction just added.
+        unsafe { Reducer::new(reductions.len() as u32 - 1) }
+    }
+
+    /// Adds an access, and returns its index.
+    pub(crate) fn require(&self, view: &View, mode: Mode) -> u32 {
+        let mut group = self.group.borrow_mut();
+        let accesses = &mut group.command().accesses;
+        accesses.push(view.access(mode));
+        accesses.len() as u32 - 1
+    }
+
+    fn with_accesses<R>(&self, inspect: impl FnOnce(&mut [Access]) -> R) -> R {
+        inspect(&mut self.group.borrow_mut().command().accesses)
+    }
+
+    /// Where an access's bytes lie, unless its size is bad and the group will be refused.
+    pub(crate) fn window(&self, at: usize) -> Option<Window> {
+        self.record(self.with_accesses(|all| all[at].storage.bytes().map(|_| all[at].window())))
+    }
+
+    /// Keeps the group's first error for `submit`.
+    pub(crate) fn record<T>(&self, result: Result<T>) -> Option<T> {
+        result.map_err(|error| _ = self.group.borrow_mut().error.get_or_insert(error)).ok()
+    }
+
+    pub(crate) fn set_task(&self, task: Task) {
+        let earlier = self.group.borrow_mut().task.replace(task);
+        if earlier.is_some() {
+            let message = "a command group holds one command, but this has two: submit each alone";
+            self.record::<()>(Err(Error::invalid(message)));
+        }
+    }
+
+    fn set_work(&self, work: Work) {
+        self.set_task(Task::Prepared);
+        let earlier = std::mem::replace(&mut self.group.borrow_mut().command().work, work);
+        // A user's closure is dropped with the group no longer borrowed.
+        drop(earlier);
+    }
+
+    pub(crate) fn set_action(&self, action: Action) {
+        self.set_work(Work::Stream(action));
+    }
+
+    /// Validates the group and builds its kernel.
+    pub(crate) fn prepare(&self, queue: &Queue) -> Result<(Box<Command>, Option<NativeCalls>)> {
+        let group = &mut *self.group.borrow_mut();
+        let mut command = group.command.take().expect("a group is finished once");
+        if let Some(error) = group.error.take() {
+            return Err(error);
+        }
+        match &mut group.task {
+            Some(Task::Kernel(invocation)) => {
+                if !group.reductions.is_empty() {
+                    invocation
+                        .set_reductions(group.reductions.iter().map(|r| r.1.clone()).collect());
+                }
+                let launch = KernelLaunch::prepare(queue, invocation, &mut command)?;
+                command.work = Work::Stream(Action::Kernel(launch));
+                for &(result, _) in &group.reductions {
+                    let others =
+                        command.accesses.iter().enumerate().filter(|&(at, _)| at != result);
+                    for (_, other) in others {
+                        refuse_overlap(&command.accesses[result], other, "a reduction")?;
+                    }
+                }
+                return Ok((command, None));
+            }
+            _ if !group.reductions.is_empty() => {
+                return Err(Error::invalid("a reduction needs a `kernel!` in its command group"));
+            }
+            _ => {}
+        }
+        match group.task.take() {
+            Some(Task::Foreign(launch)) => {
+                launch.validate(queue)?;
+                command.work = Work::Stream(Action::Foreign(launch));
+            }
+            Some(Task::Native(calls)) => return Ok((command, Some(calls))),
+            _ => {}
+        }
+        Ok((command, None))
+    }
+
+    /// The group's command, with memory for every access.
+    pub(crate) fn finish(&self, queue: &Queue) -> Result<Box<Command>> {
+        let (mut command, native) = self.prepare(queue)?;
+        for access in &mut command.accesses {
+            match command.work {
+                Work::Stream(_) => access.block = Some(access.storage.block_in(queue.context())?),
+                Work::Host(_) | Work::Guard => _ = access.storage.host()?,
+            }
+        }
+        if let Some(calls) = native {
+            command.work = calls.into_work(queue, &command.accesses);
+        }
+        Ok(command)
+    }
+}
+
+fn refuse_overlap(a: &Access, b: &Access, command: &str) -> Result<()> {
+    if !a.conflicts_with(b) {
+        return Ok(());
+    }
+    Err(Error::invalid(format_args!(
+        "a written view overlaps another in {command}: {} and {} of one array",
+        a.region, b.region
+    )))
+}
+
+impl fmt::Debug for Handler<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Handler").finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,67 @@
+//! What copies, fills and foreign code take: an accessor of the group, or a `&Usm`.
+
+use syclone_lang::mode::{Readable, Writable};
+use syclone_lang::{Accessor, Element};
+
+use super::Handler;
+use crate::memory::Usm;
+use crate::schedule::Mode;
+
+mod sealed {
+    use super::Handler;
+
+    /// The mode that a `Usm` is taken with. An accessor has its own.
+    pub struct UsmMode(pub(in crate::handler) super::Mode);
+
+    pub trait Sealed<'g> {
+        /// The index of its access in the group.
+        fn index(self, cgh: &Handler<'g>, mode: UsmMode) -> usize;
+    }
+}
+
+/// An accessor of the group, or a `&Usm`.
+pub trait Operand<'g, T, const D: usize>: sealed::Sealed<'g> {}
+
+/// An [`Operand`] that can be read.
+pub trait Source<'g, T, const D: usize>: Operand<'g, T, D> {}
+
+/// An [`Operand`] that can be written.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be written by a copy or a fill",
+    note = "pass `buffer.overwrite(cgh)` or `&usm`"
+)]
+pub trait Destination<'g, T, const D: usize>: Operand<'g, T, D> {}
+
+impl<'g> Handler<'g> {
+    pub(crate) fn operand<T, const D: usize>(
+        &self,
+        it: impl Operand<'g, T, D>,
+        usm: Mode,
+    ) -> usize {
+        it.index(self, sealed::UsmMode(usm))
+    }
+}
+
+pub(super) fn requirement<T, const D: usize, M>(accessor: Accessor<'_, T, D, M>) -> usize {
+    accessor.requirement().expect("outside a kernel, an accessor comes from its group") as usize
+}
+
+impl<'g, T, const D: usize, M> sealed::Sealed<'g> for Accessor<'g, T, D, M> {
+    fn index(self, _: &Handler<'g>, _: sealed::UsmMode) -> usize {
+        requirement(self)
+    }
+}
+
+impl<'g, T: Element, const D: usize, M> Operand<'g, T, D> for Accessor<'g, T, D, M> {}
+impl<'g, T: Element, const D: usize, M: Readable> Source<'g, T, D> for Accessor<'g, T, D, M> {}
+impl<'g, T: Element, const D: usize, M: Writable> Destination<'g, T, D> for Accessor<'g, T, D, M> {}
+
+impl<'g, T, const D: usize> sealed::Sealed<'g> for &Usm<T, D> {
+    fn index(self, cgh: &Handler<'g>, mode: sealed::UsmMode) -> usize {
+        cgh.require(&self.view, mode.0) as usize
+    }
+}
+
+impl<T: Element, const D: usize> Operand<'_, T, D> for &Usm<T, D> {}
+impl<T: Element, const D: usize> Source<'_, T, D> for &Usm<T, D> {}
+impl<T: Element, const D: usize> Destination<'_, T, D> for &Usm<T, D> {}

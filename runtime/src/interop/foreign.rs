@@ -1,0 +1,201 @@
+//! Kernels that syclone did not compile: SPIR-V and PTX modules, launched with flat arguments.
+
+use std::fmt;
+use std::sync::Arc;
+
+use syclone_backends::{self as backends, Argument, ForeignCode, ForeignModule, Operation};
+use syclone_ir::Constant;
+use syclone_lang::launch::{IndexSpace, constant_of};
+use syclone_lang::{Element, Launch, Scalar};
+
+use crate::action::Sink;
+use crate::context::Context;
+use crate::error::{Error, Result};
+use crate::handler::{Handler, Operand, Task};
+use crate::launch;
+use crate::queue::Queue;
+use crate::schedule::{Access, Mode};
+use crate::settings::note;
+
+/// Foreign code, compiled for one context. Loading the same code again is a cache hit.
+#[derive(Clone)]
+pub struct Module {
+    code: Arc<dyn ForeignModule>,
+    context: Context,
+}
+
+impl Module {
+    /// Compiles a SPIR-V module in the OpenCL flavour, for an OpenCL or Level Zero device.
+    ///
+    /// # Errors
+    /// `InvalidArgument` if it is malformed, `Build` with the driver's log, or `Unsupported`.
+    pub fn from_spirv(context: &Context, code: &[u8]) -> Result<Self> {
+        Self::load(context, ForeignCode::SpirV(code))
+    }
+
+    /// Compiles PTX text, for a CUDA device.
+    ///
+    /// # Errors
+    /// As for [`from_spirv`](Self::from_spirv).
+    pub fn from_ptx(context: &Context, code: &str) -> Result<Self> {
+        Self::load(context, ForeignCode::Ptx(code))
+    }
+
+    fn load(context: &Context, code: ForeignCode<'_>) -> Result<Self> {
+        Ok(Self { code: context.bundles().module(context, code)?, context: context.clone() })
+    }
+
+    /// The names of its kernels.
+    pub fn kernel_names(&self) -> Vec<String> {
+        self.code.kernel_names()
+    }
+
+    /// Looks a kernel up.
+    ///
+    /// # Errors
+    /// `InvalidArgument`, listing the module's kernels, if none has that name.
+    pub fn kernel(&self, name: &str) -> Result<ForeignKernel> {
+        let names = self.kernel_names();
+        if !names.iter().any(|known| known == name) {
+            let message = format!("the module has no kernel {name:?}. Its kernels are {names:?}");
+            return Err(Error::invalid(message));
+        }
+        let program = self.code.kernel(name).map_err(Error::from_backend)?;
+        Ok(ForeignKernel { name: name.into(), program, context: self.context.clone() })
+    }
+}
+
+/// One kernel of a [`Module`].
+#[derive(Clone)]
+pub struct ForeignKernel {
+    name: Arc<str>,
+    program: Arc<dyn backends::Program>,
+    context: Context,
+}
+
+impl ForeignKernel {
+    /// Makes this kernel the command of the group that `arguments` belong to. The range is in
+    /// SYCL's order: its last index is the kernel's dimension 0.
+    ///
+    /// # Safety
+    /// The arguments are those that the kernel takes. It stays within the memory that they name,
+    /// uses each accessor only as its mode allows, and stores only valid elements.
+    pub unsafe fn launch(&self, range: impl Launch, arguments: Arguments<'_, '_>) {
+        let launch =
+            ForeignLaunch { kernel: self.clone(), space: range.space(), flat: arguments.flat };
+        arguments.cgh.set_task(Task::Foreign(Box::new(launch)));
+    }
+}
+
+/// The parameters of a foreign kernel, in order.
+#[derive(Debug)]
+#[must_use]
+pub struct Arguments<'a, 'g> {
+    cgh: &'a Handler<'g>,
+    flat: Vec<Flat>,
+}
+
+#[derive(Debug)]
+enum Flat {
+    Scalar(Constant),
+    Pointer { access: usize },
+    Local { bytes: usize },
+}
+
+impl<'a, 'g> Arguments<'a, 'g> {
+    /// No parameters yet.
+    pub fn new(cgh: &'a Handler<'g>) -> Self {
+        Self { cgh, flat: Vec::new() }
+    }
+
+    /// One number.
+    pub fn scalar(mut self, value: impl Scalar) -> Self {
+        self.flat.push(Flat::Scalar(constant_of(value)));
+        self
+    }
+
+    /// Two numbers.
+    pub fn complex<T: Scalar>(self, real: T, imaginary: T) -> Self {
+        self.scalar(real).scalar(imaginary)
+    }
+
+    /// A global pointer to the first element of an accessor or a `&Usm`.
+    pub fn pointer<T: Element, const D: usize>(mut self, memory: impl Operand<'g, T, D>) -> Self {
+        self.flat.push(Flat::Pointer { access: self.cgh.operand(memory, Mode::ReadWrite) });
+        self
+    }
+
+    /// A pointer, then `D` extents, then `D` strides in elements, each a 64-bit integer.
+    pub fn array<T: Element, const D: usize>(mut self, memory: impl Operand<'g, T, D>) -> Self {
+        let access = self.cgh.operand(memory, Mode::ReadWrite);
+        self.flat.push(Flat::Pointer { access });
+        let Some(window) = self.cgh.window(access) else { return self };
+        let strides = window.strides.map(|bytes| bytes / size_of::<T>().max(1));
+        window.extent[..D]
+            .iter()
+            .chain(&strides[..D])
+            .fold(self, |this, &number| this.scalar(number))
+    }
+
+    /// Work-group memory for `count` elements.
+    pub fn local<T: Element>(mut self, count: usize) -> Self {
+        self.flat.push(Flat::Local { bytes: count.saturating_mul(size_of::<T>()) });
+        self
+    }
+}
+
+pub(crate) struct ForeignLaunch {
+    kernel: ForeignKernel,
+    space: IndexSpace,
+    flat: Vec<Flat>,
+}
+
+impl ForeignLaunch {
+    pub fn validate(&self, queue: &Queue) -> Result<()> {
+        let (ForeignKernel { name, program, context }, device) = (&self.kernel, queue.device());
+        if context != queue.context() {
+            return Err(Error::invalid(format_args!(
+                "the kernel {name:?} was built for {context}, not for {}",
+                queue.context()
+            )));
+        }
+        launch::validate(&self.space, device)?;
+        launch::require_group_size(&self.space.geometry, program.max_group_size(), device)?;
+        let local_bytes = self.flat.iter().map(|argument| match *argument {
+            Flat::Local { bytes } => bytes,
+            _ => 0,
+        });
+        launch::require_local_memory(local_bytes.fold(0, usize::saturating_add), device)
+    }
+
+    /// # Safety
+    /// As for `Action::enqueue`.
+    pub unsafe fn push(&self, sink: &mut Sink<'_>, accesses: &[Access]) -> Result<()> {
+        if self.space.geometry.global.contains(&0) {
+            return Ok(());
+        }
+        let arguments = self.flat.iter().map(|argument| match *argument {
+            Flat::Scalar(value) => Argument::Scalar(value),
+            Flat::Pointer { access } => accesses[access].argument(),
+            Flat::Local { bytes } => Argument::Local { bytes },
+        });
+        let arguments = &arguments.collect::<Vec<_>>();
+        note!(Debug, "launch {:?} {}", self.kernel.name, launch::describe(&self.space, arguments));
+        let (program, geometry) = (&*self.kernel.program, self.space.geometry);
+        let launch = backends::Launch { program, geometry, scalars: &[], arguments, native: None };
+        // SAFETY: the user vouched for the arguments, and the caller promises the rest.
+        unsafe { sink.push(Operation::Launch(launch)) }
+    }
+}
+
+impl fmt::Debug for Module {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Module").field("kernels", &self.kernel_names()).finish_non_exhaustive()
+    }
+}
+
+impl fmt::Debug for ForeignKernel {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ForeignKernel").field("name", &self.name).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,43 @@
+//! Kernels built ahead of time, foreign kernels, and the drivers' own handles.
+
+mod foreign;
+mod native;
+
+pub(crate) use self::foreign::ForeignLaunch;
+pub use self::foreign::{Arguments, ForeignKernel, Module};
+pub(crate) use self::native::NativeCalls;
+pub use self::native::{
+    NativeMemory, NativeScope, NativeToken, adopt, native_command, native_token,
+};
+use crate::action::Action;
+use crate::error::{Error, Result};
+use crate::handler::Handler;
+use crate::queue::Queue;
+use crate::schedule::Work;
+
+/// A kernel that is in its context's bundle cache, so that submitting it compiles nothing.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Bundle {
+    symbol: String,
+}
+
+impl Bundle {
+    /// Builds what [`Queue::submit`] would for this group, and submits nothing. The code is
+    /// specialised to the launch, so give the range and buffers that later launches will have.
+    ///
+    /// # Errors
+    /// As for `submit`, and `InvalidArgument` if the group has no kernel.
+    pub fn build(queue: &Queue, group: impl for<'g> FnOnce(&Handler<'g>)) -> Result<Self> {
+        let handler = Handler::new();
+        group(&handler);
+        match &handler.prepare(queue)?.0.work {
+            Work::Stream(Action::Kernel(launch)) => Ok(Self { symbol: launch.symbol().to_owned() }),
+            _ => Err(Error::invalid("the command group has no kernel to build")),
+        }
+    }
+
+    /// The kernel's mangled name, as debuggers, profilers and `SYCLONE_DUMP` show it.
+    pub fn symbol(&self) -> &str {
+        &self.symbol
+    }
+}

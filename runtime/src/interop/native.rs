@@ -1,0 +1,121 @@
+//! The drivers' own queues and pointers, for libraries such as cuBLAS or a GPU-aware MPI.
+
+use syclone_backends::{Backend, MemoryKind, NativeHandles};
+use syclone_lang::{Element, Shape};
+
+use crate::action::Action;
+use crate::context::Block;
+use crate::error::{Error, Result};
+use crate::handler::{Handler, Operand, Task};
+use crate::memory::{ElementType, Usm};
+use crate::queue::Queue;
+use crate::schedule::{Access, Mode, Work};
+
+/// Stands for a memory of a command group, until [`NativeScope::memory`] can tell where it is.
+#[derive(Clone, Copy, Debug)]
+pub struct NativeToken(usize);
+
+/// Where a view's first element lies on the device.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct NativeMemory {
+    /// The allocation: a `cl_mem` for OpenCL device memory, and otherwise its address.
+    pub handle: usize,
+    /// Bytes from the start of the allocation.
+    pub offset: usize,
+}
+
+/// What a [`native_command`] may use, until it returns.
+#[derive(Debug)]
+pub struct NativeScope {
+    backend: Backend,
+    handles: NativeHandles,
+    memories: Vec<NativeMemory>,
+}
+
+impl NativeScope {
+    /// Whose handles these are.
+    pub fn backend(&self) -> Backend {
+        self.backend
+    }
+
+    /// The device, context and queue. They are zero on `host` and `check`.
+    pub fn handles(&self) -> NativeHandles {
+        self.handles
+    }
+
+    /// Where a memory of this group lies.
+    ///
+    /// # Panics
+    /// It may, for a token of another group.
+    pub fn memory(&self, token: NativeToken) -> NativeMemory {
+        self.memories[token.0]
+    }
+}
+
+/// Declares an accessor or a `&Usm` for the group's [`native_command`].
+pub fn native_token<'g, T: Element, const D: usize>(
+    cgh: &Handler<'g>,
+    memory: impl Operand<'g, T, D>,
+) -> NativeToken {
+    NativeToken(cgh.operand(memory, Mode::ReadWrite))
+}
+
+/// Makes `calls` the group's command. They append work to the driver's in-order queue, after the
+/// group's dependencies, and the command ends when that work has. `host` and `check` have no such
+/// queue: there the calls run as a host task, and do the work themselves.
+///
+/// The calls may run on any thread, before or after `submit` returns. A panic in them is a
+/// `HostTaskPanic`.
+///
+/// # Safety
+/// The calls and their work use only this group's tokens, each as its accessor's mode allows, store
+/// only valid elements, and touch them only in the order of the driver's queue. They neither
+/// destroy the handles nor wait for a syclone command.
+pub unsafe fn native_command(cgh: &Handler<'_>, calls: impl FnOnce(&NativeScope) + Send + 'static) {
+    cgh.set_task(Task::Native(NativeCalls(Box::new(calls))));
+}
+
+pub(crate) struct NativeCalls(Box<dyn FnOnce(&NativeScope) + Send>);
+
+impl NativeCalls {
+    pub fn into_work(self, queue: &Queue, accesses: &[Access]) -> Work {
+        let locate = |access: &Access| NativeMemory {
+            handle: access.memory().native(),
+            offset: access.window().offset,
+        };
+        let (backend, memories) = (queue.device().backend(), accesses.iter().map(locate).collect());
+        let calls = move |handles| self.0(&NativeScope { backend, handles, memories });
+        if queue.context().borrows_host() {
+            Work::Host(Some(Box::new(|| calls(NativeHandles::default()))))
+        } else {
+            Work::Stream(Action::Native(Some(Box::new(calls))))
+        }
+    }
+}
+
+/// Names a foreign allocation as device memory of the queue's context. `owner` is dropped once the
+/// last clone and the last command have let go of it, so its `Drop` can free the allocation.
+///
+/// # Errors
+/// `InvalidArgument` if the handle is null or the size overflows.
+///
+/// # Safety
+/// `handle` is as in [`NativeMemory`]: an allocation of this context, aligned for `T`, that holds
+/// `shape` valid elements and stays alive as long as `owner`. Nothing else uses it while a command or
+/// a transfer does, and it overlaps no other memory that syclone knows.
+pub unsafe fn adopt<T: Element, const D: usize>(
+    queue: &Queue,
+    handle: usize,
+    shape: impl Shape<D>,
+    owner: impl Send + 'static,
+) -> Result<Usm<T, D>> {
+    let (context, shape) = (queue.context(), shape.extents());
+    if handle == 0 {
+        return Err(Error::invalid("cannot adopt a null allocation"));
+    }
+    // SAFETY: the caller's promise.
+    let memory = unsafe { context.driver().adopt(handle, ElementType::of::<T>().bytes(&shape)?) };
+    let block = Block::unpooled(memory.map_err(Error::from_backend)?, context.location());
+    Usm::new(queue, MemoryKind::Device, shape, block, Some(Box::new(owner)))
+}

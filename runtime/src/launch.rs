@@ -1,0 +1,284 @@
+//! From a kernel with its range to launches that a stream can take.
+
+use std::any::Any;
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+use syclone_backends::{
+    self as backends, Argument, Backend, DeviceKind, MemoryKind, Operation, Place, Rows,
+};
+use syclone_ir::specialise::Variant;
+use syclone_ir::{self as ir, Geometry};
+use syclone_lang::launch::{
+    Arguments, FailureKind, IndexSpace, Invocation, MemorySource, Plan, Program, Step,
+    StepArgument, Target,
+};
+
+use crate::action::Sink;
+use crate::context::{Block, Site};
+use crate::device::Device;
+use crate::error::{Error, ErrorKind, Result};
+use crate::memory::{HostBlock, View};
+use crate::queue::Queue;
+use crate::schedule::{Access, Command, Kept, Mode, let_go};
+use crate::settings::note;
+
+/// What `plan` promises of scratch memory.
+const SCRATCH_ALIGN: usize = 128;
+
+pub(crate) struct KernelLaunch {
+    /// Present until the command is dismantled.
+    site: Option<Arc<Site>>,
+    plan: Plan,
+    /// One for each step, built.
+    variants: SmallVec<[Variant; 2]>,
+    /// For each captured memory, its place among the command's accesses. Local memory has none.
+    bindings: SmallVec<[u32; 6]>,
+    extras: Option<Box<Extras>>,
+}
+
+/// What only some launches need.
+#[derive(Default)]
+struct Extras {
+    scratch: Option<Block>,
+    printed: Option<(Block, Arc<HostBlock>)>,
+    native: Option<Arc<dyn Any + Send + Sync>>,
+}
+
+fn target(device: &Device) -> Target {
+    let info = device.info();
+    if device.runs_native_bodies() {
+        Target::Native
+    } else if device.backend() == Backend::Host || info.kind == DeviceKind::Cpu {
+        Target::Cpu
+    } else {
+        Target::Gpu { compute_units: info.compute_units, max_group_size: info.max_group_size }
+    }
+}
+
+/// Refuses a range that is malformed, or whose groups are too large for the device.
+pub(crate) fn validate(space: &IndexSpace, device: &Device) -> Result<()> {
+    let Geometry { global, local } = space.geometry;
+    let range = || space.row_major(global);
+    if !global.contains(&0) && global.into_iter().try_fold(1, u64::checked_mul).is_none() {
+        return Err(Error::invalid(format_args!("the size of the range {:?} overflows", range())));
+    }
+    let Some(local) = local else { return Ok(()) };
+    if (0..3).any(|axis| local[axis] == 0 || global[axis] % local[axis] != 0) {
+        let (group, range) = (space.row_major(local), range());
+        let message = format!("the local size {group:?} does not divide the range {range:?}");
+        return Err(Error::invalid(message));
+    }
+    require_group_size(&space.geometry, device.info().max_group_size, device)
+}
+
+pub(crate) fn require_group_size(geometry: &Geometry, most: usize, device: &Device) -> Result<()> {
+    let items = geometry.local.map_or(0, |local| local.into_iter().fold(1, u64::saturating_mul));
+    if items <= most as u64 {
+        return Ok(());
+    }
+    Err(Error::invalid(format_args!(
+        "a work-group of {items} items is too large: {device} runs this kernel with at most {most}"
+    )))
+}
+
+pub(crate) fn require_local_memory(bytes: usize, device: &Device) -> Result<()> {
+    let most = device.info().local_memory;
+    if bytes <= most {
+        return Ok(());
+    }
+    Err(Error::invalid(format_args!(
+        "the kernel asks for {bytes} bytes of local memory, but {device} has {most}"
+    )))
+}
+
+impl KernelLaunch {
+    /// Builds what the invocation needs, and adds its captured memories to the command's accesses.
+    pub fn prepare(queue: &Queue, invocation: &Invocation, command: &mut Command) -> Result<Self> {
+        let (context, device) = (queue.context(), queue.device());
+        validate(invocation.space(), device)?;
+        let arguments = invocation.arguments();
+        let site = context.bundles().site(context, invocation, &arguments.key, queue.checks())?;
+        let bindings = bind(&site.program, &arguments, command);
+        let target = target(device);
+        let plan = site.program.plan(invocation, &arguments, target);
+
+        let mut variants = SmallVec::new();
+        for step in &plan.steps {
+            let local_bytes = step.arguments.iter().map(|argument| match *argument {
+                StepArgument::Local { bytes } => bytes,
+                _ => 0,
+            });
+            require_local_memory(local_bytes.fold(0, usize::saturating_add), device)?;
+            let bundle = &site.bundles[step.kernel];
+            let variant = if target == Target::Native {
+                Variant::GENERAL
+            } else {
+                let disjoint = disjoint_arguments(step, &bindings, &command.accesses);
+                bundle.specialiser.select(&step.geometry, &step.scalars, disjoint)
+            };
+            let program = bundle.build(context, variant)?;
+            require_group_size(&step.geometry, program.max_group_size(), device)?;
+            variants.push(variant);
+        }
+        context.bundles().count_use(&site);
+
+        let mut extras = None::<Box<Extras>>;
+        let allocate = |bytes| context.allocate(MemoryKind::Device, bytes, SCRATCH_ALIGN);
+        if plan.scratch_bytes > 0 {
+            extras.get_or_insert_default().scratch = Some(allocate(plan.scratch_bytes)?);
+        }
+        if plan.prints {
+            let text = Arc::new(HostBlock::zeroed(Program::PRINT_BYTES, 1)?);
+            extras.get_or_insert_default().printed = Some((allocate(Program::PRINT_BYTES)?, text));
+        }
+        if target == Target::Native {
+            extras.get_or_insert_default().native = Some(Arc::new(invocation.clone()));
+        }
+        Ok(Self { site: Some(site), plan, variants, bindings, extras })
+    }
+
+    fn site(&self) -> &Arc<Site> {
+        self.site.as_ref().expect("the command has not ended")
+    }
+
+    /// The symbol of the user's kernel.
+    pub fn symbol(&self) -> &str {
+        &self.site().program.kernels()[0].name
+    }
+
+    /// # Safety
+    /// As for `Action::enqueue`.
+    pub unsafe fn push(&self, sink: &mut Sink<'_>, accesses: &[Access]) -> Result<()> {
+        let extras = self.extras.as_deref();
+        let scratch = extras.and_then(|extras| extras.scratch.as_ref());
+        let printed = extras.and_then(|extras| extras.printed.as_ref());
+        if let Some((block, _)) = printed {
+            let (to, shape) = (Place::at(&*block.memory, 0), Rows::contiguous(size_of::<u64>()));
+            // SAFETY: the block is larger than that, and this launch has it to itself.
+            unsafe { sink.push(Operation::Fill { to, shape, pattern: &[0] })? };
+        }
+
+        for (step, &variant) in self.plan.steps.iter().zip(&self.variants) {
+            let mut arguments = SmallVec::<[Argument<'_>; 8]>::new();
+            for argument in &step.arguments {
+                arguments.push(match *argument {
+                    StepArgument::Captured(at) => accesses[self.bindings[at] as usize].argument(),
+                    StepArgument::Local { bytes } => Argument::Local { bytes },
+                    StepArgument::Scratch => whole(scratch),
+                    StepArgument::Printed => whole(printed.map(|(block, _)| block)),
+                });
+            }
+            note!(Debug, "launch {}", self.describe(step, &arguments));
+            let launch = backends::Launch {
+                program: self.site().bundles[step.kernel]
+                    .built(variant)
+                    .expect("`prepare` built it"),
+                geometry: step.geometry,
+                scalars: &step.scalars,
+                arguments: &arguments,
+                native: extras.and_then(|extras| extras.native.as_ref()),
+            };
+            // SAFETY: the plan gives the arguments of this program, whose checks keep it in bounds.
+            unsafe { sink.push(Operation::Launch(launch))? };
+        }
+
+        if let Some((block, text)) = printed {
+            let (from, to) = (Place::at(&*block.memory, 0), Place::at(text.start().as_ptr(), 0));
+            let shape = Rows::contiguous(Program::PRINT_BYTES);
+            // SAFETY: both have that size, and this launch has them to itself.
+            unsafe { sink.push(Operation::Download { from, to, shape })? };
+            let (site, text) = (Arc::clone(self.site()), Arc::clone(text));
+            sink.epilogue = Some(Box::new(move || {
+                // SAFETY: the block has that many initialised bytes, and the download has ended.
+                let bytes =
+                    unsafe { std::slice::from_raw_parts(text.start().as_ptr(), shape.bytes) };
+                let printed = site.program.printed(bytes);
+                print!("{}", printed.out);
+                eprint!("{}", printed.err);
+            }));
+        }
+        Ok(())
+    }
+
+    fn describe(&self, step: &Step, arguments: &[Argument<'_>]) -> String {
+        let program = &self.site().program;
+        let kernel = &program.kernels()[step.kernel];
+        let space =
+            IndexSpace { geometry: step.geometry, dimensions: kernel.grid.dimensions() as u8 };
+        let (title, launch) = (program.title(), describe(&space, arguments));
+        format!("{title:?} ({}) {launch}, scalars {:?}", kernel.name, step.scalars)
+    }
+
+    pub fn explain(&self, failure: &ir::Failure) -> Error {
+        match self.site().program.explain(failure) {
+            (FailureKind::Panic, text) => Error::new(ErrorKind::KernelPanic, text),
+            (FailureKind::Misuse, text) => Error::new(ErrorKind::KernelMisuse, text),
+        }
+    }
+
+    pub fn dismantle(&mut self, kept: &mut Kept) {
+        self.site.take().into_iter().for_each(|site| let_go(site, kept));
+        kept.extend(self.extras.take().map(|extras| extras as Box<dyn Send>));
+    }
+}
+
+fn whole(block: Option<&Block>) -> Argument<'_> {
+    Argument::Global { memory: &*block.expect("the plan asked for this memory").memory, offset: 0 }
+}
+
+/// A launch's ranges, in users' order, and its arguments.
+pub(crate) fn describe(space: &IndexSpace, arguments: &[Argument<'_>]) -> String {
+    let arguments = arguments.iter().map(|argument| match argument {
+        Argument::Global { memory, offset } => format!("{:#x}+{offset}", memory.native()),
+        Argument::Local { bytes } => format!("local {bytes} bytes"),
+        Argument::Scalar(value) => format!("{:?} {:#x}", value.ty(), value.bits()),
+    });
+    let group =
+        space.geometry.local.map(|local| format!(" in groups of {:?}", space.row_major(local)));
+    format!(
+        "over {:?}{}, arguments [{}]",
+        space.row_major(space.geometry.global),
+        group.unwrap_or_default(),
+        arguments.collect::<Vec<_>>().join(", ")
+    )
+}
+
+fn bind(program: &Program, arguments: &Arguments<'_>, command: &mut Command) -> SmallVec<[u32; 6]> {
+    let mut bindings = SmallVec::new();
+    for (memory, used) in arguments.memories.iter().zip(program.uses()) {
+        bindings.push(match memory.source {
+            MemorySource::Local => u32::MAX,
+            MemorySource::Requirement(index) => {
+                let access = &mut command.accesses[index as usize];
+                access.mode = if used.reads { access.mode.and_read() } else { access.mode };
+                index
+            }
+            MemorySource::Handle(handle) => {
+                let view: &View = handle.downcast_ref().expect("buffers share their views");
+                command.accesses.push(view.access(match (used.reads, used.writes) {
+                    (false, false) => Mode::Unused,
+                    (true, false) => Mode::Read,
+                    (false, true) => Mode::Write,
+                    (true, true) => Mode::ReadWrite,
+                }));
+                command.accesses.len() as u32 - 1
+            }
+        });
+    }
+    bindings
+}
+
+/// A bit for each argument that overlaps no other where either is written.
+fn disjoint_arguments(step: &Step, bindings: &[u32], accesses: &[Access]) -> u64 {
+    let access = |at: usize| match step.arguments[at] {
+        StepArgument::Captured(memory) => Some(&accesses[bindings[memory] as usize]),
+        _ => None,
+    };
+    let count = step.arguments.len();
+    let overlaps = |at: usize| {
+        let mut others = (0..count).filter(|&other| other != at).filter_map(access);
+        access(at).is_some_and(|this| others.any(|other| this.conflicts_with(other)))
+    };
+    (0..count.min(64)).filter(|&at| !overlaps(at)).fold(0, |mask, at| mask | 1 << at)
+}

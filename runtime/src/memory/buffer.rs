@@ -1,0 +1,285 @@
+//! Buffers: arrays that move between devices, and whose uses order commands.
+
+use std::fmt;
+use std::marker::PhantomData;
+use std::ops::{self, Bound, RangeBounds};
+use std::sync::Arc;
+
+use syclone_lang::launch::{Layout, MemoryHandle, OldValue, SharedHandle};
+use syclone_lang::mode::{Atomic, Read, ReadWrite, Write};
+use syclone_lang::{Accessor, AtomicElement, Element, ReduceOp, Reducer, Shape};
+
+use super::guard::HostGuard;
+use super::host_block::HostBlock;
+use super::region::{Region, element_count, padded};
+use super::storage::{ElementType, Storage, View};
+use crate::error::{Error, Result};
+use crate::handler::Handler;
+use crate::schedule::Mode;
+
+/// A row-major array of one to three dimensions, which moves to whichever device needs it.
+///
+/// Commands whose uses of it conflict run in the order of their submission. A clone is the same
+/// memory. It may be dropped at any time: commands keep what they use.
+pub struct Buffer<T, const D: usize = 1> {
+    pub(crate) view: Arc<View>,
+    marker: PhantomData<fn(T) -> T>,
+}
+
+impl<T: Element> Buffer<T> {
+    /// Adopts the vector's allocation.
+    pub fn from_vec(elements: Vec<T>) -> Self {
+        let (shape, bytes) = ([elements.len()], size_of_val(&*elements));
+        Self::new(shape, Ok(bytes), Some(HostBlock::adopt(elements)))
+    }
+}
+
+impl<T: Element, const D: usize> Buffer<T, D> {
+    fn new(shape: [usize; D], bytes: Result<usize>, contents: Option<HostBlock>) -> Self {
+        let storage = Storage::buffer(ElementType::of::<T>(), padded(&shape), bytes, contents);
+        Self { view: View::whole(storage), marker: PhantomData }
+    }
+
+    /// A buffer of zeros. It is allocated on first use, which reports a size that is too large.
+    pub fn zeros(shape: impl Shape<D>) -> Self {
+        let shape = shape.extents();
+        Self::new(shape, ElementType::of::<T>().bytes(&shape), None)
+    }
+
+    /// A buffer of `element(index)`, called in row-major order. If it cannot be allocated, every use
+    /// of it reports that.
+    pub fn from_fn<S: Shape<D>>(shape: S, mut element: impl FnMut(S) -> T) -> Self {
+        let shape = shape.extents();
+        let allocate = |bytes| Ok((bytes, HostBlock::zeroed(bytes, align_of::<T>())?));
+        let (bytes, block) = match ElementType::of::<T>().bytes(&shape).and_then(allocate) {
+            Ok(allocated) => allocated,
+            Err(error) => return Self::new(shape, Err(error), None),
+        };
+        let (mut next, mut index) = (block.start().cast::<T>(), [0; D]);
+        for _ in 0..element_count(&shape).unwrap_or(0).checked_div(shape[D - 1]).unwrap_or(0) {
+            for last in 0..shape[D - 1] {
+                index[D - 1] = last;
+                // SAFETY: the block has room for every element, and each is written once.
+                unsafe {
+                    next.write(element(S::from_extents(index)));
+                    next = next.add(1);
+                }
+            }
+            for axis in (0..D - 1).rev() {
+                index[axis] = (index[axis] + 1) % shape[axis];
+                if index[axis] != 0 {
+                    break;
+                }
+            }
+        }
+        Self::new(shape, Ok(bytes), Some(block))
+    }
+
+    /// Adopts the vector's allocation, as row-major elements of that shape.
+    ///
+    /// # Errors
+    /// `InvalidArgument` unless the lengths agree.
+    pub fn from_shape_vec(shape: impl Shape<D>, elements: Vec<T>) -> Result<Self> {
+        let shape = shape.extents();
+        let bytes = ElementType::of::<T>().bytes(&shape)?;
+        require_length(&shape, elements.len())?;
+        Ok(Self::new(shape, Ok(bytes), Some(HostBlock::adopt(elements))))
+    }
+
+    /// The number of elements.
+    pub fn len(&self) -> usize {
+        self.view.len()
+    }
+
+    /// Whether there are no elements.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// The extents, row-major.
+    pub fn shape(&self) -> [usize; D] {
+        self.view.shape()
+    }
+
+    /// A view of the same memory, indexed from zero: `slice(3..10)`, `slice([1..3, 0..4])`.
+    /// Commands on disjoint views do not wait for each other.
+    ///
+    /// # Errors
+    /// `InvalidArgument` if a range is reversed, or is not within the buffer.
+    pub fn slice(&self, ranges: impl Ranges<D>) -> Result<Self> {
+        let Region { mut start, mut extent } = self.view.region;
+        for (axis, (from, to)) in ranges.bounds().into_iter().enumerate() {
+            let from = match from {
+                Bound::Included(at) => at as u128,
+                Bound::Excluded(at) => at as u128 + 1,
+                Bound::Unbounded => 0,
+            };
+            let to = match to {
+                Bound::Included(at) => at as u128 + 1,
+                Bound::Excluded(at) => at as u128,
+                Bound::Unbounded => extent[axis] as u128,
+            };
+            if from > to || to > extent[axis] as u128 {
+                let shape = self.shape();
+                return Err(Error::invalid(format_args!(
+                    "the view {from}..{to} is out of range for dimension {axis} of a buffer of \
+                     shape {shape:?}"
+                )));
+            }
+            (start[axis], extent[axis]) = (start[axis] + from as usize, (to - from) as usize);
+        }
+        let view =
+            View { storage: Arc::clone(&self.view.storage), region: Region { start, extent } };
+        Ok(Self { view: Arc::new(view), marker: PhantomData })
+    }
+
+    /// Waits for the data, and copies it out in row-major order.
+    ///
+    /// # Errors
+    /// As for [`host_read`](Self::host_read).
+    pub fn to_vec(&self) -> Result<Vec<T>> {
+        self.host_read()?.copy_out()
+    }
+
+    /// Waits for the data. Commands that write it wait until the guard is dropped.
+    ///
+    /// # Errors
+    /// The failure of a command that could have written it, or `Deadlock`.
+    pub fn host_read(&self) -> Result<HostGuard<T, D, Read>> {
+        HostGuard::acquire(&self.view, Mode::Read)
+    }
+
+    /// Waits for the data and its readers. Commands that use it wait until the guard is dropped.
+    ///
+    /// # Errors
+    /// As for [`host_read`](Self::host_read).
+    pub fn host_write(&self) -> Result<HostGuard<T, D, ReadWrite>> {
+        HostGuard::acquire(&self.view, Mode::ReadWrite)
+    }
+
+    #[inline]
+    fn accessor<'g, M>(&self, cgh: &Handler<'g>, mode: Mode) -> Accessor<'g, T, D, M> {
+        // SAFETY: the requirement is this view, and each caller gives a mode that allows `M`.
+        unsafe { Accessor::new(cgh.require(&self.view, mode), self.view.layout()) }
+    }
+
+    /// Lets the group's command read it.
+    pub fn read<'g>(&self, cgh: &Handler<'g>) -> Accessor<'g, T, D, Read> {
+        self.accessor(cgh, Mode::Read)
+    }
+
+    /// Lets the group's command write it. Elements that the command leaves alone are kept.
+    pub fn write<'g>(&self, cgh: &Handler<'g>) -> Accessor<'g, T, D, Write> {
+        self.accessor(cgh, Mode::Write)
+    }
+
+    /// Lets the group's command read and write it.
+    pub fn read_write<'g>(&self, cgh: &Handler<'g>) -> Accessor<'g, T, D, ReadWrite> {
+        self.accessor(cgh, Mode::ReadWrite)
+    }
+
+    /// Lets the group's command replace it, so the old contents are not transferred. Elements that
+    /// the command leaves alone are valid but unspecified.
+    pub fn overwrite<'g>(&self, cgh: &Handler<'g>) -> Accessor<'g, T, D, Write> {
+        self.accessor(cgh, Mode::Overwrite).overwriting()
+    }
+
+    /// Lets the group's kernel use atomic operations on it.
+    pub fn atomic<'g>(&self, cgh: &Handler<'g>) -> Accessor<'g, T, D, Atomic>
+    where
+        T: AtomicElement,
+    {
+        self.accessor(cgh, Mode::ReadWrite)
+    }
+
+    /// Replaces this buffer's one element with the reduction of what the kernel `combine`s.
+    pub fn reduce<'g>(&self, cgh: &Handler<'g>, op: impl ReduceOp<T>) -> Reducer<'g, T> {
+        cgh.reduction(self, op, OldValue::Replaced)
+    }
+
+    /// As [`reduce`](Self::reduce), with the element's old value folded in too.
+    pub fn reduce_into<'g>(&self, cgh: &Handler<'g>, op: impl ReduceOp<T>) -> Reducer<'g, T> {
+        cgh.reduction(self, op, OldValue::Included)
+    }
+}
+
+pub(super) fn require_length(shape: &[usize], length: usize) -> Result<()> {
+    if element_count(shape) == Some(length) {
+        return Ok(());
+    }
+    Err(Error::invalid(format_args!("{length} elements do not make the shape {shape:?}")))
+}
+
+// SAFETY: the view is memory of `T` with this layout, and `launch` binds it as that.
+unsafe impl<T: Element, const D: usize> MemoryHandle for Buffer<T, D> {
+    type Element = T;
+    type Layout = Layout<D>;
+
+    fn share(&self) -> (SharedHandle, Layout<D>) {
+        (Arc::clone(&self.view) as SharedHandle, self.view.layout())
+    }
+}
+
+impl<T, const D: usize> Clone for Buffer<T, D> {
+    fn clone(&self) -> Self {
+        Self { view: Arc::clone(&self.view), marker: PhantomData }
+    }
+}
+
+impl<T, const D: usize> fmt::Debug for Buffer<T, D> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (element, shape) = (std::any::type_name::<T>(), self.view.shape::<D>());
+        f.debug_struct("Buffer").field("element", &element).field("shape", &shape).finish()
+    }
+}
+
+impl<T: Element> From<Vec<T>> for Buffer<T> {
+    fn from(elements: Vec<T>) -> Self {
+        Self::from_vec(elements)
+    }
+}
+
+impl<T: Element> FromIterator<T> for Buffer<T> {
+    fn from_iter<I: IntoIterator<Item = T>>(elements: I) -> Self {
+        Self::from_vec(elements.into_iter().collect())
+    }
+}
+
+mod sealed {
+    pub trait Sealed {}
+}
+
+/// What [`Buffer::slice`] takes: a range for one dimension, and an array of ranges for any.
+pub trait Ranges<const D: usize>: sealed::Sealed {
+    #[doc(hidden)]
+    fn bounds(self) -> [(Bound<usize>, Bound<usize>); D];
+}
+
+impl<R: RangeBounds<usize>, const D: usize> sealed::Sealed for [R; D] {}
+
+impl<R: RangeBounds<usize>, const D: usize> Ranges<D> for [R; D] {
+    fn bounds(self) -> [(Bound<usize>, Bound<usize>); D] {
+        self.map(|range| (range.start_bound().cloned(), range.end_bound().cloned()))
+    }
+}
+
+macro_rules! single_ranges {
+    ($($range:ty),*) => {$(
+        impl sealed::Sealed for $range {}
+
+        impl Ranges<1> for $range {
+            fn bounds(self) -> [(Bound<usize>, Bound<usize>); 1] {
+                [self].bounds()
+            }
+        }
+    )*};
+}
+
+single_ranges!(
+    ops::Range<usize>,
+    ops::RangeFrom<usize>,
+    ops::RangeFull,
+    ops::RangeInclusive<usize>,
+    ops::RangeTo<usize>,
+    ops::RangeToInclusive<usize>
+);

@@ -1,0 +1,87 @@
+//! Host memory that a buffer owns.
+
+use std::alloc::Layout;
+use std::mem::ManuallyDrop;
+use std::ptr::NonNull;
+
+use crate::error::{Error, ErrorKind, Result};
+
+/// Vector loads from the start of a block never straddle a cache line.
+pub(crate) const CACHE_LINE: usize = 64;
+
+/// Bytes from the global allocator, reached only through raw pointers.
+pub(crate) struct HostBlock {
+    start: NonNull<u8>,
+    allocation: NonNull<u8>,
+    /// Nothing was allocated if its size is zero.
+    layout: Layout,
+}
+
+// SAFETY: the block owns plain bytes. The scheduler orders the accesses through its pointer.
+unsafe impl Send for HostBlock {}
+// SAFETY: as above.
+unsafe impl Sync for HostBlock {}
+
+impl HostBlock {
+    pub fn zeroed(bytes: usize, align: usize) -> Result<Self> {
+        let align = align.max(CACHE_LINE);
+        let refused = || out_of_host_memory(bytes);
+        // Aligned by hand: asking the allocator would make it touch every page to clear it.
+        let size = bytes.checked_add(align).ok_or_else(refused)?;
+        let layout = Layout::from_size_align(size, 1).map_err(|_| refused())?;
+        // SAFETY: the size is not zero.
+        let allocation = unsafe { std::alloc::alloc_zeroed(layout) };
+        let allocation = NonNull::new(allocation).ok_or_else(refused)?;
+        // SAFETY: the padding is under `align`, which was allocated on top of `bytes`.
+        let start = unsafe { allocation.add(allocation.addr().get().wrapping_neg() % align) };
+        advise_huge_pages(start.as_ptr(), bytes);
+        Ok(Self { start, allocation, layout })
+    }
+
+    pub fn adopt<T: Copy>(elements: Vec<T>) -> Self {
+        let mut elements = ManuallyDrop::new(elements);
+        let layout = Layout::array::<T>(elements.capacity()).expect("a Vec has this layout");
+        let start = NonNull::new(elements.as_mut_ptr()).expect("a Vec is never null").cast();
+        Self { start, allocation: start, layout }
+    }
+
+    pub fn start(&self) -> NonNull<u8> {
+        self.start
+    }
+}
+
+impl Drop for HostBlock {
+    fn drop(&mut self) {
+        if self.layout.size() != 0 {
+            // SAFETY: the global allocator gave this pointer for this layout.
+            unsafe { std::alloc::dealloc(self.allocation.as_ptr(), self.layout) };
+        }
+    }
+}
+
+/// An empty vector with room for `count` elements, without the abort of `Vec::with_capacity`.
+pub(crate) fn reserve<T>(count: usize) -> Result<Vec<T>> {
+    let (mut elements, bytes) = (Vec::<T>::new(), count.saturating_mul(size_of::<T>()));
+    elements.try_reserve_exact(count).map_err(|_| out_of_host_memory(bytes))?;
+    advise_huge_pages(elements.as_mut_ptr().cast(), bytes);
+    Ok(elements)
+}
+
+fn out_of_host_memory(bytes: usize) -> Error {
+    Error::new(ErrorKind::OutOfMemory, format_args!("the host cannot allocate {bytes} bytes"))
+}
+
+#[cfg(target_os = "linux")]
+fn advise_huge_pages(start: *mut u8, bytes: usize) {
+    const HUGE_PAGE: usize = 2 << 20;
+    if bytes >= 2 * HUGE_PAGE {
+        let skipped = start.addr().wrapping_neg() % HUGE_PAGE;
+        let length = (bytes - skipped) / HUGE_PAGE * HUGE_PAGE;
+        // SAFETY: the range lies in the caller's allocation, and the advice changes no contents.
+        // A kernel that refuses it costs only speed.
+        unsafe { libc::madvise(start.add(skipped).cast(), length, libc::MADV_HUGEPAGE) };
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+fn advise_huge_pages(_: *mut u8, _: usize) {}

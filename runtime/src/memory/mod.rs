@@ -1,0 +1,21 @@
+//! Buffers, explicit allocations, and the host's access to them.
+
+mod buffer;
+mod guard;
+mod host_block;
+mod region;
+mod region_map;
+mod storage;
+mod transfer;
+mod usm;
+
+pub use buffer::{Buffer, Ranges};
+pub(crate) use guard::Elements;
+pub use guard::{HostGuard, HostView};
+pub(crate) use host_block::HostBlock;
+pub(crate) use region::{Extent, Region, Route, Window};
+pub(crate) use region_map::RegionMap;
+pub(crate) use storage::ElementType;
+pub(crate) use storage::{Location, Replica, Storage, View};
+pub use transfer::Download;
+pub use usm::Usm;

@@ -1,0 +1,171 @@
+//! A value for every element of an array, stored once for each box over which it is the same.
+//!
+//! The map is a tree with one level for each axis. An update costs the logarithm of the number of
+//! boxes, plus the boxes that it touches, and merges those that it leaves equal.
+
+use std::collections::BTreeMap;
+
+use smallvec::SmallVec;
+
+use super::region::{Extent, Region};
+
+#[derive(Debug)]
+pub(crate) struct RegionMap<V> {
+    shape: Extent,
+    root: Tree<V>,
+    /// Cuts made since the last [`tidy`](Self::tidy), and the boxes that it left.
+    cuts: usize,
+    boxes: usize,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+enum Tree<V> {
+    /// The same along this axis and all later ones.
+    Uniform(V),
+    /// Intervals of this axis by their start. The first starts at zero.
+    Split(BTreeMap<usize, Tree<V>>),
+}
+
+/// One traversal of the boxes within `region`.
+struct Walk<'a, F> {
+    shape: &'a Extent,
+    region: &'a Region,
+    cuts: &'a mut usize,
+    visit: F,
+}
+
+impl<V: Clone + PartialEq> RegionMap<V> {
+    pub fn new(shape: Extent, value: V) -> Self {
+        Self { shape, root: Tree::Uniform(value), cuts: 0, boxes: 1 }
+    }
+
+    /// The value, if one box covers the array.
+    pub fn uniform(&self) -> Option<&V> {
+        match &self.root {
+            Tree::Uniform(value) => Some(value),
+            Tree::Split(_) => None,
+        }
+    }
+
+    /// Visits boxes that cover exactly `region`, cutting those that lie across its edge.
+    pub fn update(&mut self, region: &Region, visit: impl FnMut(&Region, &mut V)) {
+        if !region.is_empty() {
+            let mut walk = Walk { shape: &self.shape, region, cuts: &mut self.cuts, visit };
+            walk.descend(&mut self.root, 0, *region);
+        }
+    }
+
+    /// Once enough cuts have been made to pay for it, simplifies every value and merges equal boxes.
+    pub fn tidy(&mut self, mut simplify: impl FnMut(&mut V)) {
+        if self.cuts > self.boxes.max(64) {
+            self.update(&Region::whole(self.shape), |_, value| simplify(value));
+            (self.cuts, self.boxes) = (0, self.root.boxes());
+        }
+    }
+}
+
+impl<V> Tree<V> {
+    fn boxes(&self) -> usize {
+        match self {
+            Self::Uniform(_) => 1,
+            Self::Split(parts) => parts.values().map(Self::boxes).sum(),
+        }
+    }
+}
+
+impl<F> Walk<'_, F> {
+    /// `part` is `region`, narrowed along the axes before `axis` to what `tree` stands for.
+    fn descend<V: Clone + PartialEq>(&mut self, tree: &mut Tree<V>, axis: usize, mut part: Region)
+    where
+        F: FnMut(&Region, &mut V),
+    {
+        if let Tree::Uniform(value) = tree {
+            if (axis..3).all(|later| self.region.extent[later] == self.shape[later]) {
+                return (self.visit)(&part, value);
+            }
+            let whole = std::mem::replace(tree, Tree::Split(BTreeMap::new()));
+            *tree = Tree::Split(BTreeMap::from([(0, whole)]));
+        }
+        let Tree::Split(parts) = tree else { return };
+        let range = self.region.along(axis);
+        for edge in [range.start, range.end].into_iter().filter(|&edge| edge < self.shape[axis]) {
+            if let Some((&start, across)) = parts.range(..=edge).next_back()
+                && start != edge
+            {
+                parts.insert(edge, across.clone());
+                *self.cuts += 1;
+            }
+        }
+
+        let mut merged = SmallVec::<[usize; 8]>::new();
+        let mut previous: Option<&Tree<V>> = None;
+        let mut within = parts.range_mut(range.clone()).peekable();
+        while let Some((&start, child)) = within.next() {
+            let end = within.peek().map_or(range.end, |&(&next, _)| next);
+            (part.start[axis], part.extent[axis]) = (start, end - start);
+            self.descend(child, axis + 1, part);
+            if previous == Some(child) {
+                merged.push(start);
+            }
+            previous = Some(child);
+        }
+        for start in merged {
+            parts.remove(&start);
+        }
+        if parts.len() == 1
+            && let Some(Tree::Uniform(_)) = parts.get(&0)
+            && let Some(only) = parts.remove(&0)
+        {
+            *tree = only;
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn elements(shape: Extent, region: &Region) -> Vec<usize> {
+        let rows = region.along(0).flat_map(|a| region.along(1).map(move |b| a * shape[1] + b));
+        rows.flat_map(|row| region.along(2).map(move |c| row * shape[2] + c)).collect()
+    }
+
+    #[test]
+    fn random_updates_agree_with_a_dense_array() {
+        let mut rng = fastrand::Rng::with_seed(3);
+        for _ in 0..200 {
+            let shape = [(); 3].map(|()| rng.usize(1..6));
+            let mut dense = vec![0u8; shape.iter().product()];
+            let mut map = RegionMap::new(shape, 0u8);
+            for _ in 0..40 {
+                let start = shape.map(|length| rng.usize(..length));
+                let extent = [0, 1, 2].map(|axis| rng.usize(..=shape[axis] - start[axis]));
+                let (region, step) = (Region { start, extent }, rng.u8(..3));
+                let mut seen = Vec::new();
+                map.update(&region, |part, value| {
+                    for at in elements(shape, part) {
+                        assert_eq!(dense[at], *value);
+                        dense[at] = (*value + step) % 3;
+                        seen.push(at);
+                    }
+                    *value = (*value + step) % 3;
+                });
+                seen.sort_unstable();
+                assert_eq!(seen, elements(shape, &region));
+                map.tidy(|_| ());
+            }
+            map.update(&Region::whole(shape), |_, value| *value = 9);
+            assert_eq!(map.uniform(), Some(&9));
+        }
+    }
+
+    #[test]
+    fn a_sliding_window_leaves_few_boxes() {
+        let mut map = RegionMap::new([100_000, 1, 1], false);
+        for at in 0..100_000 {
+            map.update(&Region { start: [at, 0, 0], extent: [1; 3] }, |_, busy| *busy = true);
+            map.tidy(|busy| *busy = false);
+            assert!(map.root.boxes() < 100);
+        }
+    }
+}

@@ -1,0 +1,300 @@
+//! The untyped memory behind a buffer or an allocation, shared by all of its views.
+
+use std::ptr::NonNull;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
+
+use parking_lot::{Mutex, MutexGuard};
+use syclone_backends::MemoryKind;
+use syclone_lang::Element;
+use syclone_lang::launch::Layout;
+
+use super::host_block::HostBlock;
+use super::region::{Extent, Region, Route, Window, element_count};
+use super::region_map::RegionMap;
+use crate::context::{Block, Context, WeakContext};
+use crate::error::{Error, Result};
+use crate::failure::Failure;
+use crate::queue::Queue;
+use crate::schedule::{Access, History, Kept, Lane, Mode};
+
+/// A place that can hold a buffer's contents.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Location {
+    /// Also the memory of every context that borrows the host's.
+    Host,
+    /// The context with that id.
+    Device(u64),
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct ElementType {
+    pub size: usize,
+    pub align: usize,
+    /// Makes the `bool`s of one element valid, if it has any.
+    pub normalise: Option<unsafe fn(*mut u8)>,
+}
+
+impl ElementType {
+    pub fn of<T: Element>() -> Self {
+        /// # Safety
+        /// As for `Element::normalise`.
+        unsafe fn normalise<T: Element>(element: *mut u8) {
+            // SAFETY: the caller's promise.
+            unsafe { T::normalise(element.cast()) }
+        }
+        let normalise = T::HAS_BOOL.then_some(normalise::<T> as unsafe fn(*mut u8));
+        Self { size: size_of::<T>(), align: align_of::<T>(), normalise }
+    }
+
+    /// The size of an array of this type.
+    pub fn bytes(&self, shape: &[usize]) -> Result<usize> {
+        let bytes = element_count(shape).and_then(|count| count.checked_mul(self.size));
+        bytes.ok_or_else(|| {
+            let size = self.size;
+            Error::invalid(format_args!("the size of {shape:?} elements of {size} bytes overflows"))
+        })
+    }
+}
+
+/// Whatever the host can reach of it holds valid elements whenever no command is using them.
+pub(crate) struct Storage {
+    pub element: ElementType,
+    shape: Extent,
+    /// An error if a constructor that returns no `Result` failed. Every use reports it.
+    bytes: Result<usize>,
+    backing: Backing,
+    state: Mutex<State>,
+    /// Whether `State::marks` may hold a failure. Changed only while the graph is locked.
+    marked: AtomicBool,
+}
+
+enum Backing {
+    /// The copy on the host, allocated on first use.
+    Buffer(OnceLock<HostBlock>),
+    Usm(Explicit),
+}
+
+pub(crate) struct Explicit {
+    pub block: Arc<Block>,
+    pub kind: MemoryKind,
+    pub queue: Queue,
+    /// Frees the memory, if `block` only names it. The lock is there to make it `Sync`.
+    pub _owner: Mutex<Option<Box<dyn Send>>>,
+}
+
+pub(crate) struct State {
+    pub history: History,
+    pub replicas: Vec<Replica>,
+    marks: RegionMap<Option<Failure>>,
+}
+
+/// A buffer's memory in one context.
+pub(crate) struct Replica {
+    context: WeakContext,
+    pub block: Arc<Block>,
+    /// Where downloads from it run. Absent if it is the host's memory.
+    pub transfers: Option<Arc<Lane>>,
+}
+
+impl Storage {
+    /// A buffer of `contents`, or else of zeros.
+    pub fn buffer(
+        element: ElementType,
+        shape: Extent,
+        bytes: Result<usize>,
+        contents: Option<HostBlock>,
+    ) -> Self {
+        let history = History::of_buffer(shape, contents.is_none());
+        let host = contents.map_or_else(OnceLock::new, OnceLock::from);
+        Self::new(element, shape, bytes, Backing::Buffer(host), history)
+    }
+
+    pub fn usm(element: ElementType, shape: Extent, bytes: usize, memory: Explicit) -> Self {
+        Self::new(element, shape, Ok(bytes), Backing::Usm(memory), History::of_usm())
+    }
+
+    fn new(
+        element: ElementType,
+        shape: Extent,
+        bytes: Result<usize>,
+        backing: Backing,
+        history: History,
+    ) -> Self {
+        let state = State { history, replicas: Vec::new(), marks: RegionMap::new(shape, None) };
+        Self { element, shape, bytes, backing, state: state.into(), marked: false.into() }
+    }
+
+    /// Nothing else may be locked, and no driver called, while this is held.
+    pub fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock()
+    }
+
+    pub fn explicit(&self) -> Option<&Explicit> {
+        match &self.backing {
+            Backing::Buffer(_) => None,
+            Backing::Usm(memory) => Some(memory),
+        }
+    }
+
+    pub fn bytes(&self) -> Result<usize> {
+        self.bytes.clone()
+    }
+
+    /// For a storage whose [size](Self::bytes) is known to be good.
+    pub fn window(&self, region: Region) -> Window {
+        Window::new(self.shape, self.element.size, region)
+    }
+
+    /// The first byte, as the host sees it.
+    pub fn host(&self) -> Result<NonNull<u8>> {
+        match &self.backing {
+            Backing::Buffer(host) => match host.get() {
+                Some(block) => Ok(block.start()),
+                None => {
+                    let block = HostBlock::zeroed(self.bytes()?, self.element.align)?;
+                    Ok(host.get_or_init(|| block).start())
+                }
+            },
+            Backing::Usm(Explicit { block, kind, .. }) => {
+                block.memory.host_pointer().filter(|_| *kind != MemoryKind::Device).ok_or_else(
+                    || {
+                        Error::invalid(
+                            "the host cannot reach device memory: use `to_vec` and `copy_from`, or \
+                         allocate with `Usm::shared`",
+                        )
+                    },
+                )
+            }
+        }
+    }
+
+    /// The memory that commands of `context` use.
+    pub fn block_in(&self, context: &Context) -> Result<Arc<Block>> {
+        if let Backing::Usm(Explicit { block, queue, .. }) = &self.backing {
+            let owner = queue.context();
+            if owner != context {
+                return Err(Error::invalid(format_args!(
+                    "a `Usm` allocation of {owner} cannot be used by a queue of {context}. Submit \
+                     to `usm.queue()`, or use a `Buffer`, which moves"
+                )));
+            }
+            return Ok(Arc::clone(block));
+        }
+        let found = self.state().block_in(context);
+        found.map_or_else(|| self.replicate(context), Ok)
+    }
+
+    #[cold]
+    fn replicate(&self, context: &Context) -> Result<Arc<Block>> {
+        let bytes = self.bytes()?;
+        let (block, transfers) = if context.borrows_host() {
+            // SAFETY: a command that holds the block also holds this storage, and so the bytes.
+            (unsafe { context.borrow(self.host()?, bytes)? }, None)
+        } else {
+            let block = context.allocate(MemoryKind::Device, bytes, self.element.align)?;
+            (block, Some(context.transfers()?))
+        };
+        let replica = Replica { context: context.downgrade(), block: Arc::new(block), transfers };
+
+        // Declared first, so that what it holds is dropped after the state is unlocked.
+        let mut unused = Vec::new();
+        let mut state = self.state();
+        if let Some(block) = state.block_in(context) {
+            unused.push(replica);
+            return Ok(block);
+        }
+        let State { history, replicas, .. } = &mut *state;
+        unused.extend(replicas.extract_if(.., |old| {
+            old.context.is_gone()
+                && (old.transfers.is_none()
+                    || !history.relies_on(&Region::whole(self.shape), old.block.location))
+        }));
+        let block = Arc::clone(&replica.block);
+        replicas.push(replica);
+        Ok(block)
+    }
+
+    /// The failure that marks some part of `region`.
+    pub fn failure_in(&self, region: &Region) -> Option<Failure> {
+        let mut found = None;
+        if self.marked.load(Relaxed) {
+            self.state()
+                .marks
+                .update(region, |_, mark| found = found.take().or_else(|| mark.clone()));
+        }
+        found
+    }
+
+    /// Marks `region` as spoiled by `failure`, or clears it. Marks that it replaces go to `old`.
+    pub fn mark(&self, region: &Region, failure: Option<&Failure>, old: &mut Kept) {
+        if failure.is_none() && !self.marked.load(Relaxed) {
+            return;
+        }
+        let marks = &mut self.state().marks;
+        marks.update(region, |_, mark| {
+            if let Some(replaced) = std::mem::replace(mark, failure.cloned()) {
+                old.push(Box::new(replaced));
+            }
+        });
+        marks.tidy(|_| ());
+        self.marked.store(marks.uniform() != Some(&None), Relaxed);
+    }
+
+    /// Makes valid the `bool`s that came from a device, where unwritten memory holds anything.
+    ///
+    /// # Safety
+    /// Nothing else accesses `region` on the host meanwhile.
+    pub unsafe fn normalise_on_host(&self, region: Region) {
+        let window = self.window(region);
+        let (Some(normalise), Some(route), Ok(start)) =
+            (self.element.normalise, Route::new(window, window), self.host())
+        else {
+            return;
+        };
+        for (row, _) in route.rows() {
+            for offset in (row..row + route.shape.bytes).step_by(self.element.size) {
+                // SAFETY: the element lies in the host's copy, which the caller has to itself.
+                unsafe { normalise(start.as_ptr().add(offset)) };
+            }
+        }
+    }
+}
+
+impl State {
+    fn block_in(&self, context: &Context) -> Option<Arc<Block>> {
+        let replica = self.replicas.iter().find(|replica| replica.context.is(context))?;
+        Some(Arc::clone(&replica.block))
+    }
+}
+
+/// What a `Buffer` or a `Usm` points to, and what a kernel captures of it.
+pub(crate) struct View {
+    pub storage: Arc<Storage>,
+    pub region: Region,
+}
+
+impl View {
+    pub fn whole(storage: Storage) -> Arc<Self> {
+        Arc::new(Self { region: Region::whole(storage.shape), storage: Arc::new(storage) })
+    }
+
+    pub fn shape<const D: usize>(&self) -> [usize; D] {
+        std::array::from_fn(|axis| self.region.extent[axis])
+    }
+
+    /// It saturates, for a buffer whose size overflows.
+    pub fn len(&self) -> usize {
+        element_count(&self.region.extent).unwrap_or(usize::MAX)
+    }
+
+    #[inline]
+    pub fn layout<const D: usize>(&self) -> Layout<D> {
+        let whole = Layout::<D>::dense(std::array::from_fn(|axis| self.storage.shape[axis]));
+        Layout { shape: self.shape(), pitches: whole.pitches }
+    }
+
+    pub fn access(&self, mode: Mode) -> Access {
+        Access { storage: Arc::clone(&self.storage), region: self.region, mode, block: None }
+    }
+}

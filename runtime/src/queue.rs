@@ -1,0 +1,198 @@
+//! Queues: where commands are submitted.
+
+use std::fmt;
+use std::sync::Arc;
+
+use syclone_lang::{Kernel, Launch};
+
+use crate::context::{Checks, Context};
+use crate::device::Device;
+use crate::error::{Error, Result};
+use crate::event::Event;
+use crate::handler::Handler;
+use crate::schedule::{Lane, Scheduler};
+
+/// Runs commands on one device, in an order that respects their dependencies.
+///
+/// Dropping it does not wait, and its commands still run.
+#[derive(Clone)]
+pub struct Queue {
+    lane: Arc<Lane>,
+    context: Context,
+    checks: Checks,
+}
+
+/// The options of a [`Queue`].
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct QueueBuilder {
+    device: Option<Device>,
+    context: Option<Context>,
+    in_order: bool,
+    profiling: bool,
+    checks: Checks,
+}
+
+impl Queue {
+    /// A queue on the device that `SYCLONE_DEVICE` picks, or else on the best visible one: a GPU,
+    /// then `host`, then any other.
+    ///
+    /// # Errors
+    /// `InvalidFilter` or `NoDevice` if the environment asks for what is not there.
+    pub fn new() -> Result<Self> {
+        Self::builder().build()
+    }
+
+    /// A queue in the device's default context.
+    ///
+    /// # Errors
+    /// If the driver refuses.
+    pub fn on(device: &Device) -> Result<Self> {
+        Self::builder().device(device).build()
+    }
+
+    /// Starts a queue with options.
+    pub fn builder() -> QueueBuilder {
+        QueueBuilder::default()
+    }
+
+    /// The device that runs its commands.
+    pub fn device(&self) -> &Device {
+        self.context.device()
+    }
+
+    /// The context that owns its memory and kernels.
+    pub fn context(&self) -> &Context {
+        &self.context
+    }
+
+    /// Runs `group` once, and submits the command that it describes. This may compile a kernel, but
+    /// never waits for another command.
+    ///
+    /// # Errors
+    /// Whatever is known to be wrong with the group. Nothing has then been submitted.
+    pub fn submit(&self, group: impl for<'g> FnOnce(&Handler<'g>)) -> Result<Event> {
+        let handler = Handler::new();
+        group(&handler);
+        self.admit(&handler)
+    }
+
+    /// As [`submit`](Self::submit), for a closure that can fail.
+    ///
+    /// # Errors
+    /// The closure's, or those of `submit`. Nothing has then been submitted.
+    pub fn try_submit(
+        &self,
+        group: impl for<'g> FnOnce(&Handler<'g>) -> Result<()>,
+    ) -> Result<Event> {
+        let handler = Handler::new();
+        group(&handler)?;
+        self.admit(&handler)
+    }
+
+    fn admit(&self, handler: &Handler<'_>) -> Result<Event> {
+        let mut command = handler.finish(self)?;
+        command.lane = Some(Arc::clone(&self.lane));
+        Ok(Event(Scheduler::global().submit(command)))
+    }
+
+    /// Submits a group with only [`Handler::parallel_for`].
+    ///
+    /// # Errors
+    /// As for [`submit`](Self::submit).
+    pub fn parallel_for<R: Launch>(
+        &self,
+        range: R,
+        kernel: Kernel<'static, R::Item>,
+    ) -> Result<Event> {
+        self.submit(|cgh| cgh.parallel_for(range, kernel))
+    }
+
+    /// Submits a group with only [`Handler::single_task`].
+    ///
+    /// # Errors
+    /// As for [`submit`](Self::submit).
+    pub fn single_task(&self, kernel: Kernel<'static, ()>) -> Result<Event> {
+        self.submit(|cgh| cgh.single_task(kernel))
+    }
+
+    /// Blocks until the commands submitted so far have ended.
+    ///
+    /// # Errors
+    /// The first failure since the last call; the rest are forgotten. `Deadlock` if a command waits
+    /// for this thread.
+    pub fn wait(&self) -> Result<()> {
+        Scheduler::global().wait_for_queue(&self.lane)
+    }
+
+    pub(crate) fn checks(&self) -> Checks {
+        self.checks
+    }
+}
+
+impl QueueBuilder {
+    /// Runs on this device, in its default context unless one is given.
+    pub fn device(self, device: &Device) -> Self {
+        Self { device: Some(device.clone()), ..self }
+    }
+
+    /// Runs in this context, on its device.
+    pub fn context(self, context: &Context) -> Self {
+        Self { context: Some(context.clone()), ..self }
+    }
+
+    /// Starts each command only after the one before it has ended.
+    pub fn in_order(self) -> Self {
+        Self { in_order: true, ..self }
+    }
+
+    /// Records when each command ran, for [`Event::profile`].
+    pub fn profiling(self) -> Self {
+        Self { profiling: true, ..self }
+    }
+
+    /// Compiles this queue's kernels without their bounds checks and assertions.
+    ///
+    /// # Safety
+    /// No kernel submitted to the queue may do anything that would have been a `KernelPanic`.
+    pub unsafe fn unchecked(self) -> Self {
+        Self { checks: Checks::Removed, ..self }
+    }
+
+    /// Makes the queue.
+    ///
+    /// # Errors
+    /// As for [`Queue::new`], and `InvalidArgument` if the context is on another device.
+    pub fn build(self) -> Result<Queue> {
+        let context = match (self.context, self.device) {
+            (Some(context), Some(device)) if *context.device() != device => {
+                return Err(Error::invalid(format_args!(
+                    "a queue on {device} cannot use {context}"
+                )));
+            }
+            (Some(context), _) => context,
+            (None, Some(device)) => device.default_context()?,
+            (None, None) => Device::preferred()?.default_context()?,
+        };
+        let lane = context.open_lane(self.in_order, self.profiling)?;
+        Ok(Queue { lane, context, checks: self.checks })
+    }
+}
+
+impl PartialEq for Queue {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.lane, &other.lane)
+    }
+}
+
+impl Eq for Queue {}
+
+impl fmt::Debug for Queue {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Queue")
+            .field("context", &self.context)
+            .field("in_order", &self.lane.options.in_order)
+            .field("profiling", &self.lane.options.profiling)
+            .finish()
+    }
+}

@@ -1,0 +1,160 @@
+//! A command as a plain value: what it does, what it touches and what it keeps alive.
+
+use std::sync::{Arc, OnceLock};
+
+use smallvec::SmallVec;
+use syclone_backends::Timing;
+
+use super::graph::NodeId;
+use super::lane::Lane;
+use crate::action::Action;
+use crate::context::Block;
+use crate::failure::Failure;
+use crate::memory::{Location, Region, Storage, Window};
+
+/// Values that are dropped on a runtime thread, with no lock held.
+pub(crate) type Kept = Vec<Box<dyn Send>>;
+
+pub(crate) struct Command {
+    pub work: Work,
+    pub accesses: SmallVec<[Access; 4]>,
+    /// Events given to `depends_on`. Their failures spread to this command.
+    pub after: Vec<Arc<Completion>>,
+    pub kept: Kept,
+    /// The stream that runs it, and the queue that it belongs to.
+    pub lane: Option<Arc<Lane>>,
+}
+
+#[expect(
+    clippy::large_enum_variant,
+    reason = "launches are the common case, and must not allocate"
+)]
+pub(crate) enum Work {
+    Stream(Action),
+    /// A host task, until a worker takes it.
+    Host(Option<Box<dyn FnOnce() + Send>>),
+    /// Access by the thread that asked, until it lets go.
+    Guard,
+}
+
+/// A region that a command touches.
+pub(crate) struct Access {
+    pub storage: Arc<Storage>,
+    pub region: Region,
+    pub mode: Mode,
+    /// The storage's memory in the command's context. Absent for access by the host.
+    pub block: Option<Arc<Block>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Mode {
+    /// A kernel names the memory but never touches it.
+    Unused,
+    Read,
+    /// Keeps what it leaves alone.
+    Write,
+    ReadWrite,
+    /// Discards the old contents, and with them any mark of a failure.
+    Overwrite,
+}
+
+impl Mode {
+    pub fn reads(self) -> bool {
+        matches!(self, Self::Read | Self::ReadWrite)
+    }
+
+    pub fn writes(self) -> bool {
+        matches!(self, Self::Write | Self::ReadWrite | Self::Overwrite)
+    }
+
+    /// The mode of an accessor that turns out to be read.
+    pub fn and_read(self) -> Self {
+        if self == Self::Write { Self::ReadWrite } else { self }
+    }
+}
+
+impl Access {
+    pub fn location(&self) -> Location {
+        self.block.as_ref().map_or(Location::Host, |block| block.location)
+    }
+
+    pub fn window(&self) -> Window {
+        self.storage.window(self.region)
+    }
+
+    pub fn overlaps(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.storage, &other.storage) && self.region.overlaps(&other.region)
+    }
+
+    pub fn conflicts_with(&self, other: &Self) -> bool {
+        let used = self.mode != Mode::Unused && other.mode != Mode::Unused;
+        used && (self.mode.writes() || other.mode.writes()) && self.overlaps(other)
+    }
+}
+
+/// The part of a command that events share.
+#[derive(Debug)]
+pub(crate) struct Completion {
+    pub(super) node: NodeId,
+    pub(super) outcome: OnceLock<Outcome>,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Outcome {
+    pub failure: Option<Failure>,
+    /// Present for the commands of a profiling queue.
+    pub timing: Option<Timing>,
+}
+
+impl Completion {
+    pub fn outcome(&self) -> Option<&Outcome> {
+        self.outcome.get()
+    }
+
+    pub(super) fn failure(&self) -> Option<&Failure> {
+        self.outcome()?.failure.as_ref()
+    }
+}
+
+impl Command {
+    pub fn new(work: Work, lane: Option<Arc<Lane>>) -> Box<Self> {
+        let accesses = SmallVec::new();
+        Box::new(Self { work, accesses, after: Vec::new(), kept: Vec::new(), lane })
+    }
+
+    /// The failure that spreads to this command, once all that it depends on has ended.
+    pub(super) fn inherited_failure(&self) -> Option<Failure> {
+        let mut read = self.accesses.iter().filter(|access| access.mode.reads());
+        (self.after.iter().find_map(|event| event.failure().cloned()))
+            .or_else(|| read.find_map(|access| access.storage.failure_in(&access.region)))
+    }
+
+    /// Takes an ended command apart, and gives what may not be dropped under a lock.
+    pub(super) fn dismantle(&mut self) -> Kept {
+        let mut kept = std::mem::take(&mut self.kept);
+        match &mut self.work {
+            Work::Stream(action) => action.dismantle(&mut kept),
+            Work::Host(task) => {
+                kept.extend(task.take().map(|task| Box::new(task) as Box<dyn Send>))
+            }
+            Work::Guard => {}
+        }
+        while let Some(access) = self.accesses.pop() {
+            access.block.into_iter().for_each(|block| let_go(block, &mut kept));
+            let_go(access.storage, &mut kept);
+        }
+        for event in self.after.drain(..).filter(|event| event.failure().is_some()) {
+            let_go(event, &mut kept);
+        }
+        self.lane.take().into_iter().for_each(|lane| let_go(lane, &mut kept));
+        kept
+    }
+}
+
+/// Drops a reference, and keeps the value if it was the last. So a steady loop, whose buffers
+/// outlive each command, has nothing to hand to another thread.
+pub(crate) fn let_go<T: Send + 'static>(reference: Arc<T>, kept: &mut Kept) {
+    if let Some(last) = Arc::into_inner(reference) {
+        kept.push(Box::new(last));
+    }
+}

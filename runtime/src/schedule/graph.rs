@@ -1,0 +1,327 @@
+//! The commands that have not ended, and the order among them.
+//!
+//! This is a state machine behind one lock. It calls no driver and runs no user's code: it lists
+//! what has to be done, and the threads of the parent module do it.
+
+use std::sync::{Arc, OnceLock};
+use std::task::Waker;
+
+use slab::Slab;
+use smallvec::SmallVec;
+use syclone_backends::{Ticket, Timing};
+
+use super::command::{Command, Completion, Kept, Mode, Outcome, Work, let_go};
+use super::lane::{LaneId, Lanes};
+use super::sync::ThreadId;
+use super::workers::Jobs;
+use crate::failure::Failure;
+
+/// Names a node. The name of one that has gone stays harmless, so nothing has to be told.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct NodeId {
+    /// Rises with each node, and is never reused.
+    pub(super) serial: u64,
+    slot: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Kind {
+    /// Operations on a stream.
+    Stream(LaneId),
+    Host,
+    Guard,
+    /// Ends as soon as its predecessors have.
+    Join,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Stage {
+    /// Waiting for predecessors.
+    Held,
+    /// Listed for a thread to start, or being enqueued.
+    Ready,
+    /// It ends when its stream reaches this ticket.
+    Enqueued(Ticket),
+    /// A running host task, or a granted guard.
+    Active,
+    /// Ended, but its arguments are yet to be dropped.
+    Releasing,
+}
+
+/// Who moves a node's predecessors along.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Attention {
+    /// A worker watches their streams.
+    Background,
+    /// A thread is blocked on the node and does so itself, which saves two wake-ups.
+    Attended,
+}
+
+pub(super) struct Node {
+    serial: u64,
+    pub kind: Kind,
+    pub stage: Stage,
+    pub attention: Attention,
+    /// Predecessors that still hold it back, plus one until it is opened.
+    unmet: usize,
+    pub predecessors: SmallVec<[NodeId; 2]>,
+    pub successors: SmallVec<[NodeId; 2]>,
+    /// Absent for a join, and while a thread is enqueueing it.
+    pub command: Option<Box<Command>>,
+    pub completion: Option<Arc<Completion>>,
+    /// The queue that answers for it. Transfers and guards have none.
+    pub queue: Option<LaneId>,
+    /// The thread that has to go on for it to end.
+    pub owner: Option<ThreadId>,
+    pub wakers: Vec<Waker>,
+    /// The join behind `Event::released`.
+    pub on_release: Option<NodeId>,
+    /// Its own failure, while operations of it may still be running.
+    pub failure: Option<Failure>,
+}
+
+#[derive(Default)]
+pub(super) struct Graph {
+    nodes: Slab<Node>,
+    serials: u64,
+    pub lanes: Lanes,
+    pub jobs: Jobs,
+    /// Joins that are ready to end. A list, not recursion, as chains have any length.
+    joins: Vec<NodeId>,
+    /// Threads that hold a guard or run a host task, once for each.
+    pub owners: Vec<ThreadId>,
+    /// What each of those threads is blocked on.
+    pub blocked: Vec<(ThreadId, NodeId)>,
+    /// Threads asleep on the scheduler's `progress`, and whether they should look again.
+    pub sleepers: usize,
+    pub rouse: bool,
+    /// To be woken once the lock is released.
+    pub wakers: Vec<Waker>,
+}
+
+impl Graph {
+    pub fn get(&self, id: NodeId) -> Option<&Node> {
+        self.nodes.get(id.slot).filter(|node| node.serial == id.serial)
+    }
+
+    /// A node that is known to exist.
+    pub fn node(&mut self, id: NodeId) -> &mut Node {
+        let node = &mut self.nodes[id.slot];
+        debug_assert_eq!(node.serial, id.serial);
+        node
+    }
+
+    pub fn pending(&self, id: NodeId) -> Option<&Node> {
+        self.get(id).filter(|node| node.stage != Stage::Releasing)
+    }
+
+    pub fn is_pending(&self, id: NodeId) -> bool {
+        self.pending(id).is_some()
+    }
+
+    /// A node that takes dependencies until it is [opened](Self::open).
+    pub fn insert(&mut self, kind: Kind, attention: Attention) -> NodeId {
+        self.serials += 1;
+        let slot = self.nodes.insert(Node {
+            serial: self.serials,
+            kind,
+            stage: Stage::Held,
+            attention,
+            unmet: 1,
+            predecessors: SmallVec::new(),
+            successors: SmallVec::new(),
+            command: None,
+            completion: None,
+            queue: None,
+            owner: None,
+            wakers: Vec::new(),
+            on_release: None,
+            failure: None,
+        });
+        NodeId { serial: self.serials, slot }
+    }
+
+    pub fn completion(&mut self, id: NodeId) -> Arc<Completion> {
+        let new = || Arc::new(Completion { node: id, outcome: OnceLock::new() });
+        Arc::clone(self.node(id).completion.get_or_insert_with(new))
+    }
+
+    /// Whether `earlier` is already on the stream that `later` will go to, which orders them.
+    pub fn stream_orders(&self, earlier: &Node, later: NodeId) -> bool {
+        matches!(earlier.stage, Stage::Enqueued(_)) && earlier.kind == self.nodes[later.slot].kind
+    }
+
+    /// Makes the unopened node `id` start after `on` has ended.
+    pub fn depend(&mut self, id: NodeId, on: NodeId) {
+        let Some(earlier) = self.pending(on) else { return };
+        if on == id || self.stream_orders(earlier, id) || earlier.successors.last() == Some(&id) {
+            return;
+        }
+        self.node(on).successors.push(id);
+        let node = self.node(id);
+        node.unmet += 1;
+        node.predecessors.push(on);
+        if node.attention == Attention::Background {
+            self.watch(on);
+        }
+    }
+
+    pub fn open(&mut self, id: NodeId, command: Option<Box<Command>>) {
+        self.node(id).command = command;
+        self.satisfy(id);
+        self.end_joins();
+    }
+
+    pub fn satisfy(&mut self, id: NodeId) {
+        let node = self.node(id);
+        node.unmet -= 1;
+        if node.unmet > 0 {
+            return;
+        }
+        node.predecessors.clear();
+        node.stage = if node.kind == Kind::Guard { Stage::Active } else { Stage::Ready };
+        match node.kind {
+            Kind::Stream(lane) => self.lanes.push_ready(lane, id),
+            Kind::Host => self.jobs.host_tasks.push_back(id),
+            Kind::Guard => self.rouse = true,
+            Kind::Join => self.joins.push(id),
+        }
+    }
+
+    /// Has a worker wait on the node's stream, if it is on one, so that its end is seen at once.
+    pub fn watch(&mut self, id: NodeId) {
+        if let Some(&Node { kind: Kind::Stream(lane), stage: Stage::Enqueued(ticket), .. }) =
+            self.get(id)
+        {
+            self.lanes.watch(lane, ticket);
+        }
+    }
+
+    pub fn own(&mut self, id: NodeId, thread: ThreadId) {
+        self.node(id).owner = Some(thread);
+        self.owners.push(thread);
+    }
+
+    /// Ends a node, well or with its `own` failure, and frees what it held back.
+    pub fn end(&mut self, id: NodeId, own: Option<Failure>, timing: Option<Timing>) {
+        self.end_one(id, own, timing);
+        self.end_joins();
+    }
+
+    fn end_joins(&mut self) {
+        while let Some(join) = self.joins.pop() {
+            self.end_one(join, None, None);
+        }
+    }
+
+    fn end_one(&mut self, id: NodeId, own: Option<Failure>, timing: Option<Timing>) {
+        let node = &mut self.nodes[id.slot];
+        node.stage = Stage::Releasing;
+        self.rouse |= node.attention == Attention::Attended;
+        self.wakers.append(&mut node.wakers);
+        if let Some(at) = self.owners.iter().position(|&owner| Some(owner) == node.owner) {
+            self.owners.swap_remove(at);
+        }
+
+        let (mut failure, mut kept) = (None, Kept::new());
+        if let Some(mut command) = node.command.take() {
+            failure = settle_marks(&mut command, own);
+            kept = command.dismantle();
+        }
+        if let Some(queue) = node.queue {
+            self.lanes.note_end(queue, id, failure.as_ref(), &mut kept);
+        }
+        // The last copy of an unobserved failure prints it, so none is dropped here.
+        kept.extend(failure.clone().map(|failure| Box::new(failure) as Box<dyn Send>));
+        if let Some(completion) = node.completion.take() {
+            let outcome = Outcome { failure, timing };
+            completion.outcome.set(outcome).expect("a node ends once");
+            if completion.failure().is_some() {
+                let_go(completion, &mut kept);
+            }
+        }
+
+        let awaited = node.on_release.is_some();
+        for successor in std::mem::take(&mut node.successors) {
+            self.rouse |= self.node(successor).attention == Attention::Attended;
+            self.satisfy(successor);
+        }
+        if kept.is_empty() {
+            self.remove(id);
+        } else {
+            self.jobs.push_release(Some(id), kept);
+            if awaited {
+                self.jobs.hurry_releases();
+            }
+        }
+    }
+
+    /// Forgets a node whose arguments have been dropped.
+    pub fn released(&mut self, id: NodeId) {
+        self.remove(id);
+        self.end_joins();
+    }
+
+    fn remove(&mut self, id: NodeId) {
+        if let Some(join) = self.nodes[id.slot].on_release {
+            self.satisfy(join);
+        }
+        self.nodes.remove(id.slot);
+        if self.nodes.is_empty() && self.nodes.capacity() > 1 << 14 {
+            self.nodes = Slab::new();
+        }
+    }
+
+    /// The completion of a join that ends once `id` has dropped its arguments.
+    pub fn release_completion(&mut self, id: NodeId) -> Arc<Completion> {
+        let node = self.get(id).map(|node| (node.on_release, node.stage));
+        if let Some((Some(join), _)) = node {
+            return self.completion(join);
+        }
+        let join = self.insert(Kind::Join, Attention::Background);
+        let completion = self.completion(join);
+        match node {
+            None => self.open(join, None),
+            Some((_, stage)) => {
+                // It stays unopened until `id` is removed.
+                self.node(id).on_release = Some(join);
+                self.node(join).predecessors.push(id);
+                self.watch(id);
+                if stage == Stage::Releasing {
+                    self.jobs.hurry_releases();
+                }
+            }
+        }
+        completion
+    }
+
+    /// Hands a reference that may be the last to a worker.
+    pub fn discard<T: Send + 'static>(&mut self, reference: Arc<T>) {
+        if let Some(last) = Arc::into_inner(reference) {
+            self.jobs.push_release(None, vec![Box::new(last)]);
+        }
+    }
+
+    #[cfg(test)]
+    pub fn is_empty(&self) -> bool {
+        self.nodes.is_empty()
+    }
+}
+
+/// Works out how a command ended, and marks or clears what it could write. Conflicting commands
+/// end in order, so the marks that it finds are exactly those of the commands before it.
+fn settle_marks(command: &mut Command, own: Option<Failure>) -> Option<Failure> {
+    // A guard over marked data is refused, and so writes nothing.
+    let inherited = if let Work::Guard = command.work { None } else { command.inherited_failure() };
+    if let (Some(_), Some(consequence)) = (&inherited, &own) {
+        // What a kernel makes of bad input says nothing new.
+        consequence.observe();
+    }
+    let failure = inherited.or(own);
+    for access in &command.accesses {
+        if access.mode == Mode::Overwrite || (failure.is_some() && access.mode.writes()) {
+            access.storage.mark(&access.region, failure.as_ref(), &mut command.kept);
+        }
+    }
+    failure
+}

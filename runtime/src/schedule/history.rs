@@ -1,0 +1,250 @@
+//! Dependencies from memory: who last touched each region, and where its current contents are.
+
+use std::sync::Arc;
+
+use smallvec::{SmallVec, smallvec};
+
+use super::command::{Access, Command, Mode, Work};
+use super::graph::{Attention, Graph, Kind, NodeId};
+use super::lane::Lane;
+use crate::action::{Action, Transfer};
+use crate::context::Block;
+use crate::memory::{Extent, Location, Region, RegionMap, Replica, Storage};
+
+/// What is pending on one storage.
+pub(crate) enum History {
+    Buffer(RegionMap<Cell>),
+    /// Commands are not ordered among themselves, only against the host.
+    Usm {
+        commands: Group,
+        host_reads: Group,
+        host_write: Option<NodeId>,
+    },
+}
+
+/// The state of a box of a buffer's elements.
+#[derive(Clone, PartialEq)]
+pub(crate) struct Cell {
+    /// Where the contents are, or will be once that node has ended. Never empty.
+    copies: SmallVec<[(Location, Option<NodeId>); 2]>,
+    /// Those since the last write.
+    readers: Group,
+    /// Nothing has been written since `Buffer::zeros`.
+    zero: bool,
+}
+
+/// Nodes that may run together, and that a later one must wait for. The list stays short.
+#[derive(Clone, Default, PartialEq)]
+pub(crate) struct Group(SmallVec<[NodeId; 2]>);
+
+impl Group {
+    const LONGEST: usize = 16;
+
+    fn add(&mut self, graph: &mut Graph, id: NodeId) {
+        if self.0.last() == Some(&id) {
+            return;
+        }
+        self.0
+            .retain(|&mut old| graph.pending(old).is_some_and(|old| !graph.stream_orders(old, id)));
+        if self.0.len() == Self::LONGEST {
+            let join = graph.insert(Kind::Join, Attention::Background);
+            self.0.drain(..).for_each(|member| graph.depend(join, member));
+            graph.open(join, None);
+            self.0.push(join);
+        }
+        self.0.push(id);
+    }
+
+    fn nodes(&self) -> impl Iterator<Item = NodeId> {
+        self.0.iter().copied()
+    }
+}
+
+impl Cell {
+    fn forget_ended(&mut self, graph: &Graph) {
+        self.readers.0.retain(|&mut reader| graph.is_pending(reader));
+        for (_, producer) in &mut self.copies {
+            producer.take_if(|&mut producer| !graph.is_pending(producer));
+        }
+    }
+
+    fn producer(&self, location: Location) -> Option<Option<NodeId>> {
+        self.copies.iter().find(|copy| copy.0 == location).map(|copy| copy.1)
+    }
+
+    /// What an access must wait for, transfers aside.
+    fn conflicts(&self, mode: Mode) -> impl Iterator<Item = NodeId> {
+        let readers = self.readers.nodes().filter(move |_| mode.writes());
+        self.copies.iter().filter_map(|copy| copy.1).chain(readers)
+    }
+}
+
+impl History {
+    /// For a buffer whose contents are on the host, or are `zero` everywhere.
+    pub fn of_buffer(shape: Extent, zero: bool) -> Self {
+        let cell =
+            Cell { copies: smallvec![(Location::Host, None)], readers: Group::default(), zero };
+        Self::Buffer(RegionMap::new(shape, cell))
+    }
+
+    pub fn of_usm() -> Self {
+        Self::Usm { commands: Group::default(), host_reads: Group::default(), host_write: None }
+    }
+
+    /// Whether some region would have to be downloaded from `location`.
+    pub fn relies_on(&mut self, whole: &Region, location: Location) -> bool {
+        let mut relies = false;
+        if let Self::Buffer(cells) = self {
+            cells.update(whole, |_, cell| {
+                relies |= cell.producer(Location::Host).is_none() && cell.copies[0].0 == location;
+            });
+        }
+        relies
+    }
+
+    /// What a guard would have to wait for. Nothing is recorded.
+    pub(super) fn conflicts_of_guard(&mut self, access: &Access) -> Vec<NodeId> {
+        let mut nodes = Vec::new();
+        match self {
+            Self::Buffer(cells) => {
+                cells.update(&access.region, |_, cell| nodes.extend(cell.conflicts(access.mode)));
+            }
+            Self::Usm { commands, host_reads, host_write } => {
+                nodes.extend(commands.nodes().chain(*host_write));
+                nodes.extend(host_reads.nodes().filter(|_| access.mode.writes()));
+            }
+        }
+        nodes
+    }
+}
+
+impl Graph {
+    /// Gives the unopened node its dependencies, and brings the data that it needs.
+    pub(super) fn track(&mut self, id: NodeId, command: &Command) {
+        // An `overwrite` goes last: an accessor that overlaps it may still need the old contents.
+        for overwrites in [false, true] {
+            for access in &command.accesses {
+                if access.mode != Mode::Unused && (access.mode == Mode::Overwrite) == overwrites {
+                    self.track_access(id, access, command.lane.as_ref());
+                }
+            }
+        }
+    }
+
+    fn track_access(&mut self, id: NodeId, access: &Access, lane: Option<&Arc<Lane>>) {
+        let state = &mut *access.storage.state();
+        match &mut state.history {
+            History::Buffer(cells) => {
+                let mut tracker =
+                    Tracker { graph: self, id, access, lane, replicas: &state.replicas };
+                cells.update(&access.region, |part, cell| tracker.visit(part, cell));
+                cells.tidy(|cell| cell.forget_ended(self));
+            }
+            History::Usm { commands, host_reads, host_write } => {
+                let by_host = self.node(id).kind == Kind::Guard;
+                let conflicts = (*host_write).into_iter();
+                let conflicts = conflicts.chain(commands.nodes().filter(|_| by_host));
+                let reads = host_reads.nodes().filter(|_| !by_host || access.mode.writes());
+                conflicts.chain(reads).for_each(|conflict| self.depend(id, conflict));
+                match (by_host, access.mode.writes()) {
+                    (false, _) => commands.add(self, id),
+                    (true, false) => host_reads.add(self, id),
+                    (true, true) => {
+                        (*commands, *host_reads) = Default::default();
+                        *host_write = Some(id);
+                    }
+                }
+            }
+        }
+    }
+}
+
+/// One access of a new node to a buffer.
+struct Tracker<'a> {
+    graph: &'a mut Graph,
+    id: NodeId,
+    access: &'a Access,
+    lane: Option<&'a Arc<Lane>>,
+    replicas: &'a [Replica],
+}
+
+impl Tracker<'_> {
+    fn visit(&mut self, part: &Region, cell: &mut Cell) {
+        let (id, mode, location) = (self.id, self.access.mode, self.access.location());
+        let producer = match mode {
+            Mode::Overwrite => None,
+            _ => cell.producer(location).unwrap_or_else(|| self.fetch(part, cell)),
+        };
+        if mode.writes() {
+            cell.conflicts(mode).for_each(|conflict| self.graph.depend(id, conflict));
+            cell.copies.clear();
+            cell.copies.push((location, Some(id)));
+            cell.readers.0.clear();
+            cell.zero = false;
+        } else {
+            producer.into_iter().for_each(|producer| self.graph.depend(id, producer));
+            cell.forget_ended(self.graph);
+            cell.readers.add(self.graph, id);
+        }
+    }
+
+    /// Adds the transfers that bring a stale box to the access. Devices exchange through the host.
+    #[cold]
+    fn fetch(&mut self, part: &Region, cell: &mut Cell) -> Option<NodeId> {
+        let on_host = cell.producer(Location::Host).unwrap_or_else(|| self.download(part, cell));
+        let location = self.access.location();
+        let (Location::Device(_), Some(block), Some(lane)) =
+            (location, &self.access.block, self.lane)
+        else {
+            return on_host;
+        };
+        let direction = if cell.zero { Transfer::Clear } else { Transfer::ToDevice };
+        let upload = self.transfer(direction, lane, block, part, on_host);
+        cell.copies.push((location, Some(upload)));
+        Some(upload)
+    }
+
+    fn download(&mut self, part: &Region, cell: &mut Cell) -> Option<NodeId> {
+        let (source, producer) = cell.copies[0];
+        let replica = self.replicas.iter().find(|replica| replica.block.location == source);
+        let (block, lane) = (replica.and_then(|r| Some((&r.block, r.transfers.as_ref()?))))
+            .expect("a replica stays while it has the only contents of a region");
+        let mut last = self.transfer(Transfer::ToHost, lane, block, part, producer);
+        if self.access.storage.element.normalise.is_some() {
+            let (storage, region) = (Arc::clone(&self.access.storage), *part);
+            // SAFETY: every other access to this box on the host waits for this node.
+            let task = move || unsafe { Storage::normalise_on_host(&storage, region) };
+            last = self.add(Command::new(Work::Host(Some(Box::new(task))), None), Some(last));
+        }
+        cell.copies.push((Location::Host, Some(last)));
+        Some(last)
+    }
+
+    fn transfer(
+        &mut self,
+        direction: Transfer,
+        lane: &Arc<Lane>,
+        block: &Arc<Block>,
+        part: &Region,
+        after: Option<NodeId>,
+    ) -> NodeId {
+        let work = Work::Stream(Action::Migrate(direction));
+        let mut command = Command::new(work, Some(Arc::clone(lane)));
+        // As a write, it marks the box if it fails, and takes no failure from the box.
+        command.accesses.push(Access {
+            storage: Arc::clone(&self.access.storage),
+            region: *part,
+            mode: Mode::Write,
+            block: Some(Arc::clone(block)),
+        });
+        self.add(command, after)
+    }
+
+    fn add(&mut self, command: Box<Command>, after: Option<NodeId>) -> NodeId {
+        let attention = self.graph.node(self.id).attention;
+        let id = self.graph.insert(super::kind_of(&command), attention);
+        after.into_iter().for_each(|earlier| self.graph.depend(id, earlier));
+        self.graph.open(id, Some(command));
+        id
+    }
+}

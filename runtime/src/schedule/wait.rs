@@ -1,0 +1,196 @@
+//! Blocking calls, and the detection of those that could never return.
+
+use std::collections::HashSet;
+use std::task::Waker;
+
+use syclone_backends::Ticket;
+
+use super::command::{Access, Command, Completion, Work};
+use super::graph::{Attention, Graph, Kind, NodeId, Stage};
+use super::lane::{Lane, LaneId};
+use super::sync::{self, ThreadId};
+use super::{Locked, Patience, SHARE, Scheduler};
+use crate::error::{Error, ErrorKind, Result};
+use crate::failure::Failure;
+
+/// The host's turn at a region. Conflicting commands wait until it is dropped.
+pub(crate) struct Permit {
+    scheduler: &'static Scheduler,
+    node: NodeId,
+    /// Set it if a write failed half way, so that the region is marked.
+    pub failure: Option<Failure>,
+}
+
+impl Drop for Permit {
+    fn drop(&mut self) {
+        let mut graph = self.scheduler.lock();
+        graph.end(self.node, self.failure.take(), None);
+        drop(self.scheduler.launch_ready(graph, SHARE));
+    }
+}
+
+impl Graph {
+    /// Refuses to let `thread` wait for `targets` if they wait for it, through any number of
+    /// commands and other threads. Only a new wait can close such a cycle, so none is missed.
+    fn refuse_deadlock(&self, thread: ThreadId, mut targets: Vec<NodeId>) -> Result<()> {
+        let mut seen = HashSet::new();
+        while let Some(id) = targets.pop() {
+            let Some(node) = self.pending(id).filter(|_| seen.insert(id)) else { continue };
+            targets.extend(&node.predecessors);
+            if node.owner == Some(thread) {
+                let (holder, cure) = match node.kind {
+                    Kind::Guard => ("a guard that this thread holds", "Drop the guard first"),
+                    _ => ("the host task that makes it", "Pass the task an accessor instead"),
+                };
+                let message = format!("this call would wait for ever, behind {holder}. {cure}");
+                return Err(Error::new(ErrorKind::Deadlock, message));
+            }
+            let awaited = self.blocked.iter().filter(|(owner, _)| Some(*owner) == node.owner);
+            targets.extend(awaited.map(|&(_, awaited)| awaited));
+        }
+        Ok(())
+    }
+
+    /// A ticket that `id` waits for, a few steps away at most.
+    fn nearby_ticket(&mut self, id: NodeId, depth: u32) -> Option<(LaneId, Ticket)> {
+        let node = self.pending(id)?;
+        if let (Kind::Stream(lane), Stage::Enqueued(ticket)) = (node.kind, node.stage) {
+            return Some((lane, ticket));
+        }
+        while self.get(id)?.predecessors.last().is_some_and(|&last| !self.is_pending(last)) {
+            self.node(id).predecessors.pop();
+        }
+        let (count, depth) = (self.node(id).predecessors.len(), depth.checked_sub(1)?);
+        (count.saturating_sub(3)..count).rev().find_map(|at| {
+            let predecessor = self.node(id).predecessors[at];
+            self.nearby_ticket(predecessor, depth)
+        })
+    }
+}
+
+impl Scheduler {
+    /// Blocks until `reached`, and meanwhile waits on the streams that `id` needs, which may put
+    /// this thread to work. If it can see none, it sleeps until `id` or a predecessor moves.
+    fn block(
+        &'static self,
+        mut graph: Locked,
+        id: NodeId,
+        reached: impl Fn(&Graph) -> bool,
+    ) -> Locked {
+        let thread = sync::current_thread();
+        let owner = graph.owners.contains(&thread);
+        if owner {
+            graph.blocked.push((thread, id));
+        }
+        loop {
+            graph = self.launch_ready(graph, SHARE);
+            if reached(&graph) {
+                break;
+            }
+            graph.node(id).attention = Attention::Attended;
+            let nearby = graph.nearby_ticket(id, 4);
+            match nearby.and_then(|(lane, ticket)| Some((graph.lanes.handle(lane)?, ticket))) {
+                Some((lane, ticket)) => {
+                    drop(graph);
+                    lane.stream.wait(ticket);
+                    graph = self.poll(&lane, Patience::Wait);
+                    graph.discard(lane);
+                }
+                None => {
+                    graph = graph.sleep(&self.progress, |g| g.sleepers += 1, |g| g.sleepers -= 1)
+                }
+            }
+        }
+        if owner {
+            graph.blocked.retain(|&entry| entry != (thread, id));
+        }
+        graph
+    }
+
+    fn wait_for(&'static self, graph: Locked, id: NodeId) -> Result<Locked> {
+        let thread = sync::current_thread();
+        if graph.owners.contains(&thread) {
+            graph.refuse_deadlock(thread, vec![id])?;
+        }
+        Ok(self.block(graph, id, |graph| !graph.is_pending(id)))
+    }
+
+    /// Waits until the command has ended. It fails only with `Deadlock`.
+    pub fn wait(&'static self, completion: &Completion) -> Result<()> {
+        if completion.outcome().is_none() {
+            drop(self.wait_for(self.lock(), completion.node)?);
+        }
+        Ok(())
+    }
+
+    /// Waits for the commands submitted so far, and returns the first failure since the last call.
+    pub fn wait_for_queue(&'static self, queue: &Lane) -> Result<()> {
+        let mut graph = self.lock();
+        // The newest first: one wait on its stream usually covers all the others.
+        if let Some(newest) = graph.lanes.newest(queue.id) {
+            graph = self.wait_for(graph, newest)?;
+            while let Some(oldest) = graph.oldest(queue.id).filter(|&oldest| oldest < newest) {
+                graph = self.wait_for(graph, oldest)?;
+            }
+        }
+        let failure = graph.lanes.take_failure(queue.id);
+        drop(graph);
+        failure.map_or(Ok(()), |failure| Err(failure.observe()))
+    }
+
+    /// Waits until the host may make `access`, and its data is there.
+    pub fn acquire(&'static self, access: Access) -> Result<Permit> {
+        let thread = sync::current_thread();
+        let mut command = Command::new(Work::Guard, None);
+        command.accesses.push(access);
+        let mut graph = self.lock();
+        // Checked first, so that a refused guard leaves no trace.
+        if graph.owners.contains(&thread) {
+            let access = &command.accesses[0];
+            let conflicts = access.storage.state().history.conflicts_of_guard(access);
+            graph.refuse_deadlock(thread, conflicts)?;
+        }
+        let id = graph.insert(Kind::Guard, Attention::Attended);
+        graph.own(id, thread);
+        graph.track(id, &command);
+        graph.open(id, Some(command));
+
+        let granted = |graph: &Graph| graph.get(id).is_some_and(|node| node.stage == Stage::Active);
+        let mut graph = self.block(graph, id, granted);
+        let failure =
+            graph.node(id).command.as_ref().and_then(|command| command.inherited_failure());
+        drop(graph);
+        let permit = Permit { scheduler: self, node: id, failure: None };
+        failure.map_or(Ok(permit), |failure| Err(failure.observe()))
+    }
+
+    /// Runs a command that belongs to no queue, and that a [`Permit`] of the caller's orders.
+    pub fn run_alone(&'static self, command: Box<Command>) -> Option<Failure> {
+        let mut graph = self.lock();
+        let id = graph.insert(super::kind_of(&command), Attention::Attended);
+        let completion = graph.completion(id);
+        graph.open(id, Some(command));
+        drop(self.block(graph, id, |graph| !graph.is_pending(id)));
+        completion.failure().cloned()
+    }
+
+    /// Looks at the streams that the command needs, without waiting. If it has not ended, `waker`
+    /// is woken when it does.
+    pub fn refresh(&'static self, completion: &Completion, mut waker: Option<Waker>) {
+        let (mut graph, id) = (self.lock(), completion.node);
+        if let Some(lane) =
+            graph.nearby_ticket(id, 0).and_then(|(lane, _)| graph.lanes.handle(lane))
+        {
+            drop(graph);
+            graph = self.poll(&lane, Patience::Skip);
+            graph.discard(lane);
+        }
+        if let Some(node) = graph.pending(id)
+            && let Some(waker) =
+                waker.take_if(|new| !node.wakers.iter().any(|old| old.will_wake(new)))
+        {
+            graph.node(id).wakers.push(waker);
+            graph.watch(id);
+        }
+    }
+}

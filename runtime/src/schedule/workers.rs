@@ -1,0 +1,247 @@
+//! The runtime's own threads: workers, which do jobs, and a ticker, which notices what nobody awaits.
+//!
+//! All of them sleep on a condition variable when there is nothing to do.
+
+use std::collections::VecDeque;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::time::Duration;
+
+use syclone_backends::Timing;
+
+use super::command::{Kept, Work};
+use super::graph::{Graph, NodeId, Stage};
+use super::lane::Lane;
+use super::{Locked, NO_TIME, Patience, Scheduler, sync};
+use crate::error::{Error, ErrorKind, contain_panic};
+use crate::failure::Failure;
+use crate::settings::note;
+
+/// How long an ended command may go unnoticed, and its arguments undropped.
+const TICK: Duration = Duration::from_millis(2);
+
+/// Workers that start as soon as there is a job, and then stay. The ticker adds more while jobs are
+/// stuck behind blocked host tasks.
+const RESIDENT_WORKERS: usize = 16;
+
+/// How many blocked destructors it takes to hold up all other releases.
+const MAX_RELEASERS: usize = 16;
+
+#[derive(Default)]
+pub(super) struct Jobs {
+    pub host_tasks: VecDeque<NodeId>,
+    releases: VecDeque<(Option<NodeId>, Kept)>,
+    /// Workers that are dropping values, and how many may. The second is raised by the ticker, so
+    /// that releases are batched and a launch wakes nobody.
+    pub releasers: usize,
+    release_permits: usize,
+    workers: usize,
+    idle: usize,
+    /// A worker has been called, and will call the next if there is more to do.
+    called: bool,
+    /// Whether any job, and any release, has been taken since the last tick.
+    moved: bool,
+    released: bool,
+    stuck: bool,
+    ticker: Ticker,
+    /// The process is exiting: nothing new starts.
+    pub closed: bool,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Ticker {
+    #[default]
+    Absent,
+    Parked,
+    Ticking,
+}
+
+/// How to get a thread's attention, once the graph is unlocked.
+#[derive(Clone, Copy)]
+pub(super) enum Call {
+    Wake,
+    Spawn,
+}
+
+impl Jobs {
+    pub fn push_release(&mut self, node: Option<NodeId>, kept: Kept) {
+        self.releases.push_back((node, kept));
+    }
+
+    pub fn hurry_releases(&mut self) {
+        self.release_permits = self.release_permits.max(1);
+    }
+
+    fn may_release(&self) -> bool {
+        !self.releases.is_empty() && self.releasers < self.release_permits
+    }
+}
+
+impl Graph {
+    fn has_jobs(&self) -> bool {
+        self.lanes.has_jobs() || !self.jobs.host_tasks.is_empty() || self.jobs.may_release()
+    }
+
+    fn needs_ticks(&self) -> bool {
+        !self.jobs.closed
+            && (self.lanes.any_enqueued() || !self.jobs.releases.is_empty() || self.has_jobs())
+    }
+
+    pub(super) fn call_worker(&mut self) -> Option<Call> {
+        if !self.has_jobs() || self.jobs.called || self.jobs.closed {
+            return None;
+        }
+        let jobs = &mut self.jobs;
+        let call = if jobs.idle > 0 {
+            Call::Wake
+        } else if jobs.workers < RESIDENT_WORKERS || std::mem::take(&mut jobs.stuck) {
+            jobs.workers += 1;
+            Call::Spawn
+        } else {
+            return None;
+        };
+        jobs.called = true;
+        Some(call)
+    }
+
+    pub(super) fn call_ticker(&mut self) -> Option<Call> {
+        if self.jobs.ticker == Ticker::Ticking || !self.needs_ticks() {
+            return None;
+        }
+        let was = std::mem::replace(&mut self.jobs.ticker, Ticker::Ticking);
+        Some(if was == Ticker::Absent { Call::Spawn } else { Call::Wake })
+    }
+}
+
+impl Scheduler {
+    pub(super) fn spawn_worker(&'static self) {
+        let thread = sync::Builder::new().name("syclone-worker".into());
+        if let Err(error) = thread.spawn(move || self.work()) {
+            note!(Warn, "cannot start a worker thread, and will try again: {error}");
+            let jobs = &mut sync::lock(&self.graph).jobs;
+            (jobs.workers, jobs.called) = (jobs.workers - 1, false);
+        }
+    }
+
+    pub(super) fn spawn_ticker(&'static self) {
+        let thread = sync::Builder::new().name("syclone-ticker".into());
+        if let Err(error) = thread.spawn(move || self.tick()) {
+            note!(Warn, "cannot start the ticker thread, and will try again: {error}");
+            sync::lock(&self.graph).jobs.ticker = Ticker::Absent;
+        }
+    }
+
+    fn work(&'static self) {
+        let mut graph = self.lock();
+        graph.jobs.called = false;
+        while !graph.jobs.closed {
+            graph.jobs.moved |= graph.has_jobs();
+            graph = self.launch_ready(graph, usize::MAX);
+            graph = if let Some(lane) = graph.lanes.claim_watch() {
+                let mut graph = self.watch(graph, &lane);
+                graph.discard(lane);
+                graph
+            } else if let Some(id) = graph.jobs.host_tasks.pop_front() {
+                self.run_host_task(graph, id)
+            } else if graph.jobs.may_release() {
+                self.release(graph)
+            } else if graph.jobs.workers > RESIDENT_WORKERS || graph.jobs.closed {
+                break;
+            } else {
+                graph.sleep(
+                    &self.job_posted,
+                    |graph| graph.jobs.idle += 1,
+                    |graph| {
+                        (graph.jobs.idle, graph.jobs.called) = (graph.jobs.idle - 1, false);
+                    },
+                )
+            };
+        }
+        graph.jobs.workers -= 1;
+    }
+
+    fn watch(&'static self, mut graph: Locked, lane: &Lane) -> Locked {
+        while let Some(ticket) = graph.lanes.next_urgent(lane.id) {
+            drop(graph);
+            lane.stream.wait(ticket);
+            graph = self.launch_ready(self.poll(lane, Patience::Wait), usize::MAX);
+        }
+        graph
+    }
+
+    fn run_host_task(&'static self, mut graph: Locked, id: NodeId) -> Locked {
+        graph.own(id, sync::current_thread());
+        let node = graph.node(id);
+        node.stage = Stage::Active;
+        let command = node.command.as_mut().expect("a ready node has its command");
+        let profiled = command.lane.as_ref().filter(|lane| lane.options.profiling);
+        let origin = profiled.map(|lane| lane.origin);
+        let task = match (command.inherited_failure(), &mut command.work) {
+            (None, Work::Host(task)) => task.take(),
+            _ => None,
+        };
+        let Some(task) = task else {
+            graph.end(id, None, origin.map(|_| NO_TIME));
+            return graph;
+        };
+        drop(graph);
+
+        let start = origin.map(|origin| origin.elapsed());
+        let failure = catch_unwind(AssertUnwindSafe(task)).err().map(|payload| {
+            Failure::new(Error::from_panic(ErrorKind::HostTaskPanic, "a host task", payload))
+        });
+        let timing =
+            start.zip(origin).map(|(start, origin)| Timing { start, end: origin.elapsed() });
+        let mut graph = self.lock();
+        graph.end(id, failure, timing);
+        graph
+    }
+
+    fn release(&'static self, mut graph: Locked) -> Locked {
+        let Some((node, kept)) = graph.jobs.releases.pop_front() else { return graph };
+        if graph.jobs.releases.is_empty() {
+            graph.jobs.release_permits = 0;
+            graph.jobs.releases.shrink_to(1 << 10);
+        }
+        graph.jobs.releasers += 1;
+        graph.jobs.released = true;
+        drop(graph);
+        kept.into_iter().for_each(|value| contain_panic(|| drop(value)));
+        let mut graph = self.lock();
+        graph.jobs.releasers -= 1;
+        node.into_iter().for_each(|id| graph.released(id));
+        graph
+    }
+
+    /// Runs no user's code but wakers and kernels' printing, so it is never held up for long.
+    fn tick(&'static self) {
+        let mut graph = self.lock();
+        while !graph.jobs.closed {
+            if !graph.needs_ticks() {
+                graph = graph.sleep(&self.ticks_needed, |g| g.jobs.ticker = Ticker::Parked, |_| ());
+                continue;
+            }
+            drop(graph);
+            sync::sleep(TICK);
+            graph = self.poll_busy_lanes();
+            let waiting = graph.has_jobs();
+            let jobs = &mut graph.jobs;
+            let (moved, released) =
+                (std::mem::take(&mut jobs.moved), std::mem::take(&mut jobs.released));
+            jobs.stuck = waiting && !moved;
+            if !jobs.releases.is_empty() {
+                let blocked = if released { 0 } else { jobs.releasers };
+                jobs.release_permits = jobs.release_permits.max(blocked + 1).min(MAX_RELEASERS);
+            }
+        }
+    }
+
+    pub(super) fn poll_busy_lanes(&'static self) -> Locked {
+        let mut graph = self.lock();
+        for lane in graph.lanes.busy() {
+            drop(graph);
+            graph = self.poll(&lane, Patience::Skip);
+            graph.discard(lane);
+        }
+        graph
+    }
+}

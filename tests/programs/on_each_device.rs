@@ -1,0 +1,22 @@
+//! Runs each program of this folder on every device. The programs check their own results.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+macro_rules! programs {
+    ($($name:ident)*) => {$(
+        #[test]
+        fn $name() {
+            support::on_each_device(|queue| {
+                let path = env!(concat!("CARGO_BIN_EXE_", stringify!($name)));
+                let mut program = std::process::Command::new(path);
+                program.env("SYCLONE_DEVICE", queue.device().filter_string());
+                let (_, errors) = support::succeed(&mut program);
+                assert!(!errors.contains("syclone:"), "{errors}");
+                Ok(())
+            });
+        }
+    )*};
+}
+
+programs!(first_steps library lifetimes_and_errors ordinary_rust work_groups);

@@ -1,0 +1,124 @@
+//! Runs one test body on every device.
+//!
+//! `ONEAPI_DEVICE_SELECTOR` narrows the devices: `host:*`, or `opencl:*;!check:*`.
+//! `SYCLONE_EXPECT_DEVICES` is a comma-separated list of filters, each of which must match one.
+#![allow(dead_code, reason = "each test binary uses its own part")]
+
+use std::io::Write;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::process::{Command, Output, Stdio};
+use std::sync::LazyLock;
+use std::time::{Duration, Instant};
+
+use syclone::{Backend, Device, Queue};
+
+/// What a test body returns.
+pub type Outcome = Result<(), syclone::Error>;
+
+/// Every visible device, and `check`.
+pub fn devices() -> &'static [Device] {
+    static DEVICES: LazyLock<Vec<Device>> = LazyLock::new(|| {
+        let devices = syclone::testing::devices().unwrap();
+        let expected = std::env::var("SYCLONE_EXPECT_DEVICES").unwrap_or_default();
+        for filter in expected.split([',', ' ']).filter(|filter| !filter.is_empty()) {
+            if let Err(error) = Device::select(filter) {
+                panic!("SYCLONE_EXPECT_DEVICES asks for `{filter}`: {error}");
+            }
+        }
+        let names: Vec<_> = devices.iter().map(Device::filter_string).collect();
+        say(&format!("testing on {}", names.join(", ")));
+        for backend in [Backend::Cuda, Backend::LevelZero, Backend::OpenCl, Backend::Host] {
+            if devices.iter().all(|device| device.backend() != backend) {
+                say(&format!(
+                    "skipped: `{backend}` has no visible device; `syclone devices` says why"
+                ));
+            }
+        }
+        assert!(!devices.is_empty(), "there is no device to test on");
+        devices
+    });
+    &DEVICES
+}
+
+/// Runs `body` with a new queue on each device, and then fails if it did on any.
+pub fn on_each_device(body: impl Fn(&Queue) -> Outcome) {
+    on_devices(|_| true, body);
+}
+
+/// As [`on_each_device`], on those that `wanted` picks. It says so if there is none.
+pub fn on_devices(wanted: impl Fn(&Device) -> bool, body: impl Fn(&Queue) -> Outcome) {
+    let chosen: Vec<_> = devices().iter().filter(|device| wanted(device)).collect();
+    if chosen.is_empty() {
+        skip("no visible device suits it");
+    }
+    let fails = |device: &&Device| {
+        eprintln!("--- on {device}");
+        let outcome = catch_unwind(AssertUnwindSafe(|| body(&Queue::on(device)?)));
+        !matches!(outcome.map(|result| result.map_err(|error| eprintln!("{error:?}"))), Ok(Ok(())))
+    };
+    let failed: Vec<_> = chosen.into_iter().filter(fails).map(Device::to_string).collect();
+    assert!(failed.is_empty(), "failed on {}", failed.join(", "));
+}
+
+/// Tells that the current test, or a part of it, did not run.
+pub fn skip(reason: &str) {
+    say(&format!("skipped: {}: {reason}", test_name()));
+}
+
+/// Writes past the harness, which hides what a passing test prints.
+fn say(line: &str) {
+    if child_role().is_none() {
+        std::io::stderr().write_all(format!("{line}\n").as_bytes()).unwrap();
+    }
+}
+
+fn test_name() -> String {
+    std::thread::current().name().unwrap_or_default().to_owned()
+}
+
+/// In a process that [`child`] started, the role that it was given.
+pub fn child_role() -> Option<String> {
+    std::env::var("SYCLONE_TEST_ROLE").ok()
+}
+
+/// A process that runs only the current test, for tests of exits and of the environment.
+pub fn child(role: &str) -> Command {
+    let mut command = Command::new(std::env::current_exe().unwrap());
+    command.args(["--exact", &test_name(), "--nocapture", "--include-ignored"]);
+    command.env("SYCLONE_TEST_ROLE", role).env_remove("SYCLONE_EXPECT_DEVICES");
+    command
+}
+
+/// Runs a process to its end. One that hangs is killed, and fails the test.
+pub fn run(command: &mut Command) -> Output {
+    let process = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
+    let mut process = process.unwrap_or_else(|error| panic!("cannot start {command:?}: {error}"));
+    let collect = |mut pipe: Box<dyn std::io::Read + Send>| {
+        std::thread::spawn(move || {
+            let mut bytes = Vec::new();
+            pipe.read_to_end(&mut bytes).map(|_| bytes).unwrap()
+        })
+    };
+    let stdout = collect(Box::new(process.stdout.take().unwrap()));
+    let stderr = collect(Box::new(process.stderr.take().unwrap()));
+    let start = Instant::now();
+    let status = loop {
+        match process.try_wait().unwrap() {
+            Some(status) => break status,
+            None if start.elapsed() > Duration::from_secs(900) => {
+                process.kill().and_then(|()| process.wait()).unwrap();
+                panic!("{command:?} hangs");
+            }
+            None => std::thread::sleep(Duration::from_millis(2)),
+        }
+    };
+    Output { status, stdout: stdout.join().unwrap(), stderr: stderr.join().unwrap() }
+}
+
+/// Runs a process that must succeed, and returns its standard output and error.
+pub fn succeed(command: &mut Command) -> (String, String) {
+    let Output { status, stdout, stderr } = run(command);
+    let [stdout, stderr] = [stdout, stderr].map(|text| String::from_utf8_lossy(&text).into_owned());
+    assert!(status.success(), "{command:?} ended with {status}:\n{stdout}\n{stderr}");
+    (stdout, stderr)
+}
