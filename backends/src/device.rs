@@ -43,7 +43,7 @@ impl Backend {
     #[doc(hidden)]
     pub fn discover(self) -> Result<Vec<Result<Arc<dyn Device>>>> {
         match self {
-            // Host.
+            Self::Host => crate::host::discover(),
 
             // OpenCL.
             #[cfg(feature = "opencl")]

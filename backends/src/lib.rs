@@ -15,6 +15,7 @@ mod device;
 mod error;
 #[cfg(any(feature = "cuda", feature = "level-zero", feature = "opencl"))]
 mod gpu;
+mod host;
 mod memory;
 #[cfg(feature = "opencl")]
 mod opencl;

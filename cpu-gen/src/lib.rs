@@ -1,1 +1,120 @@
 //! Generates vector machine code from syclone's IR.
+//!
+//! Work-items run side by side in the lanes of vector registers, a *block* of them at a time.
+//!
+//! 1. A [`Profile`] of the kernel picks the [`Variant`]s that suit a launch.
+//! 2. `vectorise` turns the code of one item into loops over blocks, in the form of `vector`.
+//! 3. `x86` lowers that form to AVX2, and `portable` to whatever Cranelift supports.
+//!
+//! The result is position-independent [`Code`] that follows the [`abi`].
+#![forbid(unsafe_code)]
+
+pub mod abi;
+mod profile;
+mod vector;
+mod vectorise;
+#[cfg(target_arch = "x86_64")]
+mod x86;
+
+pub use profile::{Profile, Tiling};
+use syclone_ir::{Axis, Kernel, LocationId};
+
+/// The most bytes of scratch that one thread may need.
+pub const MAX_SCRATCH: u64 = 1 << 30;
+
+/// Memories and extents from this size up need [`Variant::huge`]. Below it, every offset is a
+/// signed 32-bit number with room to spare.
+pub const HUGE: u64 = (1 << 31) - (1 << 28);
+
+/// A way of making machine code for the processor that this program runs on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Target {
+    /// x86-64 with AVX2, FMA, BMI1, BMI2, LZCNT and POPCNT.
+    #[cfg(target_arch = "x86_64")]
+    Avx2,
+}
+
+impl Target {
+    /// The target of this build, if the processor supports it.
+    pub fn native() -> Option<Self> {
+        x86::is_supported().then_some(Self::Avx2)
+    }
+
+    /// Its name, for users.
+    pub const fn name(self) -> &'static str {
+        match self {
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx2 => "AVX2",
+        }
+    }
+
+    /// The number of 32-bit lanes in a register.
+    pub const fn register_lanes(self) -> u32 {
+        match self {
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx2 => 8,
+        }
+    }
+
+    /// Whether it has gathers, masked loads and stores, and streaming stores.
+    const fn has_masked_access(self) -> bool {
+        match self {
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx2 => true,
+        }
+    }
+}
+
+/// What one compilation of a kernel may assume about its launches.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Variant {
+    /// Items in a block: one, or those of one, two or four registers.
+    pub lanes: u32,
+    /// The axis along which the items of a block lie.
+    pub axis: Axis,
+    /// Whether the last block of a row may be short.
+    pub partial: bool,
+    /// The size of a work-group, unless the kernel runs over a range.
+    pub group: Option<[u32; 3]>,
+    /// Whether a global memory or an extent may reach [`HUGE`].
+    pub huge: bool,
+    /// One bit for each of the first memories: its stores should bypass the cache.
+    pub streaming: u64,
+}
+
+/// A compiled variant.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Code {
+    /// Instructions, entered at the first byte, and then constants. It needs 64-byte alignment.
+    pub bytes: Vec<u8>,
+    /// The number of bytes that are instructions.
+    pub text_bytes: usize,
+    /// The scratch that it needs, before any local memory.
+    pub scratch_bytes: usize,
+    /// The rising offsets at which the source location changes.
+    pub locations: Vec<(u32, Option<LocationId>)>,
+}
+
+/// Why there is no code.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Error {
+    /// The items that run together need more than [`MAX_SCRATCH`].
+    #[error("the kernel needs {0} bytes of private memory on each thread, and the limit is 1 GiB")]
+    PrivateMemory(u64),
+    /// The register allocator cannot number so many values.
+    #[error("the kernel is too large for the host's code generator")]
+    TooLarge,
+    /// A fault in this crate.
+    #[error("the host's code generator failed: {0}")]
+    Internal(String),
+}
+
+/// Compiles a verified kernel whose barriers all sit in group-uniform control flow.
+pub fn compile(kernel: &Kernel, variant: Variant, target: Target) -> Result<Code, Error> {
+    let function = vectorise::vectorise(kernel, variant, target)?;
+    match target {
+        #[cfg(target_arch = "x86_64")]
+        Target::Avx2 => x86::compile(&function),
+    }
+}

@@ -1,0 +1,132 @@
+//! A kernel, and the variants of it that launches have needed so far.
+//!
+//! Nothing is compiled before the first launch, which says how long the rows and the groups are.
+
+use std::any::Any;
+
+use parking_lot::Mutex;
+use smallvec::SmallVec;
+use syclone_cpu_gen::abi::SCRATCH_ALIGN;
+use syclone_cpu_gen::{self as cpu_gen, HUGE, Profile, Target, Variant};
+use syclone_ir::{Kernel, Space};
+
+use super::MAX_GROUP_SIZE;
+use super::executable::{Entry, Executable};
+use super::memory::HostMemory;
+use super::task::{Boxes, Task, Words, Work};
+use crate::{Argument, Error, Launch, Program, Result};
+
+/// An output this large would not stay in the cache until it is read, so its stores bypass it.
+const STREAMING_BYTES: u64 = 16 << 20;
+
+pub struct HostProgram {
+    kernel: Kernel,
+    target: Target,
+    profile: Profile,
+    variants: Mutex<Vec<(Variant, Executable)>>,
+}
+
+impl Program for HostProgram {
+    fn max_group_size(&self) -> usize {
+        MAX_GROUP_SIZE
+    }
+}
+
+impl HostProgram {
+    pub fn new(kernel: &Kernel, target: Target) -> Self {
+        let profile = Profile::of(kernel, target);
+        Self { kernel: kernel.clone(), target, profile, variants: Mutex::default() }
+    }
+
+    pub fn of(program: &dyn Program) -> Result<&Self> {
+        let program: &dyn Any = program;
+        program
+            .downcast_ref()
+            .ok_or_else(|| Error::InvalidArgument("the program belongs to another device".into()))
+    }
+
+    fn entry(&self, variant: Variant) -> Result<Entry> {
+        let mut variants = self.variants.lock();
+        if let Some((_, executable)) = variants.iter().find(|(known, _)| *known == variant) {
+            return Ok(executable.entry);
+        }
+        let code =
+            cpu_gen::compile(&self.kernel, variant, self.target).map_err(|error| match error {
+                cpu_gen::Error::Internal(_) => Error::Build(error.to_string()),
+                _ => Error::Unsupported(error.to_string()),
+            })?;
+        log::debug!(
+            "host: {} bytes of code for {} as {variant:?}",
+            code.text_bytes,
+            self.kernel.name
+        );
+        let executable = Executable::new(&code)?;
+        let entry = executable.entry;
+        variants.push((variant, executable));
+        Ok(entry)
+    }
+
+    /// The task of a launch, whose arguments go to `words`.
+    pub fn task(&self, launch: &Launch<'_>, threads: usize, words: &mut Words) -> Result<Task> {
+        let global = launch.geometry.global;
+        let items = global.iter().fold(1u64, |items, &extent| items.saturating_mul(extent));
+        let extents =
+            launch.geometry.local.map_or(global, |local| [0, 1, 2].map(|i| global[i] / local[i]));
+        words.extend(extents);
+        words.extend_from_slice(launch.scalars);
+
+        let (mut huge, mut large) = (false, 0);
+        let (mut local_words, mut local_bytes) = (SmallVec::<[usize; 8]>::new(), 0);
+        let mut arguments = launch.arguments.iter();
+        for (id, memory) in self.kernel.memories.iter() {
+            let argument = if memory.space.is_argument() { arguments.next() } else { None };
+            let word = match (&memory.space, argument) {
+                (Space::Global { .. }, Some(&Argument::Global { memory, offset })) => {
+                    let memory = HostMemory::of(memory)?;
+                    let bytes = memory.bytes.saturating_sub(offset) as u64;
+                    huge |= bytes >= HUGE;
+                    if bytes >= STREAMING_BYTES && items >= STREAMING_BYTES / 8 && id.0 < u64::BITS
+                    {
+                        large |= 1 << id.0;
+                    }
+                    memory.start.wrapping_add(offset).expose_provenance()
+                }
+                (Space::Local, Some(&Argument::Local { bytes })) => {
+                    local_words.push(words.len());
+                    let start = local_bytes;
+                    local_bytes += bytes.next_multiple_of(SCRATCH_ALIGN);
+                    start
+                }
+                (Space::Constant(table), _) => table.as_ptr().expose_provenance(),
+                (Space::Private { .. } | Space::Params, _) => 0,
+                _ => {
+                    return Err(Error::InvalidArgument("the arguments are not the kernel's".into()));
+                }
+            };
+            words.push(word as u64);
+        }
+
+        let tiling = self.profile.tile(&launch.geometry, threads as u64);
+        let streaming = if tiling.main.partial { 0 } else { large & self.profile.write_only() };
+        let main =
+            self.entry(Variant { huge: tiling.main.huge || huge, streaming, ..tiling.main })?;
+        let rest = tiling
+            .rest
+            .map(|rest| self.entry(Variant { huge: rest.huge || huge, ..rest }))
+            .transpose()?;
+        let own_bytes = main.scratch_bytes.max(rest.map_or(0, |rest| rest.scratch_bytes));
+        let own_bytes = own_bytes.next_multiple_of(SCRATCH_ALIGN);
+        local_words.into_iter().for_each(|word| words[word] += own_bytes as u64);
+
+        let boxes = Boxes {
+            extents,
+            axis: tiling.main.axis as usize,
+            lanes: if launch.geometry.local.is_some() { 1 } else { tiling.main.lanes.into() },
+            main: main.function,
+            rest: rest.map(|rest| rest.function),
+            scratch_bytes: own_bytes + local_bytes,
+        };
+        let cost = self.profile.cost().map(|cost| cost.saturating_mul(items));
+        Ok(Task::new(Work::Launch(boxes), boxes.units(), cost))
+    }
+}

@@ -1,0 +1,310 @@
+//! The target-neutral vector form: a control-flow graph in SSA whose values each fit one register.
+//!
+//! There are only 32-bit and 64-bit types. A scalar truth value is an `I32` of zero or one, and a
+//! vector one has all bits of a lane set or clear. The [`Builder`] expands what processors lack, so
+//! a target sees only the operations that [`Op`] documents.
+
+mod arithmetic;
+mod builder;
+mod convert;
+mod fold;
+mod prune;
+
+use std::ops::{Deref, Index};
+
+pub use builder::Builder;
+use syclone_ir::{BinaryOp, Comparison, Conversion, LocationId, Type, UnaryOp};
+
+/// Names a [`Node`], and its result if it has one.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Val(pub u32);
+
+/// Names a [`Block`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct BlockId(pub u32);
+
+/// The type of a register: one `I32`, `I64`, `F32` or `F64`, or as many as fit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Kind {
+    pub ty: Type,
+    pub vector: bool,
+}
+
+impl Kind {
+    pub const I32: Self = Self::scalar(Type::I32);
+    pub const I64: Self = Self::scalar(Type::I64);
+
+    /// The scalar that holds `ty`. Narrow integers are extended with zeros.
+    pub const fn scalar(ty: Type) -> Self {
+        Self { ty: if ty.bits() < 32 { Type::I32 } else { ty }, vector: false }
+    }
+
+    pub const fn vector(ty: Type) -> Self {
+        Self { vector: true, ..Self::scalar(ty) }
+    }
+
+    pub const fn with(self, ty: Type) -> Self {
+        Self { ty, ..self }
+    }
+
+    pub const fn is_wide(self) -> bool {
+        self.ty.bits() == 64
+    }
+
+    /// The integers of the same width.
+    pub const fn int(self) -> Self {
+        self.with(if self.is_wide() { Type::I64 } else { Type::I32 })
+    }
+
+    /// The floats of the same width.
+    pub const fn float(self) -> Self {
+        self.with(if self.is_wide() { Type::F64 } else { Type::F32 })
+    }
+}
+
+/// The registers that hold one value for a block of items, lowest lanes first.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Regs {
+    len: u8,
+    vals: [Val; 8],
+}
+
+impl Deref for Regs {
+    type Target = [Val];
+
+    fn deref(&self) -> &[Val] {
+        &self.vals[..usize::from(self.len)]
+    }
+}
+
+impl FromIterator<Val> for Regs {
+    fn from_iter<I: IntoIterator<Item = Val>>(vals: I) -> Self {
+        let mut regs = Self::default();
+        for val in vals {
+            regs.vals[usize::from(regs.len)] = val;
+            regs.len += 1;
+        }
+        regs
+    }
+}
+
+impl Regs {
+    pub fn one(val: Val) -> Self {
+        Self::from_iter([val])
+    }
+
+    pub fn map(self, f: impl FnMut(Val) -> Val) -> Self {
+        self.iter().copied().map(f).collect()
+    }
+
+    pub fn zip(self, other: Self, mut f: impl FnMut(Val, Val) -> Val) -> Self {
+        self.iter().zip(&*other).map(|(&a, &b)| f(a, b)).collect()
+    }
+}
+
+/// The address `base + index * scale + offset`, where the scale is 1, 2, 4 or 8.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Place {
+    pub base: Val,
+    pub index: Option<Val>,
+    pub scale: u8,
+    pub offset: i32,
+}
+
+impl Place {
+    /// A nearby place. [`Builder::place`] leaves room for a block's worth of small steps.
+    pub fn after(self, bytes: i64) -> Self {
+        Self { offset: self.offset + bytes as i32, ..self }
+    }
+}
+
+/// Half of a vector's lanes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Half {
+    Low,
+    High,
+}
+
+impl Half {
+    pub const BOTH: [Self; 2] = [Self::Low, Self::High];
+}
+
+/// A sequentially consistent access to an integer, which yields its old contents.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Atomic {
+    Load,
+    Swap(Val),
+    Add(Val),
+    CompareExchange(Val, Val),
+}
+
+/// What a node computes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Op {
+    /// These bits in every lane. Like the next three, it is in no block: targets make it at each use.
+    Constant(u64),
+    /// The integers `first + lane * step`.
+    Ramp {
+        first: u64,
+        step: u64,
+    },
+    /// The integers `1 << (first + lane)`.
+    LaneBits {
+        first: u32,
+    },
+    /// The address of the scratch.
+    Scratch,
+    /// The address of the arguments.
+    Arguments,
+    /// The low bits of an argument word.
+    Argument(u32),
+    /// A parameter of its block.
+    Phi,
+    /// `Sqrt` and rounding, and bit counts of scalars.
+    Unary(UnaryOp, Val),
+    /// `And`, `Or` and `Xor` also take floats. `FMin` and `FMax` yield the second operand unless
+    /// the first is less or greater. Scalars have no integer minimum or maximum. Vectors have no
+    /// `UMulHigh` or division and, at 64 bits, no `Mul`, `SShr`, minimum or maximum.
+    Binary(BinaryOp, Val, Val),
+    /// The whole products of the low halves of 64-bit lanes.
+    MulHalves(Val, Val),
+    /// Vectors of integers have only `Eq` and `SLt`.
+    Compare(Comparison, Val, Val),
+    /// Scalars are integers, and any non-zero condition is true.
+    Select(Val, Val, Val),
+    MulAdd(Val, Val, Val),
+    /// Never `UnsignedToFloat` or `FloatToUnsigned`. `FloatToSigned` is unspecified out of range.
+    /// Vectors have only `Bitcast`, and the conversions between `I32` and `F32`.
+    Convert(Conversion, Val),
+    /// Converts half of a vector of 32-bit lanes to 64-bit ones, but never floats to integers.
+    Widen(Conversion, Val, Half),
+    /// Converts two vectors of 64-bit lanes to one of 32-bit ones, but never integers to floats.
+    Narrow(Conversion, Val, Val),
+    /// A scalar in every lane.
+    Splat(Val),
+    /// The lowest lane of a vector of `I32`.
+    FirstLane(Val),
+    /// One bit for each lane of a vector of truth values.
+    SignBits(Val),
+    /// Reads consecutive elements of a type, and extends narrow ones with zeros.
+    Load(Place, Type),
+    /// Reads the lanes that a mask selects. Only with masked access, like the other three below.
+    MaskedLoad(Place, Val),
+    /// Reads the lanes that a mask selects. The index is a vector of signed `I32`, of which 64-bit
+    /// lanes use one half.
+    Gather(Place, Half, Val),
+    /// Writes the lanes of the first operand that the second selects.
+    MaskedStore(Place, Val, Val),
+    /// Writes a vector past the cache, at a multiple of 16.
+    StreamingStore(Place, Val),
+    /// Writes consecutive elements of a type.
+    Store(Place, Val, Type),
+    Atomic(Atomic, Place),
+    /// A sequentially consistent fence.
+    Fence,
+}
+
+impl Op {
+    /// Whether it is in no block.
+    pub fn is_floating(self) -> bool {
+        matches!(
+            self,
+            Self::Constant(_) | Self::Ramp { .. } | Self::LaneBits { .. } | Self::Scratch
+        )
+    }
+
+    /// Whether it matters even if its result is unused.
+    pub fn has_effect(self) -> bool {
+        use Op::*;
+        matches!(self, MaskedStore(..) | StreamingStore(..) | Store(..) | Atomic(..) | Fence)
+    }
+
+    /// Calls `visit` with each operand.
+    pub fn operands(self, mut visit: impl FnMut(Val)) {
+        use Op::*;
+        let (place, vals): (_, &[Val]) = match self {
+            Constant(_) | Ramp { .. } | LaneBits { .. } | Scratch => return,
+            Arguments | Argument(_) | Phi | Fence => return,
+            Unary(_, a) | Convert(_, a) | Widen(_, a, _) => (None, &[a]),
+            Splat(a) | FirstLane(a) | SignBits(a) => (None, &[a]),
+            Binary(_, a, b) | MulHalves(a, b) | Compare(_, a, b) | Narrow(_, a, b) => {
+                (None, &[a, b])
+            }
+            Select(a, b, c) | MulAdd(a, b, c) => (None, &[a, b, c]),
+            Load(at, _) | Atomic(self::Atomic::Load, at) => (Some(at), &[]),
+            MaskedLoad(at, a) | Gather(at, _, a) | StreamingStore(at, a) | Store(at, a, _) => {
+                (Some(at), &[a])
+            }
+            Atomic(self::Atomic::Swap(a) | self::Atomic::Add(a), at) => (Some(at), &[a]),
+            MaskedStore(at, a, b) | Atomic(self::Atomic::CompareExchange(a, b), at) => {
+                (Some(at), &[a, b])
+            }
+        };
+        if let Some(place) = place {
+            visit(place.base);
+            place.index.into_iter().for_each(&mut visit);
+        }
+        vals.iter().copied().for_each(visit);
+    }
+}
+
+/// An operation, and the type of its result.
+#[derive(Clone, Copy, Debug)]
+pub struct Node {
+    pub op: Op,
+    pub kind: Kind,
+    pub location: Option<LocationId>,
+}
+
+/// How a block ends.
+#[derive(Clone, Debug)]
+pub enum Exit {
+    /// Passes a value for each parameter of the target.
+    Jump(BlockId, Vec<Val>),
+    /// Takes the first way if a scalar integer is not zero. Each target has no other predecessor.
+    Branch(Val, [BlockId; 2]),
+    Return {
+        failed: bool,
+    },
+}
+
+/// Straight-line code.
+#[derive(Clone, Debug)]
+pub struct Block {
+    pub params: Vec<Val>,
+    pub nodes: Vec<Val>,
+    pub exit: Exit,
+    pub exit_location: Option<LocationId>,
+    /// Whether it is expected to run rarely.
+    pub cold: bool,
+    /// Whether a loop starts here.
+    pub header: bool,
+}
+
+/// The code of one variant.
+#[derive(Clone, Debug, Default)]
+pub struct Function {
+    pub nodes: Vec<Node>,
+    pub blocks: Vec<Block>,
+    /// The entry first, each block after its dominators, and each loop in one piece.
+    pub order: Vec<BlockId>,
+    /// How often each node is used.
+    pub uses: Vec<u32>,
+    pub scratch_bytes: u64,
+}
+
+impl Index<Val> for Function {
+    type Output = Node;
+
+    fn index(&self, val: Val) -> &Node {
+        &self.nodes[val.0 as usize]
+    }
+}
+
+impl Index<BlockId> for Function {
+    type Output = Block;
+
+    fn index(&self, block: BlockId) -> &Block {
+        &self.blocks[block.0 as usize]
+    }
+}

@@ -1,0 +1,432 @@
+//! Loads, stores and atomics. No inactive lane ever touches memory.
+
+use syclone_ir::{
+    Address, AtomicOp, BinaryOp, Comparison, Constant, Conversion, Handle, MemoryId, Space, Type,
+    Value,
+};
+
+use super::Vectoriser;
+use super::form::Form;
+use crate::abi::EXTENT_WORDS;
+use crate::vector::{Atomic, Half, Kind, Op, Place, Regs, Val};
+
+/// Offsets and steps below this size leave the 32-bit arithmetic of a gather exact.
+const SMALL: u64 = 1 << 24;
+
+/// Where each lane's element lies: `base + index * stride + offset`.
+#[derive(Clone, Copy)]
+struct Access {
+    base: Val,
+    /// An `I64`, or a signed `I32`.
+    index: Form,
+    index_ty: Type,
+    stride: u64,
+    offset: i64,
+    /// Whether the low 32 bits of the index say everything.
+    small: bool,
+}
+
+impl Vectoriser<'_> {
+    fn base(&mut self, memory: MemoryId) -> Val {
+        let word = EXTENT_WORDS + self.kernel.params.len() + memory.index();
+        let scratch = self.b.pure(Op::Scratch, Kind::I64);
+        match self.kernel.memories[memory].space {
+            Space::Global { .. } | Space::Constant(_) => self.argument(word, Type::I64),
+            Space::Local => {
+                let offset = self.argument(word, Type::I64);
+                self.b.binary(BinaryOp::Add, scratch, offset)
+            }
+            Space::Params => {
+                let arguments = self.b.pure(Op::Arguments, Kind::I64);
+                self.b.with(BinaryOp::Add, arguments, 8 * EXTENT_WORDS as u64)
+            }
+            Space::Private { bytes } => {
+                let block_bytes =
+                    u64::from(bytes).next_multiple_of(8) * u64::from(self.variant.lanes);
+                let start = self.b.with(BinaryOp::Mul, self.items.block, block_bytes);
+                let start = self.b.binary(BinaryOp::Add, scratch, start);
+                self.b.with(BinaryOp::Add, start, self.private[memory.index()])
+            }
+        }
+    }
+
+    fn locate(&mut self, address: Address, ty: Type) -> Access {
+        let space = &self.kernel.memories[address.memory].space;
+        let huge = self.variant.huge && matches!(space, Space::Global { .. });
+        let small = !huge && u64::from(address.offset) < SMALL;
+        let narrow = self.extended(address.index).filter(|_| small);
+        let index = narrow.map_or(address.index, |(narrow, _)| narrow);
+        let mut access = Access {
+            base: self.base(address.memory),
+            index: self.form(index),
+            index_ty: self.ty(index),
+            stride: address.stride.into(),
+            offset: address.offset.into(),
+            small,
+        };
+        if access.stride == 0 {
+            (access.index, access.stride) = (self.uniform(Constant::new(access.index_ty, 0)), 1);
+        }
+        if matches!(space, Space::Private { .. }) && self.variant.lanes > 1 {
+            access = self.interleave(access, self.facts.widest[address.memory.index()].into(), ty);
+        }
+        access
+    }
+
+    fn with_constant(&mut self, op: BinaryOp, a: Form, bits: u64) -> Form {
+        let b = self.uniform(Constant::new(Type::I32, bits));
+        self.binary(op, Type::I32, a, b)
+    }
+
+    fn narrow_index(&mut self, access: Access) -> Form {
+        match access.index_ty {
+            Type::I32 => access.index,
+            wide => self.convert(Conversion::Truncate, wide, Type::I32, access.index),
+        }
+    }
+
+    /// Private memory holds the same `granule` bytes of all lanes side by side, so that a uniform
+    /// index gives a contiguous access.
+    fn interleave(&mut self, access: Access, granule: u64, ty: Type) -> Access {
+        let lanes = u64::from(self.variant.lanes);
+        let index = self.narrow_index(access);
+        let byte = self.with_constant(BinaryOp::Mul, index, access.stride);
+        let byte = self.with_constant(BinaryOp::Add, byte, access.offset as u64);
+        let within = if granule == ty.bytes().into() { 0 } else { granule - 1 };
+        let (start, rest) = (
+            self.with_constant(BinaryOp::And, byte, !within),
+            self.with_constant(BinaryOp::And, byte, within),
+        );
+        let start = self.with_constant(BinaryOp::Mul, start, lanes);
+        let zero = self.b.constant(Kind::I32, 0);
+        let own = self.affine(zero, granule as i64);
+        let index = self.binary(BinaryOp::Add, Type::I32, start, own);
+        let index =
+            if within == 0 { index } else { self.binary(BinaryOp::Add, Type::I32, index, rest) };
+        Access { index, index_ty: Type::I32, stride: 1, offset: 0, small: true, ..access }
+    }
+
+    fn element(&mut self, access: Access, index: Val) -> Place {
+        let index = if access.small {
+            index
+        } else {
+            self.b.resize(Conversion::SignExtend, index, Type::I64)
+        };
+        self.b.place(access.base, index, access.stride, access.offset)
+    }
+
+    /// The place of the first lane, and the bytes to each next one.
+    fn strided(&mut self, access: Access) -> Option<(Place, i64)> {
+        let (first, step) = access.index.linear()?;
+        let bytes = step.checked_mul(access.stride as i64).filter(|b| b.unsigned_abs() < SMALL)?;
+        (step >= 0 || access.small).then(|| (self.element(access, first), bytes))
+    }
+
+    /// If the lanes may be consecutive: where they then start, and a test that they are.
+    fn consecutive(&mut self, access: Access, ty: Type) -> Option<(Place, Val)> {
+        let full = self.b.compare_with(Comparison::Eq, self.mask(), self.all_bits());
+        match access.index {
+            Form::Vector { regular: true, .. }
+                if access.small && access.stride == ty.bytes().into() =>
+            {
+                let index = self.narrow_index(access);
+                let regs = self.regs(index);
+                let first = self.b.pure(Op::FirstLane(regs[0]), Kind::I32);
+                let expected = self.regs(Form::Affine { base: first, step: 1 });
+                let equal = regs.zip(expected, |a, b| self.b.compare(Comparison::Eq, a, b));
+                let all =
+                    equal[1..].iter().fold(equal[0], |a, &b| self.b.binary(BinaryOp::And, a, b));
+                let bits = self.b.pure(Op::SignBits(all), Kind::I32);
+                let all = self.b.compare_with(
+                    Comparison::Eq,
+                    bits,
+                    (1 << self.target.register_lanes()) - 1,
+                );
+                Some((self.element(access, first), self.b.binary(BinaryOp::And, all, full)))
+            }
+            _ => self
+                .strided(access)
+                .filter(|&(_, step)| step == ty.bytes().into())
+                .map(|(at, _)| (at, full)),
+        }
+    }
+
+    /// The first place, if the target can reach the active lanes with masked instructions.
+    fn maskable(&mut self, access: Access, ty: Type) -> Option<Place> {
+        let (place, step) = self.strided(access)?;
+        (self.target.has_masked_access() && ty.bytes() >= 4 && step == ty.bytes().into())
+            .then_some(place)
+    }
+
+    /// Where each register of consecutive lanes lies.
+    fn places(&self, first: Place, ty: Type) -> impl Iterator<Item = Place> + use<> {
+        self.first_lanes(ty).map(move |lane| first.after((lane * ty.bytes()).into()))
+    }
+
+    /// Runs `usual` if `test` holds, and otherwise `rare`.
+    fn either(
+        &mut self,
+        test: Val,
+        usual: impl FnOnce(&mut Self) -> Regs,
+        rare: impl FnOnce(&mut Self) -> Regs,
+    ) -> Regs {
+        if self.b.bits(test) == Some(1) {
+            return usual(self);
+        }
+        let [first, second] = self.b.branch(test);
+        self.b.resume(first);
+        let first = (usual(self).to_vec(), self.b.suspend());
+        self.b.resume_cold(second);
+        let second = (rare(self).to_vec(), self.b.suspend());
+        self.b.join(&[first, second].map(|(vals, block)| (block, vals))).into_iter().collect()
+    }
+
+    pub(super) fn load(&mut self, address: Address, ty: Type) -> Form {
+        let access = self.locate(address, ty);
+        if let Form::Uniform(index) = access.index {
+            let place = self.element(access, index);
+            return Form::Uniform(self.b.access(Op::Load(place, ty), Kind::scalar(ty)));
+        }
+        let kind = Kind::vector(ty);
+        Form::vector(match self.consecutive(access, ty) {
+            Some((first, test)) => self.either(
+                test,
+                |this| {
+                    this.places(first, ty).map(|at| this.b.access(Op::Load(at, ty), kind)).collect()
+                },
+                |this| this.load_apart(access, ty),
+            ),
+            None => self.load_apart(access, ty),
+        })
+    }
+
+    fn load_apart(&mut self, access: Access, ty: Type) -> Regs {
+        if let Some(first) = self.maskable(access, ty) {
+            let masks = self.masks(Form::Bits(self.mask()), ty);
+            let loads =
+                self.places(first, ty).zip(&*masks).map(|(at, &mask)| Op::MaskedLoad(at, mask));
+            return loads.map(|load| self.b.access(load, Kind::vector(ty))).collect();
+        }
+        if self.target.has_masked_access() && access.small {
+            return self.gather(access, ty);
+        }
+        let loaded = self.each_place(access, [], Some(ty), |this, place, []| {
+            this.b.access(Op::Load(place, ty), Kind::scalar(ty))
+        });
+        self.regs(loaded)
+    }
+
+    fn gather(&mut self, access: Access, ty: Type) -> Regs {
+        let scale =
+            if ty.bytes() >= 4 && matches!(access.stride, 2 | 4 | 8) { access.stride } else { 1 };
+        let (start, indices, scale) = match self.strided(access) {
+            Some((first, step)) => (first, self.ramps(Type::I32, step), 1),
+            None => {
+                let index = self.narrow_index(access);
+                let index = self.with_constant(BinaryOp::Mul, index, access.stride / scale);
+                let zero = self.b.word(0);
+                (self.element(access, zero), self.regs(index), scale as u8)
+            }
+        };
+        let (base, masks) = (self.b.address(start), self.masks(Form::Bits(self.mask()), ty));
+        let gather = |base, index, half, mask| {
+            Op::Gather(Place { base, index: Some(index), scale, offset: 0 }, half, mask)
+        };
+        let kind = Kind::vector(ty);
+        if kind.is_wide() {
+            let halves = indices.iter().flat_map(|&index| Half::BOTH.map(|half| (index, half)));
+            let gathers =
+                halves.zip(&*masks).map(|((index, half), &mask)| gather(base, index, half, mask));
+            return gathers.map(|op| self.b.access(op, kind)).collect();
+        }
+        if ty.bytes() == 4 {
+            return indices.zip(masks, |index, mask| {
+                self.b.access(gather(base, index, Half::Low, mask), kind)
+            });
+        }
+        // A narrow element comes with the aligned word around it, which lies on the same page.
+        let (aligned, skew) =
+            (self.b.with(BinaryOp::And, base, !3), self.b.with(BinaryOp::And, base, 3));
+        let skew = self.b.resize(Conversion::Truncate, skew, Type::I32);
+        let skew = self.b.splat(skew);
+        indices.zip(masks, |index, mask| {
+            let byte = self.b.binary(BinaryOp::Add, index, skew);
+            let (word, within) =
+                (self.b.with(BinaryOp::And, byte, !3), self.b.with(BinaryOp::And, byte, 3));
+            let word = self.b.access(gather(aligned, word, Half::Low, mask), kind);
+            let shift = self.b.with(BinaryOp::Shl, within, 3);
+            let element = self.b.binary(BinaryOp::UShr, word, shift);
+            self.b.with(BinaryOp::And, element, ty.mask())
+        })
+    }
+
+    /// Like [`lane_by_lane`](Self::lane_by_lane), with each lane's place and at most two operands.
+    fn each_place<const N: usize>(
+        &mut self,
+        access: Access,
+        operands: [Form; N],
+        result: Option<Type>,
+        mut f: impl FnMut(&mut Self, Place, [Val; N]) -> Val,
+    ) -> Form {
+        let strided = self.strided(access).map(|(first, step)| (self.b.address(first), step));
+        let unused = Form::Uniform(access.base);
+        let [first, second] = [0, 1].map(|i| operands.get(i).copied().unwrap_or(unused));
+        self.lane_by_lane([access.index, first, second], result, |this, lane, vals| {
+            let place = match strided {
+                Some((first, step)) => this.b.place(first, lane, step as u64, 0),
+                None => this.element(access, vals[0]),
+            };
+            f(this, place, std::array::from_fn(|i| vals[i + 1]))
+        })
+    }
+
+    pub(super) fn store(&mut self, address: Address, value: Value) {
+        let ty = self.ty(value);
+        let (access, value) = (self.locate(address, ty), self.form(value));
+        if let Form::Uniform(index) = access.index {
+            // The lanes race, so any one of them may win.
+            let (place, val) = (self.element(access, index), self.first_of(self.mask(), value));
+            return self.b.effect(Op::Store(place, val, ty));
+        }
+        let streaming = self.variant.streaming.checked_shr(address.memory.0).unwrap_or(0) & 1 == 1;
+        let Some((first, test)) = self.consecutive(access, ty) else {
+            self.store_apart(access, value, ty);
+            return;
+        };
+        let regs = self.regs(value);
+        let store = |this: &mut Self, op: &dyn Fn(Place, Val) -> Op| {
+            this.places(first, ty).zip(&*regs).for_each(|(at, &reg)| this.b.effect(op(at, reg)));
+            Regs::default()
+        };
+        let cached = |this: &mut Self| store(this, &|at, reg| Op::Store(at, reg, ty));
+        let whole = |this: &mut Self| {
+            if !(streaming && this.target.has_masked_access() && ty.bytes() >= 4) {
+                return cached(this);
+            }
+            let address = this.b.address(first);
+            let skew = this.b.with(BinaryOp::And, address, 15);
+            let aligned = this.b.compare_with(Comparison::Eq, skew, 0);
+            this.either(aligned, |this| store(this, &Op::StreamingStore), cached)
+        };
+        self.either(test, whole, |this| this.store_apart(access, value, ty));
+    }
+
+    fn store_apart(&mut self, access: Access, value: Form, ty: Type) -> Regs {
+        if let Some(first) = self.maskable(access, ty) {
+            let (regs, masks) = (self.regs(value), self.masks(Form::Bits(self.mask()), ty));
+            for (at, (&reg, &mask)) in self.places(first, ty).zip(regs.iter().zip(&*masks)) {
+                self.b.effect(Op::MaskedStore(at, reg, mask));
+            }
+        } else {
+            self.each_place(access, [value], None, |this, place, [val]| {
+                this.b.effect(Op::Store(place, val, ty));
+                val
+            });
+        }
+        Regs::default()
+    }
+
+    pub(super) fn atomic(&mut self, value: Value, op: AtomicOp, address: Address) -> Form {
+        let ty = self.ty(value);
+        let access = self.locate(address, ty);
+        let operands = match op {
+            AtomicOp::Load => [Form::Uniform(access.base); 2],
+            AtomicOp::Swap(a) | AtomicOp::Update(_, a) => [self.form(a); 2],
+            AtomicOp::CompareExchange(a, b) => [self.form(a), self.form(b)],
+        };
+        let result = self.facts.values[value.index()].used.then_some(ty);
+        // One thread runs a whole group, so nothing races with it for local memory.
+        let update = if self.kernel.memories[address.memory].space == Space::Local {
+            Self::update_alone
+        } else {
+            Self::update_atomically
+        };
+        match (op, access.index, operands[0]) {
+            (AtomicOp::Load, Form::Uniform(index), _) => {
+                let place = self.element(access, index);
+                Form::Uniform(update(self, op, ty, place, [index; 2]))
+            }
+            (AtomicOp::Update(how, _), Form::Uniform(index), operand)
+                if ty.is_int() && result.is_none() =>
+            {
+                let (place, total) =
+                    (self.element(access, index), self.combine_lanes(how, ty, operand));
+                Form::Uniform(update(self, op, ty, place, [total; 2]))
+            }
+            (AtomicOp::CompareExchange(..), ..) => {
+                self.each_place(access, operands, result, |this, place, vals| {
+                    update(this, op, ty, place, vals)
+                })
+            }
+            (.., operand) => self.each_place(access, [operand], result, |this, place, [val]| {
+                update(this, op, ty, place, [val; 2])
+            }),
+        }
+    }
+
+    /// Folds the active lanes into one operand, so that a block costs one atomic access.
+    fn combine_lanes(&mut self, op: BinaryOp, ty: Type, operand: Form) -> Val {
+        match operand {
+            Form::Uniform(each) if op == BinaryOp::Add => {
+                let count = self.b.unary(syclone_ir::UnaryOp::CountOnes, self.mask());
+                let count = self.b.resize(Conversion::ZeroExtend, count, ty);
+                return self.b.binary(BinaryOp::Mul, count, each);
+            }
+            _ => {}
+        }
+        let identity = match op {
+            BinaryOp::And | BinaryOp::UMin => ty.mask(),
+            BinaryOp::SMin => ty.mask() >> 1,
+            BinaryOp::SMax => !(ty.mask() >> 1),
+            _ => 0,
+        };
+        let (total, identity) = (self.accumulator(), self.b.constant(Kind::scalar(ty), identity));
+        self.b.effect(Op::Store(total, identity, ty));
+        self.lane_by_lane([operand], None, |this, _, [val]| {
+            let so_far = this.b.access(Op::Load(total, ty), Kind::scalar(ty));
+            let next = this.b.binary(op, so_far, val);
+            this.b.effect(Op::Store(total, next, ty));
+            next
+        });
+        self.b.access(Op::Load(total, ty), Kind::scalar(ty))
+    }
+
+    fn update_alone(&mut self, op: AtomicOp, ty: Type, place: Place, [a, b]: [Val; 2]) -> Val {
+        let old = self.b.access(Op::Load(place, ty), Kind::scalar(ty));
+        let new = match op {
+            AtomicOp::Load => return old,
+            AtomicOp::Swap(_) => a,
+            AtomicOp::Update(how, _) => self.b.binary(how, old, a),
+            AtomicOp::CompareExchange(..) => {
+                let equal = self.b.compare(Comparison::Eq, old, a);
+                self.b.select(equal, b, old)
+            }
+        };
+        self.b.effect(Op::Store(place, new, ty));
+        old
+    }
+
+    fn update_atomically(&mut self, op: AtomicOp, ty: Type, place: Place, [a, b]: [Val; 2]) -> Val {
+        let (kind, int) = (Kind::scalar(ty), Kind::scalar(ty).int());
+        let how = match op {
+            AtomicOp::Load => return self.b.access(Op::Atomic(Atomic::Load, place), kind),
+            AtomicOp::Swap(_) => return self.b.access(Op::Atomic(Atomic::Swap(a), place), kind),
+            AtomicOp::Update(BinaryOp::Add, _) => {
+                return self.b.access(Op::Atomic(Atomic::Add(a), place), kind);
+            }
+            AtomicOp::CompareExchange(..) => {
+                return self.b.access(Op::Atomic(Atomic::CompareExchange(a, b), place), kind);
+            }
+            AtomicOp::Update(how, _) => how,
+        };
+        let seen = self.b.access(Op::Atomic(Atomic::Load, place), int);
+        let (header, guess) = self.b.begin_loop(&[seen]);
+        let old = self.b.bitcast(guess[0], kind);
+        let new = self.b.binary(how, old, a);
+        let new = self.b.bitcast(new, int);
+        let seen = self.b.access(Op::Atomic(Atomic::CompareExchange(guess[0], new), place), int);
+        let lost = self.b.compare(Comparison::Ne, seen, guess[0]);
+        self.b.end_loop_while(lost, header, vec![seen]);
+        old
+    }
+}

@@ -1,0 +1,210 @@
+//! Turns the code of one item into loops over blocks of items.
+//!
+//! One walk of the kernel picks a [`Form`] for each value and builds its code. The walk is
+//! optimistic: it assumes that no lane leaves a label alone, and that a variable keeps its shape
+//! round a loop. Where that proves wrong it learns better, and the walk is made again.
+
+mod control;
+mod facts;
+mod form;
+mod grid;
+mod lanes;
+mod memory;
+mod regions;
+mod values;
+
+use control::Frame;
+use facts::Facts;
+use form::{Form, Shape};
+use grid::{Items, Kept};
+use rustc_hash::{FxHashMap, FxHashSet};
+use syclone_ir::{Block, Handle, Instruction, Kernel, Label, Space, Type, Var};
+
+use crate::vector::{Builder, Function, Kind, Op};
+use crate::{Error, MAX_SCRATCH, Target, Variant};
+
+/// After this many walks, a loop that has been wrong about one variable gives up on all, so that a
+/// long chain of them costs no more walks.
+const PATIENT_WALKS: u32 = 4;
+
+pub fn vectorise(kernel: &Kernel, variant: Variant, target: Target) -> Result<Function, Error> {
+    // The lanes of one block run in step, so barriers mean nothing to them.
+    let waits = variant.blocks_in_group() != [1; 3] && kernel.contains(Instruction::is_collective);
+    let split = waits.then(|| regions::split(kernel));
+    let (no_regions, no_vars) = (FxHashSet::default(), FxHashSet::default());
+    let (kernel, regions, own) = match &split {
+        Some(split) => (&split.kernel, &split.regions, &split.own),
+        None => (kernel, &no_regions, &no_vars),
+    };
+    let facts = Facts::of(kernel, regions);
+    let mut learned = Learned::default();
+    loop {
+        let mut b = Builder::new();
+        let zero = b.word(0);
+        let mut walk = Vectoriser {
+            b,
+            kernel,
+            variant,
+            target,
+            facts: &facts,
+            regions,
+            own,
+            learned: Learned { walks: learned.walks + 1, changed: false, ..learned },
+            values: vec![None; kernel.values.len()],
+            cells: Vec::new(),
+            frames: Vec::new(),
+            items: Items {
+                are_running: false,
+                region: None,
+                group: [zero; 3],
+                id: [zero; 3],
+                block: zero,
+            },
+            kept_vars: FxHashMap::default(),
+            private: Vec::new(),
+            scratch_bytes: lanes::FIXED_SCRATCH,
+        };
+        walk.run()?;
+        if !walk.learned.changed {
+            return Ok(walk.b.finish(walk.scratch_bytes));
+        }
+        learned = walk.learned;
+    }
+}
+
+/// What earlier walks got wrong.
+#[derive(Default)]
+struct Learned {
+    walks: u32,
+    /// Whether this walk has learned something, which makes its code void.
+    changed: bool,
+    divergent: FxHashSet<Label>,
+    /// The shapes of variables at the start of a loop or, with no label, between regions.
+    shapes: FxHashMap<(Option<Label>, Var), Shape>,
+    hopeless: FxHashSet<Option<Label>>,
+}
+
+impl Learned {
+    fn is_divergent(&self, label: Label) -> bool {
+        self.divergent.contains(&label)
+    }
+
+    fn diverges(&mut self, label: Label) {
+        self.changed |= self.divergent.insert(label);
+    }
+
+    /// The shape to give a variable that starts out as `first`.
+    fn shape(&self, at: Option<Label>, var: Var, ty: Type, first: Shape) -> Shape {
+        match self.shapes.get(&(at, var)) {
+            _ if self.hopeless.contains(&at) => Shape::any(ty),
+            Some(&known) => known.join(first),
+            None => first,
+        }
+    }
+
+    fn widen(&mut self, at: Option<Label>, var: Var, shape: Shape) {
+        self.shapes.insert((at, var), shape);
+        self.hopeless.extend((self.walks >= PATIENT_WALKS).then_some(at));
+        self.changed = true;
+    }
+}
+
+/// Something that changes as the code runs.
+#[derive(Clone, Copy)]
+struct Cell {
+    ty: Type,
+    form: Form,
+}
+
+/// One walk of a kernel.
+struct Vectoriser<'a> {
+    b: Builder,
+    kernel: &'a Kernel,
+    variant: Variant,
+    target: Target,
+    facts: &'a Facts,
+    regions: &'a FxHashSet<Label>,
+    /// If there are regions, the variables that each item has for itself.
+    own: &'a FxHashSet<Var>,
+    learned: Learned,
+    /// Each value so far and, if other regions use it, where it is kept and which one defines it.
+    values: Vec<Option<(Form, Option<(Kept, Label)>)>>,
+    cells: Vec<Cell>,
+    frames: Vec<Frame>,
+    items: Items,
+    kept_vars: FxHashMap<Var, Kept>,
+    /// The offset of each private memory in the scratch.
+    private: Vec<u64>,
+    scratch_bytes: u64,
+}
+
+impl Vectoriser<'_> {
+    fn run(&mut self) -> Result<(), Error> {
+        let items = u64::from(self.variant.lanes) * self.kept_blocks();
+        for (_, memory) in self.kernel.memories.iter() {
+            let bytes =
+                if let Space::Private { bytes } = memory.space { u64::from(bytes) } else { 0 };
+            let offset = self.reserve(bytes.next_multiple_of(8) * items);
+            self.private.push(offset);
+        }
+        self.check_scratch()?;
+        for (_, &ty) in self.kernel.vars.iter() {
+            self.push_cell(ty, Shape::Uniform);
+        }
+        self.push_cell(Type::I32, Shape::Uniform);
+        let all = self.b.constant(Kind::I32, self.all_bits());
+        self.set_mask(all);
+        self.launch();
+        self.check_scratch()
+    }
+
+    fn check_scratch(&self) -> Result<(), Error> {
+        if self.scratch_bytes > MAX_SCRATCH {
+            Err(Error::PrivateMemory(self.scratch_bytes))
+        } else {
+            Ok(())
+        }
+    }
+
+    fn push_cell(&mut self, ty: Type, shape: Shape) {
+        let form = self.zero(shape, ty);
+        self.cells.push(Cell { ty, form });
+    }
+
+    fn block(&mut self, block: &Block) {
+        for statement in block {
+            if !self.b.is_reachable() {
+                return;
+            }
+            self.b.location = statement.location;
+            self.instruction(&statement.instruction);
+        }
+    }
+
+    fn instruction(&mut self, instruction: &Instruction) {
+        match instruction {
+            Instruction::Let(value, _) if self.facts.values[value.index()].lazy => {}
+            &Instruction::Let(value, op) => {
+                let form = self.evaluate(value, op);
+                self.define(value, form);
+            }
+            &Instruction::Set(var, value) => self.cells[var.index()].form = self.form(value),
+            &Instruction::Store(address, value) => self.store(address, value),
+            Instruction::If { condition, then, otherwise } => {
+                self.conditional(*condition, then, otherwise)
+            }
+            Instruction::Scope { label, body } if self.regions.contains(label) => {
+                self.region(*label, body)
+            }
+            Instruction::Scope { label, body } => self.scope(*label, body),
+            Instruction::Loop { label, body } => self.repeat(*label, None, body),
+            Instruction::For { label, index, count, body } => {
+                self.repeat(*label, Some((*index, *count)), body)
+            }
+            Instruction::Break(label) => self.leave(*label),
+            Instruction::Barrier => {}
+            Instruction::Fence(_) => self.b.effect(Op::Fence),
+            Instruction::Check { condition, site, values } => self.check(*condition, *site, values),
+        }
+    }
+}

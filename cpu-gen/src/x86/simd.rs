@@ -1,0 +1,192 @@
+//! Selects instructions whose result is in a vector register, as scalar floats are too.
+
+use syclone_ir::{BinaryOp, Comparison, Conversion, UnaryOp};
+
+use super::encode::{self as x, Encoding, Immediate, Rm};
+use super::lower::{Lowering, Reg, three, two, write};
+use crate::vector::{Half, Op, Val};
+
+impl Lowering<'_> {
+    pub fn simd(&mut self, val: Val) {
+        let (result, kind) = (self.result(val), self.kind(val));
+        let (out, wide) = (write(result), kind.is_wide());
+        let encoding = match self.function[val].op {
+            Op::Unary(UnaryOp::Sqrt, a) if kind.vector => {
+                two(x::VSQRTPS.floats(kind), out, self.rm(a))
+            }
+            Op::Unary(UnaryOp::Sqrt, a) => {
+                let a = self.reg(a);
+                three(x::VSQRTPS.floats(kind), out, a, Rm::Register(a))
+            }
+            Op::Unary(op, a) => {
+                const QUIETLY: u8 = 8;
+                let mode = match op {
+                    UnaryOp::RoundEven => 0,
+                    UnaryOp::Floor => 1,
+                    UnaryOp::Ceil => 2,
+                    _ => 3,
+                };
+                two(if wide { x::VROUNDPD } else { x::VROUNDPS }, out, self.spillable(a))
+                    .byte(QUIETLY | mode)
+            }
+            Op::Binary(op, a, b) => self.simd_binary(out, op, a, b),
+            Op::MulHalves(a, b) => three(x::VPMULUDQ, out, self.reg(a), self.rm(b)),
+            Op::Compare(Comparison::Eq, a, b) => {
+                three(if wide { x::VPCMPEQQ } else { x::VPCMPEQD }, out, self.reg(a), self.rm(b))
+            }
+            Op::Compare(Comparison::SLt, a, b) => {
+                three(if wide { x::VPCMPGTQ } else { x::VPCMPGTD }, out, self.reg(b), self.rm(a))
+            }
+            Op::Compare(comparison, a, b) => {
+                Encoding { reg: out, ..self.float_comparison(comparison, a, b) }
+            }
+            Op::Select(mask, a, b) => Encoding {
+                immediate: Immediate::Register(self.reg(mask)),
+                ..three(x::VBLENDVPS, out, self.reg(b), self.rm(a))
+            },
+            Op::MulAdd(a, b, c) => {
+                // The result overwrites the addend, unless that is a constant or fresh from memory.
+                let is_last_use =
+                    |val: Val| self.function.uses[val.0 as usize] == 1 && !self.prefers_memory(val);
+                let (a, b) = if self.prefers_memory(a) || is_last_use(b) { (b, a) } else { (a, b) };
+                let (opcode, tied, other, rm) = match self.prefers_memory(c) {
+                    true => (x::VFMADD213SS, a, b, c),
+                    false => (x::VFMADD231SS, c, a, b),
+                };
+                let opcode = match opcode {
+                    x::VFMADD213SS if kind.vector => x::VFMADD213PS,
+                    x::VFMADD231SS if kind.vector => x::VFMADD231PS,
+                    scalar => scalar,
+                };
+                three(
+                    opcode.wide(wide),
+                    Reg::Tied(result, self.register(tied)),
+                    self.reg(other),
+                    self.rm(rm),
+                )
+            }
+            Op::Convert(Conversion::SignedToFloat, a) if kind.vector => {
+                two(x::VCVTDQ2PS, out, self.rm(a))
+            }
+            Op::Convert(Conversion::SignedToFloat, a) => {
+                let zero = self.compute(|zero| three(x::VPXOR, zero, zero, Rm::Register(zero)));
+                three(x::VCVTSI2SS.floats(kind).wide(self.kind(a).is_wide()), out, zero, self.rm(a))
+            }
+            Op::Convert(Conversion::FloatToSigned, a) => two(x::VCVTTPS2DQ, out, self.rm(a)),
+            Op::Convert(Conversion::FloatToFloat, a) => {
+                let (opcode, a) = (x::VCVTPS2PD.floats(self.kind(a)), self.reg(a));
+                three(opcode, out, a, Rm::Register(a))
+            }
+            Op::Convert(Conversion::Bitcast, a) => two(x::VMOVD_IN.wide(wide), out, self.rm(a)),
+            Op::Widen(conversion, a, half) => {
+                let opcode = match conversion {
+                    Conversion::ZeroExtend => x::VPMOVZXDQ,
+                    Conversion::SignExtend => x::VPMOVSXDQ,
+                    Conversion::SignedToFloat => x::VCVTDQ2PD,
+                    _ => x::VCVTPS2PD,
+                };
+                two(opcode, out, Rm::Register(self.half(a, half)))
+            }
+            Op::Narrow(Conversion::Truncate, low, high) => {
+                let (low, high) = (self.reg(low), self.rm(high));
+                let even_words = self.compute(|both| three(x::VSHUFPS, both, low, high).byte(0x88));
+                two(x::VPERMQ, out, Rm::Register(even_words)).byte(0xd8)
+            }
+            Op::Narrow(conversion, low, high) => {
+                let to_float = conversion == Conversion::FloatToFloat;
+                let opcode =
+                    if to_float { x::VCVTPS2PD.floats(self.kind(low)) } else { x::VCVTTPD2DQ };
+                let [low, high] = [low, high].map(|doubles| {
+                    let doubles = self.rm(doubles);
+                    self.compute(|half| two(opcode, half, doubles))
+                });
+                three(x::VINSERTF128, out, low, Rm::Register(high)).byte(1)
+            }
+            Op::Splat(a) => {
+                let source = if self.kind(a).ty.is_float() || self.foldable(a).is_some() {
+                    self.rm(a)
+                } else {
+                    let a = self.rm(a);
+                    Rm::Register(self.compute(|low| two(x::VMOVD_IN.wide(wide), low, a)))
+                };
+                two(if wide { x::VBROADCASTSD } else { x::VBROADCASTSS }, out, source)
+            }
+            op => unreachable!("the builder expands {op:?}"),
+        };
+        self.emit(&[encoding]);
+    }
+
+    /// A register whose low half is `half` of `val`.
+    pub fn half(&mut self, val: Val, half: Half) -> Reg {
+        let whole = self.reg(val);
+        match half {
+            Half::Low => whole,
+            Half::High => {
+                self.compute(|high| two(x::VEXTRACTF128, whole, Rm::Register(high)).byte(1))
+            }
+        }
+    }
+
+    /// A comparison that yields a mask, all but its result.
+    pub fn float_comparison(&mut self, comparison: Comparison, a: Val, b: Val) -> Encoding<Reg> {
+        let swapped = self.prefers_memory(a);
+        let predicate = match (comparison, swapped) {
+            (Comparison::FEq, _) => 0,
+            (Comparison::FLt, false) => 1,
+            (Comparison::FLe, false) => 2,
+            (Comparison::FLe, true) => 13,
+            (Comparison::FLt, true) => 14,
+            _ => 4,
+        };
+        let (a, b) = if swapped { (b, a) } else { (a, b) };
+        three(x::VCMPPS.floats(self.kind(a)), Reg::Fixed(0), self.reg(a), self.rm(b))
+            .byte(predicate)
+    }
+
+    fn simd_binary(&mut self, out: Reg, op: BinaryOp, a: Val, b: Val) -> Encoding<Reg> {
+        use BinaryOp::*;
+        let (kind, wide) = (self.kind(a), self.kind(a).is_wide());
+        if let (Shl | UShr | SShr, Some(amount)) = (op, self.constant(b)) {
+            let operation = Reg::Fixed(if op == Shl { 6 } else { 2 + 2 * u8::from(op == SShr) });
+            let opcode = if wide { x::VPSRLQ_GROUP } else { x::VPSRLD_GROUP };
+            return three(opcode, operation, out, Rm::Register(self.reg(a))).byte(amount as u8);
+        }
+        let opcode = match (op, wide) {
+            (Add, false) => x::VPADDD,
+            (Add, true) => x::VPADDQ,
+            (Sub, false) => x::VPSUBD,
+            (Sub, true) => x::VPSUBQ,
+            (Mul, _) => x::VPMULLD,
+            (And, _) => x::VPAND,
+            (Or, _) => x::VPOR,
+            (Xor, _) => x::VPXOR,
+            (Shl, _) => x::VPSLLVD.wide(wide),
+            (UShr, _) => x::VPSRLVD.wide(wide),
+            (SShr, _) => x::VPSRAVD,
+            (SMin, _) => x::VPMINSD,
+            (UMin, _) => x::VPMINUD,
+            (SMax, _) => x::VPMAXSD,
+            (UMax, _) => x::VPMAXUD,
+            (FAdd, _) => x::VADDPS.floats(kind),
+            (FSub, _) => x::VSUBPS.floats(kind),
+            (FMul, _) => x::VMULPS.floats(kind),
+            (FDiv, _) => x::VDIVPS.floats(kind),
+            (FMin, _) => x::VMINPS.floats(kind),
+            (FMax, _) => x::VMAXPS.floats(kind),
+            (UMulHigh | SDiv | UDiv | SRem | URem, _) => unreachable!("the builder expands {op:?}"),
+        };
+        // Of two plain values, the older is the likelier to have been spilled.
+        let commutes =
+            matches!(op, Add | Mul | And | Or | Xor | SMin | UMin | SMax | UMax | FAdd | FMul);
+        let swap = commutes && !self.prefers_memory(b) && (self.prefers_memory(a) || a.0 < b.0);
+        let (a, b) = if swap { (b, a) } else { (a, b) };
+        let reads_past_scalar =
+            !kind.vector && matches!(op, And | Or | Xor) && self.foldable(b).is_some();
+        three(
+            opcode,
+            out,
+            self.reg(a),
+            if reads_past_scalar { self.spillable(b) } else { self.rm(b) },
+        )
+    }
+}
