@@ -50,6 +50,8 @@ impl Backend {
             Self::OpenCl => crate::opencl::discover(),
 
             // Level Zero.
+            #[cfg(feature = "level-zero")]
+            Self::LevelZero => crate::level_zero::discover(),
 
             // CUDA.
             #[cfg(feature = "cuda")]

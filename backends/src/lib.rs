@@ -16,6 +16,8 @@ mod error;
 #[cfg(any(feature = "cuda", feature = "level-zero", feature = "opencl"))]
 mod gpu;
 mod host;
+#[cfg(feature = "level-zero")]
+mod level_zero;
 mod memory;
 #[cfg(feature = "opencl")]
 mod opencl;

@@ -34,11 +34,8 @@ pub(super) unsafe fn fill<Q: Queue>(
     let start = to.map(Side::Memory);
     let mut filled = match power_of_two_period(pattern, queue.max_pattern()) {
         Some(period) if to.offset.is_multiple_of(period.len()) => {
-            // CPU drivers store one pattern at a time, so give them the longest that fits.
-            let fits = 1 << (to.offset | shape.bytes | queue.max_pattern()).trailing_zeros();
-            let widened = period.repeat(fits / period.len());
             // SAFETY: this is the first row of the caller's block.
-            unsafe { queue.fill(work, to.base, to.offset, shape.bytes, &widened)? };
+            unsafe { queue.fill(work, to.base, to.offset, shape.bytes, period)? };
             Rows::contiguous(shape.bytes)
         }
         _ => {

@@ -19,3 +19,15 @@ pub(crate) fn released(result: crate::Result<()>) {
         log::warn!("a driver's object could not be freed: {error}");
     }
 }
+
+/// Refuses an allocation past the device's limit, which drivers report in many ways, or not at all.
+#[cfg(any(feature = "level-zero", feature = "opencl"))]
+pub(crate) fn check_allocation(bytes: usize, device: &crate::DeviceInfo) -> crate::Result<()> {
+    let (name, limit) = (&device.name, device.max_allocation);
+    if bytes as u64 > limit {
+        return Err(crate::Error::OutOfMemory(format!(
+            "{bytes} bytes are more than {name} allows in one allocation, which is {limit}"
+        )));
+    }
+    Ok(())
+}

@@ -41,7 +41,7 @@ pub(crate) trait Queue: Send + Sized + 'static {
     /// operation holds an event.
     const MAX_PENDING: usize = 1024;
 
-    /// The longest pattern that [`fill`](Self::fill) takes. It is at least four.
+    /// The longest pattern that [`fill`](Self::fill) takes.
     fn max_pattern(&self) -> usize;
 
     /// Opens a second queue on the same device, which does not wait for this one.

@@ -93,7 +93,7 @@ impl Ring {
                 // SAFETY: the page has this size, and no pending launch holds it.
                 Some(start) => unsafe { start.write_bytes(0, PAGE_BYTES) },
                 // SAFETY: as above. The ring keeps the page for as long as the stream lives.
-                None => unsafe { queue.fill(work, &*page.memory, 0, PAGE_BYTES, &[0; 4])? },
+                None => unsafe { queue.fill(work, &*page.memory, 0, PAGE_BYTES, &[0])? },
             }
             page.dirty.store(false, Ordering::Relaxed);
         }

@@ -113,13 +113,7 @@ impl ClMemory {
         context: &ClContext,
         Allocation { kind, bytes, align }: Allocation,
     ) -> Result<Self> {
-        let device = &context.device;
-        if bytes as u64 > device.info.max_allocation {
-            let (name, limit) = (&device.info.name, device.info.max_allocation);
-            return Err(Error::OutOfMemory(format!(
-                "{bytes} bytes are more than {name} allows in one allocation, which is {limit}"
-            )));
-        }
+        crate::gpu::check_allocation(bytes, &context.device.info)?;
         let storage = match kind {
             // Kernels need only their scalars aligned, and nobody else sees a buffer's address.
             MemoryKind::Device => Storage::Buffer(cl_create!(

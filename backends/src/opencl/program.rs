@@ -1,7 +1,7 @@
 //! Builds modules, through the binary cache, and makes kernels of them.
 
 use std::any::Any;
-use std::ffi::CString;
+
 use std::ptr::null_mut;
 use std::sync::Arc;
 
@@ -15,7 +15,7 @@ use syclone_spirv_gen::foreign::Summary;
 use super::context::ClContext;
 use super::driver::Owned;
 use crate::gpu::exit;
-use crate::spirv::{self, Signature};
+use crate::spirv::{self, Signature, c_string};
 use crate::{BinaryCache, Error, ForeignCode, ForeignModule, Program, Result};
 
 /// OpenCL states no limit, but drivers count groups and ids in 32 bits.
@@ -56,14 +56,13 @@ impl ClProgram {
             // The stronger options assume that there is no NaN or infinity.
             FloatMode::Fast => "-cl-mad-enable",
         };
-        let debug = match kernel.debug.as_ref().map(|info| info.level).unwrap_or_default() {
+        let debug = match spirv::debug_level(kernel) {
             DebugLevel::Off => "",
             DebugLevel::Lines => "-g",
             DebugLevel::Full => "-g -cl-opt-disable",
         };
         let program = build(context, &compiled.bytes, format!("{floats} {debug}").trim(), cache)?;
-        let signature = Signature::Generated { layout: compiled.layout, split_offsets: true };
-        Self::new(context, &program, &kernel.name, signature)
+        Self::new(context, &program, &kernel.name, Signature::Generated(compiled.layout))
     }
 
     /// The kernel keeps `program` alive.
@@ -120,10 +119,6 @@ impl ForeignModule for ClModule {
         }
         Ok(Arc::new(ClProgram::new(&self.context, &self.program, name, signature)?))
     }
-}
-
-fn c_string(text: &str) -> Result<CString> {
-    CString::new(text).map_err(|_| Error::InvalidArgument(format!("{text:?} holds a NUL")))
 }
 
 fn build(

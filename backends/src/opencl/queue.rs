@@ -297,7 +297,10 @@ impl Queue for ClQueue {
         bytes: usize,
         pattern: &[u8],
     ) -> Result<()> {
-        let (length, pattern) = (pattern.len(), pattern.as_ptr().cast());
+        // CPU drivers store one pattern at a time, so give them the longest that fits.
+        let length = 1 << (offset | bytes | self.max_pattern()).trailing_zeros();
+        let widened = pattern.repeat(length / pattern.len());
+        let pattern = widened.as_ptr().cast();
         match ClMemory::of(to).handle() {
             Handle::Buffer(buffer) => {
                 enqueue!(self, work, clEnqueueFillBuffer(buffer, pattern, length, offset, bytes))

@@ -3,7 +3,10 @@
 
 mod signature;
 
+use std::ffi::CString;
+
 use syclone_ir::Kernel;
+use syclone_ir::debug::DebugLevel;
 use syclone_spirv_gen::foreign::{self, Summary};
 use syclone_spirv_gen::{Compiled, Target};
 
@@ -65,4 +68,12 @@ pub(crate) fn find_kernel(summary: &Summary, name: &str) -> Result<Signature> {
         Error::InvalidArgument(format!("the module has no kernel `{name}`; it has `{names}`"))
     })?;
     Ok(Signature::Foreign(kernel.clone()))
+}
+
+pub(crate) fn debug_level(kernel: &Kernel) -> DebugLevel {
+    kernel.debug.as_ref().map(|info| info.level).unwrap_or_default()
+}
+
+pub(crate) fn c_string(text: &str) -> Result<CString> {
+    CString::new(text).map_err(|_| Error::InvalidArgument(format!("{text:?} holds a NUL")))
 }

@@ -10,11 +10,8 @@ use crate::{Argument, Error, Launch, Result};
 
 /// What a program takes.
 pub(crate) enum Signature {
-    /// If the layout passes offsets apart from their memories, `split_offsets` is set.
-    Generated {
-        layout: Layout,
-        split_offsets: bool,
-    },
+    /// Its layout passes offsets apart from their memories.
+    Generated(Layout),
     Foreign(foreign::Signature),
 }
 
@@ -31,9 +28,7 @@ pub(crate) struct Dispatch<'a> {
 impl Signature {
     pub(crate) fn needs(&self) -> Needs {
         match self {
-            Self::Generated { layout, .. } => {
-                Needs { slot: layout.can_fail(), scalars: layout.spills() }
-            }
+            Self::Generated(layout) => Needs { slot: layout.can_fail(), scalars: layout.spills() },
             Self::Foreign(_) => Needs::default(),
         }
     }
@@ -46,8 +41,8 @@ impl Signature {
         limits: &Limits,
         mut run: impl FnMut(Dispatch<'_>) -> Result<()>,
     ) -> Result<()> {
-        let (layout, split_offsets) = match self {
-            Self::Generated { layout, split_offsets } => (layout, *split_offsets),
+        let layout = match self {
+            Self::Generated(layout) => layout,
             Self::Foreign(kernel) => {
                 check_arguments(kernel, launch.arguments)?;
                 let (global, local) = (launch.geometry.global, launch.geometry.local);
@@ -65,10 +60,8 @@ impl Signature {
         let argument = |binding| match binding {
             Binding::Scalar(constant) => Argument::Scalar(constant),
             Binding::Memory(source) => match resolve(source) {
-                Argument::Global { memory, .. } if split_offsets => {
-                    Argument::Global { memory, offset: 0 }
-                }
-                whole => whole,
+                Argument::Global { memory, .. } => Argument::Global { memory, offset: 0 },
+                local => local,
             },
             Binding::ByteOffset(source) => {
                 let offset =

@@ -1,0 +1,234 @@
+//! Finds the devices, and learns what each can do.
+
+use std::ptr::null_mut;
+use std::sync::Arc;
+
+use syclone_ir::gpu;
+use syclone_level_zero_sys::*;
+use syclone_spirv_gen::Target;
+
+use super::context::ZeContext;
+use super::driver::{Shared, list, text};
+use crate::gpu::exit;
+use crate::spirv::{Dialect, RESERVED_LOCAL_BYTES};
+use crate::{Context, Device, DeviceInfo, DeviceKind, Error, Result};
+
+const INTEL: u32 = 0x8086;
+
+pub(super) struct ZeDevice {
+    pub(super) driver: Shared<_ze_driver_handle_t>,
+    pub(super) handle: Shared<_ze_device_handle_t>,
+    pub(super) info: DeviceInfo,
+    pub(super) dialect: Dialect,
+    pub(super) limits: gpu::Limits,
+    /// Names the compiler's output, for the binary cache.
+    pub(super) native_format: [u8; 16],
+    /// The engine that runs kernels.
+    pub(super) ordinal: u32,
+    pub(super) max_pattern: usize,
+    /// The most bytes that an allocation can have without relaxed limits.
+    pub(super) max_plain_allocation: u64,
+    pub(super) has_in_order_lists: bool,
+    /// Whether kernels can use atomics on host memory.
+    pub(super) host_atomics: bool,
+    pub(super) ticks_per_second: u64,
+    pub(super) timestamp_bits: u32,
+}
+
+pub(crate) fn discover() -> Result<Vec<Result<Arc<dyn Device>>>> {
+    // SAFETY: no flags means every kind of driver.
+    unsafe { ze!(zeInit(0)) }.map_err(|error| match error {
+        Error::Driver { .. } => Error::Unavailable(format!(
+            "no Level Zero device was found ({error}); it takes an Intel GPU and its driver"
+        )),
+        other => other,
+    })?;
+    let mut found = Vec::new();
+    // SAFETY: `list` gives room for as many entries as it asks for.
+    for driver in list(null_mut(), |count, to| unsafe { ze!(zeDriverGet(count, to)) })? {
+        // SAFETY: as above, and the handles come from the driver.
+        unsafe {
+            match list(null_mut(), |count, to| ze!(zeDeviceGet(driver, count, to))) {
+                Ok(devices) => {
+                    found.extend(devices.into_iter().map(|device| ZeDevice::probe(driver, device)))
+                }
+                Err(error) => found.push(Err(error)),
+            }
+        }
+    }
+    exit::overtake_driver();
+    Ok(found.into_iter().map(|device| Ok(Arc::new(device?) as _)).collect())
+}
+
+/// What the driver says about a device.
+struct Properties {
+    version: ze_api_version_t,
+    driver: ze_driver_properties_t,
+    extensions: Vec<ze_driver_extension_properties_t>,
+    device: ze_device_properties_t,
+    compute: ze_device_compute_properties_t,
+    module: ze_device_module_properties_t,
+    access: ze_device_memory_access_properties_t,
+    engines: Vec<ze_command_queue_group_properties_t>,
+    memories: Vec<ze_device_memory_properties_t>,
+}
+
+impl Properties {
+    /// # Safety
+    /// The handles come from the loader.
+    unsafe fn of(driver: ze_driver_handle_t, device: ze_device_handle_t) -> Result<Self> {
+        macro_rules! query {
+            ($name:ident($handle:expr), $ty:ident, $tag:expr) => {{
+                let mut properties = tagged!($ty, $tag);
+                ze!($name($handle, &raw mut properties))?;
+                properties
+            }};
+        }
+        let engine = tagged!(
+            ze_command_queue_group_properties_t,
+            ZE_STRUCTURE_TYPE_COMMAND_QUEUE_GROUP_PROPERTIES
+        );
+        let memory =
+            tagged!(ze_device_memory_properties_t, ZE_STRUCTURE_TYPE_DEVICE_MEMORY_PROPERTIES);
+        let mut version = 0;
+        // SAFETY: the handles are valid, and each structure has the tag of its type.
+        unsafe {
+            ze!(zeDriverGetApiVersion(driver, &raw mut version))?;
+            Ok(Self {
+                version,
+                driver: query!(
+                    zeDriverGetProperties(driver),
+                    ze_driver_properties_t,
+                    ZE_STRUCTURE_TYPE_DRIVER_PROPERTIES
+                ),
+                extensions: list(Default::default(), |count, to| {
+                    ze!(zeDriverGetExtensionProperties(driver, count, to))
+                })?,
+                // Under this tag, the timer's resolution is in ticks a second.
+                device: query!(
+                    zeDeviceGetProperties(device),
+                    ze_device_properties_t,
+                    ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES_1_2
+                ),
+                compute: query!(
+                    zeDeviceGetComputeProperties(device),
+                    ze_device_compute_properties_t,
+                    ZE_STRUCTURE_TYPE_DEVICE_COMPUTE_PROPERTIES
+                ),
+                module: query!(
+                    zeDeviceGetModuleProperties(device),
+                    ze_device_module_properties_t,
+                    ZE_STRUCTURE_TYPE_DEVICE_MODULE_PROPERTIES
+                ),
+                access: query!(
+                    zeDeviceGetMemoryAccessProperties(device),
+                    ze_device_memory_access_properties_t,
+                    ZE_STRUCTURE_TYPE_DEVICE_MEMORY_ACCESS_PROPERTIES
+                ),
+                engines: list(engine, |count, to| {
+                    ze!(zeDeviceGetCommandQueueGroupProperties(device, count, to))
+                })?,
+                memories: list(memory, |count, to| {
+                    ze!(zeDeviceGetMemoryProperties(device, count, to))
+                })?,
+            })
+        }
+    }
+
+    fn info(&self) -> DeviceInfo {
+        let Self { device, compute, module, access, .. } = self;
+        let global_memory = self.memories.first().map_or(0, |memory| memory.totalSize);
+        let relaxed = ZE_RELAXED_ALLOCATION_LIMITS_EXP_NAME.to_string_lossy();
+        let is_relaxed = self.extensions.iter().any(|extension| text(&extension.name) == relaxed);
+        let shared = access.hostAllocCapabilities & access.sharedSingleDeviceAllocCapabilities;
+        let (major, minor) = (self.version >> 16, self.version & 0xffff);
+        DeviceInfo {
+            name: text(&device.name),
+            vendor: match device.vendorId {
+                INTEL => "Intel".into(),
+                other => format!("vendor {other:#06x}"),
+            },
+            driver: format!("Level Zero {major}.{minor}, driver {:#x}", self.driver.driverVersion),
+            kind: match device.type_ {
+                ZE_DEVICE_TYPE_GPU => DeviceKind::Gpu,
+                ZE_DEVICE_TYPE_CPU => DeviceKind::Cpu,
+                _ => DeviceKind::Accelerator,
+            },
+            compute_units: (device.numSlices
+                * device.numSubslicesPerSlice
+                * device.numEUsPerSubslice) as usize,
+            max_group_size: compute.maxTotalGroupSize as usize,
+            local_memory: (compute.maxSharedLocalMemory as usize)
+                .saturating_sub(RESERVED_LOCAL_BYTES),
+            global_memory,
+            max_allocation: device.maxMemAllocSize.max(if is_relaxed { global_memory } else { 0 }),
+            f64: module.flags & ZE_DEVICE_MODULE_FLAG_FP64 != 0,
+            atomics_64: module.flags & ZE_DEVICE_MODULE_FLAG_INT64_ATOMICS != 0,
+            f32_denormals: module.fp32flags & ZE_DEVICE_FP_FLAG_DENORM != 0,
+            exact_f32_division: module.fp32flags & ZE_DEVICE_FP_FLAG_ROUNDED_DIVIDE_SQRT != 0,
+            shared_allocations: shared & ZE_MEMORY_ACCESS_CAP_FLAG_RW != 0,
+        }
+    }
+
+    fn limits(&self) -> gpu::Limits {
+        let compute = &self.compute;
+        let extents = [compute.maxGroupSizeX, compute.maxGroupSizeY, compute.maxGroupSizeZ];
+        let counts = [compute.maxGroupCountX, compute.maxGroupCountY, compute.maxGroupCountZ];
+        gpu::Limits {
+            max_group_size: compute.maxTotalGroupSize.max(1).into(),
+            max_group_extents: extents.map(|extent| extent.max(1).into()),
+            // Intel's compiler works out global ids in 32 bits, whatever count the driver allows.
+            max_groups: [0, 1, 2]
+                .map(|axis| counts[axis].min(u32::MAX / 2 / extents[axis].max(1)).max(1).into()),
+        }
+    }
+}
+
+impl ZeDevice {
+    /// # Safety
+    /// The handles come from the loader.
+    unsafe fn probe(driver: ze_driver_handle_t, handle: ze_device_handle_t) -> Result<Self> {
+        // SAFETY: the caller's contract.
+        let properties = unsafe { Properties::of(driver, handle)? };
+        let (info, module) = (properties.info(), &properties.module);
+        let both = ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COMPUTE
+            | ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COPY;
+        let engine = (0..).zip(&properties.engines).find(|(_, engine)| engine.flags & both == both);
+        let (Some((ordinal, engine)), 1..) = (engine, module.spirvVersionSupported) else {
+            return Err(Error::Unavailable(format!("{} does not run SPIR-V kernels", info.name)));
+        };
+        let max_parameter_bytes = module.maxArgumentsSize as usize;
+        let arguments = gpu::Target { max_parameter_bytes, byte_offsets: true };
+        let [minor, _, major, _] = module.spirvVersionSupported.to_le_bytes();
+        Ok(Self {
+            driver: Shared(driver),
+            handle: Shared(handle),
+            dialect: Dialect {
+                target: Target { arguments, f64: info.f64, atomics_64: info.atomics_64 },
+                version: (major, minor),
+            },
+            info,
+            limits: properties.limits(),
+            native_format: module.nativeKernelSupported.id,
+            ordinal,
+            max_pattern: engine.maxMemoryFillPatternSize.clamp(1, 128),
+            max_plain_allocation: properties.device.maxMemAllocSize,
+            has_in_order_lists: properties.version >= ZE_API_VERSION_1_7,
+            host_atomics: properties.access.hostAllocCapabilities
+                & ZE_MEMORY_ACCESS_CAP_FLAG_ATOMIC
+                != 0,
+            ticks_per_second: properties.device.timerResolution.max(1),
+            timestamp_bits: properties.device.kernelTimestampValidBits.clamp(1, 64),
+        })
+    }
+}
+
+impl Device for ZeDevice {
+    fn info(&self) -> &DeviceInfo {
+        &self.info
+    }
+
+    fn open(self: Arc<Self>) -> Result<Arc<dyn Context>> {
+        Ok(Arc::new(ZeContext::open(self)?))
+    }
+}

@@ -1,0 +1,260 @@
+//! Commands, on an immediate command list.
+//!
+//! The list is in-order where driver and loader know that flag. Elsewhere appending orders only the
+//! starts of commands, so a barrier goes before each.
+
+use std::ptr::{null, null_mut};
+use std::sync::Arc;
+use std::time::Instant;
+
+use syclone_level_zero_sys::*;
+
+use super::context::ZeContext;
+use super::driver::Owned;
+use super::event::Supply;
+use super::memory::address;
+use super::program::ZeProgram;
+use super::work::{Clock, ZeWork};
+use crate::gpu::{Extras, Needs, Queue, Side};
+use crate::spirv::Dispatch;
+use crate::{
+    Allocation, Argument, Context, Error, Launch, Memory, MemoryKind, NativeHandles, Place, Result,
+    Rows,
+};
+
+/// Appends a command that signals a new event of `work`, inside `unsafe`.
+macro_rules! append {
+    ($queue:expr, $work:expr, $name:ident($($argument:expr),* $(,)?)) => {
+        $queue.order().and_then(|()| $queue.events.take()).and_then(|event| {
+            ze!($name($queue.list.raw(), $($argument,)* event.raw(), 0, null_mut()))?;
+            $work.events.push(event);
+            Ok(())
+        })
+    };
+}
+
+pub(super) struct ZeQueue {
+    list: Owned<_ze_command_list_handle_t>,
+    in_order: bool,
+    events: Arc<Supply>,
+    clock: Option<Arc<Clock>>,
+    context: ZeContext,
+}
+
+fn start(place: Place<Side<'_>>, offset: usize) -> *mut std::ffi::c_void {
+    match place.base {
+        Side::Host(start) => start.wrapping_add(offset).cast(),
+        Side::Memory(memory) => address(memory, offset).cast(),
+    }
+}
+
+/// The pitches of a block, if the driver's 32 bits can span it.
+fn pitches(place: Place<Side<'_>>, shape: Rows) -> Option<(u32, u32)> {
+    let row = if shape.rows == 1 { shape.bytes } else { place.row_pitch };
+    let slice = if shape.slices == 1 { row * shape.rows } else { place.slice_pitch };
+    u32::try_from(slice * shape.slices).ok()?;
+    Some((row.try_into().ok()?, slice as u32)).filter(|_| slice >= row * shape.rows)
+}
+
+fn narrow(extents: [u64; 3]) -> Result<[u32; 3]> {
+    match extents.map(u32::try_from) {
+        [Ok(x), Ok(y), Ok(z)] => Ok([x, y, z]),
+        _ => Err(Error::Unsupported(format!(
+            "Level Zero cannot launch a foreign kernel over {extents:?}"
+        ))),
+    }
+}
+
+impl ZeQueue {
+    pub(super) fn open(context: &ZeContext, profiling: bool) -> Result<Self> {
+        let device = &context.device;
+        let create = |flags| {
+            let (ordinal, mode) = (device.ordinal, ZE_COMMAND_QUEUE_MODE_ASYNCHRONOUS);
+            let description = tagged!(
+                ze_command_queue_desc_t,
+                ZE_STRUCTURE_TYPE_COMMAND_QUEUE_DESC,
+                ordinal,
+                flags,
+                mode
+            );
+            let (context, device) = (context.raw(), device.handle.0);
+            // SAFETY: the context is live, and is held for as long as the list.
+            unsafe {
+                ze_create!(
+                    zeCommandListDestroy,
+                    zeCommandListCreateImmediate(context, device, &description)
+                )
+            }
+        };
+        // An old loader's validation layer refuses the flag, even over a new driver.
+        let ordered = device
+            .has_in_order_lists
+            .then(|| create(ZE_COMMAND_QUEUE_FLAG_IN_ORDER).ok())
+            .flatten();
+        Ok(Self {
+            in_order: ordered.is_some(),
+            list: ordered.map_or_else(|| create(0), Ok)?,
+            events: Supply::new(context, profiling),
+            clock: profiling
+                .then(|| Arc::new(Clock::new(device.ticks_per_second, device.timestamp_bits))),
+            context: context.clone(),
+        })
+    }
+
+    /// Makes the next command wait for all before it.
+    fn order(&self) -> Result<()> {
+        if self.in_order {
+            return Ok(());
+        }
+        // SAFETY: the list is live, and its stream is locked.
+        unsafe { ze!(zeCommandListAppendBarrier(self.list.raw(), null_mut(), 0, null_mut())) }
+    }
+
+    /// # Safety
+    /// The kernel is locked, and takes these arguments.
+    unsafe fn dispatch(
+        &self,
+        work: &mut ZeWork,
+        kernel: ze_kernel_handle_t,
+        dispatch: Dispatch<'_>,
+    ) -> Result<()> {
+        // SAFETY: the caller's contract. The driver copies each value before it returns.
+        unsafe {
+            for (index, &argument) in (0..).zip(dispatch.arguments) {
+                let (bytes, value) = match argument {
+                    Argument::Scalar(constant) => {
+                        (constant.ty().bytes() as usize, Some(constant.bits()))
+                    }
+                    Argument::Global { memory, offset } => {
+                        (8, Some((memory.native() + offset) as u64))
+                    }
+                    Argument::Local { bytes } => (bytes.max(1), None),
+                };
+                let value = value.as_ref().map_or(null(), std::ptr::from_ref).cast();
+                ze!(zeKernelSetArgumentValue(kernel, index, bytes, value))?;
+            }
+            let [mut x, mut y, mut z] = narrow(dispatch.local.unwrap_or([1; 3]))?;
+            if dispatch.local.is_none() {
+                let [width, height, depth] = narrow(dispatch.global)?;
+                ze!(zeKernelSuggestGroupSize(
+                    kernel, width, height, depth, &mut x, &mut y, &mut z
+                ))?;
+            }
+            ze!(zeKernelSetGroupSize(kernel, x, y, z))?;
+            let groups =
+                narrow([0, 1, 2].map(|axis| dispatch.global[axis] / u64::from([x, y, z][axis])))?;
+            let groups = ze_group_count_t {
+                groupCountX: groups[0],
+                groupCountY: groups[1],
+                groupCountZ: groups[2],
+            };
+            append!(self, work, zeCommandListAppendLaunchKernel(kernel, &groups))
+        }
+    }
+}
+
+impl Queue for ZeQueue {
+    type Work = ZeWork;
+
+    fn max_pattern(&self) -> usize {
+        self.context.device.max_pattern
+    }
+
+    fn sibling(&self) -> Result<Self> {
+        Self::open(&self.context, false)
+    }
+
+    fn allocate(&self, bytes: usize) -> Result<Arc<dyn Memory>> {
+        self.context.allocate(Allocation { kind: MemoryKind::Device, bytes, align: 8 })
+    }
+
+    fn allocate_slots(&self, bytes: usize) -> Result<Arc<dyn Memory>> {
+        let kind =
+            if self.context.device.host_atomics { MemoryKind::Host } else { MemoryKind::Device };
+        self.context.allocate(Allocation { kind, bytes, align: 8 })
+    }
+
+    fn needs(launch: &Launch<'_>) -> Needs {
+        ZeProgram::of(launch.program).signature.needs()
+    }
+
+    fn begin(&mut self) -> Result<ZeWork> {
+        let profile = self.clock.clone().map(|clock| (clock, Instant::now()));
+        Ok(ZeWork { events: Default::default(), profile })
+    }
+
+    unsafe fn copy(
+        &mut self,
+        work: &mut ZeWork,
+        from: Place<Side<'_>>,
+        to: Place<Side<'_>>,
+        shape: Rows,
+    ) -> Result<()> {
+        // SAFETY: each command covers rows of the caller's blocks.
+        unsafe {
+            if shape.rows * shape.slices > 1
+                && let (Some(a), Some(b)) = (pitches(from, shape), pitches(to, shape))
+            {
+                let (width, height, depth) =
+                    (shape.bytes as u32, shape.rows as u32, shape.slices as u32);
+                let region = ze_copy_region_t { width, height, depth, ..Default::default() };
+                let (source, target) = (start(from, from.offset), start(to, to.offset));
+                return append!(
+                    self,
+                    work,
+                    zeCommandListAppendMemoryCopyRegion(
+                        target, &region, b.0, b.1, source, &region, a.0, a.1
+                    )
+                );
+            }
+            from.row_offsets(shape).zip(to.row_offsets(shape)).try_for_each(|(source, target)| {
+                let (source, target) = (start(from, source), start(to, target));
+                append!(self, work, zeCommandListAppendMemoryCopy(target, source, shape.bytes))
+            })
+        }
+    }
+
+    unsafe fn fill(
+        &mut self,
+        work: &mut ZeWork,
+        to: &dyn Memory,
+        offset: usize,
+        bytes: usize,
+        pattern: &[u8],
+    ) -> Result<()> {
+        let (start, length, pattern) =
+            (address(to, offset).cast(), pattern.len(), pattern.as_ptr().cast());
+        // SAFETY: the run is in bounds, and the driver copies the pattern.
+        unsafe { append!(self, work, zeCommandListAppendMemoryFill(start, pattern, length, bytes)) }
+    }
+
+    unsafe fn launch(
+        &mut self,
+        work: &mut ZeWork,
+        launch: &Launch<'_>,
+        extras: Extras<'_>,
+    ) -> Result<()> {
+        let program = ZeProgram::of(launch.program);
+        let kernel = program.kernel.lock();
+        // SAFETY: the kernel is locked, and the signature gives it what it takes.
+        let run = |dispatch: Dispatch<'_>| unsafe { self.dispatch(work, kernel.raw(), dispatch) };
+        program.signature.dispatch(launch, extras, &program.limits, run)
+    }
+
+    fn native(&mut self, work: &mut ZeWork, call: &mut dyn FnMut(NativeHandles)) -> Result<()> {
+        // SAFETY: the list is live, and its stream is locked.
+        let mut barrier = || unsafe { append!(self, work, zeCommandListAppendBarrier()) };
+        barrier()?;
+        call(NativeHandles {
+            device: self.context.device.handle.0.expose_provenance(),
+            context: self.context.raw().expose_provenance(),
+            queue: self.list.raw().expose_provenance(),
+        });
+        // Nothing else can tell when the user's commands have ended, so this gets a second try.
+        barrier().or_else(|error| barrier().and(Err(error)))
+    }
+
+    fn submit(&mut self, _: &mut ZeWork) -> Result<()> {
+        Ok(())
+    }
+}

@@ -1,0 +1,248 @@
+//! Immediate command lists.
+
+use std::ffi::c_void;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::sync::mpsc::{Sender, channel};
+use std::thread::JoinHandle;
+
+use opencl3::command_queue::CommandQueue;
+use parking_lot::Mutex;
+use syclone_level_zero_sys::*;
+
+use crate::compute::opencl;
+use crate::device::{COMPUTE_ORDINAL, Context, DEVICE};
+use crate::event::{Signal, timestamp};
+use crate::memory::find;
+use crate::module::Kernel;
+use crate::object::{self, exclusive, rule};
+use crate::profile::PROFILE;
+use crate::tables::{Outcome, tag};
+
+type Command = (Box<dyn FnOnce(&CommandQueue) -> Outcome + Send>, Option<Arc<Signal>>);
+
+struct Appender {
+    commands: Sender<Command>,
+    /// A command has been appended since the last barrier.
+    unfenced: bool,
+}
+
+struct List {
+    appender: Mutex<Appender>,
+    in_order: bool,
+    pending: Arc<AtomicUsize>,
+    thread: JoinHandle<()>,
+    context: Arc<Context>,
+}
+
+#[derive(PartialEq)]
+enum Kind {
+    Barrier,
+    Work,
+}
+
+impl List {
+    /// `(signal, waits)` are the last arguments of every call that appends.
+    fn append(
+        &self,
+        kind: Kind,
+        (signal, waits): (ze_event_handle_t, u32),
+        run: impl FnOnce(&CommandQueue) -> Outcome + Send + 'static,
+    ) -> Outcome {
+        if waits > 0 {
+            return Err(ZE_RESULT_ERROR_UNSUPPORTED_FEATURE);
+        }
+        let mut appender = exclusive(&self.appender);
+        let overlaps =
+            std::mem::replace(&mut appender.unfenced, kind == Kind::Work) && kind == Kind::Work;
+        rule!(self.in_order || !overlaps, "two commands with no barrier between them may overlap");
+        self.pending.fetch_add(1, SeqCst);
+        appender
+            .commands
+            .send((Box::new(run), Signal::claim(signal)))
+            .or(Err(ZE_RESULT_ERROR_DEVICE_LOST))
+    }
+
+    /// Copies rows of `bytes` between pairs of addresses, which rise.
+    ///
+    /// # Safety
+    /// Host memory among them stays valid until the command has ended.
+    unsafe fn copy(
+        &self,
+        rows: Vec<[usize; 2]>,
+        bytes: usize,
+        events: (ze_event_handle_t, u32),
+    ) -> Outcome {
+        rule!(bytes > 0 && !rows.is_empty(), "a copy is empty");
+        let span = |side: usize| rows[rows.len() - 1][side] + bytes - rows[0][side];
+        let held = [0, 1].map(|side| find(rows[0][side], span(side), &self.context));
+        self.append(Kind::Work, events, move |_| {
+            let _held = held;
+            for [from, to] in rows {
+                rule!(from.abs_diff(to) >= bytes, "a copy overlaps itself");
+                // SAFETY: the caller's contract, and allocations are checked and held.
+                unsafe { (to as *mut u8).copy_from_nonoverlapping(from as *const u8, bytes) };
+            }
+            Ok(())
+        })
+    }
+}
+
+pub(crate) fn zeCommandListCreateImmediate(
+    context: ze_context_handle_t,
+    device: ze_device_handle_t,
+    description: &ze_command_queue_desc_t,
+    to: &mut ze_command_list_handle_t,
+) -> Outcome {
+    tag(description.stype, ZE_STRUCTURE_TYPE_COMMAND_QUEUE_DESC);
+    rule!(
+        device == DEVICE && description.ordinal == COMPUTE_ORDINAL,
+        "a list is not on the compute engine"
+    );
+    let in_order = description.flags & ZE_COMMAND_QUEUE_FLAG_IN_ORDER != 0;
+    rule!(
+        !in_order || PROFILE.version >= ZE_API_VERSION_1_7,
+        "an old driver would ignore the in-order flag"
+    );
+
+    let queue = CommandQueue::create_default(opencl(), 0).or(Err(ZE_RESULT_ERROR_UNKNOWN))?;
+    let ((commands, arrivals), pending) = (channel::<Command>(), Arc::new(AtomicUsize::new(0)));
+    let left = Arc::clone(&pending);
+    let thread =
+        std::thread::spawn(move || {
+            let mut health = Ok(());
+            for (run, signal) in arrivals {
+                let kernelStart = timestamp();
+                health = health.and_then(|()| run(&queue));
+                left.fetch_sub(1, SeqCst);
+                if let Some(signal) = signal {
+                    signal.end(health.map(|()| ze_kernel_timestamp_data_t {
+                        kernelStart,
+                        kernelEnd: timestamp(),
+                    }));
+                }
+            }
+        });
+    let appender = Mutex::new(Appender { commands, unfenced: false });
+    *to =
+        object::create(List { appender, in_order, pending, thread, context: object::get(context) });
+    Ok(())
+}
+
+pub(crate) fn zeCommandListDestroy(list: ze_command_list_handle_t) -> Outcome {
+    let List { appender, pending, thread, .. } = object::destroy(list);
+    rule!(pending.load(SeqCst) == 0, "a list is destroyed while it has work");
+    drop(appender);
+    thread.join().or(Err(ZE_RESULT_ERROR_UNKNOWN))
+}
+
+pub(crate) fn zeCommandListAppendBarrier(
+    list: ze_command_list_handle_t,
+    signal: ze_event_handle_t,
+    waits: u32,
+    _: usize,
+) -> Outcome {
+    let list = object::get::<List>(list);
+    if signal.is_null() && waits == 0 {
+        exclusive(&list.appender).unfenced = false;
+        return Ok(());
+    }
+    list.append(Kind::Barrier, (signal, waits), |_| Ok(()))
+}
+
+pub(crate) unsafe fn zeCommandListAppendMemoryCopy(
+    list: ze_command_list_handle_t,
+    to: usize,
+    from: usize,
+    bytes: usize,
+    signal: ze_event_handle_t,
+    waits: u32,
+    _: usize,
+) -> Outcome {
+    // SAFETY: the interface's contract.
+    unsafe { object::get::<List>(list).copy(vec![[from, to]], bytes, (signal, waits)) }
+}
+
+#[expect(clippy::too_many_arguments, reason = "the interface has them")]
+pub(crate) unsafe fn zeCommandListAppendMemoryCopyRegion(
+    list: ze_command_list_handle_t,
+    to: usize,
+    target: &ze_copy_region_t,
+    target_row: u32,
+    target_slice: u32,
+    from: usize,
+    source: &ze_copy_region_t,
+    source_row: u32,
+    source_slice: u32,
+    signal: ze_event_handle_t,
+    waits: u32,
+    _: usize,
+) -> Outcome {
+    let extents = |region: &ze_copy_region_t| [region.width, region.height, region.depth];
+    rule!(extents(source) == extents(target), "the regions of a copy differ in size");
+    rule!(source.width <= source_row.min(target_row), "a region is wider than its pitch");
+    // In 32 bits, as drivers do it. The test profile checks for overflow.
+    let offset = |region: &ze_copy_region_t, row, slice, y, z| {
+        (region.originX + (region.originY + y) * row + (region.originZ + z) * slice) as usize
+    };
+    let rows = (0..source.depth.max(1)).flat_map(|z| (0..source.height).map(move |y| (y, z))).map(
+        |(y, z)| {
+            [
+                from + offset(source, source_row, source_slice, y, z),
+                to + offset(target, target_row, target_slice, y, z),
+            ]
+        },
+    );
+    // SAFETY: the interface's contract.
+    unsafe {
+        object::get::<List>(list).copy(rows.collect(), source.width as usize, (signal, waits))
+    }
+}
+
+#[expect(clippy::too_many_arguments, reason = "the interface has them")]
+pub(crate) unsafe fn zeCommandListAppendMemoryFill(
+    list: ze_command_list_handle_t,
+    start: usize,
+    pattern: *const c_void,
+    length: usize,
+    bytes: usize,
+    signal: ze_event_handle_t,
+    waits: u32,
+    _: usize,
+) -> Outcome {
+    let list = object::get::<List>(list);
+    let fits = length.is_power_of_two()
+        && length <= PROFILE.max_pattern
+        && (start | bytes).is_multiple_of(length);
+    rule!(fits && bytes > 0, "a pattern of {length} bytes cannot fill {bytes} at {start:#x}");
+    let held = find(start, bytes, &list.context);
+    rule!(held.is_some(), "a fill is of memory that the driver did not allocate");
+    // SAFETY: the interface's contract.
+    let block = unsafe { std::slice::from_raw_parts(pattern.cast::<u8>(), length) }.repeat(4096);
+    list.append(Kind::Work, (signal, waits), move |_| {
+        let _held = held;
+        // SAFETY: the run lies in an allocation, which is held.
+        let target = unsafe { std::slice::from_raw_parts_mut(start as *mut u8, bytes) };
+        target
+            .chunks_mut(block.len())
+            .for_each(|chunk| chunk.copy_from_slice(&block[..chunk.len()]));
+        Ok(())
+    })
+}
+
+pub(crate) fn zeCommandListAppendLaunchKernel(
+    list: ze_command_list_handle_t,
+    kernel: ze_kernel_handle_t,
+    groups: &ze_group_count_t,
+    signal: ze_event_handle_t,
+    waits: u32,
+    _: usize,
+) -> Outcome {
+    let list = object::get::<List>(list);
+    let groups = [groups.groupCountX, groups.groupCountY, groups.groupCountZ];
+    list.append(
+        Kind::Work,
+        (signal, waits),
+        object::get::<Kernel>(kernel).launch(groups, &list.context),
+    )
+}

@@ -1,0 +1,54 @@
+//! The devices that the driver can pose as.
+//!
+//! - `roomy`, the default, has the abilities of a recent GPU.
+//! - `tight` has an old interface and low limits, so that small tests reach barriers between
+//!   commands, split launches, spilled arguments, fetched failure slots and relaxed allocations.
+//! - `plain` is `roomy` without `f64` or 64-bit atomics.
+
+use std::sync::LazyLock;
+
+use syclone_level_zero_sys::*;
+
+pub(crate) struct Profile {
+    pub version: ze_api_version_t,
+    pub module_flags: ze_device_module_flags_t,
+    pub host_access: ze_memory_access_cap_flags_t,
+    pub max_groups: [u32; 3],
+    pub max_kernel_group: u32,
+    pub max_argument_bytes: u32,
+    pub max_pattern: usize,
+    /// Past this, an allocation needs the relaxed flag, and a kernel needs 64-bit offsets.
+    pub max_allocation: usize,
+}
+
+pub(crate) const MAX_GROUP: u32 = 1024;
+pub(crate) const LOCAL_BYTES: u32 = 64 << 10;
+pub(crate) const GLOBAL_BYTES: usize = 8 << 30;
+
+pub(crate) static PROFILE: LazyLock<Profile> = LazyLock::new(|| {
+    let roomy = Profile {
+        version: ZE_API_VERSION_1_7,
+        module_flags: ZE_DEVICE_MODULE_FLAG_FP64 | ZE_DEVICE_MODULE_FLAG_INT64_ATOMICS,
+        host_access: ZE_MEMORY_ACCESS_CAP_FLAG_RW | ZE_MEMORY_ACCESS_CAP_FLAG_ATOMIC,
+        max_groups: [u32::MAX; 3],
+        max_kernel_group: MAX_GROUP,
+        max_argument_bytes: 2048,
+        max_pattern: usize::MAX,
+        max_allocation: (4 << 30) - 8192,
+    };
+    match std::env::var("SYCLONE_TEST_ZE_PROFILE").as_deref() {
+        Err(_) | Ok("roomy") => roomy,
+        Ok("plain") => Profile { module_flags: 0, ..roomy },
+        Ok("tight") => Profile {
+            version: ZE_API_VERSION_1_3,
+            host_access: ZE_MEMORY_ACCESS_CAP_FLAG_RW,
+            max_groups: [64, 3, 2],
+            max_kernel_group: 256,
+            max_argument_bytes: 256,
+            max_pattern: 4,
+            max_allocation: 64 << 10,
+            ..roomy
+        },
+        Ok(other) => panic!("SYCLONE_TEST_ZE_PROFILE is `{other}`, not roomy, tight or plain"),
+    }
+});
