@@ -51,6 +51,18 @@ pub(crate) trait Emit<'a>: Sized {
         mem::replace(&mut self.builder().block, outer)
     }
 
+    /// Rewrites `block` from the inside out: `replace` writes what stands for each statement.
+    fn rewrite(&mut self, block: Block, replace: &mut impl FnMut(&mut Self, Instruction)) {
+        for Statement { mut instruction, location } in block {
+            for inner in instruction.blocks_mut() {
+                let body = mem::take(inner);
+                *inner = self.nested(|this| this.rewrite(body, replace));
+            }
+            self.builder().location = location;
+            replace(self, instruction);
+        }
+    }
+
     fn when(&mut self, condition: Value, write: impl FnOnce(&mut Self)) {
         let then = self.nested(write);
         self.push(Instruction::If { condition, then, otherwise: Block::new() });

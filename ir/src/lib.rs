@@ -11,6 +11,7 @@
 //! - Axis 0 is the fastest, as on devices. [`Axis`] reverses users' row-major order.
 #![forbid(unsafe_code)]
 
+mod bits;
 mod builder;
 pub mod debug;
 mod eval;

@@ -156,6 +156,21 @@ pub enum Comparison {
     FLe,
 }
 
+impl Comparison {
+    /// The integer comparison that is true where this one is false, with the operands exchanged.
+    pub const fn opposite(self) -> Option<Self> {
+        Some(match self {
+            Self::Eq => Self::Ne,
+            Self::Ne => Self::Eq,
+            Self::SLt => Self::SLe,
+            Self::SLe => Self::SLt,
+            Self::ULt => Self::ULe,
+            Self::ULe => Self::ULt,
+            Self::FEq | Self::FNe | Self::FLt | Self::FLe => return None,
+        })
+    }
+}
+
 /// A change of type, with the meaning of Rust's `as`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Conversion {

@@ -38,7 +38,9 @@ pub(crate) fn slice(
         definition.operands(|operand| pending.push(operand));
         match definition {
             Instruction::Let(_, Op::Get(var)) => pending.append(&mut assigned[*var]),
-            Instruction::Let(_, Op::Load(at)) => pending.append(&mut stored[at.memory]),
+            Instruction::Let(_, Op::Load(at) | Op::VolatileLoad(at)) => {
+                pending.append(&mut stored[at.memory])
+            }
             _ => {}
         }
     }

@@ -21,6 +21,13 @@ pub fn walk_mut(block: &mut [Statement], visit: &mut impl FnMut(&mut Statement))
     }
 }
 
+/// The number of statements in a block, with those that they hold.
+pub(crate) fn size(block: &[Statement]) -> usize {
+    let mut count = 0;
+    walk(block, &mut |_| count += 1);
+    count
+}
+
 /// The one list of an operation's operands, for shared and for mutable references.
 macro_rules! op_operands {
     ($op:expr, $visit:ident) => {
@@ -215,6 +222,17 @@ impl Kernel {
             _ => {}
         });
         uses
+    }
+
+    /// The operation that defines each value. The indices of loops have none.
+    pub fn definitions(&self) -> Arena<Value, Option<Op>> {
+        let mut definitions = self.values.table(None);
+        walk(&self.body, &mut |statement| {
+            if let Instruction::Let(value, op) = statement.instruction {
+                definitions[value] = Some(op);
+            }
+        });
+        definitions
     }
 
     /// Whether `test` holds for any instruction.

@@ -8,8 +8,8 @@ use super::layout::{Inputs, Source};
 use crate::builder::{Builder, Emit};
 use crate::passes::converge_failures;
 use crate::{
-    Address, AtomicOp, Block, Comparison, Conversion, Failure, Instruction, Kernel, Label,
-    MemoryId, Op, Ordering, Site, Type, Value,
+    Address, AtomicOp, Comparison, Conversion, Failure, Instruction, Kernel, MemoryId, Op,
+    Ordering, Site, Type, Value,
 };
 
 const CLAIM: u32 = 0;
@@ -40,29 +40,20 @@ pub(super) fn lower_checks(kernel: &mut Kernel, inputs: &mut Inputs) {
     let body = mem::take(&mut kernel.body);
     let mut builder = Builder::new(kernel);
     let exit = builder.label();
-    let body = builder.nested(|builder| replace_checks(builder, body, slot, exit));
+    let mut replace = |builder: &mut Builder<'_>, instruction| {
+        let Instruction::Check { condition, site, values } = instruction else {
+            return builder.push(instruction);
+        };
+        let failed = builder.not(condition);
+        builder.when(failed, |builder| {
+            record(builder, slot, site, &values);
+            builder.push(Instruction::Break(exit));
+        });
+    };
+    let body = builder.nested(|builder| builder.rewrite(body, &mut replace));
     builder.push(Instruction::Scope { label: exit, body });
     builder.finish();
     converge_failures(kernel, exit);
-}
-
-fn replace_checks(builder: &mut Builder<'_>, block: Block, slot: MemoryId, exit: Label) {
-    for mut statement in block {
-        if let Instruction::Check { condition, site, values } = &statement.instruction {
-            builder.location = statement.location;
-            let failed = builder.not(*condition);
-            builder.when(failed, |builder| {
-                record(builder, slot, *site, values);
-                builder.push(Instruction::Break(exit));
-            });
-            continue;
-        }
-        for inner in statement.instruction.blocks_mut() {
-            let body = mem::take(inner);
-            *inner = builder.nested(|builder| replace_checks(builder, body, slot, exit));
-        }
-        builder.block.push(statement);
-    }
 }
 
 fn record(builder: &mut Builder<'_>, slot: MemoryId, site: Site, values: &[Value]) {

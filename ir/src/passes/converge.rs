@@ -241,23 +241,17 @@ impl Masker<'_> {
 
     /// Makes each break that leaves a segment suspend the item, and go to the segment's `end`.
     fn redirect_breaks(&mut self, block: Block, own_labels: &[Label], end: Label) {
-        for mut statement in block {
-            for inner in statement.instruction.blocks_mut() {
-                let body = mem::take(inner);
-                *inner = self.nested(|this| this.redirect_breaks(body, own_labels, end));
-            }
-            if let Instruction::Break(label) = &mut statement.instruction
-                && own_labels.binary_search(label).is_err()
-            {
-                let label = mem::replace(label, end);
-                if !self.inner_labels[label] && !self.escapes.contains(&label) {
-                    self.escapes.push(label);
+        self.rewrite(block, &mut |this, instruction| match instruction {
+            Instruction::Break(label) if own_labels.binary_search(&label).is_err() => {
+                if !this.inner_labels[label] && !this.escapes.contains(&label) {
+                    this.escapes.push(label);
                 }
-                let state = self.constant(Type::I32, waits_for(label));
-                self.push(Instruction::Set(self.waiting, state));
+                let state = this.constant(Type::I32, waits_for(label));
+                this.push(Instruction::Set(this.waiting, state));
+                this.push(Instruction::Break(end));
             }
-            self.builder.block.push(statement);
-        }
+            _ => this.push(instruction),
+        });
     }
 
     fn rename(&self, instruction: &mut Instruction) {

@@ -1,8 +1,57 @@
 //! Transformations of a verified kernel. Each keeps its meaning and its launch interface.
+//!
+//! None looks at locations, so line tables change no instruction.
 
 mod converge;
+mod dead_code;
+mod promote;
+mod simplify;
+mod strength;
+mod structure;
 mod uniformity;
 
 pub use converge::converge;
 pub(crate) use converge::converge_failures;
 pub use uniformity::Uniformity;
+
+use crate::Kernel;
+use crate::debug::DebugLevel;
+use crate::visit::size;
+
+/// Each round unrolls one level of loops, so this also bounds the nests that unroll.
+const MAX_ROUNDS: usize = 6;
+
+/// Optimises a kernel, unless it has full debug information.
+///
+/// Parameters and memories keep their numbers. A memory that is no argument and is no longer used
+/// becomes private and empty.
+pub fn optimise(kernel: &mut Kernel) {
+    if may_optimise(kernel) {
+        clean_up(kernel);
+        if strength::reduce(kernel) {
+            clean_up(kernel);
+        }
+    }
+}
+
+pub(crate) fn may_optimise(kernel: &Kernel) -> bool {
+    kernel.debug.as_ref().is_none_or(|debug| debug.level != DebugLevel::Full)
+}
+
+/// The part of [`optimise`] that hides nothing from range analysis.
+pub(crate) fn clean_up(kernel: &mut Kernel) {
+    let mut statements = size(&kernel.body);
+    // Unrolling may add this much over all rounds, which keeps the time linear.
+    let mut growth = 2 * statements + 4096;
+    for _ in 0..MAX_ROUNDS {
+        let before = (statements, growth);
+        structure::flatten(kernel);
+        simplify::simplify(kernel, &mut growth);
+        dead_code::remove(kernel);
+        let promoted = promote::promote(kernel);
+        statements = size(&kernel.body);
+        if !promoted && (statements, growth) == before {
+            break;
+        }
+    }
+}

@@ -1,6 +1,35 @@
 //! Variants of a kernel that suit particular launches.
+//!
+//! A launch knows its ranges and its arrays' lengths, so interval analysis on those numbers proves
+//! most bounds checks, and shows that indices fit in 32 bits. What is compiled in is only the
+//! conclusions, so launches of other sizes mostly reach the same ones and share the code.
+//!
+//! A variant is a *shape* (group size, disjoint arguments, a few constant parameters) and a set of
+//! *claims* about that shape's code. It serves each launch of that shape that upholds its claims.
 
-use crate::{Geometry, Kernel, passes};
+mod analysis;
+mod apply;
+mod interval;
+mod ranges;
+mod shape;
+
+use std::collections::VecDeque;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use self::ranges::Inputs;
+use self::shape::{Shape, Shaped};
+use crate::bits::Bits;
+use crate::slice::slice;
+use crate::{Block, Geometry, Handle, Instruction, Kernel, Op, Param, Space, passes, walk};
+
+/// Launches of at most this many items, of a kernel without loops, are not worth a look.
+const TINY_LAUNCH: u64 = 16;
+/// The launches whose answer is remembered.
+const REMEMBERED: usize = 16;
+/// The last variants are kept for shapes that many launches share.
+const SHARED_VARIANTS: usize = 2;
+/// A parameter that has had this many values is no longer taken for a constant.
+const VALUES_PER_PIN: usize = 2;
 
 /// What a [`Specialiser`] may do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -32,29 +61,236 @@ impl Variant {
     pub const fn index(self) -> usize {
         self.0 as usize
     }
+
+    const fn special(position: usize) -> Self {
+        Self(position as u8 + 1)
+    }
 }
 
 /// Chooses and makes the variants of one kernel.
 #[derive(Debug)]
 pub struct Specialiser {
-    kernel: Kernel,
+    general: Kernel,
+    options: Options,
+    /// Launches of up to this many items take the general variant.
+    ignored_items: u64,
+    /// The parameters that the analysis reads. Others may change without a new analysis.
+    decisive: Vec<Param>,
+    pinnable: Vec<(Param, u64)>,
+    /// The bits of the arguments in global memory.
+    globals: u64,
+    state: Mutex<State>,
+}
+
+#[derive(Debug, Default)]
+struct State {
+    shapes: Vec<Shaped>,
+    /// All but the general variant.
+    variants: Vec<Special>,
+    /// The latest first.
+    answers: VecDeque<Answer>,
+}
+
+#[derive(Debug)]
+struct Special {
+    shape: usize,
+    /// The claims that its code does not rely on.
+    doubts: Bits,
+}
+
+#[derive(Debug)]
+struct Answer {
+    geometry: Geometry,
+    disjoint: u64,
+    decisive: Vec<u64>,
+    variant: Variant,
 }
 
 impl Specialiser {
     /// Takes a verified kernel.
-    pub fn new(kernel: Kernel, _options: Options) -> Self {
-        Self { kernel }
+    pub fn new(mut kernel: Kernel, options: Options) -> Self {
+        let is_loop = |inner: &Instruction| {
+            matches!(inner, Instruction::Loop { .. } | Instruction::For { .. })
+        };
+        let ignored_items = if passes::may_optimise(&kernel) {
+            passes::clean_up(&mut kernel);
+            if kernel.contains(is_loop) { 0 } else { TINY_LAUNCH }
+        } else {
+            u64::MAX
+        };
+        let is_global =
+            |&(_, id): &(_, _)| matches!(kernel.memories[id].space, Space::Global { .. });
+        Self {
+            options,
+            ignored_items,
+            decisive: decisive_params(&kernel),
+            pinnable: shape::worth_pinning(&kernel),
+            globals: shape::arguments(&kernel).filter(is_global).map(|(bit, _)| bit).sum(),
+            state: Mutex::default(),
+            general: kernel,
+        }
     }
 
     /// A variant that is right for this launch.
-    pub fn select(&self, _geometry: &Geometry, _scalars: &[u64], _disjoint: u64) -> Variant {
-        Variant::GENERAL
+    ///
+    /// Bit `n` of `disjoint` tells that argument `n` overlaps no other where either is written.
+    pub fn select(&self, geometry: &Geometry, scalars: &[u64], disjoint: u64) -> Variant {
+        if geometry.global.into_iter().fold(1, u64::saturating_mul) <= self.ignored_items {
+            return Variant::GENERAL;
+        }
+        let disjoint = disjoint & self.globals;
+        let decisive = self.decisive.iter().map(|param| scalars[param.index()]);
+        let mut state = self.state();
+        let is_same = |answer: &&Answer| {
+            (&answer.geometry, answer.disjoint) == (geometry, disjoint)
+                && decisive.clone().eq(answer.decisive.iter().copied())
+        };
+        if let Some(answer) = state.answers.iter().find(is_same) {
+            return answer.variant;
+        }
+        let variant = self.choose(&mut state, geometry, scalars, disjoint);
+        state.answers.truncate(REMEMBERED - 1);
+        state.answers.push_front(Answer {
+            geometry: *geometry,
+            disjoint,
+            decisive: decisive.collect(),
+            variant,
+        });
+        variant
     }
 
     /// The code of a variant, ready for a back end.
-    pub fn kernel(&self, _variant: Variant) -> Kernel {
-        let mut kernel = self.kernel.clone();
+    ///
+    /// # Panics
+    /// If another specialiser selected the variant.
+    pub fn kernel(&self, variant: Variant) -> Kernel {
+        let mut kernel = match variant.index().checked_sub(1) {
+            None => self.general.clone(),
+            Some(position) => {
+                let state = self.state();
+                let special = &state.variants[position];
+                let mut kernel = state.shapes[special.shape].kernel.clone();
+                apply::apply(&mut kernel, &special.doubts, self.options.narrow_indices);
+                kernel
+            }
+        };
+        if !self.options.checks {
+            remove_checks(&mut kernel.body);
+        }
+        passes::optimise(&mut kernel);
         passes::converge(&mut kernel);
         kernel
     }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn choose(
+        &self,
+        state: &mut State,
+        geometry: &Geometry,
+        scalars: &[u64],
+        disjoint: u64,
+    ) -> Variant {
+        let mut inputs = Inputs { geometry, params: self.general.params.table(None) };
+        for &param in &self.decisive {
+            inputs.params[param] = Some(scalars[param.index()]);
+        }
+        let fits = |extents: [u64; 3]| extents.iter().all(|&extent| u32::try_from(extent).is_ok());
+        let group_size = geometry
+            .local
+            .filter(|&local| fits(local))
+            .map(|local| local.map(|extent| extent as u32));
+        let pins = self.pinnable.iter().filter_map(|&(param, limit)| {
+            inputs.params[param]
+                .filter(|&bits| bits <= limit && state.may_pin(param, bits))
+                .map(|bits| (param, bits))
+        });
+        let exact = Shape { disjoint, group_size, pins: pins.collect() };
+        let shared = Shape { disjoint, ..Shape::default() };
+        let most = Variant::LIMIT - 1;
+        self.variant_of(state, exact, &inputs, most - SHARED_VARIANTS)
+            .or_else(|| self.variant_of(state, shared, &inputs, most))
+            .unwrap_or(Variant::GENERAL)
+    }
+
+    /// The best variant of a shape for a launch, which is a new one only while there are under `most`.
+    fn variant_of(
+        &self,
+        state: &mut State,
+        shape: Shape,
+        inputs: &Inputs<'_>,
+        most: usize,
+    ) -> Option<Variant> {
+        let has_room = state.variants.len() < most;
+        let position = match state.shapes.iter().position(|shaped| shaped.shape == shape) {
+            Some(position) => position,
+            None if has_room && state.shapes.len() < most => {
+                state.shapes.push(Shaped::new(&self.general, shape, self.options.narrow_indices));
+                state.shapes.len() - 1
+            }
+            None => return None,
+        };
+        let shaped = &state.shapes[position];
+        let mut doubts = shaped.doubts(inputs)?;
+        let siblings =
+            || state.variants.iter().enumerate().filter(|(_, special)| special.shape == position);
+        let forgone = |special: &Special| {
+            special.doubts.difference(&doubts).intersection(&shaped.valuable).count()
+        };
+        let valid = siblings().filter(|(_, special)| doubts.is_subset(&special.doubts));
+        match valid.map(|(index, special)| (forgone(special), index)).min() {
+            Some((forgone, index)) if forgone == 0 || !has_room => {
+                return Some(Variant::special(index));
+            }
+            _ if !has_room => return None,
+            _ => {}
+        }
+        // A lesser claim that has failed once is given up, so that variants soon stop multiplying.
+        siblings()
+            .for_each(|(_, special)| doubts.union(&special.doubts.difference(&shaped.valuable)));
+        state.variants.push(Special { shape: position, doubts });
+        Some(Variant::special(state.variants.len() - 1))
+    }
+}
+
+impl State {
+    fn may_pin(&self, param: Param, bits: u64) -> bool {
+        let pins = self.shapes.iter().flat_map(|shaped| &shaped.shape.pins);
+        let mut values: Vec<_> = pins.filter(|pin| pin.0 == param).map(|pin| pin.1).collect();
+        values.sort_unstable();
+        values.dedup();
+        values.contains(&bits) || values.len() < VALUES_PER_PIN
+    }
+}
+
+/// The integer parameters that decide a check, a branch, a count, an address or a division.
+fn decisive_params(kernel: &Kernel) -> Vec<Param> {
+    let decides = slice(kernel, |instruction, roots| match *instruction {
+        Instruction::Check { condition, .. } | Instruction::If { condition, .. } => {
+            roots.push(condition)
+        }
+        Instruction::For { count, .. } => roots.push(count),
+        Instruction::Let(_, Op::Binary(op, a, b)) if op.is_division() => roots.extend([a, b]),
+        _ => roots.extend(instruction.address().map(|at| at.index)),
+    });
+    let mut params = Vec::new();
+    walk(&kernel.body, &mut |statement| match statement.instruction {
+        Instruction::Let(value, Op::Param(param))
+            if decides[value] && kernel.params[param].is_int() =>
+        {
+            params.push(param)
+        }
+        _ => {}
+    });
+    params
+}
+
+fn remove_checks(block: &mut Block) {
+    block.retain(|statement| !matches!(statement.instruction, Instruction::Check { .. }));
+    block
+        .iter_mut()
+        .flat_map(|statement| statement.instruction.blocks_mut())
+        .for_each(remove_checks);
 }

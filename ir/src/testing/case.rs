@@ -1,6 +1,7 @@
 //! A kernel with its inputs, and the judge of what a device made of them.
 
 use super::{Argument, Launch, Outcome, interpret, random};
+use crate::specialise::{Options, Specialiser};
 use crate::{Failure, Instruction, Kernel, walk};
 
 /// What random kernels may hold.
@@ -59,6 +60,16 @@ impl Case {
                 return case;
             }
         }
+    }
+
+    /// The kernel as a queue would give it to a back end: specialised for this launch.
+    pub fn specialised(&self) -> Kernel {
+        let specialiser = Specialiser::new(self.kernel.clone(), Options::default());
+        specialiser.kernel(specialiser.select(
+            &self.launch.geometry,
+            &self.launch.scalars,
+            u64::MAX,
+        ))
     }
 
     /// Tells what is wrong with the arguments and the failure that a run left, if anything is.

@@ -7,7 +7,7 @@ mod names;
 mod parse;
 mod print;
 
-#[cfg(feature = "testing")]
+#[cfg(any(test, feature = "testing"))]
 pub(crate) use names::Named;
 pub use parse::ParseError;
 pub(crate) use print::Line;

@@ -3,6 +3,8 @@
 mod converge;
 mod gpu;
 mod names;
+mod optimise;
+mod specialise;
 mod text;
 mod verify;
 
@@ -55,4 +57,9 @@ fn assert_equivalent(case: &Case, changed: &Kernel) {
             case.kernel, changed.name
         );
     }
+}
+
+/// How often a word occurs in a kernel's text.
+fn count(kernel: &Kernel, word: &str) -> usize {
+    kernel.to_string().split_whitespace().filter(|&other| other == word).count()
 }

@@ -1,0 +1,88 @@
+//! Replaces division by constants with multiplication, and fuses float operations where allowed.
+//!
+//! It runs last, since range analysis understands a division better than what replaces it.
+
+use std::mem;
+
+use crate::BinaryOp::{
+    Add, FAdd, FMul, FSub, Mul, SDiv, SRem, SShr, Sub, UDiv, UMulHigh, URem, UShr, Xor,
+};
+use crate::builder::{Builder, Emit};
+use crate::{BinaryOp, Constant, FloatMode, Instruction, Kernel, Op, UnaryOp, Value, walk};
+
+/// Tells whether anything changed.
+pub(super) fn reduce(kernel: &mut Kernel) -> bool {
+    let (definitions, fuses) = (kernel.definitions(), kernel.floats == FloatMode::Fast);
+    let mut uses = kernel.values.table(0);
+    walk(&kernel.body, &mut |statement| statement.instruction.operands(|value| uses[value] += 1));
+    let product = |value: Value| match definitions[value] {
+        Some(Op::Binary(FMul, a, b)) if fuses && uses[value] == 1 => Some((a, b)),
+        _ => None,
+    };
+
+    let (body, mut changed) = (mem::take(&mut kernel.body), false);
+    let mut builder = Builder::new(kernel);
+    builder.rewrite(body, &mut |builder, instruction| {
+        let Instruction::Let(value, Op::Binary(op, a, b)) = instruction else {
+            return builder.push(instruction);
+        };
+        let ty = builder.ty(value);
+        let mut negated = |value| builder.value(ty, Op::Unary(UnaryOp::FNeg, value));
+        let reduced = match (op, product(a), product(b), definitions[b]) {
+            (FAdd, Some((x, y)), ..) => Op::MulAdd(x, y, b),
+            (FAdd, _, Some((x, y)), _) => Op::MulAdd(x, y, a),
+            (FSub, Some((x, y)), ..) => Op::MulAdd(x, y, negated(b)),
+            (FSub, _, Some((x, y)), _) => Op::MulAdd(negated(x), y, a),
+            (SDiv | UDiv | SRem | URem, _, _, Some(Op::Constant(divisor)))
+                if divisor.bits() != 0 =>
+            {
+                divide(builder, op, a, divisor)
+            }
+            _ => return builder.push(instruction),
+        };
+        changed = true;
+        builder.push(Instruction::Let(value, reduced));
+    });
+    builder.finish();
+    changed
+}
+
+fn divide(builder: &mut Builder<'_>, op: BinaryOp, dividend: Value, divisor: Constant) -> Op {
+    let quotient = if matches!(op, UDiv | URem) {
+        unsigned_quotient(builder, dividend, divisor.bits())
+    } else {
+        // With `sign` all ones or all zeros, `(x ^ sign) - sign` is `-x` or `x`.
+        let sign = builder.binary_with(SShr, dividend, (divisor.ty().bits() - 1).into());
+        let flipped = builder.binary(Xor, dividend, sign);
+        let magnitude = builder.binary(Sub, flipped, sign);
+        let quotient = unsigned_quotient(builder, magnitude, divisor.signed().unsigned_abs());
+        let sign = if divisor.signed() < 0 { builder.not(sign) } else { sign };
+        let flipped = builder.binary(Xor, quotient, sign);
+        builder.binary(Sub, flipped, sign)
+    };
+    match op {
+        UDiv | SDiv => Op::Binary(Add, quotient, builder.constant(divisor.ty(), 0)),
+        _ => Op::Binary(Sub, dividend, builder.binary_with(Mul, quotient, divisor.bits())),
+    }
+}
+
+/// After Granlund and Montgomery, "Division by invariant integers using multiplication".
+fn unsigned_quotient(builder: &mut Builder<'_>, dividend: Value, divisor: u64) -> Value {
+    let (width, shift) = (builder.ty(dividend).bits(), divisor.ilog2());
+    if divisor.is_power_of_two() {
+        return builder.binary_with(UShr, dividend, shift.into());
+    }
+    let (divisor, scale) = (u128::from(divisor), 1u128 << (width + shift));
+    let factor = scale.div_ceil(divisor);
+    let scaled = if factor * divisor - scale <= 1 << shift {
+        builder.binary_with(UMulHigh, dividend, factor as u64)
+    } else {
+        // The factor needs one bit more than the type has, and its top bit is added separately.
+        let factor = (((2 << shift) - divisor) << width) / divisor + 1;
+        let high = builder.binary_with(UMulHigh, dividend, factor as u64);
+        let rest = builder.binary(Sub, dividend, high);
+        let half = builder.binary_with(UShr, rest, 1);
+        builder.binary(Add, high, half)
+    };
+    builder.binary_with(UShr, scaled, shift.into())
+}

@@ -1,0 +1,196 @@
+use std::sync::Arc;
+
+use syclone_ir::debug::{DebugInfo, DebugLevel};
+use syclone_ir::passes::optimise;
+use syclone_ir::testing::{Case, interpret};
+use syclone_ir::{Arena, Instruction, Kernel, LocationId, Space, walk, walk_mut};
+
+use crate::{assert_equivalent, count, kernel, launch, random_cases, words};
+
+fn naive(body: &str) -> Kernel {
+    kernel(&format!(
+        "kernel k range 1 {{ param n: i64; var x: i64
+           memory a: global; memory b: global; memory own: global disjoint
+           memory array: private 32; memory table: constant #05000000000000000700000000000000
+           i: i64 = global_id x; n: i64 = param n; zero: i64 = const 0; one: i64 = const 1; {body} }}"
+    ))
+}
+
+fn optimised(body: &str) -> Kernel {
+    let mut kernel = naive(body);
+    optimise(&mut kernel);
+    kernel.verify().unwrap();
+    kernel
+}
+
+/// The statements in the bodies of loops, as text.
+fn inside_loops(kernel: &Kernel) -> Kernel {
+    let mut inside = Kernel { body: Vec::new(), ..kernel.clone() };
+    walk(&kernel.body, &mut |statement| {
+        if let Instruction::For { body, .. } | Instruction::Loop { body, .. } =
+            &statement.instruction
+        {
+            inside.body.extend(body.iter().cloned());
+        }
+    });
+    inside
+}
+
+#[test]
+fn a_helper_with_an_early_return_becomes_a_selection() {
+    let kernel = optimised(
+        "scope call { small: bool = ult i, n; if small { set x, i; break call } set x, n; break call }
+         result: i64 = get x; store a[i * 8], result",
+    );
+    assert_eq!(
+        ["select", "scope", "if", "var"].map(|word| count(&kernel, word)),
+        [1, 0, 0, 0],
+        "{kernel}"
+    );
+}
+
+#[test]
+fn a_check_that_a_condition_or_another_check_implies_goes() {
+    let kernel = optimised(
+        "scope all { out: bool = ule n, i; if out { break all }
+           inside: bool = ult i, n; check inside site 0
+           far: bool = ult one, i; check far site 1; again: bool = ult one, i; check again site 2 }",
+    );
+    assert_eq!(count(&kernel, "check"), 1, "{kernel}");
+    assert!(kernel.to_string().contains("site 1"));
+}
+
+#[test]
+fn a_branch_that_only_fails_is_a_check() {
+    let kernel =
+        optimised("bad: bool = eq i, n; if bad { no: bool = const false; check no site 0, i }");
+    assert_eq!(["if", "check", "ne"].map(|word| count(&kernel, word)), [0, 1, 1], "{kernel}");
+}
+
+#[test]
+fn a_load_is_repeated_only_if_its_memory_may_have_changed() {
+    let loads = |between: &str| {
+        let body = format!(
+            "first: i64 = load a[i * 8]; {between}; second: i64 = load a[i * 8]
+                            sum: i64 = add first, second; store own[i * 8], sum"
+        );
+        count(&optimised(&body), "load")
+    };
+    assert_eq!(loads("store own[n * 8], one"), 1);
+    assert_eq!(loads("store a[i * 8], one"), 1);
+    assert_eq!(loads("store b[n * 8], one"), 2);
+    assert_eq!(loads("fence seq_cst"), 2);
+    assert_eq!(loads("odd: bool = eq i, one; if odd { store a[i * 8], one }"), 2);
+}
+
+#[test]
+fn invariant_checks_and_loads_leave_a_loop_but_not_its_guard() {
+    let kernel = optimised(
+        "for l k: i64 in n { ok: bool = ult i, one; check ok site 0; scale: i64 = load a[i * 8]
+           square: i64 = mul scale, scale; term: i64 = mul square, k; store own[k * 8], term }",
+    );
+    assert_eq!(
+        ["check", "load", "mul"].map(|word| count(&inside_loops(&kernel), word)),
+        [0, 0, 1],
+        "{kernel}"
+    );
+    let failures =
+        |n| interpret(&kernel, &launch(2, None, &[n], &[&[3], &[], &[0]])).unwrap().failures.len();
+    assert_eq!([failures(0), failures(1)], [0, 1]);
+}
+
+#[test]
+fn a_load_stays_in_a_loop_that_may_write_it() {
+    let kernel = optimised("for l k: i64 in n { seen: i64 = load a[i * 8]; store b[k * 8], seen }");
+    assert_eq!(count(&inside_loops(&kernel), "load"), 1, "{kernel}");
+}
+
+#[test]
+fn short_loops_unroll_and_their_arrays_and_tables_disappear() {
+    let kernel = optimised(
+        "two: i64 = const 2
+         for l k: i64 in two { weight: i64 = load table[k * 8]; term: i64 = mul weight, i; store array[k * 8], term }
+         for l k: i64 in two { term: i64 = load array[k * 8]; sum: i64 = get x; sum: i64 = add sum, term; set x, sum }
+         sum: i64 = get x; store a[i * 8], sum",
+    );
+    assert_eq!(["for", "load", "store"].map(|word| count(&kernel, word)), [0, 0, 1], "{kernel}");
+    let is_gone = |space: &Space| space.is_argument() || *space == Space::Private { bytes: 0 };
+    assert!(kernel.memories.iter().all(|(_, memory)| is_gone(&memory.space)));
+    let outcome = interpret(&kernel, &launch(3, None, &[0], &[&[0; 3], &[], &[]])).unwrap();
+    assert_eq!(words(&outcome.arguments[0]), [0, 12, 24]);
+}
+
+#[test]
+fn every_byte_divides_by_every_constant() {
+    for op in ["udiv", "urem", "sdiv", "srem"] {
+        let divisions: String = (1..255)
+            .map(|d| {
+                format!("d: i8 = const {d}; q: i8 = {op} byte, d; store out[i * 256 + {d}], q\n")
+            })
+            .collect();
+        let text = format!(
+            "kernel k range 1 {{ memory out: global; i: i64 = global_id x; byte: i8 = truncate i; {divisions} }}"
+        );
+        let case = Case::new(kernel(&text), launch(256, None, &[], &[&[0; 256 * 32]]));
+        let mut reduced = case.kernel.clone();
+        optimise(&mut reduced);
+        assert_eq!(count(&reduced, op), 0);
+        assert_equivalent(&case, &reduced);
+    }
+}
+
+#[test]
+fn floats_are_rewritten_only_where_that_is_exact_or_allowed() {
+    let strict = naive(
+        "f: f64 = load a[i * 8]; three: f64 = const 3.0; four: f64 = const 4.0; nought: f64 = const 0.0
+         third: f64 = fdiv f, three; quarter: f64 = fdiv f, four; sum: f64 = fadd third, quarter
+         sum: f64 = fadd sum, nought; store a[i * 8], sum",
+    );
+    let fast = kernel(&strict.to_string().replace("strict", "fast"));
+    for (mut kernel, counts) in [(strict, [1, 2, 0]), (fast, [0, 1, 1])] {
+        optimise(&mut kernel);
+        assert_eq!(
+            ["fdiv", "fadd", "mul_add"].map(|word| count(&kernel, word)),
+            counts,
+            "{kernel}"
+        );
+    }
+}
+
+#[test]
+fn full_debug_information_stops_the_optimiser() {
+    let mut kernel = naive("unused: i64 = add i, zero");
+    let (level, entry) = (DebugLevel::Full, LocationId(0));
+    let (locations, scopes, types) = (Arena::default(), Arena::default(), Arena::default());
+    kernel.debug =
+        Some(Arc::new(DebugInfo { level, entry, locations, scopes, types, variables: Vec::new() }));
+    let before = kernel.clone();
+    optimise(&mut kernel);
+    assert_eq!(kernel, before);
+}
+
+#[test]
+fn locations_survive_and_change_no_instruction() {
+    for mut case in random_cases().take(30) {
+        let (plain, mut lines) = (case.specialised(), 0..);
+        walk_mut(&mut case.kernel.body, &mut |statement| {
+            statement.location = lines.next().map(LocationId)
+        });
+        let located = case.specialised();
+        assert_eq!(located.code_hash(), plain.code_hash());
+        walk(&located.body, &mut |statement| {
+            let is_visible = statement.instruction.address().is_some()
+                || matches!(statement.instruction, Instruction::Check { .. });
+            assert!(statement.location.is_some() || !is_visible, "{statement:?}");
+        });
+    }
+}
+
+#[test]
+fn random_kernels_keep_their_meaning() {
+    for case in random_cases() {
+        let mut kernel = case.kernel.clone();
+        optimise(&mut kernel);
+        assert_equivalent(&case, &kernel);
+    }
+}

@@ -1,0 +1,199 @@
+use std::collections::HashSet;
+
+use syclone_ir::specialise::{Options, Specialiser, Variant};
+use syclone_ir::testing::interpret;
+use syclone_ir::{Geometry, Instruction, Kernel, Site, Type, walk};
+
+use crate::{assert_equivalent, count, kernel, launch, random_cases};
+
+fn range(global: [u64; 3]) -> Geometry {
+    Geometry { global, local: None }
+}
+
+fn specialised(kernel: &Kernel, geometry: Geometry, scalars: &[u64]) -> Kernel {
+    let specialiser = Specialiser::new(kernel.clone(), Options::default());
+    let kernel = specialiser.kernel(specialiser.select(&geometry, scalars, u64::MAX));
+    kernel.verify().unwrap();
+    kernel
+}
+
+fn has_narrow_indices(kernel: &Kernel) -> bool {
+    !kernel.contains(|instruction| {
+        instruction.address().is_some_and(|at| kernel.values[at.index] != Type::I32)
+    })
+}
+
+fn sites(kernel: &Kernel) -> Vec<u32> {
+    let mut sites = Vec::new();
+    walk(&kernel.body, &mut |statement| {
+        if let Instruction::Check { site, .. } = statement.instruction {
+            sites.push(site.0);
+        }
+    });
+    sites
+}
+
+/// A kernel on one array of `len` words, with a second parameter `n`.
+fn on_array(body: &str) -> Kernel {
+    kernel(&format!(
+        "kernel k range 1 {{ param len: i64; param n: i64; memory data: global; var x: i64
+           i: i64 = global_id x; len: i64 = param len; n: i64 = param n
+           zero: i64 = const 0; one: i64 = const 1; {} }}",
+        body.replace(
+            "ACCESS",
+            "ok: bool = ult at, len; check ok site 0, at; store data[at * 8], i"
+        )
+    ))
+}
+
+#[test]
+fn a_check_goes_exactly_when_the_launch_proves_it() {
+    // Each body with the least length that is safe, for 100 items and `n` of 7.
+    let cases = [
+        ("at: i64 = add i, zero; ACCESS", 100),
+        ("at: i64 = add i, n; ACCESS", 107),
+        ("at: i64 = urem i, n; ACCESS", 7),
+        ("at: i64 = sub i, one; inner: bool = ne i, zero; if inner { ACCESS }", 99),
+        ("scope all { out: bool = ule n, i; if out { break all } at: i64 = mul i, i; ACCESS }", 37),
+        ("row: i64 = mul i, n; for l k: i64 in n { at: i64 = add row, k; ACCESS }", 700),
+        (
+            "first: bool = eq i, zero; left: i64 = sub i, one; at: i64 = select first, n, left; ACCESS",
+            99,
+        ),
+        (
+            "word: i64 = load data[zero * 8]; by: i64 = const 56; at: i64 = ushr word, by; ACCESS",
+            256,
+        ),
+        (
+            "set x, i; end: i64 = const 1000
+             loop l { at: i64 = get x; done: bool = ule end, at; if done { break l }
+                      ACCESS; next: i64 = add at, n; set x, next }",
+            1000,
+        ),
+        (
+            "small: i32 = truncate i; three: i32 = const 3; moved: i32 = sub small, three
+             nought: i32 = const 0; inside: bool = sle nought, moved
+             if inside { at: i64 = sign_extend moved; ACCESS }",
+            97,
+        ),
+    ];
+    for (body, least) in cases {
+        let safe = specialised(&on_array(body), range([100, 1, 1]), &[least, 7]);
+        assert!(sites(&safe).is_empty() && has_narrow_indices(&safe), "{body}\n{safe}");
+
+        let short = specialised(&on_array(body), range([100, 1, 1]), &[least - 1, 7]);
+        let data = vec![u64::MAX; least as usize - 1];
+        let outcome = interpret(&short, &launch(100, None, &[least - 1, 7], &[&data])).unwrap();
+        let failure = outcome.failures.first().map(|failure| (failure.site, failure.values[0]));
+        assert_eq!(failure, Some((Site(0), least - 1)), "{body}");
+    }
+}
+
+#[test]
+fn a_stencil_is_proved_by_its_border_test() {
+    let stencil = kernel(
+        "kernel k range 2 { param rows: i64; param cols: i64; memory grid: global; var border: bool
+           c: i64 = global_id x; r: i64 = global_id y; rows: i64 = param rows; cols: i64 = param cols
+           zero: i64 = const 0; one: i64 = const 1; yes: bool = const true
+           top: bool = eq r, zero
+           if top { set border, yes } else { last: i64 = sub cols, one; right: bool = eq c, last; set border, right }
+           border: bool = get border
+           if border { } else {
+             up: i64 = sub r, one; next: i64 = add c, one
+             a: bool = ult up, rows; check a site 0; b: bool = ult next, cols; check b site 1
+             down: i64 = add r, one; d: bool = ult down, rows; check d site 2
+             row: i64 = mul up, cols; at: i64 = add row, next; store grid[at * 8], one
+           } }",
+    );
+    let kernel = specialised(&stencil, range([64, 32, 1]), &[32, 64]);
+    assert_eq!(sites(&kernel), [2], "the last row is not guarded");
+    assert!(has_narrow_indices(&kernel));
+}
+
+#[test]
+fn a_tree_reduction_unrolls_for_its_group_size() {
+    let tree = kernel(
+        "kernel k groups 1 { param len: i64; memory scratch: local; var half: i64
+           me: i64 = local_id x; size: i64 = local_range x; len: i64 = param len; two: i64 = const 2
+           set half, size
+           loop l {
+             whole: i64 = get half; half: i64 = udiv whole, two; set half, half
+             zero: i64 = const 0; done: bool = eq half, zero; if done { break l }
+             barrier
+             works: bool = ult me, half
+             if works { at: i64 = add me, half; ok: bool = ult at, len; check ok site 0
+                        other: i64 = load scratch[at * 8]; store scratch[me * 8], other }
+           } }",
+    );
+    let kernel =
+        specialised(&tree, Geometry { global: [1024, 1, 1], local: Some([256, 1, 1]) }, &[256]);
+    assert_eq!(
+        ["barrier", "loop", "check"].map(|word| count(&kernel, word)),
+        [8, 0, 0],
+        "{kernel}"
+    );
+}
+
+#[test]
+fn indices_past_two_to_the_31_stay_wide() {
+    let fill = on_array("at: i64 = add i, zero; ACCESS");
+    for (items, narrow) in [(1 << 31, true), ((1 << 31) + 1, false), (1 << 40, false)] {
+        let kernel = specialised(&fill, range([items, 1, 1]), &[items, 0]);
+        assert_eq!((has_narrow_indices(&kernel), sites(&kernel).len()), (narrow, 0), "{kernel}");
+    }
+}
+
+#[test]
+fn launches_of_many_sizes_share_a_variant() {
+    let specialiser = Specialiser::new(on_array("at: i64 = add i, n; ACCESS"), Options::default());
+    let select = |items, len| specialiser.select(&range([items, 1, 1]), &[len, items], 1);
+    let variants: HashSet<_> = (100..200).map(|items| select(items * 97, items * 200)).collect();
+    assert_eq!(variants.len(), 1);
+    assert!(!variants.contains(&select(100, 150)), "that launch must keep its check");
+    assert_eq!(select(3, 6), Variant::GENERAL);
+}
+
+#[test]
+fn a_divisor_is_a_constant_until_it_proves_changeable() {
+    let specialiser = Specialiser::new(on_array("at: i64 = urem i, n; ACCESS"), Options::default());
+    let select = |n| specialiser.select(&range([100, 1, 1]), &[100, n], 1);
+    assert_eq!(count(&specialiser.kernel(select(7)), "urem"), 0);
+    let variants: HashSet<_> = (8..50).map(select).collect();
+    assert_eq!(variants.len(), 2);
+    assert_eq!(sites(&specialiser.kernel(select(49))), []);
+}
+
+#[test]
+fn the_unsafe_switch_removes_what_is_not_proved() {
+    let gather = on_array("at: i64 = load data[i * 8]; ACCESS");
+    let specialiser =
+        Specialiser::new(gather.clone(), Options { checks: false, ..Options::default() });
+    assert_eq!(sites(&specialiser.kernel(Variant::GENERAL)), []);
+    assert_eq!(sites(&specialised(&gather, range([100, 1, 1]), &[100, 0])), [0]);
+}
+
+#[test]
+fn random_kernels_keep_their_meaning() {
+    for case in random_cases() {
+        assert_equivalent(&case, &case.specialised());
+    }
+}
+
+#[test]
+fn variants_made_for_other_launches_are_used_only_where_they_hold() {
+    let mut rng = fastrand::Rng::with_seed(0);
+    for case in random_cases() {
+        let options = Options { narrow_indices: rng.u8(..4) > 0, checks: true };
+        let specialiser = Specialiser::new(case.kernel.clone(), options);
+        for _ in 0..rng.usize(1..12) {
+            let (mut geometry, mut scalars) = (case.launch.geometry, case.launch.scalars.clone());
+            geometry.global[0] *= rng.u64(1..3);
+            for ((_, ty), scalar) in case.kernel.params.iter().zip(&mut scalars) {
+                *scalar = [rng.u64(..300), 1 << 33, *scalar][rng.usize(..8).min(2)] & ty.mask();
+            }
+            assert!(specialiser.select(&geometry, &scalars, u64::MAX).index() < Variant::LIMIT);
+        }
+        let variant = specialiser.select(&case.launch.geometry, &case.launch.scalars, u64::MAX);
+        assert_equivalent(&case, &specialiser.kernel(variant));
+    }
+}
