@@ -56,9 +56,9 @@ impl Module {
         // The driver takes no size, and reads what is not a cubin as a C string.
         binary.push(0);
         let mut handle = null_mut();
+        let image = binary.as_ptr().cast();
         // SAFETY: the image is whole, as the driver made it.
-        primary
-            .enter(|api| unsafe { api.cuModuleLoadData(&mut handle, binary.as_ptr().cast()) })?;
+        primary.enter(|api| unsafe { api.cuModuleLoadData(&mut handle, image) })?;
         exit::overtake_driver();
         Ok(Arc::new(Self { primary: primary.clone(), handle: Handle(handle) }))
     }

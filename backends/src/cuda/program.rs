@@ -83,8 +83,8 @@ impl CudaProgram {
     ) -> Result<()> {
         let (layout, local_align) = match &self.interface {
             Interface::Generated { layout, local_align } => (layout, *local_align),
-            // SAFETY: the caller's contract.
             Interface::Foreign(signature) => {
+                // SAFETY: the caller's contract.
                 return unsafe { signature.launch(&self.function, work, launch) };
             }
         };

@@ -29,10 +29,12 @@ fn intern<'k>(names: &mut Vec<&'k str>, name: &'k str) -> usize {
     })
 }
 
-/// Paths stay text. PTX is ASCII, and ptxas reads C's octal escapes.
+/// Paths stay text. A PTX string holds neither a quote nor anything outside ASCII, so those appear
+/// in octal, as nvcc writes them.
 fn escape(path: &str) -> String {
     let escape = |byte: u8| match byte {
-        b' '..=b'~' if !b"\"\\".contains(&byte) => char::from(byte).to_string(),
+        b'\\' => "/".into(),
+        b' '..=b'~' if byte != b'"' => char::from(byte).to_string(),
         _ => format!("\\{byte:03o}"),
     };
     path.bytes().filter(|&byte| byte != 0).map(escape).collect()

@@ -8,18 +8,16 @@
 //! - Misuse, such as a stale handle, a wrong current context or a call from a host function, ends
 //!   the process with a message, so that no `Drop` can swallow it.
 //!
-//! `SYCLONE_TEST_CUDA` holds the [`settings`], and [`control`] has functions for tests.
-#![expect(clippy::missing_safety_doc, reason = "`cuda.h` defines the functions")]
-#![allow(missing_docs)]
+//! `SYCLONE_TEST_CUDA` holds the `settings`, and `control` has functions for tests.
 
 mod call;
 mod context;
-pub mod control;
+mod control;
 mod device;
 mod event;
 mod launch;
 mod memory;
 mod module;
 mod objects;
-pub mod settings;
+mod settings;
 mod stream;

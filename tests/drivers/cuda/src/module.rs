@@ -94,14 +94,14 @@ pub unsafe extern "C" fn cuLinkAddData_v2(
     data: *const u8,
     bytes: usize,
     _name: *const c_char,
-    options: u32,
+    count: u32,
     _options: *const u32,
     _values: *mut usize,
 ) -> Status {
     call("cuLinkAddData", || {
         let link = objects::get::<Link>(link)?;
         let mut binary = link.binary.lock();
-        require(kind == INPUT_PTX && options == 0 && binary.is_empty(), "one PTX input is known")?;
+        require(kind == INPUT_PTX && count == 0 && binary.is_empty(), "one PTX input is known")?;
         // SAFETY: the caller gives so many bytes.
         let data = unsafe { std::slice::from_raw_parts(data, bytes) };
         let text = CStr::from_bytes_with_nul(data)

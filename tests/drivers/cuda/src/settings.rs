@@ -19,6 +19,8 @@ pub struct Settings {
     pub init: usize,
     /// If not zero, misuse gives an error and the process goes on.
     pub lenient: usize,
+    /// If not zero, queries see only what a wait has seen, so that every run makes the same calls.
+    pub late: usize,
 }
 
 pub(crate) static SETTINGS: LazyLock<Settings> = LazyLock::new(|| {
@@ -31,6 +33,7 @@ pub(crate) static SETTINGS: LazyLock<Settings> = LazyLock::new(|| {
         max_threads: 1024,
         init: 0,
         lenient: 0,
+        late: 0,
     };
     let text = std::env::var("SYCLONE_TEST_CUDA").unwrap_or_default();
     for setting in text.split(',').filter(|setting| !setting.is_empty()) {
@@ -42,6 +45,7 @@ pub(crate) static SETTINGS: LazyLock<Settings> = LazyLock::new(|| {
             "memory" => &mut settings.memory,
             "max_grid" => &mut settings.max_grid,
             "max_threads" => &mut settings.max_threads,
+            "late" => &mut settings.late,
             "init" => &mut settings.init,
             "lenient" => &mut settings.lenient,
             _ => panic!("SYCLONE_TEST_CUDA has no setting `{name}`"),

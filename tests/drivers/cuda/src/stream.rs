@@ -10,6 +10,7 @@ use crate::call::{IN_HOST_FUNCTION, NOT_READY, OUT_OF_MEMORY, Outcome, Status, c
 use crate::context::{self, Context};
 use crate::control;
 use crate::objects::{self, Handle};
+use crate::settings::SETTINGS;
 
 const QUEUE_LENGTH: usize = 1024;
 
@@ -20,17 +21,19 @@ pub(crate) struct Progress {
     context: Arc<Context>,
     ended: Mutex<u64>,
     changed: Condvar,
+    awaited: AtomicU64,
 }
 
 impl Progress {
     pub fn query(&self, commands: u64) -> Outcome {
-        let ended = *self.ended.lock();
+        let ended = if SETTINGS.late == 0 { *self.ended.lock() } else { self.awaited.load(SeqCst) };
         self.context.health()?;
         if ended < commands { Err(NOT_READY) } else { Ok(()) }
     }
 
     pub fn wait(&self, commands: u64) -> Outcome {
         self.changed.wait_while(&mut self.ended.lock(), |ended| *ended < commands);
+        self.awaited.fetch_max(commands, SeqCst);
         self.context.health()
     }
 }
@@ -63,7 +66,8 @@ pub extern "C" fn cuStreamCreate(to: Option<&mut Handle>, flags: u32) -> Status 
     call("cuStreamCreate", || {
         require(flags <= 1, "unknown flags")?;
         let context = context::current()?;
-        let progress = Arc::new(Progress { context, ended: 0.into(), changed: Condvar::new() });
+        let (ended, changed, awaited) = Default::default();
+        let progress = Arc::new(Progress { context, ended, changed, awaited });
         let (queue, commands) = sync_channel::<Command>(QUEUE_LENGTH);
         let stream = Stream { progress: progress.clone(), queue: queue.into(), pushed: 0.into() };
         let run = move || {

@@ -1,0 +1,80 @@
+//! Small grids, small blocks, little memory and a queue that can block.
+
+use syclone_backends::{Error, MemoryKind, Ticket};
+use syclone_ir::Geometry;
+
+use crate::driver::{self, on_driver};
+use crate::rig::{ADD_IDS, Rig, download, launch, range, upload, whole};
+
+#[test]
+fn a_range_past_the_grid_on_every_axis_runs_each_item_once() {
+    on_driver("max_grid=2,max_threads=48", || {
+        let rig = Rig::open(0, false).unwrap();
+        let (program, items) = (rig.build(ADD_IDS).unwrap(), 131 * 7 * 5);
+        assert_eq!(program.max_group_size(), 48);
+        let memory = rig.words(&vec![0; items]).unwrap();
+        let fault = rig.run(launch(&program, range([131, 7, 5]), &[u64::MAX], &[whole(&memory)]));
+        assert_eq!(fault, Ok(None));
+        assert!(rig.read(&memory, items).unwrap().into_iter().eq(0..items as u64));
+    });
+}
+
+#[test]
+fn a_group_past_the_kernel_or_the_device_is_refused_in_the_users_order() {
+    on_driver("max_threads=256", || {
+        let rig = Rig::open(0, false).unwrap();
+        let program = rig.build("kernel idle groups 3 { barrier }").unwrap();
+        for (local, shown) in [([1, 1, 65], "[65, 1, 1]"), ([257, 1, 1], "[1, 1, 257]")] {
+            let geometry = Geometry { global: local, local: Some(local) };
+            let outcome = rig.run(launch(&program, geometry, &[], &[]));
+            assert!(matches!(&outcome, Err(Error::Unsupported(text)) if text.contains(shown)));
+        }
+    });
+}
+
+#[test]
+fn freed_memory_is_reused_and_given_back_when_the_device_is_full() {
+    on_driver("memory=80000", || {
+        let rig = Rig::open(0, false).unwrap();
+        let address = |bytes| rig.allocate(MemoryKind::Device, bytes).map(|memory| memory.native());
+        let (first, objects) = (address(9000), driver::live_objects());
+        assert_eq!((address(8500), driver::live_objects()), (first, objects));
+        address(80_000).unwrap();
+        let refusal = address(80_001);
+        assert!(matches!(&refusal, Err(Error::OutOfMemory(text)) if text.contains("80001 bytes")));
+        assert_eq!(driver::live_objects(), objects - 1);
+    });
+}
+
+#[test]
+fn a_stalled_stream_is_full_before_it_blocks_and_transfers_keep_their_order() {
+    on_driver("", || {
+        let rig = Rig::open(0, true).unwrap();
+        let (program, memory) = (rig.build(ADD_IDS).unwrap(), rig.words(&[0; 2]).unwrap());
+        let copy = rig.words(&[0; 2]).unwrap();
+        let (mut host, mut last, mut rounds) = ([0; 2], Ticket::default(), 0);
+
+        driver::pause(true);
+        while !rig.stream.is_full() {
+            // Each upload must see the download before it, which has not run yet.
+            rig.enqueue(upload(&host, &memory)).unwrap();
+            rig.enqueue(launch(&program, range([2, 1, 1]), &[9], &[whole(&memory)])).unwrap();
+            rig.enqueue(download(&memory, &mut host)).unwrap();
+            last = rig.enqueue(upload(&host, &copy)).unwrap();
+            rounds += 1;
+        }
+        assert_eq!(rig.stream.poll(&mut Vec::new()).0, last.0 - 4 * rounds);
+        driver::pause(false);
+        assert_eq!(rig.finish(last), []);
+        assert_eq!(rig.read(&copy, 2).unwrap(), [0, rounds]);
+    });
+}
+
+#[test]
+fn a_transfer_larger_than_the_staging_buffer_arrives_whole() {
+    on_driver("", || {
+        let rig = Rig::open(0, false).unwrap();
+        let words = Vec::from_iter(0..(4 << 20) + 77);
+        assert!(rig.read(&rig.words(&words).unwrap(), words.len()).unwrap() == words);
+    });
+}
