@@ -11,7 +11,11 @@ use crate::module::{Id, Module};
 impl Module {
     pub(crate) fn unary(&mut self, op: UnaryOp, ty: Type, x: Id) -> Id {
         let function = match op {
-            UnaryOp::Not if ty == Type::Bool => return self.op(Op::LogicalNot, ty, [x]),
+            UnaryOp::Not if ty == Type::Bool => {
+                // Intel's GPU compiler, as Debian 12 has it, fails on `OpLogicalNot`.
+                let yes = self.int(ty, 1);
+                return self.op(Op::LogicalNotEqual, ty, [x, yes]);
+            }
             UnaryOp::Not => return self.op(Op::Not, ty, [x]),
             UnaryOp::FNeg => return self.op(Op::FNegate, ty, [x]),
             UnaryOp::CountOnes => Std::popcount,

@@ -6,6 +6,7 @@
 
 use std::collections::HashMap;
 
+use rspirv::binary::{Consumer, ParseAction, parse_words};
 use rspirv::dr::{self, Instruction, Operand};
 use rspirv::spirv::{
     AddressingModel, Capability, ExecutionModel, MAGIC_NUMBER, MemoryModel, Op, StorageClass, Word,
@@ -69,13 +70,14 @@ impl Summary {
 
 /// Checks the contents of a `.spv` file.
 pub fn inspect(bytes: &[u8]) -> Result<Summary, Malformed> {
-    let words = framed_words(bytes)?;
-    let module = dr::load_words(&words).or_else(|error| refuse(error.to_string()))?;
+    let module = parse(bytes)?;
+    let (version, bound) =
+        module.header.as_ref().map_or(((1, 0), 0), |header| (header.version(), header.bound));
     let model = [AddressingModel::Physical64.into(), MemoryModel::OpenCL.into()];
     if module.memory_model.as_ref().is_none_or(|declared| declared.operands != model) {
         return refuse("it is not in the OpenCL flavour with 64-bit addresses");
     }
-    let definitions = Definitions::collect(&module, words[3])?;
+    let definitions = Definitions::collect(&module, bound)?;
     module.all_inst_iter().try_for_each(|instruction| definitions.check(instruction))?;
 
     let kernels = module.entry_points.iter().map(|entry| definitions.signature(&module, entry));
@@ -88,8 +90,49 @@ pub fn inspect(bytes: &[u8]) -> Result<Summary, Malformed> {
             [Operand::Capability(capability)] => Some(capability),
             _ => None,
         });
-    let [_, minor, major, _] = words[1].to_le_bytes();
-    Ok(Summary { version: (major, minor), kernels, capabilities: capabilities.collect() })
+
+    Ok(Summary { version, kernels, capabilities: capabilities.collect() })
+}
+
+/// Reads a module by the grammar alone.
+#[doc(hidden)]
+pub fn parse(bytes: &[u8]) -> Result<dr::Module, Malformed> {
+    let mut reader = Reader::default();
+    parse_words(framed_words(bytes)?, &mut reader).or_else(|error| refuse(error.to_string()))?;
+    let mut module = reader.loader.module();
+    module.types_global_values.extend(reader.descriptions);
+    Ok(module)
+}
+
+/// rspirv's loader, which alone would refuse debug information outside functions.
+#[derive(Default)]
+struct Reader {
+    loader: dr::Loader,
+    descriptions: Vec<Instruction>,
+    past_globals: bool,
+}
+
+impl Consumer for Reader {
+    fn initialize(&mut self) -> ParseAction {
+        self.loader.initialize()
+    }
+
+    fn finalize(&mut self) -> ParseAction {
+        self.loader.finalize()
+    }
+
+    fn consume_header(&mut self, header: dr::ModuleHeader) -> ParseAction {
+        self.loader.consume_header(header)
+    }
+
+    fn consume_instruction(&mut self, instruction: Instruction) -> ParseAction {
+        self.past_globals |= instruction.class.opcode == Op::Function;
+        if instruction.class.opcode == Op::ExtInst && !self.past_globals {
+            self.descriptions.push(instruction);
+            return ParseAction::Continue;
+        }
+        self.loader.consume_instruction(instruction)
+    }
 }
 
 /// The words of a module whose instructions' lengths add up.

@@ -1,0 +1,65 @@
+//! spirv-val, and Intel's GPU compiler.
+
+use std::io::{ErrorKind, Write};
+use std::process::Command;
+use std::sync::Once;
+
+use rspirv::binary::Disassemble;
+
+pub fn text(module: &[u8]) -> String {
+    syclone_spirv_gen::foreign::parse(module).unwrap().disassemble()
+}
+
+/// Runs a tool on `module.spv` in a new folder, which it returns. An absent tool is a skip, unless
+/// `SYCLONE_EXPECT_TOOLS` is set.
+fn judge(command: &mut Command, module: &[u8], said: &Once) -> Option<tempfile::TempDir> {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("module.spv"), module).unwrap();
+    match command.current_dir(folder.path()).output() {
+        Err(error)
+            if error.kind() == ErrorKind::NotFound
+                && std::env::var_os("SYCLONE_EXPECT_TOOLS").is_none() =>
+        {
+            let line = format!(
+                "skipped: the checks by {:?}, which is not installed\n",
+                command.get_program()
+            );
+            said.call_once(|| std::io::stderr().write_all(line.as_bytes()).unwrap());
+            None
+        }
+        output => {
+            let output = output.unwrap_or_else(|error| panic!("{command:?}: {error}"));
+            let said = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+            assert!(output.status.success(), "{}\n{command:?}: {said}", text(module));
+            Some(folder)
+        }
+    }
+}
+
+pub fn validate(module: &[u8]) {
+    static SAID: Once = Once::new();
+    // The validator's OpenCL environments do not know the extensions for 64-bit atomics.
+    let environment =
+        if text(module).contains("OpCapability Int64Atomics") { "spv1.0" } else { "opencl2.1" };
+    judge(
+        Command::new("spirv-val").args(["--target-env", environment, "module.spv"]),
+        module,
+        &SAID,
+    );
+}
+
+/// ocloc can succeed without making anything, so this looks for the kernel's code.
+pub fn compile_for_intel_gpu(module: &[u8], kernel: &str, device: &str, options: &str) {
+    static SAID: Once = Once::new();
+    let mut command = Command::new("ocloc");
+    command.args(["compile", "-spirv_input", "-file", "module.spv", "--format", "zebin"]);
+    command.args(["-device", device, "-output", "out", "-output_no_suffix"]);
+    command.args(["-options", &format!("-ze-opt-greater-than-4GB-buffer-required {options}")]);
+    let Some(folder) = judge(&mut command, module, &SAID) else { return };
+    let (binary, section) =
+        (std::fs::read(folder.path().join("out")).unwrap(), format!(".text.{kernel}\0"));
+    assert!(
+        binary.windows(section.len()).any(|window| window == section.as_bytes()),
+        "no code for {kernel} on {device}"
+    );
+}

@@ -1,0 +1,14 @@
+//! Generated modules before outside judges, and the vetting of foreign ones.
+
+mod debug;
+mod foreign;
+mod judges;
+mod modules;
+
+use syclone_ir::Kernel;
+
+fn kernel(text: &str) -> Kernel {
+    let kernel: Kernel = text.parse().unwrap();
+    kernel.verify().unwrap();
+    kernel
+}

@@ -1,0 +1,88 @@
+//! Validity, capabilities and float modes.
+
+use syclone_ir::testing::{Case, Features};
+use syclone_spirv_gen::{Target, Unsupported, compile, dump};
+
+use crate::judges::{compile_for_intel_gpu, text, validate};
+use crate::kernel;
+
+/// Each kind of storage, loop, atomic and synchronisation, with floats of the type `float`.
+fn every_feature(float: &str, int: &str) -> Vec<u8> {
+    let table = "01".repeat(20_000);
+    dump(&kernel(&format!(
+        "kernel features groups 3 {{ param n: i64; param small: i8; param scale: {float}
+         memory m: global disjoint align 8; memory tile: local align 8; memory given: params align 8
+         memory own: private 64 align 4; memory table: constant #{table} align 1; var total: {float}
+         i: i64 = global_id x; l: i64 = local_id y; g: i64 = group_id z; size: i64 = local_range x
+         len: i64 = param n; s: i8 = param small; k: {float} = param scale
+         inside: bool = ult i, len; check inside site 0, i, len, k, s
+         b: i8 = load table[i * 1]; c: i8 = umul_high b, s; c: i8 = trailing_zeros c
+         w: i32 = zero_extend c; store own[l * 4], w; w: i32 = load own[g * 4]; p: i16 = load given[g * 8]
+         store tile[l * 8], p
+         barrier
+         for each j: i64 in size {{ x: {float} = volatile_load tile[j * 8]; t: {float} = get total
+           y: {float} = mul_add x, k, t; y: {float} = sqrt y; y: {float} = round_even y; y: {float} = fmin y, k
+           y: {float} = fdiv y, x; set total, y }}
+         loop spin {{ seen: {int} = atomic acquire load m[g * 8]; one: {int} = const 1
+           old: {int} = atomic seq_cst compare_exchange m[g * 8], seen, one
+           more: bool = ne old, seen; any: bool = group_any more; if any {{ fence release }} else {{ break spin }} }}
+         t: {float} = get total; u: {int} = float_to_signed t; r: {float} = atomic relaxed fadd m[i * 8], t
+         r: {int} = atomic acq_rel smin m[l * 8], u; r: i32 = atomic release swap tile[g * 8], w
+         r: i32 = atomic relaxed umax tile[l * 8], w }}"
+    )))
+}
+
+#[test]
+fn every_feature_is_valid_and_compiles_for_intel_gpus() {
+    let (single, double) = (every_feature("f32", "i32"), every_feature("f64", "i64"));
+    for (module, device) in [(&single, "tgllp"), (&single, "dg2"), (&double, "pvc")] {
+        validate(module);
+        compile_for_intel_gpu(module, "features", device, "-ze-fp32-correctly-rounded-divide-sqrt");
+    }
+}
+
+#[test]
+fn random_kernels_are_valid() {
+    for seed in 0..150 {
+        let Case { kernel, .. } = Case::random(seed, &Features::default());
+        let module = dump(&kernel);
+        validate(&module);
+        if seed % 25 == 0 {
+            compile_for_intel_gpu(&module, &kernel.name, "pvc", "");
+        }
+    }
+}
+
+#[test]
+fn a_kernel_that_does_nothing_or_never_ends_is_valid() {
+    for body in ["", "loop l { }", "scope s { break s }; barrier", "loop l { loop m { break l } }"]
+    {
+        validate(&dump(&kernel(&format!("kernel k groups 1 {{ {body} }}"))));
+    }
+}
+
+#[test]
+fn only_what_a_kernel_uses_is_asked_of_a_device() {
+    let plain = Target { f64: false, atomics_64: false, ..Target::FULL };
+    let with = |line: &str| {
+        let text = format!(
+            "kernel k range 1 {{ memory m: global align 8; i: i64 = global_id x; {line} }}"
+        );
+        compile(&kernel(&text), &plain).map(|compiled| compiled.bytes)
+    };
+    let module =
+        text(&with("x: f32 = load m[i * 4]; r: f32 = atomic relaxed fadd m[i * 4], x").unwrap());
+    let capabilities =
+        Vec::from_iter(module.lines().filter_map(|line| line.strip_prefix("OpCapability ")));
+    assert_eq!(capabilities, ["Addresses", "Kernel", "Int8", "Int64", "Linkage"]);
+    assert_eq!(with("x: f64 = load m[i * 8]; store m[i * 8], x"), Err(Unsupported::F64));
+    assert_eq!(with("x: i64 = atomic relaxed add m[i * 8], i"), Err(Unsupported::Atomics64));
+}
+
+#[test]
+fn contraction_is_off_unless_floats_are_fast() {
+    let is_off = |mode| {
+        text(&dump(&kernel(&format!("kernel k range 1 {mode} {{ }}")))).contains("ContractionOff")
+    };
+    assert_eq!([is_off(""), is_off("fast")], [true, false]);
+}
