@@ -100,7 +100,9 @@ impl HostProgram {
                 (Space::Constant(table), _) => table.as_ptr().expose_provenance(),
                 (Space::Private { .. } | Space::Params, _) => 0,
                 _ => {
-                    return Err(Error::InvalidArgument("the arguments are not the kernel's".into()));
+                    return Err(Error::InvalidArgument(
+                        "the arguments are not the kernel's".into(),
+                    ));
                 }
             };
             words.push(word as u64);

@@ -7,6 +7,7 @@ mod caching;
 mod failures;
 mod foreign;
 mod launches;
+mod random;
 mod rig;
 mod streams;
 mod transfers;

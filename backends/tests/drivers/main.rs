@@ -1,0 +1,11 @@
+//! The OpenCL and Level Zero back ends over drivers that fail, lack things or are absent.
+//!
+//! Loaders read their environment once, so each test does its work in a process of its own.
+
+mod absent;
+mod exit;
+mod faults;
+mod process;
+#[allow(dead_code, reason = "the conformance suite uses the rest")]
+#[path = "../conformance/rig.rs"]
+mod rig;
