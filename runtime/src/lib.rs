@@ -32,4 +32,9 @@ pub use syclone_backends::{Backend, DeviceInfo, DeviceKind, NativeHandles};
 pub mod tool {
     pub use crate::context::disk_cache::{DiskCache, Entry};
     pub use crate::device::Survey;
+
+    /// The device of `Queue::new`, without opening it.
+    pub fn default_device() -> Result<crate::Device, crate::Error> {
+        crate::Device::preferred()
+    }
 }

@@ -29,9 +29,9 @@ impl Device {
     /// The visible devices, best first. A missing or broken driver is no error.
     ///
     /// # Errors
-    /// If `ONEAPI_DEVICE_SELECTOR` is malformed, or names a sub-device.
+    /// If `ONEAPI_DEVICE_SELECTOR` or `SYCLONE_THREADS` is malformed.
     pub fn all() -> Result<Vec<Self>> {
-        Ok(Survey::of(&Selector::from_environment()?, |_| true).devices)
+        Ok(Survey::of(&Selector::from_environment()?, |_| true)?.devices)
     }
 
     /// The best visible device that a filter string matches.
@@ -47,8 +47,10 @@ impl Device {
         if alternatives.iter().any(|alternative| alternative.backend == Some(Backend::Check)) {
             selector = selector.with_check();
         }
-        let best = alternatives.iter().filter_map(|alternative| alternative.first_match(&selector));
-        best.min_by_key(survey::rank).ok_or_else(|| unmatched(filter.trim(), &selector))
+        let matches = alternatives.iter().map(|alternative| alternative.first_match(&selector));
+        let best =
+            matches.collect::<Result<Vec<_>>>()?.into_iter().flatten().min_by_key(survey::rank);
+        best.ok_or_else(|| unmatched(filter.trim(), &selector))
     }
 
     /// The device that `SYCLONE_DEVICE` picks, or else the best.
@@ -99,11 +101,11 @@ impl Device {
 }
 
 impl Alternative {
-    fn first_match(&self, selector: &Selector) -> Option<Device> {
-        let survey = Survey::of(selector, |backend| self.backend.is_none_or(|b| b == backend));
+    fn first_match(&self, selector: &Selector) -> Result<Option<Device>> {
+        let survey = Survey::of(selector, |backend| self.backend.is_none_or(|b| b == backend))?;
         let devices = survey.devices.into_iter();
         let mut matches = devices.filter(|d| self.kind.is_none_or(|kind| d.info().kind == kind));
-        matches.nth(self.index.unwrap_or(0))
+        Ok(matches.nth(self.index.unwrap_or(0)))
     }
 }
 
@@ -114,7 +116,10 @@ fn unmatched(filter: &str, selector: &Selector) -> Error {
         }
         _ => true,
     };
-    let mut survey = Survey::of(selector, searched);
+    let mut survey = match Survey::of(selector, searched) {
+        Ok(survey) => survey,
+        Err(error) => return error,
+    };
     let skipped = BACKENDS.into_iter().filter(|&backend| !searched(backend));
     let reason = "not loaded, as the filter names another; `syclone devices` lists them all";
     survey.absences.extend(skipped.map(|backend| (backend, reason.into())));

@@ -10,7 +10,7 @@ use super::Device;
 use super::filter::BACKENDS;
 use super::selector::Selector;
 use crate::context::Context;
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 /// A usable device. It lasts as long as the process, as its driver does.
 pub(super) struct Entry {
@@ -26,6 +26,8 @@ struct Discovered {
     usable: Vec<Entry>,
     /// Why the back end, or each other device of it, cannot be used.
     problems: Vec<String>,
+    /// A variable that configures the back end is malformed, which no fallback may hide.
+    misconfigured: Option<Error>,
 }
 
 fn slot(backend: Backend) -> &'static OnceLock<Discovered> {
@@ -50,6 +52,9 @@ fn discover(backend: Backend) -> Discovered {
             Ok(driver) => {
                 found.usable.push(Entry { backend, native, driver, default_context: None.into() })
             }
+            Err(error @ backends::Error::InvalidArgument(_)) => {
+                found.misconfigured = Some(Error::from_backend(error));
+            }
             Err(error) => found.problems.push(error.to_string()),
         }
     }
@@ -71,10 +76,10 @@ pub struct Survey {
 impl Survey {
     /// Looks at every back end.
     pub fn everything() -> Result<Self> {
-        Ok(Self::of(&Selector::from_environment()?.with_check(), |_| true))
+        Self::of(&Selector::from_environment()?.with_check(), |_| true)
     }
 
-    pub(super) fn of(selector: &Selector, wanted: impl Fn(Backend) -> bool) -> Self {
+    pub(super) fn of(selector: &Selector, wanted: impl Fn(Backend) -> bool) -> Result<Self> {
         let mut survey = Self::default();
         for backend in BACKENDS.into_iter().filter(|&backend| wanted(backend)) {
             if !selector.may_show(backend) {
@@ -84,6 +89,9 @@ impl Survey {
                 continue;
             }
             let found = slot(backend).get_or_init(|| discover(backend));
+            if let Some(error) = &found.misconfigured {
+                return Err(error.clone());
+            }
             survey.absences.extend(found.problems.iter().map(|problem| (backend, problem.clone())));
             for (number, entry) in found.usable.iter().enumerate() {
                 let info = entry.driver.info();
@@ -98,7 +106,7 @@ impl Survey {
             }
         }
         survey.devices.sort_by_key(rank);
-        survey
+        Ok(survey)
     }
 }
 

@@ -35,7 +35,11 @@ impl<T: Element> Buffer<T> {
 }
 
 impl<T: Element, const D: usize> Buffer<T, D> {
-    fn new(shape: [usize; D], bytes: Result<usize>, contents: Option<HostBlock>) -> Self {
+    pub(super) fn new(
+        shape: [usize; D],
+        bytes: Result<usize>,
+        contents: Option<HostBlock>,
+    ) -> Self {
         let storage = Storage::buffer(ElementType::of::<T>(), padded(&shape), bytes, contents);
         Self { view: View::whole(storage), marker: PhantomData }
     }

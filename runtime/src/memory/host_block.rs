@@ -3,11 +3,18 @@
 use std::alloc::Layout;
 use std::mem::ManuallyDrop;
 use std::ptr::NonNull;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use crate::error::{Error, ErrorKind, Result};
 
 /// Vector loads from the start of a block never straddle a cache line.
-pub(crate) const CACHE_LINE: usize = 64;
+const CACHE_LINE: usize = 64;
+const HUGE_PAGE: usize = 2 << 20;
+/// From this size on, huge pages waste little.
+const LARGE: usize = 2 * HUGE_PAGE;
+/// Large arrays start this far apart within their huge pages, or else the same element of each
+/// would fall in one set of the cache.
+const STAGGER: usize = 4096 + 5 * CACHE_LINE;
 
 /// Bytes from the global allocator, reached only through raw pointers.
 pub(crate) struct HostBlock {
@@ -24,17 +31,25 @@ unsafe impl Sync for HostBlock {}
 
 impl HostBlock {
     pub fn zeroed(bytes: usize, align: usize) -> Result<Self> {
-        let align = align.max(CACHE_LINE);
+        static COUNT: AtomicUsize = AtomicUsize::new(0);
+        let (align, stagger) = match bytes {
+            ..LARGE => (align.max(CACHE_LINE), 0),
+            _ => (
+                align.max(HUGE_PAGE),
+                (COUNT.fetch_add(1, Relaxed) % 12 * STAGGER).next_multiple_of(align),
+            ),
+        };
         let refused = || out_of_host_memory(bytes);
         // Aligned by hand: asking the allocator would make it touch every page to clear it.
-        let size = bytes.checked_add(align).ok_or_else(refused)?;
+        let size = bytes.checked_add(align + stagger).ok_or_else(refused)?;
         let layout = Layout::from_size_align(size, 1).map_err(|_| refused())?;
         // SAFETY: the size is not zero.
         let allocation = unsafe { std::alloc::alloc_zeroed(layout) };
         let allocation = NonNull::new(allocation).ok_or_else(refused)?;
-        // SAFETY: the padding is under `align`, which was allocated on top of `bytes`.
-        let start = unsafe { allocation.add(allocation.addr().get().wrapping_neg() % align) };
-        advise_huge_pages(start.as_ptr(), bytes);
+        // SAFETY: the padding is under `align`, which was allocated with `stagger` on top of `bytes`.
+        let start =
+            unsafe { allocation.add(allocation.addr().get().wrapping_neg() % align + stagger) };
+        advise_huge_pages(allocation.as_ptr(), size);
         Ok(Self { start, allocation, layout })
     }
 
@@ -73,8 +88,7 @@ fn out_of_host_memory(bytes: usize) -> Error {
 
 #[cfg(target_os = "linux")]
 fn advise_huge_pages(start: *mut u8, bytes: usize) {
-    const HUGE_PAGE: usize = 2 << 20;
-    if bytes >= 2 * HUGE_PAGE {
+    if bytes >= LARGE {
         let skipped = start.addr().wrapping_neg() % HUGE_PAGE;
         let length = (bytes - skipped) / HUGE_PAGE * HUGE_PAGE;
         // SAFETY: the range lies in the caller's allocation, and the advice changes no contents.

@@ -1,5 +1,7 @@
 //! Buffers, explicit allocations, and the host's access to them.
 
+#[cfg(feature = "ndarray")]
+mod array;
 mod buffer;
 mod guard;
 mod host_block;

@@ -1,5 +1,6 @@
 //! A command as a plain value: what it does, what it touches and what it keeps alive.
 
+use std::cell::Cell;
 use std::sync::{Arc, OnceLock};
 
 use smallvec::SmallVec;
@@ -116,8 +117,18 @@ impl Completion {
     }
 }
 
+thread_local! {
+    /// The allocation of the last command that this thread saw end, for the next that it makes.
+    static SPARE: Cell<Option<Box<Command>>> = const { Cell::new(None) };
+}
+
 impl Command {
+    #[inline]
     pub fn new(work: Work, lane: Option<Arc<Lane>>) -> Box<Self> {
+        if let Ok(Some(mut spare)) = SPARE.try_with(Cell::take) {
+            (spare.work, spare.lane) = (work, lane);
+            return spare;
+        }
         let accesses = SmallVec::new();
         Box::new(Self { work, accesses, after: Vec::new(), kept: Vec::new(), lane })
     }
@@ -130,7 +141,7 @@ impl Command {
     }
 
     /// Takes an ended command apart, and gives what may not be dropped under a lock.
-    pub(super) fn dismantle(&mut self) -> Kept {
+    pub(super) fn dismantle(mut self: Box<Self>) -> Kept {
         let mut kept = std::mem::take(&mut self.kept);
         match &mut self.work {
             Work::Stream(action) => action.dismantle(&mut kept),
@@ -147,6 +158,8 @@ impl Command {
             let_go(event, &mut kept);
         }
         self.lane.take().into_iter().for_each(|lane| let_go(lane, &mut kept));
+        // While the thread is being destroyed, it is simply freed.
+        let _ = SPARE.try_with(|spare| spare.set(Some(self)));
         kept
     }
 }

@@ -97,7 +97,11 @@ impl World {
         Access { storage: Arc::clone(&self.storage), region, mode, block: None }
     }
 
-    fn command(&self, on: On, job: impl FnOnce() -> Option<Fault> + Send + 'static) -> Box<Command> {
+    fn command(
+        &self,
+        on: On,
+        job: impl FnOnce() -> Option<Fault> + Send + 'static,
+    ) -> Box<Command> {
         let (lane, model) = self.lanes[if let On::Stream(at) = on { at } else { 0 }].clone();
         let work = match on {
             On::Host => Work::Host(Some(Box::new(|| assert!(job().is_none())))),
@@ -125,7 +129,8 @@ impl World {
     }
 
     fn read(&self) -> Result<[usize; 4], ErrorKind> {
-        let _permit = self.scheduler.acquire(self.access(0..4, Mode::Read)).map_err(|e| e.kind())?;
+        let _permit =
+            self.scheduler.acquire(self.access(0..4, Mode::Read)).map_err(|e| e.kind())?;
         Ok(self.values.each_ref().map(|value| value.load(Relaxed)))
     }
 }
@@ -162,7 +167,8 @@ fn explore(threads: &'static [fn(&World)], last: fn(&World)) {
     config.stack_size = 1 << 18;
     let random = shuttle::scheduler::RandomScheduler::new_from_seed(1, 300);
     shuttle::Runner::new(random, config.clone()).run(scenario);
-    shuttle::Runner::new(shuttle::scheduler::PctScheduler::new_from_seed(1, 3, 300), config).run(scenario);
+    shuttle::Runner::new(shuttle::scheduler::PctScheduler::new_from_seed(1, 3, 300), config)
+        .run(scenario);
 }
 
 #[test]
@@ -235,11 +241,14 @@ fn arguments_are_dropped_once_after_the_end_and_with_no_lock_held() {
         assert_eq!(world.values[0].load(Relaxed), 11);
     }
     // Nobody waits for the other two, so only the ticker can bring their release about.
-    explore(&[awaits_release, |w| _ = keeps(w, On::Stream(1), 1), |w| _ = keeps(w, On::Host, 2)], |w| {
-        while w.values[1..3].iter().any(|value| value.load(Relaxed) != 11) {
-            thread::yield_now();
-        }
-    });
+    explore(
+        &[awaits_release, |w| _ = keeps(w, On::Stream(1), 1), |w| _ = keeps(w, On::Host, 2)],
+        |w| {
+            while w.values[1..3].iter().any(|value| value.load(Relaxed) != 11) {
+                thread::yield_now();
+            }
+        },
+    );
 }
 
 #[test]
