@@ -10,12 +10,16 @@
 #![forbid(unsafe_code)]
 
 pub mod abi;
+mod object;
+#[cfg(any(target_arch = "aarch64", all(target_arch = "x86_64", feature = "portable")))]
+mod portable;
 mod profile;
 mod vector;
 mod vectorise;
 #[cfg(target_arch = "x86_64")]
 mod x86;
 
+pub use object::debug_object;
 pub use profile::{Profile, Tiling};
 use syclone_ir::{Axis, Kernel, LocationId};
 
@@ -33,12 +37,24 @@ pub enum Target {
     /// x86-64 with AVX2, FMA, BMI1, BMI2, LZCNT and POPCNT.
     #[cfg(target_arch = "x86_64")]
     Avx2,
+    /// Vectors of 128 bits through Cranelift: on AArch64, and on x86-64 with the `portable` feature.
+    #[cfg(any(target_arch = "aarch64", all(target_arch = "x86_64", feature = "portable")))]
+    Portable,
 }
 
 impl Target {
-    /// The target of this build, if the processor supports it.
-    pub fn native() -> Option<Self> {
-        x86::is_supported().then_some(Self::Avx2)
+    /// The targets of this build that the processor supports, the one to use first.
+    pub fn supported() -> impl Iterator<Item = Self> {
+        let targets: [Option<Self>; _] = [
+            #[cfg(any(
+                target_arch = "aarch64",
+                all(target_arch = "x86_64", feature = "portable")
+            ))]
+            portable::is_supported().then_some(Self::Portable),
+            #[cfg(target_arch = "x86_64")]
+            x86::is_supported().then_some(Self::Avx2),
+        ];
+        targets.into_iter().flatten()
     }
 
     /// Its name, for users.
@@ -46,6 +62,8 @@ impl Target {
         match self {
             #[cfg(target_arch = "x86_64")]
             Self::Avx2 => "AVX2",
+            #[cfg(any(target_arch = "aarch64", all(target_arch = "x86_64", feature = "portable")))]
+            Self::Portable => "Cranelift",
         }
     }
 
@@ -54,6 +72,8 @@ impl Target {
         match self {
             #[cfg(target_arch = "x86_64")]
             Self::Avx2 => 8,
+            #[cfg(any(target_arch = "aarch64", all(target_arch = "x86_64", feature = "portable")))]
+            Self::Portable => 4,
         }
     }
 
@@ -62,6 +82,8 @@ impl Target {
         match self {
             #[cfg(target_arch = "x86_64")]
             Self::Avx2 => true,
+            #[cfg(any(target_arch = "aarch64", all(target_arch = "x86_64", feature = "portable")))]
+            Self::Portable => false,
         }
     }
 }
@@ -116,5 +138,7 @@ pub fn compile(kernel: &Kernel, variant: Variant, target: Target) -> Result<Code
     match target {
         #[cfg(target_arch = "x86_64")]
         Target::Avx2 => x86::compile(&function),
+        #[cfg(any(target_arch = "aarch64", all(target_arch = "x86_64", feature = "portable")))]
+        Target::Portable => portable::compile(&function),
     }
 }

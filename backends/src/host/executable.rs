@@ -2,6 +2,7 @@
 
 use memmap2::{Mmap, MmapMut};
 use syclone_cpu_gen::Code;
+use syclone_ir::Kernel;
 
 use crate::{Error, Result};
 
@@ -21,11 +22,14 @@ pub struct Entry {
 
 pub struct Executable {
     pub entry: Entry,
+    #[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
+    _announcement: super::announce::Announcement,
     _mapping: Mmap,
 }
 
 impl Executable {
-    pub fn new(code: &Code) -> Result<Self> {
+    pub fn new(kernel: &Kernel, code: &Code) -> Result<Self> {
+        log::debug!("host: {} bytes of code for {}", code.text_bytes, kernel.name);
         let refused =
             |error| Error::Build(format!("the system gave no executable memory: {error}"));
         let mut writable = MmapMut::map_anon(code.bytes.len()).map_err(refused)?;
@@ -42,6 +46,15 @@ impl Executable {
         }
         // SAFETY: the mapping is executable, and starts with a function of this type.
         let function = unsafe { std::mem::transmute::<*const u8, Function>(mapping.as_ptr()) };
-        Ok(Self { entry: Entry { function, scratch_bytes: code.scratch_bytes }, _mapping: mapping })
+        Ok(Self {
+            entry: Entry { function, scratch_bytes: code.scratch_bytes },
+            #[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
+            _announcement: super::announce::Announcement::new(
+                kernel,
+                code,
+                mapping.as_ptr().addr(),
+            ),
+            _mapping: mapping,
+        })
     }
 }

@@ -1,5 +1,7 @@
 //! The built-in device: kernels compiled to vector code, on a pool of threads.
 
+#[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
+mod announce;
 mod executable;
 mod memory;
 mod pool;
@@ -26,11 +28,8 @@ const MAX_GROUP_SIZE: usize = 1024;
 const LOCAL_MEMORY: usize = 1 << 20;
 
 pub(crate) fn discover() -> Result<Vec<Result<Arc<dyn Device>>>> {
-    let target = Target::native().ok_or_else(|| {
-        Error::Unavailable(
-            "this processor lacks AVX2: build syclone with its `portable` feature for vector code"
-                .into(),
-        )
+    let target = Target::supported().next().ok_or_else(|| {
+        Error::Unavailable("vector code needs AArch64, or x86-64 with AVX2".into())
     })?;
     let device = Pool::global().map(|pool| {
         let (name, vendor) = system::processor();

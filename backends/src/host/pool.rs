@@ -113,6 +113,9 @@ impl Pool {
             return Ok(());
         }
         let mut roster = self.roster.lock();
+        if self.started.load(SeqCst) > 0 {
+            return Ok(());
+        }
         self.rouse(&mut roster).map_err(|error| {
             Error::Unavailable(format!("the `host` device cannot start a thread: {error}"))
         })

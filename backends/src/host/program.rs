@@ -55,12 +55,7 @@ impl HostProgram {
                 cpu_gen::Error::Internal(_) => Error::Build(error.to_string()),
                 _ => Error::Unsupported(error.to_string()),
             })?;
-        log::debug!(
-            "host: {} bytes of code for {} as {variant:?}",
-            code.text_bytes,
-            self.kernel.name
-        );
-        let executable = Executable::new(&code)?;
+        let executable = Executable::new(&self.kernel, &code)?;
         let entry = executable.entry;
         variants.push((variant, executable));
         Ok(entry)

@@ -256,6 +256,23 @@ pub struct Node {
     pub location: Option<LocationId>,
 }
 
+impl Node {
+    /// The lanes of a constant node as they lie in memory, enough for any register.
+    pub fn constant_bytes(&self) -> [u8; 32] {
+        let (mut all, size) = ([0; 32], self.kind.ty.bytes() as usize);
+        for (lane, bytes) in (0u64..).zip(all.chunks_mut(size)) {
+            let bits = match self.op {
+                Op::Constant(bits) => bits,
+                Op::Ramp { first, step } => first.wrapping_add(step.wrapping_mul(lane)),
+                Op::LaneBits { first } => 1 << (u64::from(first) + lane),
+                op => unreachable!("{op:?} is not constant"),
+            };
+            bytes.copy_from_slice(&bits.to_le_bytes()[..size]);
+        }
+        all
+    }
+}
+
 /// How a block ends.
 #[derive(Clone, Debug)]
 pub enum Exit {

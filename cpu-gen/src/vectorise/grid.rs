@@ -202,9 +202,13 @@ impl Vectoriser<'_> {
     }
 
     pub(super) fn defined(&mut self, value: Value) -> Form {
-        match self.values[value.index()].expect("the verifier puts definitions before uses") {
-            (_, Some((kept, region))) if Some(region) != self.items.region => self.recall(kept),
-            (form, _) => form,
+        match self.values[value.index()] {
+            Some((_, Some((kept, region)))) if Some(region) != self.items.region => {
+                self.recall(kept)
+            }
+            Some((form, _)) => form,
+            // Every item left an earlier region before the definition, so none comes here.
+            None => self.zero(Shape::Uniform, self.ty(value)),
         }
     }
 

@@ -253,16 +253,7 @@ impl Lowering<'_> {
     }
 
     fn pool(&mut self, val: Val) -> Rm<Reg> {
-        let size = self.kind(val).ty.bytes() as usize;
-        let mut entry = [0; 32];
-        for (lane, bytes) in (0u64..).zip(entry.chunks_mut(size)) {
-            let bits = match self.function[val].op {
-                Op::Ramp { first, step } => first.wrapping_add(step.wrapping_mul(lane)),
-                Op::LaneBits { first } => 1 << (u64::from(first) + lane),
-                _ => self.constant(val).unwrap_or_default(),
-            };
-            bytes.copy_from_slice(&bits.to_le_bytes()[..size]);
-        }
+        let entry = self.function[val].constant_bytes();
         Rm::Pool(*self.pool.entry(entry).or_insert_with(|| {
             self.machine.pool.push(entry);
             self.machine.pool.len() as u32 - 1

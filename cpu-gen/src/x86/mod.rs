@@ -7,6 +7,8 @@ mod integer;
 mod lower;
 mod machine;
 mod simd;
+#[cfg(test)]
+mod tests;
 
 use machine::{RBP, RSP, SCRATCH};
 use regalloc2::{MachineEnv, PReg, PRegSet, RegClass, RegallocOptions};
@@ -38,7 +40,8 @@ pub fn compile(function: &Function) -> Result<Code, Error> {
         scratch_by_class: [None; 3],
         fixed_stack_slots: Vec::new(),
     };
-    let options = RegallocOptions { validate_ssa: cfg!(test), ..RegallocOptions::default() };
+    let options =
+        RegallocOptions { validate_ssa: cfg!(debug_assertions), ..RegallocOptions::default() };
     let allocated = regalloc2::run(&machine, &registers, &options)
         .map_err(|error| Error::Internal(error.to_string()))?;
     let streams = function.nodes.iter().any(|node| matches!(node.op, Op::StreamingStore(..)));

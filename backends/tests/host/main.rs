@@ -1,0 +1,7 @@
+//! What the `host` device promises beyond the contract of all back ends.
+
+#[cfg(target_os = "linux")]
+mod debugger;
+mod launches;
+mod rig;
+mod threads;

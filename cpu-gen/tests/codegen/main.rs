@@ -1,0 +1,5 @@
+//! Runs generated code in every variant, on every target of this build, against the interpreter.
+#![cfg(unix)]
+
+mod random;
+mod run;

@@ -1,0 +1,37 @@
+//! Random kernels. `SYCLONE_TEST_SEEDS=start..end` picks others than the quick batch.
+
+use syclone_cpu_gen::{Profile, Variant};
+use syclone_ir::testing::{Case, Features};
+use syclone_ir::{Axis, passes};
+
+use crate::run::{check, targets, variant};
+
+fn seeds() -> std::ops::Range<u64> {
+    let range = std::env::var("SYCLONE_TEST_SEEDS").unwrap_or_else(|_| "0..120".into());
+    let (start, end) = range.split_once("..").expect("SYCLONE_TEST_SEEDS is `start..end`");
+    start.parse().unwrap()..end.parse().unwrap()
+}
+
+#[test]
+fn random_kernels_match_the_interpreter_in_random_variants() {
+    for seed in seeds() {
+        println!("seed {seed}");
+        let mut rng = fastrand::Rng::with_seed(seed);
+        let size = [6, 12, 20, 40][rng.usize(..4)];
+        let case = Case::random(seed, &Features { size, ..Features::default() });
+        let mut kernel = case.kernel.clone();
+        if rng.bool() {
+            passes::converge(&mut kernel);
+        } else {
+            kernel = case.specialised();
+        }
+        let dimensions = usize::from(kernel.grid.dimensions());
+        let axis = if rng.bool() { Axis::X } else { Axis::ALL[rng.usize(..dimensions)] };
+        let (registers, huge) = ([0, 1, 1, 1, 2, 4][rng.usize(..6)], rng.u8(..5) == 0);
+        for target in targets() {
+            let streaming = Profile::of(&kernel, target).write_only() & rng.u64(..);
+            let plain = variant(target, &case.launch.geometry, registers, axis);
+            check(&case, &kernel, Variant { huge, streaming, ..plain }, target);
+        }
+    }
+}
