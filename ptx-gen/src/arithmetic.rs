@@ -84,7 +84,7 @@ impl Writer<'_> {
             BinaryOp::FAdd => return self.fusable("add", a, b),
             BinaryOp::FSub => return self.fusable("sub", a, b),
             BinaryOp::FMul => return self.fusable("mul", a, b),
-            BinaryOp::FDiv if self.analysis.constant(a).is_some_and(is_float_one) => {
+            BinaryOp::FDiv if is_float_one(self.operand(a)) => {
                 let (float, b) = (stored(ty), self.operand(b));
                 return define!(self, ty, "rcp.rn.{float}", "{b}");
             }
@@ -157,7 +157,6 @@ impl Writer<'_> {
     }
 }
 
-fn is_float_one(constant: Constant) -> bool {
-    constant == Constant::new(Type::F32, 1f32.to_bits().into())
-        || constant == Constant::new(Type::F64, 1f64.to_bits())
+fn is_float_one(operand: Operand) -> bool {
+    matches!(operand, Operand::Constant(constant) if constant.to_f64() == 1.0)
 }

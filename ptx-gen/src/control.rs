@@ -3,12 +3,8 @@
 use syclone_ir::{Axis, Builtin, Grid, Instruction, Label, LocationId, Op, Statement, Type, Value};
 
 use crate::entry::scalar_name;
-use crate::operand::{Operand, Sign, computed, stored, untyped};
-use crate::writer::{Target, Writer, define, emit};
-
-fn after(label: Label) -> Target {
-    Target(label.0)
-}
+use crate::operand::{Operand, stored, untyped};
+use crate::writer::{Writer, define, emit};
 
 fn ends_in_break(block: &[Statement]) -> bool {
     matches!(block.last(), Some(Statement { instruction: Instruction::Break(_), .. }))
@@ -27,7 +23,10 @@ impl Writer<'_> {
 
     fn statement(&mut self, Statement { instruction, location }: &Statement) {
         match instruction {
-            Instruction::Let(value, op) => self.values[*value] = Some(self.op(*value, *op)),
+            Instruction::Let(value, op) => {
+                self.values[*value] = Some(self.op(*value, *op));
+                self.sums[*value] = self.split(*op, self.type_of(*value));
+            }
             Instruction::Set(var, value) => {
                 let (to, from) = (self.vars[*var], self.operand(*value));
                 emit!(self, "mov.{} {to}, {from}", untyped(self.kernel.vars[*var]));
@@ -37,25 +36,29 @@ impl Writer<'_> {
                 self.branch(*condition, then, otherwise, *location);
             }
             Instruction::Scope { label, body } => {
-                self.block(body);
-                self.place(after(*label));
+                self.labelled(*label, |writer| writer.block(body))
             }
             Instruction::Loop { label, body } => {
-                let start = self.target();
-                self.place(start);
-                self.block(body);
-                self.locate(*location);
-                emit!(self, "bra {start}");
-                self.place(after(*label));
+                self.labelled(*label, |writer| writer.endless_loop(body, *location));
             }
-            Instruction::For { label, index, count, body } => {
-                self.counted_loop(*label, *index, *count, body, *location);
+            Instruction::For { label, index, count, body } => self.labelled(*label, |writer| {
+                writer.counted_loop(*index, *count, body, *location);
+            }),
+            Instruction::Break(label) => {
+                let exit = self.exits[*label];
+                emit!(self, "bra {exit}");
             }
-            Instruction::Break(label) => emit!(self, "bra {}", after(*label)),
             Instruction::Barrier => emit!(self, "bar.sync 0"),
             Instruction::Fence(ordering) => self.fence(*ordering),
             Instruction::Check { .. } => unreachable!("lowering replaces checks"),
         }
+    }
+
+    fn labelled(&mut self, label: Label, write: impl FnOnce(&mut Self)) {
+        let exit = self.target();
+        self.exits[label] = exit;
+        write(self);
+        self.place(exit);
     }
 
     fn branch(
@@ -81,31 +84,6 @@ impl Writer<'_> {
         if joins {
             self.place(end);
         }
-    }
-
-    /// The test is at the bottom, where ptxas looks for it when it unrolls.
-    fn counted_loop(
-        &mut self,
-        label: Label,
-        index: Value,
-        count: Value,
-        body: &[Statement],
-        location: Option<LocationId>,
-    ) {
-        let ty = self.type_of(index);
-        let (unsigned, count) = (computed(ty, Sign::Unsigned), self.operand(count));
-        let counter = define!(self, ty, "mov.{unsigned}", "0");
-        self.values[index] = Some(counter);
-        let empty = define!(self, Type::Bool, "setp.eq.{unsigned}", "{count}, 0");
-        emit!(self, "@{empty} bra {}", after(label));
-        let start = self.target();
-        self.place(start);
-        self.block(body);
-        self.locate(location);
-        emit!(self, "add.{unsigned} {counter}, {counter}, 1");
-        let more = define!(self, Type::Bool, "setp.ne.{unsigned}", "{counter}, {count}");
-        emit!(self, "@{more} bra {start}");
-        self.place(after(label));
     }
 
     fn op(&mut self, result: Value, op: Op) -> Operand {

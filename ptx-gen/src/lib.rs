@@ -2,7 +2,7 @@
 //!
 //! The text needs nothing but NVIDIA's driver, on sm_75 or later. [`syclone_ir::gpu`] first turns
 //! ranges, checks and arguments into plain code; this crate then translates statement by statement,
-//! and leaves registers and scheduling to the driver's compiler.
+//! reshapes loops, and leaves registers and scheduling to the driver's compiler.
 //!
 //! - Integers of 8 and 16 bits live in 32-bit registers, always extended with zeros.
 //! - Float arithmetic names its rounding, which forbids fusing, unless the kernel is fast.
@@ -17,6 +17,7 @@ mod control;
 mod convert;
 mod debug;
 mod entry;
+mod loops;
 mod memory;
 mod operand;
 mod writer;

@@ -10,6 +10,19 @@ use crate::writer::{Writer, define, emit};
 /// The most bytes that an instruction adds to its address register.
 const MAX_DISPLACEMENT: u64 = 1 << 23;
 
+/// An integer as a register plus a constant, so that neighbouring addresses share the register.
+#[derive(Clone, Copy)]
+pub(crate) struct Sum {
+    pub rest: Operand,
+    pub constant: i64,
+}
+
+impl Sum {
+    fn whole(rest: Operand) -> Self {
+        Self { rest, constant: 0 }
+    }
+}
+
 /// An address as an instruction takes it.
 #[derive(Clone, Copy)]
 pub(crate) struct Location {
@@ -58,23 +71,6 @@ impl Writer<'_> {
         emit!(self, "st.{}.{stored} {at}, {value}", at.space);
     }
 
-    /// Splits an index into a value and a small constant, so that neighbours share a register.
-    fn split_index(&self, address: &Address) -> (Option<Value>, i64) {
-        let small = |value| {
-            let steps = self.analysis.constant(value)?.signed();
-            let bytes = steps.unsigned_abs().checked_mul(address.stride.max(1).into())?;
-            (bytes < MAX_DISPLACEMENT).then_some(steps)
-        };
-        let split = match self.analysis.definition(address.index) {
-            Some(Op::Binary(BinaryOp::Add, a, b)) => {
-                small(b).map(|steps| (Some(a), steps)).or_else(|| Some((Some(b), small(a)?)))
-            }
-            Some(Op::Binary(BinaryOp::Sub, a, b)) => small(b).map(|steps| (Some(a), -steps)),
-            _ => small(address.index).map(|steps| (None, steps)),
-        };
-        split.unwrap_or((Some(address.index), 0))
-    }
-
     pub fn location(&mut self, address: &Address) -> Location {
         let &Address { memory, stride, offset, .. } = address;
         let (space, pointer) = match self.kernel.memories[memory].space {
@@ -83,10 +79,31 @@ impl Writer<'_> {
             _ => ("global", Type::I64),
         };
         let mut register = self.bases[memory].expect("the prologue finds every memory in use");
-        let (index, steps) = self.split_index(address);
-        if let Some(index) = index {
-            register = self.step(register, pointer, index, stride, steps);
-        }
+        let whole = Sum::whole(self.operand(address.index));
+        let is_small =
+            |sum: &Sum| sum.constant.unsigned_abs() < MAX_DISPLACEMENT / u64::from(stride.max(1));
+        let Sum { rest, constant: steps } =
+            self.sums[address.index].filter(is_small).unwrap_or(whole);
+        register = match (pointer, self.type_of(address.index)) {
+            (Type::I32, Type::I32) => {
+                define!(self, pointer, "mad.lo.u32", "{rest}, {stride}, {register}")
+            }
+            (Type::I32, _) => {
+                let rest = define!(self, pointer, "cvt.u32.u64", "{rest}");
+                define!(self, pointer, "mad.lo.u32", "{rest}, {stride}, {register}")
+            }
+            (_, index) => {
+                // A whole 32-bit index lies in 0..2^31. Without a negative constant its rest
+                // therefore fits an unsigned word, and without any other a signed one.
+                let multiply = match index {
+                    Type::I64 => "lo.u64",
+                    _ if steps < 0 || i32::try_from(stride).is_err() => "wide.u32",
+                    _ => "wide.s32",
+                };
+                let bytes = define!(self, pointer, "mul.{multiply}", "{rest}, {stride}");
+                define!(self, pointer, "add.s64", "{register}, {bytes}")
+            }
+        };
         let mut displacement = steps * i64::from(stride) + i64::from(offset);
         if displacement.unsigned_abs() >= MAX_DISPLACEMENT {
             let unsigned = stored(pointer);
@@ -96,27 +113,33 @@ impl Writer<'_> {
         Location { space, register, displacement }
     }
 
-    /// Adds `index * stride` to `base`. The instruction will add `steps` more strides.
-    fn step(
-        &mut self,
-        base: Operand,
-        pointer: Type,
-        index: Value,
-        stride: u32,
-        steps: i64,
-    ) -> Operand {
-        if pointer == Type::I32 {
-            let index = self.low_word(index);
-            return define!(self, pointer, "mad.lo.u32", "{index}, {stride}, {base}");
+    /// If an integer is some other one plus a constant, computes that other one too. ptxas drops
+    /// it again unless an address wants it.
+    pub fn split(&mut self, op: Op, ty: Type) -> Option<Sum> {
+        let (Op::Binary(op, a, b), Type::I32 | Type::I64) = (op, ty) else { return None };
+        let [mut left, mut right] =
+            [a, b].map(|it| self.sums[it].unwrap_or(Sum::whole(self.operand(it))));
+        if op != BinaryOp::Sub && matches!(left.rest, Operand::Constant(_)) {
+            (left, right) = (right, left);
         }
-        // A whole 32-bit index lies in 0..2^31. So what is left without a positive constant cannot
-        // overflow a signed word, and without a negative one it cannot overflow an unsigned word.
-        let multiply = match self.type_of(index) {
-            Type::I64 => "lo.u64",
-            _ if steps < 0 || i32::try_from(stride).is_err() => "wide.u32",
-            _ => "wide.s32",
+        let (name, constant) = match (op, right.rest) {
+            (_, Operand::Constant(_)) if right.constant != 0 => return None,
+            (BinaryOp::Add, Operand::Constant(step)) => {
+                return Some(Sum { constant: left.constant.checked_add(step.signed())?, ..left });
+            }
+            (BinaryOp::Sub, Operand::Constant(step)) => {
+                return Some(Sum { constant: left.constant.checked_sub(step.signed())?, ..left });
+            }
+            (BinaryOp::Mul, Operand::Constant(factor)) => {
+                ("mul.lo", left.constant.checked_mul(factor.signed())?)
+            }
+            (BinaryOp::Add, _) => ("add", left.constant.checked_add(right.constant)?),
+            _ => return None,
         };
-        let index = self.operand(index);
-        define!(self, pointer, "mad.{multiply}", "{index}, {stride}, {base}")
+        let unsigned = stored(ty);
+        (constant != 0).then(|| Sum {
+            rest: define!(self, ty, "{name}.{unsigned}", "{}, {}", left.rest, right.rest),
+            constant,
+        })
     }
 }

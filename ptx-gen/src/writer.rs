@@ -2,10 +2,11 @@
 
 use std::fmt::{self, Write};
 
-use syclone_ir::{Arena, Kernel, MemoryId, Type, Value, Var};
+use syclone_ir::{Arena, Kernel, Label, MemoryId, Type, Value, Var};
 
 use crate::analysis::Analysis;
 use crate::debug::Lines;
+use crate::memory::Sum;
 use crate::operand::{Class, Operand};
 
 /// Appends an instruction.
@@ -36,12 +37,16 @@ impl fmt::Display for Target {
 
 pub(crate) struct Writer<'k> {
     pub kernel: &'k Kernel,
-    pub analysis: Analysis<'k>,
+    pub analysis: Analysis,
     pub code: String,
     pub values: Arena<Value, Option<Operand>>,
+    /// Another way to write some of those values.
+    pub sums: Arena<Value, Option<Sum>>,
     pub vars: Arena<Var, Operand>,
     /// The address of each memory that is in use, in its own space.
     pub bases: Arena<MemoryId, Option<Operand>>,
+    /// The place after each open statement that has a label.
+    pub exits: Arena<Label, Target>,
     pub lines: Option<Lines<'k>>,
     /// How many registers of each class are in use.
     pub registers: [u32; 3],
@@ -55,12 +60,13 @@ impl<'k> Writer<'k> {
             analysis: Analysis::new(kernel),
             code: String::new(),
             values: kernel.values.iter().map(|_| None).collect(),
+            sums: kernel.values.iter().map(|_| None).collect(),
             vars: Arena::default(),
             bases: kernel.memories.iter().map(|_| None).collect(),
             lines: kernel.debug.as_deref().map(Lines::new),
             registers: [0; 3],
-            // The IR's labels come first, each naming the place after its statement.
-            targets: kernel.labels.len() as u32,
+            exits: kernel.labels.iter().map(|_| Target(0)).collect(),
+            targets: 0,
         }
     }
 

@@ -57,6 +57,23 @@ fn an_atomic_sum_keeps_denormals() {
 }
 
 #[test]
+fn unrolled_and_rotated_loops_make_any_number_of_trips() {
+    let text = "kernel k range 1 { param n: i8; memory m: global align 4; var sum: i32; var at: i32
+        count: i8 = param n; one: i32 = const 1; zero: i32 = const 0; odd: i32 = const 0x0101
+        for short j: i8 in count { i: i32 = zero_extend j; word: i32 = load m[i * 4]
+            old: i32 = get sum; new: i32 = xor old, word; set sum, new }
+        end: i32 = zero_extend count
+        loop search { i: i32 = get at; more: bool = ult i, end; if more { } else { break search }
+            word: i32 = load m[i * 4]; found: bool = eq word, odd; if found { break search }
+            next: i32 = add i, one; set at, next }
+        a: i32 = get sum; store m[zero * 4], a; b: i32 = get at; store m[one * 4], b }";
+    for trips in (0..10).chain([255]) {
+        let words = (0..trips.max(2)).map(|k: u32| 3 * k + 0x80);
+        run_once(text, &[trips.into()], words.flat_map(u32::to_le_bytes).collect());
+    }
+}
+
+#[test]
 fn a_constant_leaves_an_index_whose_other_part_has_wrapped() {
     for (ty, part, constant) in [
         ("i32", -3i32 as u32 as u64, 4),

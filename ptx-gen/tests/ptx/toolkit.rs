@@ -15,6 +15,7 @@ pub fn ptxas(text: &str, options: &[&str]) -> Option<Cubin> {
     let output = match command.args(options).arg(source.path()).arg("-o").arg(cubin.path()).output()
     {
         Err(error) if error.kind() == ErrorKind::NotFound => {
+            assert!(std::env::var_os("SYCLONE_EXPECT_TOOLS").is_none(), "ptxas is not on PATH");
             // The harness would hide what `eprintln!` says.
             std::io::stderr().write_all(b"skipped: ptxas is not on PATH\n").unwrap();
             return None;

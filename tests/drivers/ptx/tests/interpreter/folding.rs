@@ -167,6 +167,7 @@ fn scalar_instructions_agree_with_ptxas() {
     let kernels = forms.iter().enumerate().map(|(n, form)| kernel(&format!("k{n}"), &body(form)));
     let text = HEADER.to_owned() + &String::from_iter(kernels);
     let Some(sass) = disassemble(&text) else {
+        assert!(std::env::var_os("SYCLONE_EXPECT_TOOLS").is_none(), "ptxas is not on PATH");
         return std::io::stderr().write_all(b"skipped: ptxas is not on PATH\n").unwrap();
     };
     let (mut wrong, mut unfolded, mut compared) = (Vec::new(), Vec::new(), 0);
