@@ -8,7 +8,10 @@
 extern crate self as syclone;
 
 mod data;
+mod describe;
 mod kernel;
+mod library;
+mod lower;
 mod memory;
 pub mod native;
 mod program;
@@ -17,9 +20,26 @@ mod reduce;
 
 pub use data::{DeviceType, Element, Float, Int, Scalar};
 pub use kernel::Kernel;
-pub use memory::{Accessor, AtomicElement, Load, Local, Store, mode};
+pub use memory::{Accessor, AtomicElement, Load, Local, Store, fence, mode};
 pub use range::{Group, Launch, NdItem, NdRange, Shape, SubGroup};
 pub use reduce::{Reduce, ReduceOp, Reducer, ops};
+
+/// Makes a [`Kernel`] of a closure.
+///
+/// It copies the values and clones the handles that the closure names, field paths such as `self.dt`
+/// included. Options go before the closure:
+///
+/// | Option | Meaning |
+/// |---|---|
+/// | `name = "blur"` | Names the kernel in messages, symbols and dumps. |
+/// | `fast_math` | Lets devices fuse and reorder float arithmetic. |
+/// | `unsafe(unchecked)` | Leaves out bounds checks: an index out of bounds is undefined behaviour. |
+#[macro_export]
+macro_rules! kernel {
+    ($($closure:tt)*) => {
+        $crate::__private::expand_kernel!($crate $($closure)*)
+    };
+}
 
 /// What the runtime needs to turn a command group into launches.
 ///
@@ -34,11 +54,19 @@ pub mod launch {
     pub use crate::memory::Layout;
     pub use crate::program::{
         CompileError, FailureKind, MemoryUse, Plan, Printed, Program, Step, StepArgument, Target,
+        describe_panic,
     };
-    pub use crate::range::IndexSpace;
+    pub use crate::range::{IndexSpace, describe_position};
     pub use crate::reduce::{OldValue, Reduction};
 }
 
 /// What the macros' output refers to. It changes without notice.
 #[doc(hidden)]
-pub mod __private {}
+pub mod __private {
+    pub use syclone_macros::expand_kernel;
+
+    pub use crate::data::{DeviceType, Element, Type, Words};
+    pub use crate::describe::*;
+    pub use crate::kernel::{Brand, Checks, Options, Reply, Take, kernel};
+    pub use crate::native::{Channel, print};
+}

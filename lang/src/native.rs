@@ -114,6 +114,15 @@ pub(crate) fn machine() -> Rc<dyn Machine> {
     try_machine().expect("only a running kernel can use accessors, local memory and reducers")
 }
 
+/// Prints through the running kernel's device, or as std does on the host.
+pub fn print(channel: Channel, text: std::fmt::Arguments<'_>) {
+    match (try_machine(), channel) {
+        (Some(machine), _) => machine.print(channel, text),
+        (None, Channel::Out) => print!("{text}"),
+        (None, Channel::Err) => eprint!("{text}"),
+    }
+}
+
 impl Spot {
     #[track_caller]
     pub(crate) fn load<T: Element>(self) -> T {

@@ -1,1 +1,70 @@
-//! The procedural macros of syclone.
+//! The procedural macros of syclone. They see syntax alone, and leave every type to rustc.
+//!
+//! [`body`] turns code into three things: the same code with its indexing rewritten and with
+//! *probes*, which tie expressions' types to zero-sized slots; a syntax tree; and *facts*, which
+//! are expressions that read the slots after rustc has inferred them.
+
+mod body;
+mod derive;
+mod device;
+mod kernel;
+mod shadows;
+
+use proc_macro::TokenStream;
+use proc_macro_crate::{FoundCrate, crate_name};
+use proc_macro2::Span;
+use quote::quote;
+use syn::Ident;
+
+/// What `syclone::kernel!` expands to, with the path of its crate in front.
+#[doc(hidden)]
+#[proc_macro]
+pub fn expand_kernel(input: TokenStream) -> TokenStream {
+    finish(syn::parse(input).and_then(kernel::expand))
+}
+
+/// Makes a function, an `impl` or a trait callable from kernels, in any crate. It stays callable on
+/// the host.
+///
+/// Put above `#[derive(PartialEq)]` on a struct or an enum, it lets kernels use `==` on that type.
+#[proc_macro_attribute]
+pub fn device(arguments: TokenStream, item: TokenStream) -> TokenStream {
+    let original = proc_macro2::TokenStream::from(item.clone());
+    let expanded = syn::parse::<syn::parse::Nothing>(arguments)
+        .and_then(|_| device::expand(syn::parse(item)?, &private_path()));
+    expanded.unwrap_or_else(|error| device::refuse(original, &error)).into()
+}
+
+/// Lets kernels capture and hold a `Copy` struct or enum, and lets buffers hold a struct whose fields
+/// they can hold.
+#[proc_macro_derive(DeviceType)]
+pub fn derive_device_type(item: TokenStream) -> TokenStream {
+    finish(syn::parse(item).and_then(|item| derive::expand(&item, &private_path())))
+}
+
+/// Declares the shadows of the built-in methods.
+#[doc(hidden)]
+#[proc_macro]
+pub fn builtin_shadows(_: TokenStream) -> TokenStream {
+    shadows::expand().into()
+}
+
+fn finish(result: syn::Result<proc_macro2::TokenStream>) -> TokenStream {
+    result.unwrap_or_else(syn::Error::into_compile_error).into()
+}
+
+/// The path of `syclone::__private`, under whatever name the user's manifest gives the crate.
+fn private_path() -> proc_macro2::TokenStream {
+    let name = match crate_name("syclone") {
+        Ok(FoundCrate::Name(name)) => name,
+        Ok(FoundCrate::Itself) | Err(_) => "syclone".to_owned(),
+    };
+    let name = Ident::new(&name, Span::call_site());
+    quote!(::#name::__private)
+}
+
+/// The name of the hidden function that describes `name`. It is worded for rustc's error when there
+/// is none.
+fn shadow_name(name: &str, span: Span) -> Ident {
+    Ident::new(&format!("{}__must_be_marked_device", name.trim_start_matches("r#")), span)
+}

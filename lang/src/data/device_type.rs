@@ -1,5 +1,6 @@
 //! Which types can cross to a device, and how.
 
+use std::convert::identity;
 use std::sync::Arc;
 
 use smallvec::SmallVec;
@@ -32,6 +33,10 @@ pub unsafe trait DeviceType: Copy + Send + Sync + 'static {
     /// Appends each primitive. An enum gives its tag and then every variant, the idle ones as zeros.
     #[doc(hidden)]
     fn flatten(&self, words: &mut Words);
+
+    /// Takes what `flatten` appends. Any words give a valid value, and missing ones count as zero.
+    #[doc(hidden)]
+    fn restore(words: &mut &[u64]) -> Self;
 }
 
 /// A type that a buffer can hold: a number or `bool`, and arrays and structs of those, in any
@@ -61,8 +66,12 @@ pub unsafe trait Element: DeviceType {
     }
 }
 
+fn next_word(words: &mut &[u64]) -> u64 {
+    words.split_off_first().copied().unwrap_or(0)
+}
+
 macro_rules! primitives {
-    ($($rust:ty: $ir:ident, $signed:literal, $bits:expr;)*) => {$(
+    ($($rust:ty: $ir:ident, $signed:literal, $bits:expr, $value:expr;)*) => {$(
         // SAFETY: the IR type has this type's size, and `flatten` appends one word.
         unsafe impl DeviceType for $rust {
             const WORDS: usize = 1;
@@ -75,6 +84,10 @@ macro_rules! primitives {
             fn flatten(&self, words: &mut Words) {
                 words.push($bits(*self) as u64);
             }
+
+            fn restore(words: &mut &[u64]) -> Self {
+                $value(next_word(words) as _)
+            }
         }
     )*};
 }
@@ -82,19 +95,19 @@ macro_rules! primitives {
 const _: () = assert!(usize::BITS == 64, "syclone needs a 64-bit target");
 
 primitives! {
-    bool: Bool, false, u8::from;
-    u8: I8, false, u8::from;
-    u16: I16, false, u16::from;
-    u32: I32, false, u32::from;
-    u64: I64, false, u64::from;
-    usize: I64, false, usize::from;
-    i8: I8, true, i8::cast_unsigned;
-    i16: I16, true, i16::cast_unsigned;
-    i32: I32, true, i32::cast_unsigned;
-    i64: I64, true, i64::cast_unsigned;
-    isize: I64, true, isize::cast_unsigned;
-    f32: F32, false, f32::to_bits;
-    f64: F64, false, f64::to_bits;
+    bool: Bool, false, u8::from, |byte: u8| byte != 0;
+    u8: I8, false, u8::from, identity::<u8>;
+    i8: I8, true, i8::cast_unsigned, identity::<i8>;
+    u16: I16, false, u16::from, identity::<u16>;
+    i16: I16, true, i16::cast_unsigned, identity::<i16>;
+    u32: I32, false, u32::from, identity::<u32>;
+    i32: I32, true, i32::cast_unsigned, identity::<i32>;
+    u64: I64, false, u64::from, identity::<u64>;
+    i64: I64, true, i64::cast_unsigned, identity::<i64>;
+    usize: I64, false, usize::from, identity::<usize>;
+    isize: I64, true, isize::cast_unsigned, identity::<isize>;
+    f32: F32, false, f32::to_bits, f32::from_bits;
+    f64: F64, false, f64::to_bits, f64::from_bits;
 }
 
 macro_rules! plain_elements {
@@ -119,6 +132,10 @@ macro_rules! wide_integers {
 
             fn flatten(&self, words: &mut Words) {
                 words.extend([*self as u64, (*self >> 64) as u64]);
+            }
+
+            fn restore(words: &mut &[u64]) -> Self {
+                Self::from(next_word(words)) | Self::from(next_word(words)) << 64
             }
         }
     )*};
@@ -150,6 +167,10 @@ unsafe impl<T: DeviceType, const N: usize> DeviceType for [T; N] {
     fn flatten(&self, words: &mut Words) {
         self.iter().for_each(|element| element.flatten(words));
     }
+
+    fn restore(words: &mut &[u64]) -> Self {
+        std::array::from_fn(|_| T::restore(words))
+    }
 }
 
 // SAFETY: an array is valid when each element is.
@@ -176,6 +197,11 @@ macro_rules! tuples {
 
             fn flatten(&self, _words: &mut Words) {
                 $(self.$at.flatten(_words);)*
+            }
+
+            #[allow(clippy::unused_unit)]
+            fn restore(_words: &mut &[u64]) -> Self {
+                ($($part::restore(_words),)*)
             }
         }
     )*};
@@ -216,6 +242,10 @@ unsafe impl<T: DeviceType> DeviceType for Option<T> {
         words.push(self.is_some().into());
         flatten_or_zeros(self.as_ref(), words);
     }
+
+    fn restore(words: &mut &[u64]) -> Self {
+        (next_word(words) != 0).then_some(T::restore(words))
+    }
 }
 
 // SAFETY: described and flattened as a tag and two payloads.
@@ -223,8 +253,7 @@ unsafe impl<T: DeviceType, E: DeviceType> DeviceType for Result<T, E> {
     const WORDS: usize = 1 + T::WORDS + E::WORDS;
 
     fn data_type() -> Type {
-        let (ok, error) = (vec![("0", T::data_type())], vec![("0", E::data_type())]);
-        Type::enumeration("Result", vec![("Ok", ok), ("Err", error)], vec![])
+        Type::result(T::data_type(), E::data_type())
     }
 
     fn flatten(&self, words: &mut Words) {
@@ -232,24 +261,39 @@ unsafe impl<T: DeviceType, E: DeviceType> DeviceType for Result<T, E> {
         flatten_or_zeros(self.as_ref().ok(), words);
         flatten_or_zeros(self.as_ref().err(), words);
     }
+
+    fn restore(words: &mut &[u64]) -> Self {
+        let (tag, value, error) = (next_word(words), T::restore(words), E::restore(words));
+        if tag == 0 { Ok(value) } else { Err(error) }
+    }
 }
 
-// SAFETY: described and flattened as a tag, in the order of the IR's orderings.
-unsafe impl DeviceType for std::sync::atomic::Ordering {
-    const WORDS: usize = 1;
+macro_rules! std_enums {
+    ($($rust:ty: [$($variant:ident),*], $discriminants:expr;)*) => {$(
+        // SAFETY: described and flattened as a tag.
+        unsafe impl DeviceType for $rust {
+            const WORDS: usize = 1;
 
-    fn data_type() -> Type {
-        let names = ["Relaxed", "Acquire", "Release", "AcqRel", "SeqCst"];
-        Type::enumeration("Ordering", names.map(|name| (name, vec![])).into(), vec![])
-    }
+            fn data_type() -> Type {
+                let variants = vec![$((stringify!($variant), vec![])),*];
+                Type::enumeration("Ordering", variants, $discriminants)
+            }
 
-    fn flatten(&self, words: &mut Words) {
-        words.push(match self {
-            Self::Relaxed => 0,
-            Self::Acquire => 1,
-            Self::Release => 2,
-            Self::AcqRel => 3,
-            _ => 4,
-        });
-    }
+            fn flatten(&self, words: &mut Words) {
+                // A variant that std adds later counts as the last.
+                let all = [$(Self::$variant),*];
+                words.push(all.iter().position(|known| known == self).unwrap_or(all.len() - 1) as u64);
+            }
+
+            fn restore(words: &mut &[u64]) -> Self {
+                let all = [$(Self::$variant),*];
+                all[(next_word(words) as usize).min(all.len() - 1)]
+            }
+        }
+    )*};
+}
+
+std_enums! {
+    std::sync::atomic::Ordering: [Relaxed, Acquire, Release, AcqRel, SeqCst], vec![];
+    std::cmp::Ordering: [Less, Equal, Greater], vec![-1, 0, 1];
 }

@@ -8,4 +8,4 @@ mod ty;
 pub use bytes::{bytes_of, constant_of};
 pub use device_type::{DeviceType, Element, Words};
 pub use number::{Float, Int, Scalar};
-pub use ty::{Enum, Field, Primitive, Record, Type};
+pub use ty::{Primitive, Type};

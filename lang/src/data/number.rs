@@ -8,6 +8,7 @@ use std::ops::{
 };
 
 use super::Element;
+use crate::describe::Operand;
 
 /// Any number, held without loss, so that `as` from it gives what `as` from the original does.
 #[derive(Clone, Copy)]
@@ -17,7 +18,7 @@ pub enum Widened {
 }
 
 /// Seals [`Scalar`], and keeps `min` and `max` out of scope, where they would clash with `Ord`'s.
-pub trait Number: Sized {
+pub trait Number: Operand {
     /// The identities of `max` and `min`: for floats, the infinities.
     const BOUNDS: [Self; 2];
 
@@ -261,6 +262,10 @@ pub trait Float: Scalar + Neg<Output = Self> {
     const NAN: Self;
 
     float_methods!(declare);
+
+    /// The error function.
+    #[must_use]
+    fn erf(self) -> Self;
 }
 
 macro_rules! floats {
@@ -273,6 +278,10 @@ macro_rules! floats {
             const NAN: Self = Self::NAN;
 
             float_methods!(forward);
+
+            fn erf(self) -> Self {
+                crate::library::math::erf(self)
+            }
         }
     )*};
 }

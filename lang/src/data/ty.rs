@@ -22,6 +22,15 @@ impl Primitive {
         Self { ir, signed: false }
     }
 
+    /// The unsigned integer of its width.
+    pub(crate) fn as_bits(self) -> Self {
+        Self::unsigned(match self.ir {
+            ir::Type::F32 => ir::Type::I32,
+            ir::Type::F64 => ir::Type::I64,
+            other => other,
+        })
+    }
+
     /// Its type in memory and as a parameter.
     pub(crate) fn stored(self) -> ir::Type {
         if self == Self::BOOL { ir::Type::I8 } else { self.ir }
@@ -135,6 +144,11 @@ impl Type {
         Self::enumeration("Option", variants, vec![])
     }
 
+    pub(crate) fn result(value: Type, error: Type) -> Self {
+        let variants = vec![("Ok", vec![("0", value)]), ("Err", vec![("0", error)])];
+        Self::enumeration("Result", variants, vec![])
+    }
+
     /// The fields of a record, or the tag and variants of an enum.
     pub(crate) fn record(&self) -> Option<&Arc<Record>> {
         match self {
@@ -158,7 +172,7 @@ impl Type {
             Self::Primitive(primitive) => primitive.ir.bytes() as usize,
             Self::Record(record) => record.bytes,
             Self::Enum(enumeration) => enumeration.parts.bytes,
-            Self::Array(element, len) => element.bytes() * len,
+            Self::Array(element, len) => element.bytes().saturating_mul(*len),
         }
     }
 
@@ -182,6 +196,20 @@ impl Type {
 
     pub(crate) fn fields(&self) -> &[Field] {
         self.record().map_or(&[], |record| &record.fields)
+    }
+
+    /// The number of its elements, if it is an array.
+    pub(crate) fn len(&self) -> usize {
+        if let Self::Array(_, len) = self { *len } else { 0 }
+    }
+
+    /// For a 128-bit integer, which is a record of two halves, whether it is signed.
+    pub(crate) fn wide_sign(&self) -> Option<bool> {
+        match self.record()?.name {
+            "u128" => Some(false),
+            "i128" => Some(true),
+            _ => None,
+        }
     }
 
     pub(crate) fn has_array(&self) -> bool {

@@ -1,7 +1,15 @@
-//! How a kernel takes hold of what it names.
+//! What a kernel keeps of the things that it names.
 
 use std::any::Any;
+use std::marker::PhantomData;
 use std::sync::Arc;
+
+use super::{Arguments, CapturedMemory, Kernel, KernelSource, MemorySource};
+use crate::data::{Type, Words};
+use crate::memory::mode::Mode;
+use crate::memory::{Contents, Layout, View};
+use crate::native::MemoryKey;
+use crate::{Accessor, DeviceType, Element, Local, Reduce, Reducer};
 
 /// The runtime's own state of a buffer or allocation, which keeps it alive.
 pub type SharedHandle = Arc<dyn Any + Send + Sync>;
@@ -20,4 +28,258 @@ pub unsafe trait MemoryHandle {
     /// A clone of the handle, which comes back as [`MemorySource::Handle`](super::MemorySource),
     /// and its extents and pitches, which are the same on every device.
     fn share(&self) -> (SharedHandle, Self::Layout);
+}
+
+macro_rules! indirect_handles {
+    ($($pointer:ty),*) => {$(
+        // SAFETY: it is the handle that it points to.
+        unsafe impl<H: MemoryHandle> MemoryHandle for $pointer {
+            type Element = H::Element;
+            type Layout = H::Layout;
+
+            fn share(&self) -> (SharedHandle, H::Layout) {
+                H::share(self)
+            }
+        }
+    )*};
+}
+
+indirect_handles!(&H, &mut H, Box<H>, Arc<H>, std::rc::Rc<H>);
+
+/// A capture, as lowering sees it.
+pub enum Captured {
+    /// A value whose primitives are the next parameters.
+    Value(Type),
+    Constant(Type, Words),
+    /// The next memory. Its extents and all but its last pitch are the next parameters.
+    Memory {
+        element: Type,
+        dimensions: usize,
+        key: MemoryKey,
+    },
+    Reducer(u32),
+    /// An identity of that type in the next parameters, and a kernel.
+    Operator(Type, KernelSource),
+    Kernel(KernelSource),
+}
+
+/// What a kernel keeps of one capture, or of a list of them.
+pub trait Held: Send + Sync + 'static {
+    fn collect<'a>(&'a self, arguments: &mut Arguments<'a>);
+    fn describe(&self, captures: &mut Vec<Captured>);
+}
+
+impl Held for () {
+    fn collect(&self, _: &mut Arguments<'_>) {}
+
+    fn describe(&self, _: &mut Vec<Captured>) {}
+}
+
+impl<First: Held, Rest: Held> Held for (First, Rest) {
+    fn collect<'a>(&'a self, arguments: &mut Arguments<'a>) {
+        self.0.collect(arguments);
+        self.1.collect(arguments);
+    }
+
+    fn describe(&self, captures: &mut Vec<Captured>) {
+        self.0.describe(captures);
+        self.1.describe(captures);
+    }
+}
+
+/// Data, which the body sees by value, or by reference if it was captured through one.
+pub struct Data<T, const BY_REFERENCE: bool> {
+    pub(super) value: T,
+    pub(super) is_constant: bool,
+}
+
+impl<T: Copy> Data<T, false> {
+    pub fn open(&self) -> T {
+        self.value
+    }
+}
+
+impl<T> Data<T, true> {
+    pub fn open(&self) -> &T {
+        &self.value
+    }
+}
+
+impl<T: DeviceType, const BY_REFERENCE: bool> Held for Data<T, BY_REFERENCE> {
+    fn collect(&self, arguments: &mut Arguments<'_>) {
+        if !self.is_constant {
+            self.value.flatten(&mut arguments.scalars);
+        }
+    }
+
+    fn describe(&self, captures: &mut Vec<Captured>) {
+        captures.push(match self.is_constant {
+            true => Captured::Constant(T::data_type(), crate::describe::words_of(&self.value)),
+            false => Captured::Value(T::data_type()),
+        });
+    }
+}
+
+impl<const D: usize> View<D> {
+    fn collect<'a, T>(&self, source: MemorySource<'a>, arguments: &mut Arguments<'a>) {
+        let Layout { shape, pitches } = &self.layout;
+        arguments.scalars.extend(shape.iter().chain(&pitches[..D - 1]).map(|&word| word as u64));
+        arguments.memories.push(CapturedMemory {
+            source,
+            bytes: self.layout.span().saturating_mul(size_of::<T>()),
+            key: self.key,
+            starts_unspecified: self.contents == Contents::Unspecified,
+        });
+    }
+
+    fn describe<T: Element>(&self) -> Captured {
+        Captured::Memory { element: T::data_type(), dimensions: D, key: self.key }
+    }
+}
+
+/// A buffer or an allocation, which the body sees as an accessor.
+pub struct Direct<T, const D: usize> {
+    pub(super) handle: SharedHandle,
+    pub(super) layout: Layout<D>,
+    pub(super) element: PhantomData<T>,
+}
+
+impl<T, const D: usize> Direct<T, D> {
+    fn view(&self) -> View<D> {
+        let key = MemoryKey::Handle(std::ptr::from_ref(self).addr());
+        View { key, layout: self.layout, contents: Contents::Kept }
+    }
+
+    pub fn open(&self) -> Accessor<'static, T, D> {
+        Accessor::of(self.view())
+    }
+}
+
+impl<T: Element, const D: usize> Held for Direct<T, D> {
+    fn collect<'a>(&'a self, arguments: &mut Arguments<'a>) {
+        self.view().collect::<T>(MemorySource::Handle(&self.handle), arguments);
+    }
+
+    fn describe(&self, captures: &mut Vec<Captured>) {
+        captures.push(self.view().describe::<T>());
+    }
+}
+
+/// An accessor, local memory or a reducer, which the body sees as it is.
+pub struct Named<N>(N);
+
+impl<N: Copy> Named<N> {
+    pub fn open(&self) -> N {
+        self.0
+    }
+}
+
+impl<T: Element, const D: usize, M: Mode> Held for Named<Accessor<'static, T, D, M>> {
+    fn collect(&self, arguments: &mut Arguments<'_>) {
+        let requirement = self.0.requirement().expect("no other accessor leaves a kernel");
+        self.0.view.collect::<T>(MemorySource::Requirement(requirement), arguments);
+    }
+
+    fn describe(&self, captures: &mut Vec<Captured>) {
+        captures.push(self.0.view.describe::<T>());
+    }
+}
+
+impl<T: Element, const D: usize, M: Mode> Held for Named<Local<'static, T, D, M>> {
+    fn collect(&self, arguments: &mut Arguments<'_>) {
+        // Two captures of one local memory are one memory in the code.
+        let first = arguments.memories.iter().position(|memory| memory.key == self.0.view.key);
+        arguments.key.push_number(first.unwrap_or(arguments.memories.len()) as u32);
+        self.0.view.collect::<T>(MemorySource::Local, arguments);
+    }
+
+    fn describe(&self, captures: &mut Vec<Captured>) {
+        captures.push(self.0.view.describe::<T>());
+    }
+}
+
+impl<T: Element> Held for Named<Reducer<'static, T>> {
+    fn collect(&self, arguments: &mut Arguments<'_>) {
+        arguments.key.push_number(self.0.index);
+    }
+
+    fn describe(&self, captures: &mut Vec<Captured>) {
+        captures.push(Captured::Reducer(self.0.index));
+    }
+}
+
+/// A kernel or an operator, which the body sees by reference.
+pub struct Code<C>(pub(super) C);
+
+impl<C> Code<C> {
+    pub fn open(&self) -> &C {
+        &self.0
+    }
+}
+
+impl<I: 'static, O: 'static> Held for Code<Kernel<'static, I, O>> {
+    fn collect<'a>(&'a self, arguments: &mut Arguments<'a>) {
+        self.0.closure.collect(arguments);
+    }
+
+    fn describe(&self, captures: &mut Vec<Captured>) {
+        captures.push(Captured::Kernel(self.0.closure.describe()));
+    }
+}
+
+impl<T: DeviceType> Held for Code<Reduce<T>> {
+    fn collect<'a>(&'a self, arguments: &mut Arguments<'a>) {
+        self.0.collect(arguments);
+    }
+
+    fn describe(&self, captures: &mut Vec<Captured>) {
+        captures.push(self.0.describe());
+    }
+}
+
+/// What belongs to the command group `'g`. The kernel carries that lifetime in its place.
+pub trait OfGroup<'g> {
+    type Held;
+
+    fn hold(&self) -> Self::Held;
+}
+
+impl<'g, T: 'static, const D: usize, M: 'static> OfGroup<'g> for Accessor<'g, T, D, M> {
+    type Held = Named<Accessor<'static, T, D, M>>;
+
+    fn hold(&self) -> Self::Held {
+        Named(Accessor::of(self.view))
+    }
+}
+
+impl<'g, T: 'static, const D: usize, M: 'static> OfGroup<'g> for Local<'g, T, D, M> {
+    type Held = Named<Local<'static, T, D, M>>;
+
+    fn hold(&self) -> Self::Held {
+        Named(Local::of(self.view))
+    }
+}
+
+impl<'g, T: 'static> OfGroup<'g> for Reducer<'g, T> {
+    type Held = Named<Reducer<'static, T>>;
+
+    fn hold(&self) -> Self::Held {
+        Named(Reducer { index: self.index, marker: PhantomData })
+    }
+}
+
+impl<'g, I, O> OfGroup<'g> for Kernel<'g, I, O> {
+    type Held = Code<Kernel<'static, I, O>>;
+
+    fn hold(&self) -> Self::Held {
+        Code(Kernel { closure: Arc::clone(&self.closure), marker: PhantomData })
+    }
+}
+
+impl<'g, C: OfGroup<'g>> OfGroup<'g> for &C {
+    type Held = C::Held;
+
+    fn hold(&self) -> C::Held {
+        C::hold(self)
+    }
 }

@@ -72,6 +72,11 @@ impl Invocation {
         Program::compile(self, debug)
     }
 
+    /// The kernel's name for people: its `name` option, or its enclosing function.
+    pub fn title(&self) -> String {
+        self.closure.describe().title()
+    }
+
     /// Runs the native body of the item at a global id in device order, on the thread's
     /// [`Machine`](crate::native::Machine).
     pub fn run_item(&self, id: [u64; 3]) {

@@ -2,14 +2,20 @@
 
 mod capture;
 mod invocation;
+mod site;
+mod take;
 
 use std::any::Any;
 use std::fmt;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
+pub(crate) use capture::Captured;
 pub use capture::{MemoryHandle, SharedHandle};
 pub use invocation::{Arguments, CapturedMemory, Invocation, KernelKey, MemorySource};
+pub(crate) use site::KernelSource;
+pub use site::{Checks, Options, Reply, kernel};
+pub use take::{Brand, Take};
 
 /// A closure that devices can run, from `I` to `O`. `kernel!` makes it.
 ///
@@ -25,6 +31,9 @@ type Signature<I, O> = fn(I, O) -> (I, O);
 pub(crate) trait Closure: Send + Sync {
     /// Appends its identity and its captures.
     fn collect<'a>(&'a self, arguments: &mut Arguments<'a>);
+
+    /// Its code, and the types of its captures.
+    fn describe(&self) -> KernelSource;
 
     /// Runs the native body on a [`Frame`] of its signature.
     fn call(&self, frame: &mut dyn Any);

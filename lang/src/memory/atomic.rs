@@ -38,6 +38,15 @@ macro_rules! atomic_elements {
 atomic_elements!(u32 i32 u64 i64 usize isize: Int::wrapping_add, Int::wrapping_sub);
 atomic_elements!(f32 f64: std::ops::Add::add, std::ops::Sub::sub);
 
+/// Orders a work-item's accesses around its atomic operations, for the whole device. It is
+/// [`std::sync::atomic::fence`] for kernels.
+pub fn fence(order: Ordering) {
+    match native::try_machine() {
+        Some(machine) => machine.fence(order),
+        None => std::sync::atomic::fence(order),
+    }
+}
+
 /// An element of atomic memory, with the methods of `std::sync::atomic`'s types.
 #[derive(Clone, Copy)]
 pub struct AtomicCell<T> {
@@ -45,7 +54,6 @@ pub struct AtomicCell<T> {
     marker: PhantomData<T>,
 }
 
-#[expect(missing_docs, reason = "they are std's")]
 impl<T: AtomicElement> AtomicCell<T> {
     fn update(self, order: Ordering, change: impl FnOnce(T) -> Option<T>) -> T {
         let old = self.spot.load();
@@ -115,7 +123,6 @@ impl<T: AtomicElement> AtomicCell<T> {
     }
 }
 
-#[expect(missing_docs, reason = "they are std's")]
 impl<T: AtomicElement + Int> AtomicCell<T> {
     pub fn fetch_and(self, value: T, order: Ordering) -> T {
         self.update(order, |old| Some(old & value))
@@ -154,6 +161,10 @@ macro_rules! atomic_views {
             #[track_caller]
             pub fn __receive(self, index: impl Shape<D>) -> AtomicGuard<T> {
                 self.__read(index)
+            }
+
+            pub fn __element(self) -> AtomicGuard<T> {
+                self.__read([0; D])
             }
 
             atomic_views!(@refuse __update __assign);

@@ -105,11 +105,16 @@ impl<T: Element, M> Narrow for Guard<T, M> {
 }
 
 /// Seals [`Load`], and indexes memory.
-#[expect(missing_docs, reason = "each is named for the context of the indexing")]
+#[allow(missing_docs, reason = "each is named for the context of the indexing")]
 pub trait Indexed<T: Element, const D: usize>: Copy {
     type Mode: Readable;
 
     fn __view(self) -> View<D>;
+
+    /// For dead code, which only needs an element's type.
+    fn __element(self) -> Guard<T, super::mode::ReadWrite> {
+        Guard::new(self.__view(), [0; D], true)
+    }
 
     #[track_caller]
     fn __read(self, index: impl Shape<D>) -> Guard<T, Self::Mode> {
@@ -192,12 +197,17 @@ pub trait Store<T: Element, const D: usize = 1>:
 impl<T: Element, const D: usize, L: Indexed<T, D, Mode: Writable>> Store<T, D> for L {}
 
 /// Indexes an array that is held by value or by shared reference.
-#[expect(missing_docs, reason = "as in `Indexed`")]
+#[allow(missing_docs, reason = "as in `Indexed`")]
 pub trait IndexedArray<T> {
     fn __read(&self, index: usize) -> &T;
     fn __receive(&self, index: usize) -> &T;
     fn __update(&mut self, index: usize) -> &mut T;
     fn __assign(&mut self, index: usize) -> &mut T;
+
+    /// For dead code, which only needs an element's type.
+    fn __element(&self) -> Box<T> {
+        unreachable!("only dead code asks for this")
+    }
 }
 
 /// Lets an element of an array behind `&mut` be a mutable receiver. Method lookup finds this first

@@ -5,6 +5,7 @@ mod element;
 pub mod mode;
 mod view;
 
-pub use atomic::AtomicElement;
-pub use element::{Load, Store};
+pub use atomic::{AtomicCell, AtomicElement, fence};
+pub use element::{Indexed, IndexedArray, IndexedArrayMut, Load, Narrow, Store};
+pub(crate) use view::Contents;
 pub use view::{Accessor, Layout, Local, View};

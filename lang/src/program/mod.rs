@@ -1,13 +1,19 @@
 //! A compiled kernel, before any device has seen it.
 
+mod explain;
 mod plan;
 
 use syclone_ir as ir;
 use syclone_ir::debug::DebugLevel;
 
+pub use explain::{FailureKind, Printed, describe_panic};
 pub use plan::{Plan, Step, StepArgument, Target};
 
 use crate::kernel::Invocation;
+use crate::lower::{self, Lowered, MemoryRole, Tables};
+
+/// Lowering recurses as deeply as expressions nest, which a caller's stack may not allow.
+const LOWERING_STACK_BYTES: usize = 256 << 20;
 
 /// Why a kernel cannot be lowered. Its kind for users is `Unsupported`.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -26,38 +32,81 @@ pub struct MemoryUse {
     pub writes: bool,
 }
 
-/// The kind of error that a failed check is for users.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum FailureKind {
-    /// `KernelPanic`.
-    Panic,
-    /// `KernelMisuse`.
-    Misuse,
-}
-
-/// What a launch printed.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Printed {
-    /// For standard output.
-    pub out: String,
-    /// For standard error.
-    pub err: String,
+/// Which of a program's kernels is meant.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Stage {
+    Main,
+    /// Folds the groups' totals, if there are reductions.
+    Finish,
 }
 
 /// The IR of one `kernel!` site, with the tables that stay on the host.
 #[derive(Debug)]
 pub struct Program {
     title: String,
+    dimensions: u8,
     kernels: Vec<ir::Kernel>,
+    /// For each kernel, what its global and local memories are.
+    roles: Vec<Vec<MemoryRole>>,
+    partial_bytes: usize,
     uses: Vec<MemoryUse>,
+    tables: Tables,
 }
 
 impl Program {
     /// The size of the memory that [`StepArgument::Printed`] names.
     pub const PRINT_BYTES: usize = 1 << 20;
 
-    pub(crate) fn compile(_: &Invocation, _: DebugLevel) -> Result<Self, CompileError> {
-        Err(CompileError { location: String::new(), message: "lowering has not landed".into() })
+    pub(crate) fn compile(
+        invocation: &Invocation,
+        debug: DebugLevel,
+    ) -> Result<Self, CompileError> {
+        std::thread::scope(|scope| {
+            let thread = std::thread::Builder::new()
+                .name("syclone-lower".into())
+                .stack_size(LOWERING_STACK_BYTES);
+            match thread.spawn_scoped(scope, || Self::lower(invocation, debug)) {
+                Ok(thread) => {
+                    thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+                }
+                Err(_) => Self::lower(invocation, debug),
+            }
+        })
+    }
+
+    fn lower(invocation: &Invocation, debug: DebugLevel) -> Result<Self, CompileError> {
+        let mut program = Self {
+            title: String::new(),
+            dimensions: invocation.space().dimensions,
+            kernels: Vec::new(),
+            roles: Vec::new(),
+            partial_bytes: 0,
+            uses: vec![MemoryUse::default(); invocation.arguments().memories.len()],
+            tables: Tables::default(),
+        };
+        let finish = (!invocation.reductions().is_empty()).then_some(Stage::Finish);
+        for stage in std::iter::once(Stage::Main).chain(finish) {
+            let Lowered { kernel, title, roles, partial_bytes } =
+                lower::lower(invocation, stage, debug, &mut program.tables)?;
+            if let Err(error) = kernel.verify() {
+                let message = format!(
+                    "syclone made invalid code of this kernel, which is a fault of its own: {error}"
+                );
+                return Err(CompileError { location: title, message });
+            }
+            let uses = kernel.memory_uses();
+            for (memory, role) in &roles {
+                if let MemoryRole::Captured(index) = role {
+                    let (known, found) = (&mut program.uses[*index], uses[*memory]);
+                    known.reads |= found.read || found.atomic;
+                    known.writes |= found.written || found.atomic;
+                }
+            }
+            program.roles.push(roles.into_iter().map(|(_, role)| role).collect());
+            program.kernels.push(kernel);
+            (program.title, program.partial_bytes) = (title, partial_bytes);
+        }
+        Ok(program)
     }
 
     /// The kernel's name for people: its `name` option, or its enclosing function.
@@ -74,15 +123,5 @@ impl Program {
     /// One entry for each of [`Arguments::memories`](crate::launch::Arguments::memories).
     pub fn uses(&self) -> &[MemoryUse] {
         &self.uses
-    }
-
-    /// The kind and whole text of a failure of any of its steps.
-    pub fn explain(&self, _failure: &ir::Failure) -> (FailureKind, String) {
-        (FailureKind::Panic, String::new())
-    }
-
-    /// Decodes the memory that [`StepArgument::Printed`] names, after the last step.
-    pub fn printed(&self, _bytes: &[u8]) -> Printed {
-        Printed::default()
     }
 }

@@ -4,8 +4,10 @@ use smallvec::SmallVec;
 use syclone_ir::Geometry;
 
 use super::Program;
+use crate::SubGroup;
 use crate::data::Words;
-use crate::kernel::{Arguments, Invocation};
+use crate::kernel::{Arguments, CapturedMemory, Invocation, MemorySource};
+use crate::lower::MemoryRole;
 
 /// What a plan needs to know of its device.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -64,9 +66,126 @@ pub enum StepArgument {
     Printed,
 }
 
+/// How groups of our own cover a plain range that has reductions.
+///
+/// Each row is cut into *tiles* of `steps` times the group's size, and each group takes consecutive
+/// tiles. In a step, neighbouring items take neighbouring indices.
+struct Tiling {
+    size: u64,
+    groups: u64,
+    /// The width, the height, the steps, the tiles in a row, in a group and in all.
+    scalars: [u64; 6],
+}
+
+impl Target {
+    /// The size of our own groups, and how many are enough to keep the device busy.
+    fn reduction_groups(self) -> (u64, u64) {
+        match self {
+            Self::Gpu { compute_units, max_group_size } => {
+                (max_group_size.clamp(1, 256) as u64, 8 * compute_units.max(1) as u64)
+            }
+            Self::Native | Self::Cpu => (32, 256),
+        }
+    }
+}
+
+impl Tiling {
+    /// A group's share is at least this many steps, so that its tree is a small part of its work.
+    const LEAST_STEPS: u64 = 16;
+
+    fn new([width, height, depth]: [u64; 3], target: Target) -> Self {
+        let (most_items, most_groups) = target.reduction_groups();
+        let size = width.min(most_items).next_power_of_two().min(most_items);
+        let (rows, steps_per_row) = (height * depth, width.div_ceil(size));
+        let share = (rows * steps_per_row).div_ceil(most_groups).max(Self::LEAST_STEPS);
+        let tiles_per_row = steps_per_row.div_ceil(share);
+        let steps = steps_per_row.div_ceil(tiles_per_row);
+        let (tiles, tiles_per_group) = (rows * tiles_per_row, (share / steps).max(1));
+        let scalars = [width, height, steps, tiles_per_row, tiles_per_group, tiles];
+        Self { size, groups: tiles.div_ceil(tiles_per_group), scalars }
+    }
+}
+
+fn one_dimensional(groups: u64, size: u64) -> Geometry {
+    Geometry { global: [groups * size, 1, 1], local: Some([size, 1, 1]) }
+}
+
 impl Program {
     /// The launches of `invocation`, whose index space the runtime has validated.
-    pub fn plan(&self, _: &Invocation, _: &Arguments<'_>, _: Target) -> Plan {
-        Plan::default()
+    pub fn plan(&self, invocation: &Invocation, arguments: &Arguments<'_>, target: Target) -> Plan {
+        let geometry = invocation.space().geometry;
+        let (is_empty, reduces) = (geometry.global.contains(&0), self.kernels.len() > 1);
+        let mut plan = Plan::default();
+        if is_empty && !reduces {
+            return plan;
+        }
+        if target == Target::Native {
+            let arguments =
+                (0..arguments.memories.len()).map(|index| captured(arguments, index)).collect();
+            plan.steps.push(Step {
+                kernel: 0,
+                geometry: Geometry { global: [1; 3], local: None },
+                scalars: Words::new(),
+                arguments,
+            });
+            return plan;
+        }
+        plan.prints = self.roles.iter().flatten().any(|role| *role == MemoryRole::Printed);
+        let mut push = |kernel, geometry, extra: &[u64]| {
+            plan.steps.push(self.step(kernel, geometry, arguments, extra))
+        };
+        if !reduces {
+            push(0, geometry, &[]);
+            return plan;
+        }
+        let groups = match geometry.local {
+            _ if is_empty => 0,
+            Some(local) => {
+                push(0, geometry, &[]);
+                geometry.global.iter().zip(local).map(|(global, local)| global / local).product()
+            }
+            None => {
+                let tiling = Tiling::new(geometry.global, target);
+                push(0, one_dimensional(tiling.groups, tiling.size), &tiling.scalars);
+                tiling.groups
+            }
+        };
+        push(1, one_dimensional(1, target.reduction_groups().0), &[groups]);
+        plan.scratch_bytes = (groups as usize).saturating_mul(self.partial_bytes).max(1);
+        plan
+    }
+
+    fn step(
+        &self,
+        kernel: usize,
+        geometry: Geometry,
+        arguments: &Arguments<'_>,
+        extra: &[u64],
+    ) -> Step {
+        let argument = |role: &MemoryRole| match *role {
+            MemoryRole::Captured(index) => captured(arguments, index),
+            MemoryRole::PerItem { bytes, .. } => {
+                // A scan keeps a total for each sub-group after the items' own slots.
+                let items = geometry.local.unwrap_or([1; 3]).iter().product::<u64>() as usize;
+                StepArgument::Local { bytes: bytes * (items + items / SubGroup::MAX_SIZE) }
+            }
+            MemoryRole::Partials => StepArgument::Scratch,
+            MemoryRole::Printed => StepArgument::Printed,
+        };
+        let mut scalars = Words::from_slice(&arguments.scalars);
+        scalars.extend_from_slice(extra);
+        Step {
+            kernel,
+            geometry,
+            scalars,
+            arguments: self.roles[kernel].iter().map(argument).collect(),
+        }
+    }
+}
+
+fn captured(arguments: &Arguments<'_>, index: usize) -> StepArgument {
+    match arguments.memories[index] {
+        CapturedMemory { source: MemorySource::Local, bytes, .. } => StepArgument::Local { bytes },
+        _ => StepArgument::Captured(index),
     }
 }

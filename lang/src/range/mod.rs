@@ -73,15 +73,20 @@ pub struct IndexSpace {
     pub geometry: Geometry,
     /// Zero for a single task.
     pub dimensions: u8,
+    /// Whether the kernel takes a `usize`, rather than an array of one.
+    pub(crate) is_plain_index: bool,
 }
 
 impl IndexSpace {
-    pub(crate) const SINGLE: Self =
-        Self { geometry: Geometry { global: [1; 3], local: None }, dimensions: 0 };
+    pub(crate) const SINGLE: Self = Self {
+        geometry: Geometry { global: [1; 3], local: None },
+        dimensions: 0,
+        is_plain_index: false,
+    };
 
     fn new(global: &[usize], local: Option<&[usize]>) -> Self {
         let geometry = Geometry { global: Axis::arrange(global), local: local.map(Axis::arrange) };
-        Self { geometry, dimensions: global.len() as u8 }
+        Self { geometry, dimensions: global.len() as u8, is_plain_index: false }
     }
 
     pub(crate) fn grid(&self) -> Grid {
@@ -95,6 +100,14 @@ impl IndexSpace {
     /// A position or extent in device order, as the user writes it.
     pub fn row_major(&self, position: [u64; 3]) -> Vec<u64> {
         Axis::row_major(self.dimensions.into()).map(|axis| position[axis as usize]).collect()
+    }
+}
+
+/// A row-major position, as users write an index.
+pub fn describe_position(position: &[u64]) -> String {
+    match position {
+        [index] => index.to_string(),
+        _ => format!("{position:?}"),
     }
 }
 
@@ -128,7 +141,7 @@ impl Launch for usize {
 
     #[inline]
     fn space(self) -> IndexSpace {
-        IndexSpace::new(&[self], None)
+        IndexSpace { is_plain_index: true, ..IndexSpace::new(&[self], None) }
     }
 
     fn item(_: &Geometry, id: [u64; 3]) -> usize {

@@ -8,7 +8,8 @@ use std::marker::PhantomData;
 use std::panic::Location;
 use std::sync::Arc;
 
-use crate::kernel::{Arguments, CapturedMemory, MemorySource};
+use crate::data::Type;
+use crate::kernel::{Arguments, Captured, CapturedMemory, MemorySource};
 use crate::native::{self, MemoryKey, Spot};
 use crate::{DeviceType, Element, Kernel};
 
@@ -61,6 +62,10 @@ impl<T: DeviceType> Reduce<T> {
         self.identity.flatten(&mut arguments.scalars);
         self.combine.closure.collect(arguments);
     }
+
+    pub(crate) fn describe(&self) -> Captured {
+        Captured::Operator(T::data_type(), self.combine.closure.describe())
+    }
 }
 
 impl<T> Operator for Reduce<T> {}
@@ -82,7 +87,7 @@ impl<T: DeviceType> ReduceOp<T> for Reduce<T> {
 /// A kernel's way into a reduction.
 pub struct Reducer<'g, T> {
     pub(crate) index: u32,
-    marker: PhantomData<(&'g (), T)>,
+    pub(crate) marker: PhantomData<(&'g (), T)>,
 }
 
 impl<T: Element> Reducer<'_, T> {
@@ -178,6 +183,8 @@ impl Reduction {
 pub(crate) trait ErasedReduce: Send + Sync {
     fn bytes(&self) -> usize;
     fn collect<'a>(&'a self, arguments: &mut Arguments<'a>);
+    fn data_type(&self) -> Type;
+    fn describe(&self) -> Captured;
     fn start(&self) -> Box<dyn Any>;
     fn fold(&self, total: &mut dyn Any, value: &dyn Any);
     fn finish(&self, total: &dyn Any, result: Spot, old: OldValue);
@@ -192,6 +199,14 @@ impl<T: Element> ErasedReduce for Reduce<T> {
 
     fn collect<'a>(&'a self, arguments: &mut Arguments<'a>) {
         Reduce::collect(self, arguments);
+    }
+
+    fn data_type(&self) -> Type {
+        T::data_type()
+    }
+
+    fn describe(&self) -> Captured {
+        Reduce::describe(self)
     }
 
     fn start(&self) -> Box<dyn Any> {

@@ -22,7 +22,7 @@ macro_rules! operators {
             }
 
             fn to_reduce(&self) -> Reduce<T> {
-                unimplemented!()
+                Reduce::new(self.identity(), crate::kernel!(|$a, $b| $body))
             }
         }
 
@@ -35,8 +35,39 @@ macro_rules! operators {
             }
 
             fn flatten(&self, _: &mut Words) {}
+
+            fn restore(_: &mut &[u64]) -> Self {
+                Self
+            }
         }
     )*};
+}
+
+/// The operator that the type of that name stands for.
+pub(crate) fn by_name(name: &str) -> Option<Builtin> {
+    let module = module_path!();
+    Some(match name.strip_prefix(module)?.strip_prefix("::")? {
+        "Sum" => Builtin::Sum,
+        "Product" => Builtin::Product,
+        "Min" => Builtin::Min,
+        "Max" => Builtin::Max,
+        "BitAnd" => Builtin::BitAnd,
+        "BitOr" => Builtin::BitOr,
+        "BitXor" => Builtin::BitXor,
+        _ => return None,
+    })
+}
+
+/// One of this module's operators, as a value inside a kernel.
+#[derive(Clone, Copy)]
+pub(crate) enum Builtin {
+    Sum,
+    Product,
+    Min,
+    Max,
+    BitAnd,
+    BitOr,
+    BitXor,
 }
 
 operators! {

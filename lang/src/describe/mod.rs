@@ -1,0 +1,98 @@
+//! How the macros' output tells lowering what rustc inferred.
+//!
+//! A [`Slot`] is tied to the type of an expression. A [`Fact`] is read from slots, often through a
+//! closure that is only type-checked, and never called.
+#![allow(missing_docs, reason = "only the macros' output names these")]
+
+mod callee;
+mod overload;
+mod shadows;
+mod slot;
+
+use std::any::TypeId;
+
+pub use callee::*;
+pub use overload::*;
+pub use shadows::Receiver;
+pub use slot::*;
+
+use crate::data::{Type, Words};
+
+/// The traits whose methods the macros' output calls.
+pub mod traits {
+    pub use super::overload::{DefaultMethods as _, FromMethods as _, IntoMethods as _};
+    pub use super::shadows::{
+        ArrayMethods as _, AtomicMethods as _, BoolMethods as _, FloatMethods as _,
+        GroupMethods as _, IntMethods as _, ItemMethods as _, IteratorMethods as _,
+        KernelMethods as _, MemoryMethods as _, OperatorMethods as _, OptionMethods as _,
+        OrderingMethods as _, RangeMethods as _, ReducerMethods as _, ResultMethods as _,
+        ScalarMethods as _, WideMethods as _,
+    };
+    pub use super::slot::{ConstantValue as _, Printable as _};
+    pub use crate::memory::{Indexed as _, IndexedArray as _, IndexedArrayMut as _, Narrow as _};
+}
+
+/// Turns the flattened arguments of a message into its text.
+pub type Formatter = fn(&mut &[u64]) -> String;
+
+/// One thing that only rustc knows.
+#[derive(Clone)]
+pub enum Fact {
+    Type(Type),
+    Length(usize),
+    Constant(Type, Words),
+    Text(&'static str),
+    Format(Formatter),
+    /// A struct, or the variant of an enum at that index.
+    Variant(Type, usize),
+    /// An operator or method that the compiler knows, with its result's type where that is needed.
+    Builtin(Option<Type>),
+    /// A free function that is built in only if it is std's.
+    StdFunction,
+    Function(fn() -> Description),
+    /// A call by path, with the function that Rust itself would call.
+    Path {
+        shadow: Box<Fact>,
+        identity: TypeId,
+        name: &'static str,
+    },
+    /// `==` on each field in turn, or for an array on each element.
+    FieldsEqual(Vec<Fact>),
+    /// The pairs of variants that `==` holds for.
+    EqualVariants(Vec<(u64, u64)>),
+}
+
+/// A function's syntax and facts.
+pub struct Description {
+    pub(crate) syntax: &'static [u8],
+    pub(crate) facts: Vec<Fact>,
+    /// The function item that this describes.
+    pub(crate) identity: Option<TypeId>,
+    /// Whether a plain inherent method has the name of this trait method.
+    pub(crate) is_hidden: bool,
+}
+
+impl Description {
+    pub fn new<const N: usize>(syntax: &'static [u8], facts: [Fact; N]) -> Self {
+        Self { syntax, facts: facts.into(), identity: None, is_hidden: false }
+    }
+
+    pub fn identified(self, identity: TypeId) -> Self {
+        Self { identity: Some(identity), ..self }
+    }
+
+    pub fn hidden_if(self, is_hidden: bool) -> Self {
+        Self { is_hidden, ..self }
+    }
+}
+
+/// Makes a closure of its type, so that a function pointer can stand for it.
+fn recreate<F: Copy>() -> F {
+    const { assert!(size_of::<F>() == 0, "a description captures only slots") };
+    // SAFETY: `F` has no bytes, and is only ever a closure over slots, which have no invariants.
+    unsafe { std::mem::zeroed() }
+}
+
+pub fn formatter<F: Fn(&mut &[u64]) -> String + Copy>(_: F) -> Fact {
+    Fact::Format(|words| recreate::<F>()(words))
+}

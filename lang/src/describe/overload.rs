@@ -1,0 +1,117 @@
+//! Which code an operator, `From` or `Default` stands for.
+
+use std::marker::PhantomData;
+
+use super::{Describe, Described, Fact, Slot, words_of};
+use crate::DeviceType;
+
+/// One type for each of std's traits that `#[device]` mirrors.
+pub mod op {
+    macro_rules! markers {
+        ($($name:ident)*) => {$(pub struct $name;)*};
+    }
+
+    markers!(Add Sub Mul Div Rem BitAnd BitOr BitXor Shl Shr Neg Not PartialEq PartialOrd);
+    markers!(AddAssign SubAssign MulAssign DivAssign RemAssign Default From);
+    markers!(BitAndAssign BitOrAssign BitXorAssign ShlAssign ShrAssign);
+}
+
+/// The mirror of the std trait `Op`.
+#[diagnostic::on_unimplemented(
+    message = "this operation on `{Self}` is not device code",
+    label = "a kernel cannot use `{Op}` here",
+    note = "mark its `impl` with `#[device]`; for a derived `PartialEq`, put `#[device]` above the derive",
+    note = "a generic number needs the bound `Scalar`, `Int` or `Float`"
+)]
+pub trait Overload<Op, Rhs: ?Sized = Self> {
+    fn fact() -> Fact;
+}
+
+pub fn overload<Op, L: Overload<Op, R>, R>(_: Op, _: Slot<L>, _: Slot<R>) -> Fact {
+    L::fact()
+}
+
+/// A number or a `bool`, or a reference to one: its operators are built in.
+pub trait Operand: Sized {
+    type Value: DeviceType;
+}
+
+macro_rules! operands {
+    ($($ty:ty)*) => {$(
+        impl Operand for $ty {
+            type Value = Self;
+        }
+    )*};
+}
+
+operands!(bool f32 f64 u8 u16 u32 u64 u128 usize i8 i16 i32 i64 i128 isize);
+
+impl<T: Operand> Operand for &T {
+    type Value = T::Value;
+}
+
+impl<Op, L: Operand, R: Operand> Overload<Op, R> for L {
+    fn fact() -> Fact {
+        Fact::Builtin(Some(L::Value::data_type()))
+    }
+}
+
+macro_rules! structural_equality {
+    ($([$($generics:tt)*] $ty:ty: $($part:ident)*;)*) => {$(
+        impl<$($part: Overload<op::PartialEq>,)* $($generics)*> Overload<op::PartialEq> for $ty {
+            fn fact() -> Fact {
+                Fact::FieldsEqual(vec![$($part::fact()),*])
+            }
+        }
+    )*};
+}
+
+structural_equality! {
+    [const N: usize] [A; N]: A;
+    [] Option<A>: A;
+    [] Result<A, B>: A B;
+    [] std::cmp::Ordering: ;
+    [] (A, B): A B;
+    [] (A, B, C): A B C;
+    [] (A, B, C, D): A B C D;
+}
+
+/// What `==` says of each pair of an enum's variants, none of which has fields.
+pub fn equality_table<T: DeviceType + PartialEq>(variants: &[T]) -> Fact {
+    let pairs = variants.iter().flat_map(|a| variants.iter().map(move |b| (a, b)));
+    let equal = pairs.filter(|(a, b)| a == b).map(|(a, b)| (words_of(a)[0], words_of(b)[0]));
+    Fact::EqualVariants(equal.collect())
+}
+
+pub struct Overloaded<Op, T, Rhs>(PhantomData<(Op, T, Rhs)>);
+
+impl<Op, T: Overload<Op, Rhs>, Rhs> Describe for Overloaded<Op, T, Rhs> {
+    fn fact() -> Fact {
+        T::fact()
+    }
+}
+
+#[allow(non_snake_case)]
+pub trait DefaultMethods: Sized {
+    fn default__must_be_marked_device() -> Described<Self, Overloaded<op::Default, Self, Self>> {
+        Described::NEW
+    }
+}
+
+#[allow(non_snake_case)]
+pub trait FromMethods: Sized {
+    fn from__must_be_marked_device<S>(_: S) -> Described<Self, Overloaded<op::From, Self, S>> {
+        Described::NEW
+    }
+}
+
+#[allow(non_snake_case)]
+pub trait IntoMethods: Sized {
+    fn into__must_be_marked_device<R>(self) -> Described<R, Overloaded<op::From, R, Self>> {
+        Described::NEW
+    }
+}
+
+impl<T> DefaultMethods for T {}
+impl<T> FromMethods for T {}
+impl<T> IntoMethods for T {}

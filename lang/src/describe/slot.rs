@@ -1,0 +1,129 @@
+//! Slots, and the facts about data that they give.
+
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+use super::Fact;
+use crate::DeviceType;
+use crate::data::{Type, Words};
+
+/// Stands for a type. It is covariant, so that tying a reference to it extends no borrow.
+pub struct Slot<T>(PhantomData<fn() -> T>);
+
+impl<T> Clone for Slot<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for Slot<T> {}
+
+impl<T> Slot<T> {
+    pub const NEW: Self = Self(PhantomData);
+
+    #[inline(always)]
+    pub fn of(_: &T) -> Self {
+        Self::NEW
+    }
+
+    #[inline(always)]
+    pub fn tie(self, value: T) -> T {
+        value
+    }
+
+    #[inline(always)]
+    pub fn peek(self, _: &T) {}
+
+    /// A value for dead code.
+    pub fn conjure(self) -> T {
+        unreachable!("only dead code asks a slot for a value")
+    }
+
+    pub fn named<Same>(self) -> Slot<Same> {
+        Slot::NEW
+    }
+
+    pub fn ty(self) -> Fact
+    where
+        T: DeviceType,
+    {
+        Fact::Type(T::data_type())
+    }
+
+    pub fn restore(self, words: &mut &[u64]) -> T
+    where
+        T: DeviceType,
+    {
+        T::restore(words)
+    }
+
+    /// The variant that `matches` accepts.
+    pub fn variant(self, matches: fn(T) -> bool) -> Fact
+    where
+        T: DeviceType,
+    {
+        let ty = T::data_type();
+        let count = if matches!(ty, Type::Enum(_)) { ty.fields().len() - 1 } else { 0 };
+        let index = (0..count).find(|&tag| matches(T::restore(&mut &[tag as u64][..])));
+        Fact::Variant(ty, index.unwrap_or(0))
+    }
+}
+
+impl<T, const N: usize> Slot<[T; N]> {
+    pub fn length(self) -> Fact {
+        Fact::Length(N)
+    }
+}
+
+/// The slot that dead code returns.
+pub fn slot_from<T>(_: impl FnOnce() -> Slot<T>) -> Slot<T> {
+    Slot::NEW
+}
+
+/// Gives a closure its signature before rustc reads its body.
+#[inline(always)]
+pub fn typed<I, O, F: FnOnce(I) -> O>(_: Slot<I>, _: Slot<O>, closure: F) -> F {
+    closure
+}
+
+pub(crate) fn words_of<T: DeviceType>(value: &T) -> Words {
+    let mut words = Words::new();
+    value.flatten(&mut words);
+    words
+}
+
+/// What a constant can be, behind any references.
+pub trait ConstantValue {
+    fn __constant(&self) -> Fact;
+}
+
+impl<T: DeviceType> ConstantValue for T {
+    fn __constant(&self) -> Fact {
+        Fact::Constant(T::data_type(), words_of(self))
+    }
+}
+
+impl<T: DeviceType> ConstantValue for [T] {
+    fn __constant(&self) -> Fact {
+        let ty = Type::Array(Arc::new(T::data_type()), self.len());
+        Fact::Constant(ty, self.iter().flat_map(words_of).collect())
+    }
+}
+
+/// What a message can show, behind any references.
+pub trait Printable: DeviceType {
+    fn __slot(&self) -> Slot<Self> {
+        Slot::NEW
+    }
+}
+
+impl<T: DeviceType> Printable for T {}
+
+/// Stands for a local variable, so that rustc can confirm which one a name means.
+pub struct Variable<const ID: u32>;
+
+impl<const ID: u32> Variable<ID> {
+    pub fn confirm(_: Self) -> Fact {
+        Fact::Builtin(None)
+    }
+}

@@ -1,0 +1,31 @@
+//! The integer methods that need a loop.
+
+use syclone_macros::device;
+
+/// `one * base.pow(exponent)`, wrapping. `u32` stands for any integer in the first two.
+#[device]
+pub(crate) fn power(one: u32, mut base: u32, mut exponent: u32) -> u32 {
+    let mut result = one;
+    // A constant exponent makes this a short counted loop, which unrolls.
+    for _ in 0..32 - exponent.leading_zeros() {
+        if exponent & 1 == 1 {
+            result = result.wrapping_mul(base);
+        }
+        base = base.wrapping_mul(base);
+        exponent >>= 1;
+    }
+    result
+}
+
+/// The square root, rounded down, found one bit at a time.
+#[device]
+pub(crate) fn isqrt(value: u64) -> u64 {
+    let mut root = 0u64;
+    for bit in (0..(65 - value.leading_zeros()) / 2).rev() {
+        let larger = root | (1 << bit);
+        if larger * larger <= value {
+            root = larger;
+        }
+    }
+    root
+}

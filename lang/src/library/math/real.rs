@@ -1,0 +1,67 @@
+//! What the math library needs of a float's format.
+
+use syclone_macros::device;
+
+use crate::Float;
+
+/// `f32` or `f64`.
+#[device]
+pub(crate) trait Real: Float {
+    /// The bits of the significand that are stored.
+    const FRACTION_BITS: i32;
+    /// What is added to the exponent to store it.
+    const BIAS: i32;
+    /// One half.
+    const HALF: Self;
+    /// As std rounds it.
+    const DEGREES_PER_RADIAN: Self;
+    /// As std rounds it.
+    const RADIANS_PER_DEGREE: Self;
+
+    /// `2^exponent`, which must be a normal number.
+    fn power_of_two(exponent: i32) -> Self;
+
+    /// The stored exponent of a value that is not negative.
+    fn biased_exponent(self) -> i32;
+
+    /// The stored significand.
+    fn fraction(self) -> u64;
+
+    /// The value in `[1, 2)` with the same stored significand.
+    fn significand(self) -> Self;
+}
+
+macro_rules! reals {
+    ($($float:ident: $bits:ident, $degrees:expr;)*) => {$(
+        #[device]
+        impl Real for $float {
+            const FRACTION_BITS: i32 = $float::MANTISSA_DIGITS as i32 - 1;
+            const BIAS: i32 = $float::MAX_EXP - 1;
+            const HALF: Self = 0.5;
+            const DEGREES_PER_RADIAN: Self = $degrees;
+            const RADIANS_PER_DEGREE: Self = std::$float::consts::PI / 180.0;
+
+            fn power_of_two(exponent: i32) -> Self {
+                $float::from_bits(((exponent + Self::BIAS) as $bits) << Self::FRACTION_BITS)
+            }
+
+            fn biased_exponent(self) -> i32 {
+                (self.to_bits() >> Self::FRACTION_BITS) as i32
+            }
+
+            fn fraction(self) -> u64 {
+                u64::from(self.to_bits() & ((1 << Self::FRACTION_BITS) - 1))
+            }
+
+            fn significand(self) -> Self {
+                let one = (Self::BIAS as $bits) << Self::FRACTION_BITS;
+                $float::from_bits(self.to_bits() & ((1 << Self::FRACTION_BITS) - 1) | one)
+            }
+        }
+    )*};
+}
+
+reals! {
+    f32: u32, 1f32.to_degrees();
+    f64: u64, 1f64.to_degrees();
+}

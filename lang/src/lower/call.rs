@@ -1,0 +1,225 @@
+//! Calls of helpers, closures, kernels and built-ins.
+
+use std::rc::Rc;
+
+use syclone_syntax::{Expr, ExprKind as Kind, FactId, Position};
+
+use super::expr::Located;
+use super::frame::{Environment, KernelValue, Source};
+use super::place::Place;
+use super::value::Value;
+use super::{Flow, Lowering};
+use crate::describe::{Description, Fact};
+
+/// Elements that were copied in for a call, each with its copy.
+#[derive(Default)]
+pub(super) struct Borrowed(Vec<(Place, Place)>);
+
+/// Built-in methods that change their receiver, or act on it where it lies.
+const IN_PLACE: &[&str] = &["iter_mut", "swap", "fill", "reverse", "load", "store"];
+
+impl Lowering {
+    pub(super) fn source(&mut self, describe: fn() -> Description) -> Rc<Source> {
+        Rc::clone(
+            self.sources.entry(describe as usize).or_insert_with(|| Source::decode(describe())),
+        )
+    }
+
+    /// Inlines a helper.
+    pub(super) fn invoke(
+        &mut self,
+        describe: fn() -> Description,
+        arguments: Vec<Value>,
+    ) -> Flow<Value> {
+        let (source, is_library) = (self.source(describe), self.frame.environment.is_library);
+        self.invoke_source(&source, &source.function.name, is_library, arguments)
+    }
+
+    /// Inlines a helper of our own library.
+    pub(super) fn library(
+        &mut self,
+        describe: fn() -> Description,
+        arguments: Vec<Value>,
+    ) -> Flow<Value> {
+        let source = self.source(describe);
+        self.invoke_source(&source, "", true, arguments)
+    }
+
+    fn invoke_source(
+        &mut self,
+        source: &Rc<Source>,
+        path: &str,
+        is_library: bool,
+        arguments: Vec<Value>,
+    ) -> Flow<Value> {
+        self.inline(
+            Environment::new(Rc::clone(source), is_library),
+            &source.function.code,
+            path,
+            &[],
+            arguments,
+        )
+    }
+
+    pub(super) fn invoke_kernel(&mut self, kernel: &KernelValue, input: Value) -> Flow<Value> {
+        let KernelValue { source, path, captures } = kernel;
+        let is_library = path.contains(concat!(env!("CARGO_CRATE_NAME"), "::reduce::ops::"));
+        let environment = Environment::new(Rc::clone(source), is_library);
+        self.inline(environment, &source.function.code, path, captures, vec![input])
+    }
+
+    /// Calls a closure.
+    pub(super) fn apply(&mut self, callee: &Value, arguments: Vec<Value>) -> Flow<Value> {
+        match callee {
+            Value::Closure(closure) => {
+                self.inline(closure.environment.clone(), &closure.code, "closure", &[], arguments)
+            }
+            _ => self.unsupported("calling anything but a closure or a `#[device]` function"),
+        }
+    }
+
+    /// `&mut located`. An element of shared memory is copied in, and later out.
+    pub(super) fn lend(&mut self, located: Located, borrowed: &mut Borrowed) -> Flow<Value> {
+        match located {
+            Located::Place(element) if self.is_in_memory(&element) => {
+                let copy = self.materialise(&Value::Shared(element.clone()))?;
+                borrowed.0.push((element, copy.clone()));
+                Ok(Value::Exclusive(copy))
+            }
+            other => self.borrow_mutably(other),
+        }
+    }
+
+    /// Stores the copies, in the order in which Rust drops temporaries.
+    pub(super) fn give_back(&mut self, borrowed: Borrowed) -> Flow<()> {
+        borrowed
+            .0
+            .into_iter()
+            .rev()
+            .try_for_each(|(element, copy)| self.store(&element, &Value::Shared(copy)))
+    }
+
+    fn arguments(
+        &mut self,
+        exprs: &[Expr],
+        values: &mut Vec<Value>,
+        borrowed: &mut Borrowed,
+    ) -> Flow<()> {
+        for expr in exprs {
+            values.push(match &*expr.kind {
+                Kind::Borrow { operand, mutable: true } => {
+                    let located = self.locate(operand)?;
+                    self.lend(located, borrowed)?
+                }
+                _ => self.expr(expr)?,
+            });
+        }
+        Ok(())
+    }
+
+    pub(super) fn call_value(
+        &mut self,
+        at: Position,
+        callee: &Expr,
+        exprs: &[Expr],
+    ) -> Flow<Value> {
+        let (callee, mut arguments, mut borrowed) =
+            (self.expr(callee)?, Vec::new(), Borrowed::default());
+        self.arguments(exprs, &mut arguments, &mut borrowed)?;
+        self.at(at);
+        let result = self.apply(&callee, arguments)?;
+        self.give_back(borrowed).map(|()| result)
+    }
+
+    /// Refuses a call whose shadow belongs to another function than Rust would call.
+    fn verify_callee(&mut self, fact: Fact, name: &str) -> Flow<(Fact, Option<&'static str>)> {
+        let (shadow, path) = match fact {
+            Fact::Path { shadow, identity, name } => (*shadow, Some((identity, name))),
+            other => (other, None),
+        };
+        let is_hidden = match (&shadow, path) {
+            (Fact::Function(describe), None) => self.source(*describe).is_hidden,
+            (Fact::Function(describe), Some((identity, path))) => {
+                match self.source(*describe).identity {
+                    Some(described) => described != identity,
+                    None => !path.contains(" as core::"),
+                }
+            }
+            (Fact::StdFunction, Some((_, path)))
+                if !path.starts_with("core::") && !path.starts_with("syclone_lang::") =>
+            {
+                return self.refuse(format!(
+                    "a kernel cannot call `{path}`, which is host code: mark it `#[device]`"
+                ));
+            }
+            _ => false,
+        };
+        if is_hidden {
+            return self.refuse(format!(
+                "a plain function or method named `{name}` hides the `#[device]` one: rename it, or mark it `#[device]`"
+            ));
+        }
+        Ok((shadow, path.map(|(_, path)| path)))
+    }
+
+    fn receiver(
+        &mut self,
+        expr: &Expr,
+        callee: &Fact,
+        name: &str,
+        borrowed: &mut Borrowed,
+    ) -> Flow<Value> {
+        let located = self.locate(expr)?;
+        let Fact::Function(describe) = callee else {
+            let is_atomic = name.starts_with("fetch_") || name.starts_with("compare_exchange");
+            return match located {
+                _ if is_atomic || IN_PLACE.contains(&name) => self.borrow_mutably(located),
+                Located::Place(place)
+                    if place.ty.has_array()
+                        && !self.is_in_memory(&place)
+                        && name != "into_iter"
+                        && name != "map" =>
+                {
+                    Ok(Value::Shared(place))
+                }
+                _ => self.read(located),
+            };
+        };
+        if self.source(*describe).function.mutates_receiver {
+            return self.lend(located, borrowed);
+        }
+        match self.read(located)? {
+            Value::Exclusive(place) => self.load(&place),
+            value => Ok(value),
+        }
+    }
+
+    pub(super) fn call(
+        &mut self,
+        at: Position,
+        callee: FactId,
+        name: &str,
+        exprs: &[Expr],
+        is_method: bool,
+    ) -> Flow<Value> {
+        let (callee, path) = self.verify_callee(self.fact(callee), name)?;
+        let (mut arguments, mut borrowed) = (Vec::new(), Borrowed::default());
+        let (receiver, rest) = exprs.split_at(usize::from(is_method));
+        for receiver in receiver {
+            arguments.push(self.receiver(receiver, &callee, name, &mut borrowed)?);
+        }
+        self.arguments(rest, &mut arguments, &mut borrowed)?;
+        self.at(at);
+        let result = match callee {
+            Fact::Function(describe) => {
+                let (source, is_library) =
+                    (self.source(describe), self.frame.environment.is_library);
+                self.invoke_source(&source, path.unwrap_or(name), is_library, arguments)?
+            }
+            Fact::Builtin(result) => self.method(name, &arguments, result.as_ref())?,
+            Fact::StdFunction => self.std_function(path.unwrap_or(name), &arguments)?,
+            _ => return self.unsupported("this call"),
+        };
+        self.give_back(borrowed).map(|()| result)
+    }
+}

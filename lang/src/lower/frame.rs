@@ -1,0 +1,224 @@
+//! One inlined call: its code, its variables, and where it can jump.
+
+use std::any::TypeId;
+use std::rc::Rc;
+
+use syclone_ir::Label;
+use syclone_syntax::{self as syntax, FactId, Function, LocalId, TargetId};
+
+use super::place::Place;
+use super::value::Value;
+use super::{Flow, Lowering, MAX_CALLS, MAX_STATEMENTS, Stop, reached};
+use crate::describe::{Description, Fact};
+
+/// A decoded [`Description`].
+pub(super) struct Source {
+    pub function: Function,
+    pub facts: Vec<Fact>,
+    pub identity: Option<TypeId>,
+    pub is_hidden: bool,
+}
+
+impl Source {
+    pub(super) fn decode(description: Description) -> Rc<Self> {
+        let Description { syntax, facts, identity, is_hidden } = description;
+        let function = Function::decode(syntax).expect("the macros are of this crate's version");
+        Rc::new(Self { function, facts, identity, is_hidden })
+    }
+}
+
+#[derive(Clone, Default)]
+pub(super) enum Variable {
+    /// Out of scope, or declared and not yet assigned.
+    #[default]
+    Unset,
+    Value(Value),
+    Place(Place),
+}
+
+/// A closure, with the variables that it can see.
+pub(super) struct Closure {
+    pub code: Rc<syntax::Closure>,
+    pub environment: Environment,
+}
+
+/// A kernel, with its captures bound.
+pub(super) struct KernelValue {
+    pub source: Rc<Source>,
+    pub path: &'static str,
+    pub captures: Vec<Value>,
+}
+
+#[derive(Clone)]
+pub(super) struct Environment {
+    pub source: Rc<Source>,
+    pub variables: Vec<Variable>,
+    /// Whether this is our own library, whose failures and lines belong to its caller.
+    pub is_library: bool,
+}
+
+impl Environment {
+    pub(super) fn new(source: Rc<Source>, is_library: bool) -> Self {
+        Self { variables: vec![Variable::Unset; source.function.locals.len()], source, is_library }
+    }
+}
+
+/// Where the values of several paths meet.
+#[derive(Default)]
+pub(super) struct Join(Option<Place>);
+
+/// What `break` or `return` leaves.
+pub(super) struct Exit {
+    /// `None` for the function itself.
+    pub id: Option<TargetId>,
+    pub label: Label,
+    /// The scope of one iteration.
+    pub next: Option<Label>,
+    pub join: Join,
+}
+
+pub(super) struct Frame {
+    pub environment: Environment,
+    pub exits: Vec<Exit>,
+}
+
+impl Lowering {
+    pub(super) fn fact(&self, id: FactId) -> Fact {
+        self.frame.environment.source.facts[id as usize].clone()
+    }
+
+    pub(super) fn variable(&mut self, local: LocalId) -> &mut Variable {
+        &mut self.frame.environment.variables[local as usize]
+    }
+
+    /// Attributes what follows to that position of the current function.
+    pub(super) fn at(&mut self, position: syntax::Position) {
+        let Environment { source, is_library, .. } = &self.frame.environment;
+        if !is_library {
+            self.site = (Rc::clone(source), position);
+            self.debug.move_to(position);
+        }
+    }
+
+    pub(super) fn check_size(&self) -> Flow<()> {
+        if self.statements > MAX_STATEMENTS {
+            return self.refuse(format!(
+                "with its helpers inlined, the kernel has more than {MAX_STATEMENTS} operations: split it, or use loops"
+            ));
+        }
+        Ok(())
+    }
+
+    pub(super) fn bind(&mut self, local: LocalId, value: Value) -> Flow<()> {
+        let is_mutable = self.frame.environment.source.function.locals[local as usize].mutable;
+        let variable = match value.data_type() {
+            Some(ty) if is_mutable => {
+                let place = self.variable_storage(local, ty)?;
+                self.store(&place, &value)?;
+                Variable::Place(place)
+            }
+            // An array needs an address if it is to be indexed at run time.
+            Some(ty) if ty.has_array() && matches!(value, Value::Compound(..)) => {
+                let place = self.variable_storage(local, ty)?;
+                self.store(&place, &value)?;
+                Variable::Value(Value::Shared(place))
+            }
+            _ => {
+                self.show_to_debuggers(local, &value)?;
+                Variable::Value(value)
+            }
+        };
+        *self.variable(local) = variable;
+        Ok(())
+    }
+
+    pub(super) fn arrive(&mut self, join: &mut Join, value: &Value) -> Flow<()> {
+        let place = match &mut join.0 {
+            Some(place) => place,
+            empty => empty.insert(self.allocate(self.type_of(value)?)?),
+        };
+        self.store(place, value)
+    }
+
+    pub(super) fn joined(&mut self, join: &Join) -> Flow<Value> {
+        join.0.as_ref().map_or(Ok(Value::UNIT), |place| self.load(place))
+    }
+
+    /// Runs `inside` where a jump to `id` can give the value instead.
+    pub(super) fn with_exit(
+        &mut self,
+        id: Option<TargetId>,
+        inside: impl FnOnce(&mut Self) -> Flow<Value>,
+    ) -> Flow<Value> {
+        let (mut direct, mut join) = (None, Join::default());
+        self.scope(|this, label| {
+            this.frame.exits.push(Exit { id, label, next: None, join: Join::default() });
+            let value = reached(inside(this))?;
+            join = this.frame.exits.pop().expect("it was pushed above").join;
+            let value = value.ok_or(Stop::Diverged)?;
+            if this.is_targeted(label) {
+                return this.arrive(&mut join, &value);
+            }
+            direct = Some(value);
+            Ok(())
+        })?;
+        direct.map_or_else(|| self.joined(&join), Ok)
+    }
+
+    /// `break` or `return`.
+    pub(super) fn leave<T>(&mut self, id: Option<TargetId>, value: &Value) -> Flow<T> {
+        let at =
+            self.frame.exits.iter().rposition(|exit| exit.id == id).expect("the macro resolved it");
+        let mut join = std::mem::take(&mut self.frame.exits[at].join);
+        self.arrive(&mut join, value)?;
+        self.frame.exits[at].join = join;
+        self.jump(self.frame.exits[at].label)
+    }
+
+    /// Inlines `code`. `path` names it for debuggers, and `captures` are those of a kernel.
+    pub(super) fn inline(
+        &mut self,
+        environment: Environment,
+        code: &syntax::Closure,
+        path: &str,
+        captures: &[Value],
+        arguments: Vec<Value>,
+    ) -> Flow<Value> {
+        let source = Rc::clone(&environment.source);
+        if self.calls.len() == MAX_CALLS {
+            return self.refuse_depth();
+        }
+        let outer_debug = self.debug.save();
+        if !environment.is_library {
+            self.debug.enter_function(&source, code.at, path);
+        }
+        let outer_site = self.site.clone();
+        let outer = std::mem::replace(&mut self.frame, Frame { environment, exits: Vec::new() });
+        self.calls.push(Rc::clone(&source));
+        let result = self.with_exit(None, |this| {
+            for (local, value) in source.function.captures.iter().zip(captures) {
+                this.bind(*local, value.clone())?;
+            }
+            for (pattern, argument) in code.parameters.iter().zip(arguments) {
+                this.debug.expect_parameter(pattern);
+                this.destructure(pattern, argument)?;
+            }
+            this.expr(&code.body)
+        });
+        self.calls.pop();
+        (self.frame, self.site) = (outer, outer_site);
+        self.debug.restore(outer_debug);
+        result
+    }
+
+    fn refuse_depth<T>(&self) -> Flow<T> {
+        let innermost = &self.calls[self.calls.len() - 1];
+        let times = self.calls.iter().filter(|source| Rc::ptr_eq(source, innermost)).count();
+        if times > 1 {
+            let name = &innermost.function.name;
+            return self
+                .refuse(format!("`{name}` is recursive, which kernels cannot be: use a loop"));
+        }
+        self.refuse(format!("calls nest more than {MAX_CALLS} deep here"))
+    }
+}

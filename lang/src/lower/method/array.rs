@@ -1,0 +1,118 @@
+//! The methods of arrays.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use syclone_ir::{BinaryOp, Comparison};
+
+use super::Iter;
+use crate::data::Type;
+use crate::lower::place::{MAX_LOOSE, Place};
+use crate::lower::value::{Scalar, Value, pointee_type};
+use crate::lower::{Flow, Lowering, Stop};
+
+impl Lowering {
+    /// Where an array lies, which may be a new copy.
+    pub(super) fn array_place(&mut self, array: &Value) -> Flow<Place> {
+        match array {
+            Value::Shared(place) | Value::Exclusive(place) => Ok(place.clone()),
+            other => self.materialise(other),
+        }
+    }
+
+    pub(super) fn swap(&mut self, a: &Place, b: &Place) -> Flow<()> {
+        let (first, second) = (self.load(a)?, self.load(b)?);
+        self.store(a, &second)?;
+        self.store(b, &first)
+    }
+
+    /// The array of `element(0)`, `element(1)` and so on.
+    pub(super) fn generate(
+        &mut self,
+        len: usize,
+        mut element: impl FnMut(&mut Self, Scalar) -> Flow<Value>,
+    ) -> Flow<Value> {
+        if len <= MAX_LOOSE {
+            let elements = (0..len).map(|at| {
+                let index = self.usize(at);
+                element(self, index)
+            });
+            let elements = elements.collect::<Flow<_>>()?;
+            return self.array(elements);
+        }
+        let (count, mut array) = (self.usize(len), None);
+        self.repeat(count, |this, index| {
+            let value = element(this, index)?;
+            let array =
+                array.insert(this.allocate(Type::Array(Arc::new(this.type_of(&value)?), len))?);
+            let place = this.element(array, index)?;
+            this.store(&place, &value)
+        })?;
+        array.map(Value::Shared).ok_or(Stop::Diverged)
+    }
+
+    pub(super) fn array_method(
+        &mut self,
+        receiver: &Value,
+        name: &str,
+        rest: &[Value],
+    ) -> Flow<Value> {
+        let len = pointee_type(receiver).map_or(0, |ty| ty.len());
+        match name {
+            "len" => return Ok(self.usize(len).into()),
+            "is_empty" => return Ok(self.bool(len == 0).into()),
+            "into_iter" => return self.iterator(receiver.clone()).map(Value::Iter),
+            _ => {}
+        }
+        let array = self.array_place(receiver)?;
+        match (name, rest) {
+            ("iter" | "iter_mut", _) => {
+                return Ok(Value::Iter(Rc::new(Iter::Elements {
+                    array,
+                    mutable: name == "iter_mut",
+                })));
+            }
+            ("map", [map]) => {
+                // The closure may change the original.
+                let copy = self.materialise(&Value::Shared(array))?;
+                return self.generate(len, |this, index| {
+                    let element =
+                        this.element(&copy, index).and_then(|element| this.load(&element))?;
+                    this.apply(map, vec![element])
+                });
+            }
+            ("get", [index]) if len > 0 => {
+                let (index, count, zero) = (self.scalar(index)?, self.usize(len), self.usize(0));
+                let exists = self.compare(Comparison::ULt, index, count);
+                let index = self.select(exists, index, zero);
+                let element =
+                    self.element(&array, index).and_then(|element| self.load(&element))?;
+                return self.option(exists, element);
+            }
+            ("contains", [wanted]) if matches!(pointee_type(wanted), Some(Type::Primitive(_))) => {
+                let items = Iter::Elements { array, mutable: false };
+                return self
+                    .search(&items, |this, item| this.equal(&item, wanted, None))
+                    .map(Value::from);
+            }
+            ("fill", [value]) => {
+                self.each_element(&array, |this, element, _| this.store(element, value))?
+            }
+            ("swap", [a, b]) => {
+                let (a, b) = (self.scalar(a)?, self.scalar(b)?);
+                let (a, b) = (self.checked_element(&array, a)?, self.checked_element(&array, b)?);
+                self.swap(&a, &b)?;
+            }
+            ("reverse", _) => {
+                let (half, last) = (self.usize(len / 2), self.usize(len.saturating_sub(1)));
+                self.repeat(half, |this, index| {
+                    let mirrored = this.binary(BinaryOp::Sub, last, index);
+                    let (a, b) = (this.element(&array, index)?, this.element(&array, mirrored)?);
+                    this.swap(&a, &b)
+                })?;
+            }
+            _ => return self.no_method(name),
+        }
+        Ok(Value::UNIT)
+    }
+}

@@ -1,0 +1,389 @@
+//! Iterators.
+//!
+//! One whose items can be reached by position becomes a counted loop. The rest, such as `filter`,
+//! wrap the body of the loop beneath them.
+
+use std::rc::Rc;
+
+use syclone_ir::{self as ir, BinaryOp as Ir, Comparison};
+use syclone_syntax::BinaryOp as Op;
+
+use crate::data::{Primitive, Type};
+use crate::lower::frame::Join;
+use crate::lower::place::Place;
+use crate::lower::value::{Scalar, Value, pointee_type};
+use crate::lower::{Flow, Lowering};
+
+pub(in crate::lower) enum Iter {
+    Range { start: Scalar, end: Option<Scalar>, inclusive: bool },
+    Elements { array: Place, mutable: bool },
+    Rev(Rc<Iter>),
+    Copied(Rc<Iter>),
+    Enumerate(Rc<Iter>),
+    Map(Rc<Iter>, Value),
+    Zip(Rc<Iter>, Rc<Iter>),
+    StepBy(Rc<Iter>, Scalar),
+    Skip(Rc<Iter>, Scalar),
+    Take(Rc<Iter>, Scalar),
+    Filter(Rc<Iter>, Value),
+    TakeWhile(Rc<Iter>, Value),
+    Chain(Rc<Iter>, Rc<Iter>),
+}
+
+type Body<'a> = &'a mut dyn FnMut(&mut Lowering, Value) -> Flow<()>;
+
+impl Iter {
+    /// Whether its items can be reached by position. With `skipping`, some are passed over, so no
+    /// closure may be due to run on them.
+    fn is_indexed(&self, skipping: bool) -> bool {
+        match self {
+            Self::Range { .. } | Self::Elements { .. } => true,
+            Self::Rev(inner)
+            | Self::Copied(inner)
+            | Self::Enumerate(inner)
+            | Self::Take(inner, _) => inner.is_indexed(skipping),
+            Self::Map(inner, _) => !skipping && inner.is_indexed(false),
+            Self::Zip(first, second) => first.is_indexed(skipping) && second.is_indexed(skipping),
+            Self::StepBy(inner, _) | Self::Skip(inner, _) => inner.is_indexed(true),
+            Self::Filter(..) | Self::TakeWhile(..) | Self::Chain(..) => false,
+        }
+    }
+}
+
+impl Lowering {
+    /// `IntoIterator::into_iter`.
+    pub(in crate::lower) fn iterator(&mut self, value: Value) -> Flow<Rc<Iter>> {
+        match (pointee_type(&value), value) {
+            (_, Value::Iter(iter)) => Ok(iter),
+            (Some(Type::Array(..)), array) => {
+                let mutable = matches!(array, Value::Exclusive(_));
+                Ok(Rc::new(Iter::Elements { array: self.array_place(&array)?, mutable }))
+            }
+            _ => self.unsupported("iterating over anything but ranges, arrays and their adapters"),
+        }
+    }
+
+    /// The length of an indexed iterator, as a `usize` that saturates.
+    fn length(&mut self, iter: &Iter) -> Scalar {
+        match iter {
+            Iter::Range { start, end: Some(end), inclusive } => {
+                let span = self.span(*start, *end);
+                let span = self.cast_scalar(span, Primitive::USIZE);
+                if !inclusive {
+                    return span;
+                }
+                let (most, zero) = (self.usize(usize::MAX - 1), self.usize(0));
+                let span = self.binary(Ir::UMin, span, most);
+                let (exists, len) =
+                    (self.relation(Op::Le, *start, *end), self.with(Ir::Add, span, 1));
+                self.select(exists, len, zero)
+            }
+            Iter::Elements { array, .. } => self.usize(array.ty.len()),
+            Iter::Rev(inner)
+            | Iter::Copied(inner)
+            | Iter::Enumerate(inner)
+            | Iter::Map(inner, _) => self.length(inner),
+            Iter::Zip(first, second) => {
+                let (first, second) = (self.length(first), self.length(second));
+                self.binary(Ir::UMin, first, second)
+            }
+            Iter::Take(inner, count) => {
+                let len = self.length(inner);
+                self.binary(Ir::UMin, len, *count)
+            }
+            Iter::Skip(inner, count) => {
+                let len = self.length(inner);
+                self.span(*count, len)
+            }
+            Iter::StepBy(inner, step) => {
+                let (len, zero) = (self.length(inner), self.usize(0));
+                let (is_empty, one) = (self.is(len, 0), self.usize(1));
+                let last = self.span(one, len);
+                let steps = self.binary(Ir::UDiv, last, *step);
+                let count = self.with(Ir::Add, steps, 1);
+                self.select(is_empty, zero, count)
+            }
+            _ => self.usize(usize::MAX),
+        }
+    }
+
+    /// `end - start` as an unsigned number, or zero.
+    fn span(&mut self, start: Scalar, end: Scalar) -> Scalar {
+        if !start.ty.signed && self.known(start) == Some(0) {
+            return end;
+        }
+        let end = self.binary(if start.ty.signed { Ir::SMax } else { Ir::UMax }, end, start);
+        self.binary(Ir::Sub, end, start).signed(false)
+    }
+
+    /// The item of an indexed iterator.
+    fn nth(&mut self, iter: &Iter, index: Scalar) -> Flow<Value> {
+        match iter {
+            Iter::Range { start, .. } => {
+                let offset = self.cast_scalar(index, start.ty);
+                Ok(if self.known(*start) == Some(0) {
+                    offset
+                } else {
+                    self.binary(Ir::Add, *start, offset)
+                }
+                .into())
+            }
+            Iter::Elements { array, mutable } => self.element(array, index).map(if *mutable {
+                Value::Exclusive
+            } else {
+                Value::Shared
+            }),
+            Iter::Rev(inner) => {
+                let len = self.length(inner);
+                let last = self.with(Ir::Sub, len, 1);
+                let index = self.binary(Ir::Sub, last, index);
+                self.nth(inner, index)
+            }
+            Iter::Copied(inner) => self.nth(inner, index).and_then(|item| self.dereference(item)),
+            Iter::Enumerate(inner) => Ok(Value::Tuple(vec![index.into(), self.nth(inner, index)?])),
+            Iter::Map(inner, map) => {
+                self.nth(inner, index).and_then(|item| self.apply(map, vec![item]))
+            }
+            Iter::Zip(first, second) => {
+                Ok(Value::Tuple(vec![self.nth(first, index)?, self.nth(second, index)?]))
+            }
+            Iter::Take(inner, _) => self.nth(inner, index),
+            Iter::Skip(inner, amount) | Iter::StepBy(inner, amount) => {
+                let index = self.binary(
+                    if matches!(iter, Iter::Skip(..)) { Ir::Add } else { Ir::Mul },
+                    index,
+                    *amount,
+                );
+                self.nth(inner, index)
+            }
+            Iter::Filter(..) | Iter::TakeWhile(..) | Iter::Chain(..) => {
+                self.unsupported("this iterator")
+            }
+        }
+    }
+
+    /// Runs `body` on each item.
+    pub(in crate::lower) fn each(&mut self, iter: &Iter, body: Body<'_>) -> Flow<()> {
+        if iter.is_indexed(false) {
+            let count = match iter {
+                // A 32-bit counter is cheaper on every device.
+                Iter::Range { start, end: Some(end), inclusive: false }
+                    if start.ty.ir != ir::Type::I64 =>
+                {
+                    let span = self.span(*start, *end);
+                    self.cast_scalar(span, Primitive::U32)
+                }
+                _ => self.length(iter),
+            };
+            return self.repeat(count, |this, index| {
+                this.nth(iter, index).and_then(|item| body(this, item))
+            });
+        }
+        self.scope(|this, end| match iter {
+            Iter::Copied(inner) => this.each(inner, &mut |this, item| this.dereference(item).and_then(|item| body(this, item))),
+            Iter::Map(inner, map) => this.each(inner, &mut |this, item| this.apply(map, vec![item]).and_then(|item| body(this, item))),
+            Iter::Chain(first, second) => this.each(first, body).and_then(|()| this.each(second, body)),
+            Iter::Filter(inner, test) => this.each(inner, &mut |this, item| {
+                let keeps = this.satisfies(test, item.clone())?;
+                this.when(keeps, |this| body(this, item))
+            }),
+            Iter::TakeWhile(inner, test) => this.each(inner, &mut |this, item| {
+                let keeps = this.satisfies(test, item.clone())?;
+                this.jump_unless(keeps, end).and_then(|()| body(this, item))
+            }),
+            Iter::Enumerate(inner) => this.numbered(inner, |this, index, item| body(this, Value::Tuple(vec![index.into(), item]))),
+            Iter::Skip(inner, count) => this.numbered(inner, |this, index, item| {
+                let is_past = this.compare(Comparison::ULe, *count, index);
+                this.when(is_past, |this| body(this, item))
+            }),
+            Iter::StepBy(inner, step) => this.numbered(inner, |this, index, item| {
+                let phase = this.binary(Ir::URem, index, *step);
+                let is_due = this.is(phase, 0);
+                this.when(is_due, |this| body(this, item))
+            }),
+            Iter::Take(inner, count) => {
+                let (wants_none, last) = (this.is(*count, 0), this.with(Ir::Sub, *count, 1));
+                this.jump_if(wants_none, end)?;
+                this.numbered(inner, |this, index, item| {
+                    body(this, item)?;
+                    let is_last = this.compare(Comparison::Eq, index, last);
+                    this.jump_if(is_last, end)
+                })
+            }
+            Iter::Zip(first, second) if second.is_indexed(false) => {
+                let len = this.length(second);
+                this.numbered(first, |this, index, item| {
+                    let exists = this.compare(Comparison::ULt, index, len);
+                    this.jump_unless(exists, end)?;
+                    let other = this.nth(second, index)?;
+                    body(this, Value::Tuple(vec![item, other]))
+                })
+            }
+            _ => this.refuse("`rev`, and the argument of `zip`, need a range or an array without `filter`, `take_while` or `chain`"),
+        })
+    }
+
+    fn numbered(
+        &mut self,
+        iter: &Iter,
+        mut body: impl FnMut(&mut Self, Scalar, Value) -> Flow<()>,
+    ) -> Flow<()> {
+        let zero = self.usize(0);
+        let counter = self.materialise(&zero.into())?;
+        self.each(iter, &mut |this, item| {
+            let index = this.scalar(&Value::Shared(counter.clone()))?;
+            let next = this.with(Ir::Add, index, 1);
+            this.store(&counter, &next.into())?;
+            body(this, index, item)
+        })
+    }
+
+    fn fold(
+        &mut self,
+        iter: &Iter,
+        first: &Value,
+        mut step: impl FnMut(&mut Self, Value, Value) -> Flow<Value>,
+    ) -> Flow<Value> {
+        let total = self.materialise(first)?;
+        self.each(iter, &mut |this, item| {
+            let old = this.load(&total)?;
+            let new = step(this, old, item)?;
+            this.store(&total, &new)
+        })?;
+        self.load(&total)
+    }
+
+    /// Whether `test` holds for any item. It stops at the first.
+    pub(super) fn search(
+        &mut self,
+        iter: &Iter,
+        mut test: impl FnMut(&mut Self, Value) -> Flow<Scalar>,
+    ) -> Flow<Scalar> {
+        let no = self.bool(false);
+        let found = self.materialise(&no.into())?;
+        self.scope(|this, end| {
+            this.each(iter, &mut |this, item| {
+                let holds = test(this, item)?;
+                this.store(&found, &holds.into())?;
+                this.jump_if(holds, end)
+            })
+        })?;
+        self.scalar(&Value::Shared(found))
+    }
+
+    /// `min` or `max`.
+    fn extreme(&mut self, iter: &Iter, name: &str) -> Flow<Value> {
+        let (no, mut best) = (self.bool(false), Join::default());
+        let exists = self.fold(iter, &no.into(), |this, exists, item| {
+            let (exists, item) = (this.scalar(&exists)?, this.dereference(item)?);
+            let is_first = this.not(exists);
+            this.when(is_first, |this| this.arrive(&mut best, &item))?;
+            let old = this.joined(&best)?;
+            let new = this.method(name, &[old, item], None)?;
+            this.arrive(&mut best, &new)?;
+            Ok(this.bool(true).into())
+        })?;
+        let (exists, best) = (self.scalar(&exists)?, self.joined(&best)?);
+        self.option(exists, best)
+    }
+
+    pub(super) fn iter_method(
+        &mut self,
+        iter: &Rc<Iter>,
+        name: &str,
+        rest: &[Value],
+        result: Option<&Type>,
+    ) -> Flow<Value> {
+        let inner = Rc::clone(iter);
+        let adapter = match (name, rest) {
+            ("into_iter", _) => return Ok(Value::Iter(inner)),
+            ("rev", _) => Iter::Rev(inner),
+            ("copied" | "cloned", _) => Iter::Copied(inner),
+            ("enumerate", _) => Iter::Enumerate(inner),
+            ("map", [map]) => Iter::Map(inner, map.clone()),
+            ("filter", [test]) => Iter::Filter(inner, test.clone()),
+            ("take_while", [test]) => Iter::TakeWhile(inner, test.clone()),
+            ("zip", [other]) => Iter::Zip(inner, self.iterator(other.clone())?),
+            ("chain", [other]) => Iter::Chain(inner, self.iterator(other.clone())?),
+            ("skip", [count]) => Iter::Skip(inner, self.scalar(count)?),
+            ("take", [count]) => Iter::Take(inner, self.scalar(count)?),
+            ("step_by", [step]) => {
+                let (step, zero) = (self.scalar(step)?, self.usize(0));
+                let moves = self.compare(Comparison::Ne, step, zero);
+                self.check(moves, "assertion failed: step != 0", &[]);
+                Iter::StepBy(inner, step)
+            }
+            _ => return self.consume(iter, name, rest, result),
+        };
+        Ok(Value::Iter(Rc::new(adapter)))
+    }
+
+    fn consume(
+        &mut self,
+        iter: &Iter,
+        name: &str,
+        rest: &[Value],
+        result: Option<&Type>,
+    ) -> Flow<Value> {
+        match (name, rest, result, iter) {
+            ("contains", [value], _, Iter::Range { start, end: Some(end), inclusive }) => {
+                let value = self.scalar(value)?;
+                let (above, below) = (
+                    self.relation(Op::Le, *start, value),
+                    self.relation(if *inclusive { Op::Le } else { Op::Lt }, value, *end),
+                );
+                Ok(self.and(above, below).into())
+            }
+            ("sum" | "product", _, Some(Type::Primitive(ty)), _) => {
+                let (op, first) = match name {
+                    "product" => (Op::Mul, self.number(*ty, 1)),
+                    _ if ty.ir.is_float() => (Op::Add, self.float(*ty, -0.0)),
+                    _ => (Op::Add, self.number(*ty, 0)),
+                };
+                self.fold(iter, &first.into(), |this, total, item| {
+                    this.arithmetic(op, &total, &item)
+                })
+            }
+            ("fold", [first, step], ..) => {
+                self.fold(iter, first, |this, total, item| this.apply(step, vec![total, item]))
+            }
+            ("for_each", [body], ..) => {
+                self.fold(iter, &Value::UNIT, |this, _, item| this.apply(body, vec![item]))
+            }
+            ("count", ..) => {
+                let (zero, one) = (self.usize(0), self.usize(1));
+                self.fold(iter, &zero.into(), |this, count, _| {
+                    this.arithmetic(Op::Add, &count, &one.into())
+                })
+            }
+            ("any", [test], ..) => {
+                self.search(iter, |this, item| this.satisfies(test, item)).map(Value::from)
+            }
+            ("all", [test], ..) => {
+                let fails = self.search(iter, |this, item| {
+                    this.satisfies(test, item).map(|holds| this.not(holds))
+                })?;
+                Ok(self.not(fails).into())
+            }
+            ("position", [test], ..) => {
+                let before = self.number(Primitive::USIZE, -1);
+                let position = self.materialise(&before.into())?;
+                let found = self.search(iter, |this, item| {
+                    let last = this.scalar(&Value::Shared(position.clone()))?;
+                    let next = this.with(Ir::Add, last, 1);
+                    this.store(&position, &next.into()).and_then(|()| this.satisfies(test, item))
+                })?;
+                self.load(&position).and_then(|position| self.option(found, position))
+            }
+            ("find", [test], ..) => {
+                let mut last = Join::default();
+                let found = self.search(iter, |this, item| {
+                    this.arrive(&mut last, &item).and_then(|()| this.satisfies(test, item))
+                })?;
+                self.joined(&last).and_then(|item| self.option(found, item))
+            }
+            ("min" | "max", [], ..) => self.extreme(iter, name),
+            _ => self.no_method(name),
+        }
+    }
+}

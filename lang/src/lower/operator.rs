@@ -1,0 +1,312 @@
+//! Operators and casts.
+
+use syclone_ir::{self as ir, BinaryOp as Ir, Comparison, Conversion};
+use syclone_syntax::{BinaryOp as Op, Expr, ExprKind, FactId, LiteralType, Position, UnaryOp};
+
+use super::call::Borrowed;
+use super::expr::Located;
+use super::value::{Scalar, Value, pointee_type};
+use super::{Flow, Lowering};
+use crate::data::{Primitive, Type};
+use crate::describe::Fact;
+
+impl Scalar {
+    /// One of three forms of an operation.
+    pub(super) fn pick<T>(self, float: T, signed: T, unsigned: T) -> T {
+        match self.ty {
+            ty if ty.ir.is_float() => float,
+            Primitive { signed: true, .. } => signed,
+            _ => unsigned,
+        }
+    }
+}
+
+impl Lowering {
+    /// The overload, unless the operator is built in.
+    fn overloaded(&self, overload: Option<FactId>) -> Option<Fact> {
+        overload.map(|id| self.fact(id)).filter(|fact| !matches!(fact, Fact::Builtin(_)))
+    }
+
+    pub(super) fn unary_expr(
+        &mut self,
+        at: Position,
+        op: UnaryOp,
+        operand: &Expr,
+        overload: Option<FactId>,
+    ) -> Flow<Value> {
+        let value = self.expr(operand)?;
+        self.at(at);
+        if let Some(Fact::Function(describe)) = self.overloaded(overload) {
+            return self.invoke(describe, vec![value]);
+        }
+        if let Some(wide) = self.wide(&value)? {
+            return self.wide_unary(op, wide);
+        }
+        let scalar = self.scalar(&value)?;
+        Ok(if op == UnaryOp::Not { self.not(scalar) } else { self.negate(scalar) }.into())
+    }
+
+    pub(super) fn negate(&mut self, a: Scalar) -> Scalar {
+        if a.ty.ir.is_float() {
+            return self.unary(ir::UnaryOp::FNeg, a);
+        }
+        let zero = self.bits(a.ty, 0);
+        self.binary(Ir::Sub, zero, a)
+    }
+
+    pub(super) fn binary_expr(
+        &mut self,
+        at: Position,
+        op: Op,
+        [left, right]: [&Expr; 2],
+        overload: Option<FactId>,
+    ) -> Flow<Value> {
+        let (left, right) = if let ExprKind::Literal { ty: LiteralType::Sibling, .. } = *left.kind {
+            let right = self.expr(right)?;
+            (self.operand(left, Some(&right))?, right)
+        } else {
+            let left = self.expr(left)?;
+            let right = self.operand(right, Some(&left))?;
+            (left, right)
+        };
+        self.at(at);
+        match (self.overloaded(overload), op) {
+            (None, _) => self.arithmetic(op, &left, &right),
+            (Some(fact), Op::Eq | Op::Ne) => {
+                let equal = self.equal(&left, &right, Some(&fact))?;
+                Ok(if op == Op::Eq { equal } else { self.not(equal) }.into())
+            }
+            (Some(Fact::Function(describe)), _) => {
+                let result = self.invoke(describe, vec![left, right])?;
+                if !op.compares() {
+                    return Ok(result);
+                }
+                let (is_ordered, ordering) = self.payload(&result, 1)?;
+                let holds = self.ordering_is(op, &ordering)?;
+                Ok(self.and(is_ordered, holds).into())
+            }
+            _ => self.unsupported("this operator"),
+        }
+    }
+
+    /// What a `cmp::Ordering` says of `op`.
+    pub(super) fn ordering_is(&mut self, op: Op, ordering: &Value) -> Flow<Scalar> {
+        let (tag, equal) = (self.parts(ordering)?.swap_remove(0), self.bits(Primitive::U32, 1));
+        let tag = self.scalar(&tag)?;
+        Ok(self.relation(op, tag, equal))
+    }
+
+    pub(super) fn update(
+        &mut self,
+        at: Position,
+        op: Op,
+        place: &Expr,
+        value: &Expr,
+        overload: Option<FactId>,
+    ) -> Flow<Value> {
+        // A literal has no effects, so it can wait for the type of the place.
+        let is_literal = matches!(*value.kind, ExprKind::Literal { .. });
+        let early = if is_literal { None } else { Some(self.expr(value)?) };
+        let place = self.target(place)?;
+        let value =
+            early.map_or_else(|| self.operand(value, Some(&Value::Shared(place.clone()))), Ok)?;
+        self.at(at);
+        if let Some(Fact::Function(describe)) = self.overloaded(overload) {
+            let mut borrowed = Borrowed::default();
+            let target = self.lend(Located::Place(place), &mut borrowed)?;
+            self.invoke(describe, vec![target, value])?;
+            self.give_back(borrowed)?;
+        } else {
+            let old = self.load(&place)?;
+            let new = self.arithmetic(op, &old, &value)?;
+            self.store(&place, &new)?;
+        }
+        Ok(Value::UNIT)
+    }
+
+    /// A built-in binary operator.
+    pub(super) fn arithmetic(&mut self, op: Op, left: &Value, right: &Value) -> Flow<Value> {
+        if let Some(wide) = self.wide(left)? {
+            return self.wide_binary(op, wide, right);
+        }
+        let a = self.scalar(left)?;
+        let b = if op.shifts() { self.cast(right, &Type::Primitive(a.ty))? } else { right.clone() };
+        let b = self.scalar(&b)?;
+        if op == Op::Rem && a.ty.ir.is_float() {
+            return self.float_method("rem", a, &[b.into()]);
+        }
+        Ok(self.scalar_op(op, a, b).into())
+    }
+
+    /// Any operator on two numbers of one type, but `%` on floats.
+    pub(super) fn scalar_op(&mut self, op: Op, a: Scalar, b: Scalar) -> Scalar {
+        let ir = match op {
+            Op::Add => a.pick(Ir::FAdd, Ir::Add, Ir::Add),
+            Op::Sub => a.pick(Ir::FSub, Ir::Sub, Ir::Sub),
+            Op::Mul => a.pick(Ir::FMul, Ir::Mul, Ir::Mul),
+            Op::Div => a.pick(Ir::FDiv, Ir::SDiv, Ir::UDiv),
+            Op::Rem => a.pick(Ir::SRem, Ir::SRem, Ir::URem),
+            Op::BitAnd => Ir::And,
+            Op::BitOr => Ir::Or,
+            Op::BitXor => Ir::Xor,
+            Op::Shl => Ir::Shl,
+            Op::Shr => a.pick(Ir::SShr, Ir::SShr, Ir::UShr),
+            Op::Eq | Op::Ne | Op::Lt | Op::Le | Op::Gt | Op::Ge => return self.relation(op, a, b),
+        };
+        let b = if op.shifts() { self.with(Ir::And, b, i64::from(a.ty.ir.bits()) - 1) } else { b };
+        if matches!(op, Op::Div | Op::Rem) && a.ty.ir.is_int() {
+            let is_zero = self.is(b, 0);
+            let overflows = self.division_overflows(a, b);
+            self.check_division(op, is_zero, overflows);
+        }
+        self.binary(ir, a, b)
+    }
+
+    /// Whether a number is that constant.
+    pub(super) fn is(&mut self, a: Scalar, constant: i64) -> Scalar {
+        let constant = self.number(a.ty, constant);
+        self.relation(Op::Eq, a, constant)
+    }
+
+    pub(super) fn division_overflows(&mut self, a: Scalar, b: Scalar) -> Scalar {
+        if !a.ty.signed || self.known(b).is_some_and(|divisor| divisor != b.ty.ir.mask()) {
+            return self.bool(false);
+        }
+        let [least, _] = self.bounds(a.ty);
+        let (is_least, is_minus_one) = (self.relation(Op::Eq, a, least), self.is(b, -1));
+        self.and(is_least, is_minus_one)
+    }
+
+    pub(super) fn check_division(&mut self, op: Op, by_zero: Scalar, overflows: Scalar) {
+        let messages = if op == Op::Div {
+            ["attempt to divide by zero", "attempt to divide with overflow"]
+        } else {
+            [
+                "attempt to calculate the remainder with a divisor of zero",
+                "attempt to calculate the remainder with overflow",
+            ]
+        };
+        for (fails, message) in [by_zero, overflows].into_iter().zip(messages) {
+            let holds = self.not(fails);
+            self.check(holds, message, &[]);
+        }
+    }
+
+    pub(super) fn relation(&mut self, op: Op, a: Scalar, b: Scalar) -> Scalar {
+        let (a, b) = (self.pack(a), self.pack(b));
+        let less = a.pick(Comparison::FLt, Comparison::SLt, Comparison::ULt);
+        let at_most = a.pick(Comparison::FLe, Comparison::SLe, Comparison::ULe);
+        match op {
+            Op::Lt => self.compare(less, a, b),
+            Op::Gt => self.compare(less, b, a),
+            Op::Le => self.compare(at_most, a, b),
+            Op::Ge => self.compare(at_most, b, a),
+            Op::Ne => self.compare(a.pick(Comparison::FNe, Comparison::Ne, Comparison::Ne), a, b),
+            _ => self.compare(a.pick(Comparison::FEq, Comparison::Eq, Comparison::Eq), a, b),
+        }
+    }
+
+    /// `==` as `how` says, or by structure, as a pattern compares.
+    pub(super) fn equal(&mut self, a: &Value, b: &Value, how: Option<&Fact>) -> Flow<Scalar> {
+        let Some(ty) = pointee_type(a) else { return self.unsupported("comparing this") };
+        let facts = match (how, &ty) {
+            (Some(Fact::Function(describe)), _) => {
+                let equal = self.invoke(*describe, vec![a.clone(), b.clone()])?;
+                return self.scalar(&equal);
+            }
+            (Some(Fact::EqualVariants(pairs)), _) if !is_identity(pairs, ty.fields().len() - 1) => {
+                return pairs.iter().try_fold(self.bool(false), |any, (left, right)| {
+                    let (left, right) = (
+                        self.as_variant(a, *left as usize)?.0,
+                        self.as_variant(b, *right as usize)?.0,
+                    );
+                    let both = self.and(left, right);
+                    Ok(self.or(any, both))
+                });
+            }
+            (_, Type::Primitive(_)) => {
+                let (a, b) = (self.scalar(a)?, self.scalar(b)?);
+                return Ok(self.relation(Op::Eq, a, b));
+            }
+            (Some(Fact::FieldsEqual(facts)), _) => &facts[..],
+            _ => &[],
+        };
+        let mut facts = facts.iter().cycle();
+        let (first, second) = (self.parts(a)?, self.parts(b)?);
+        if !matches!(ty, Type::Enum(_)) {
+            return self.all_equal(&first, &second, &mut facts);
+        }
+        let mut equal = self.equal(&first[0], &second[0], None)?;
+        for index in
+            (0..first.len() - 1).filter(|index| !ty.fields()[index + 1].ty.fields().is_empty())
+        {
+            let (is_variant, _) = self.as_variant(a, index)?;
+            let (left, right) = (self.parts(&first[index + 1])?, self.parts(&second[index + 1])?);
+            let applies = self.and(equal, is_variant);
+            let differs = self.lazily(applies, true, |this| {
+                let same = this.all_equal(&left, &right, &mut facts)?;
+                Ok(this.not(same))
+            })?;
+            let same = self.not(differs);
+            equal = self.and(equal, same);
+        }
+        Ok(equal)
+    }
+
+    fn all_equal<'f>(
+        &mut self,
+        a: &[Value],
+        b: &[Value],
+        facts: &mut dyn Iterator<Item = &'f Fact>,
+    ) -> Flow<Scalar> {
+        let same_length = self.bool(a.len() == b.len());
+        a.iter().zip(b).try_fold(same_length, |all, (a, b)| {
+            self.lazily(all, true, |this| this.equal(a, b, facts.next()))
+        })
+    }
+
+    /// `value as ty`.
+    pub(super) fn cast(&mut self, value: &Value, ty: &Type) -> Flow<Value> {
+        if let Some(Type::Enum(enumeration)) = pointee_type(value) {
+            let mut result = self.zeros(ty);
+            for (index, discriminant) in enumeration.discriminants.iter().enumerate() {
+                let (is_variant, _) = self.as_variant(value, index)?;
+                let number =
+                    self.constant(ty, &[*discriminant as u64, (discriminant >> 64) as u64]);
+                result = self.choose(is_variant, &number, &result)?;
+            }
+            return Ok(result);
+        }
+        match (self.wide(value)?, ty) {
+            (Some(wide), _) => self.cast_from_wide(wide, ty),
+            (None, Type::Primitive(to)) => {
+                self.scalar(value).map(|scalar| self.cast_scalar(scalar, *to).into())
+            }
+            (None, _) => self.scalar(value).and_then(|scalar| self.cast_to_wide(scalar, ty)),
+        }
+    }
+
+    pub(super) fn cast_scalar(&mut self, a: Scalar, to: Primitive) -> Scalar {
+        let from = a.ty;
+        let conversion = match (from.ir.is_float(), to.ir.is_float()) {
+            _ if from.ir == to.ir => return a.signed(to.signed),
+            (true, true) => Conversion::FloatToFloat,
+            (true, false) if to.signed => Conversion::FloatToSigned,
+            (true, false) => Conversion::FloatToUnsigned,
+            (false, true) if from == Primitive::BOOL => {
+                let number = self.cast_scalar(a, Primitive::U32);
+                return self.cast_scalar(number, to);
+            }
+            (false, true) if from.signed => Conversion::SignedToFloat,
+            (false, true) => Conversion::UnsignedToFloat,
+            (false, false) if to.ir.bits() < from.ir.bits() => Conversion::Truncate,
+            (false, false) if from.signed => Conversion::SignExtend,
+            (false, false) => Conversion::ZeroExtend,
+        };
+        self.convert(conversion, a, to)
+    }
+}
+
+fn is_identity(pairs: &[(u64, u64)], variants: usize) -> bool {
+    pairs.len() == variants && pairs.iter().all(|(a, b)| a == b)
+}

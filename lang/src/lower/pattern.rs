@@ -1,0 +1,192 @@
+//! Patterns. Testing one has no effect, and every variant's fields exist, so nothing branches here.
+
+use syclone_syntax::{BinaryOp, Expr, LocalId, Pattern};
+
+use super::value::{Scalar, Value, pointee_type};
+use super::{Flow, Lowering};
+use crate::data::Type;
+
+/// The result of testing a pattern.
+#[derive(Clone, Default)]
+pub(super) struct Matched {
+    /// `None` if it always matches.
+    pub condition: Option<Scalar>,
+    bindings: Vec<(LocalId, Value)>,
+}
+
+fn children(pattern: &Pattern) -> Vec<&Pattern> {
+    match pattern {
+        Pattern::Any | Pattern::Equal { .. } | Pattern::Range { .. } => Vec::new(),
+        Pattern::Bind { inner, .. } => inner.as_deref().into_iter().collect(),
+        Pattern::Deref { inner } => vec![inner],
+        Pattern::Either { alternatives } => alternatives.iter().collect(),
+        Pattern::Sequence { first, last, .. } => first.iter().chain(last).collect(),
+        Pattern::Fields { fields, .. } => fields.iter().map(|(_, field)| field).collect(),
+    }
+}
+
+pub(super) fn each_local(pattern: &Pattern, visit: &mut impl FnMut(LocalId)) {
+    if let Pattern::Bind { local, .. } = pattern {
+        visit(*local);
+    }
+    children(pattern).into_iter().for_each(|child| each_local(child, visit));
+}
+
+/// Whether it has alternatives that bind variables.
+fn binds_by_choice(pattern: &Pattern) -> bool {
+    let mut binds = false;
+    if let Pattern::Either { .. } = pattern {
+        each_local(pattern, &mut |_| binds = true);
+    }
+    binds || children(pattern).into_iter().any(binds_by_choice)
+}
+
+impl Lowering {
+    /// Binds an irrefutable pattern.
+    pub(super) fn destructure(&mut self, pattern: &Pattern, value: Value) -> Flow<()> {
+        let matched = self.test(pattern, value)?;
+        self.bind_all(matched)
+    }
+
+    pub(super) fn bind_all(&mut self, matched: Matched) -> Flow<()> {
+        matched.bindings.into_iter().try_for_each(|(local, value)| self.bind(local, value))
+    }
+
+    pub(super) fn test(&mut self, pattern: &Pattern, value: Value) -> Flow<Matched> {
+        let mut matched = Matched::default();
+        self.test_into(pattern, value, &mut matched)?;
+        Ok(matched)
+    }
+
+    /// The patterns that a guard is tried with: Rust tries it again for each way of binding.
+    pub(super) fn alternatives<'p>(&self, pattern: &'p Pattern) -> Flow<Vec<&'p Pattern>> {
+        let alternatives = match pattern {
+            Pattern::Either { .. } if binds_by_choice(pattern) => children(pattern),
+            _ => vec![pattern],
+        };
+        if alternatives.iter().any(|pattern| binds_by_choice(pattern)) {
+            return self.refuse("under a guard, alternatives that bind variables must be the whole pattern: split the arm");
+        }
+        Ok(alternatives)
+    }
+
+    fn demand(&mut self, matched: &mut Matched, condition: Scalar) {
+        matched.condition =
+            Some(matched.condition.map_or(condition, |known| self.and(known, condition)));
+    }
+
+    fn test_into(&mut self, pattern: &Pattern, value: Value, matched: &mut Matched) -> Flow<()> {
+        match pattern {
+            Pattern::Any => {}
+            Pattern::Bind { local, inner } => {
+                matched.bindings.push((*local, value.clone()));
+                inner.iter().try_for_each(|inner| self.test_into(inner, value.clone(), matched))?;
+            }
+            Pattern::Deref { inner } => {
+                let value = self.dereference(value)?;
+                self.test_into(inner, value, matched)?;
+            }
+            Pattern::Equal { value: wanted } => {
+                let wanted = self.operand(wanted, Some(&value))?;
+                let equal = self.equal(&value, &wanted, None)?;
+                self.demand(matched, equal);
+            }
+            Pattern::Range { start, end, inclusive } => {
+                self.test_bound(BinaryOp::Ge, &value, start.as_ref(), matched)?;
+                self.test_bound(
+                    if *inclusive { BinaryOp::Le } else { BinaryOp::Lt },
+                    &value,
+                    end.as_ref(),
+                    matched,
+                )?;
+            }
+            Pattern::Either { alternatives } => self.test_either(alternatives, &value, matched)?,
+            Pattern::Sequence { variant, first, last } => {
+                let record = self.test_variant(variant.as_deref(), value, matched)?;
+                let parts = self.parts(&record)?;
+                if parts.len() < first.len() + last.len() {
+                    return self.unsupported("a slice pattern that can fail");
+                }
+                let pairs = first
+                    .iter()
+                    .zip(&parts)
+                    .chain(last.iter().zip(&parts[parts.len() - last.len()..]));
+                for (pattern, part) in pairs {
+                    self.test_into(pattern, part.clone(), matched)?;
+                }
+            }
+            Pattern::Fields { variant, fields } => {
+                let record = self.test_variant(Some(variant), value, matched)?;
+                let (ty, parts) = (pointee_type(&record), self.parts(&record)?);
+                for (name, pattern) in fields {
+                    let Some(at) = ty.as_ref().and_then(|ty| ty.field_index(name)) else {
+                        return self.unsupported(&format!("the field `{name}` of this type"));
+                    };
+                    self.test_into(pattern, parts[at].clone(), matched)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn test_bound(
+        &mut self,
+        op: BinaryOp,
+        value: &Value,
+        bound: Option<&Expr>,
+        matched: &mut Matched,
+    ) -> Flow<()> {
+        if let Some(bound) = bound {
+            let bound = self.operand(bound, Some(value))?;
+            let within = self.arithmetic(op, value, &bound)?;
+            let within = self.scalar(&within)?;
+            self.demand(matched, within);
+        }
+        Ok(())
+    }
+
+    /// The fields of the named variant, or the value itself if it is no enum.
+    fn test_variant(
+        &mut self,
+        name: Option<&str>,
+        value: Value,
+        matched: &mut Matched,
+    ) -> Flow<Value> {
+        let (Some(name), Some(ty @ Type::Enum(_))) = (name, pointee_type(&value)) else {
+            return Ok(value);
+        };
+        let Some(index) = ty.variant_index(name) else {
+            return self.refuse(format!(
+                "`{name}` is not the name of a variant: in a pattern, write a variant under its own name, \
+                 and a constant in capitals"
+            ));
+        };
+        let (holds, fields) = self.as_variant(&value, index)?;
+        self.demand(matched, holds);
+        Ok(fields)
+    }
+
+    fn test_either(
+        &mut self,
+        alternatives: &[Pattern],
+        value: &Value,
+        matched: &mut Matched,
+    ) -> Flow<()> {
+        let (mut any, mut bindings) = (self.bool(false), Vec::<(LocalId, Value)>::new());
+        // The first alternative that matches binds the variables, so it is applied last.
+        for alternative in alternatives.iter().rev() {
+            let tested = self.test(alternative, value.clone())?;
+            let holds = tested.condition.unwrap_or_else(|| self.bool(true));
+            any = self.or(any, holds);
+            for (local, value) in tested.bindings {
+                match bindings.iter_mut().find(|(known, _)| *known == local) {
+                    Some((_, later)) => *later = self.choose(holds, &value, later)?,
+                    None => bindings.push((local, value)),
+                }
+            }
+        }
+        self.demand(matched, any);
+        matched.bindings.append(&mut bindings);
+        Ok(())
+    }
+}

@@ -1,0 +1,342 @@
+//! Where data lives, and how it is loaded and stored.
+
+use std::sync::Arc;
+
+use syclone_ir::{self as ir, BinaryOp, Comparison, Conversion, Handle, Instruction, Op, Space};
+
+use super::value::{Memory, Scalar, Value};
+use super::{Flow, Lowering, MAX_PRIVATE_BYTES};
+use crate::data::{Primitive, Type};
+
+/// Data with more primitives than this is copied by loops, and never held in IR values.
+pub(super) const MAX_LOOSE: usize = 32;
+
+#[derive(Clone)]
+pub(super) struct Place {
+    pub ty: Type,
+    root: Root,
+}
+
+#[derive(Clone, Copy)]
+enum Root {
+    /// One variable for each primitive, from this one on. The type has no array.
+    Vars(usize),
+    Bytes(Bytes),
+}
+
+#[derive(Clone, Copy)]
+struct Bytes {
+    memory: ir::MemoryId,
+    /// An index and its stride.
+    index: Option<(Scalar, usize)>,
+    offset: usize,
+    /// What the address is known to be a multiple of, before the offset.
+    align: usize,
+    /// Whether each primitive has eight bytes, as parameters do.
+    is_params: bool,
+}
+
+fn gcd(a: usize, b: usize) -> usize {
+    if b == 0 { a } else { gcd(b, a % b) }
+}
+
+/// The largest power of two that divides both.
+fn common_alignment(align: usize, bytes: usize) -> usize {
+    1 << (align | bytes).trailing_zeros()
+}
+
+impl Place {
+    pub(super) fn at_start(ty: Type, memory: ir::MemoryId) -> Self {
+        let bytes = Bytes { memory, index: None, offset: 0, align: ty.align(), is_params: false };
+        Self { ty, root: Root::Bytes(bytes) }
+    }
+
+    pub(super) fn in_params(ty: Type, memory: ir::MemoryId, first: usize) -> Self {
+        let bytes = Bytes { memory, index: None, offset: 8 * first, align: 8, is_params: true };
+        Self { ty, root: Root::Bytes(bytes) }
+    }
+
+    /// The memory that it starts, if it does.
+    pub(super) fn whole_memory(&self) -> Option<ir::MemoryId> {
+        match self.root {
+            Root::Bytes(Bytes { memory, index: None, offset: 0, is_params: false, .. }) => {
+                Some(memory)
+            }
+            _ => None,
+        }
+    }
+
+    fn shifted(&self, ty: &Type, leaves: usize, offset: usize) -> Self {
+        let root = match self.root {
+            Root::Vars(first) => Root::Vars(first + leaves),
+            Root::Bytes(bytes) => {
+                let offset = bytes.offset + if bytes.is_params { 8 * leaves } else { offset };
+                Root::Bytes(Bytes { offset, ..bytes })
+            }
+        };
+        Self { ty: ty.clone(), root }
+    }
+
+    /// The field or element at that position.
+    pub(super) fn part(&self, at: usize) -> Self {
+        if let Type::Array(element, _) = &self.ty {
+            return self.shifted(element, at * element.leaves(), at * element.bytes());
+        }
+        let (before, rest) = self.ty.fields().split_at(at);
+        self.shifted(
+            &rest[0].ty,
+            before.iter().map(|field| field.ty.leaves()).sum(),
+            rest[0].offset,
+        )
+    }
+
+    pub(super) fn parts(&self) -> impl Iterator<Item = Self> {
+        (0..self.ty.parts().len()).map(|at| self.part(at))
+    }
+}
+
+impl Lowering {
+    pub(super) fn new_memory(&mut self, space: Space, align: usize) -> ir::MemoryId {
+        self.kernel.memories.push(ir::Memory { space, align: align as u32 })
+    }
+
+    /// Private storage. Its contents are unspecified.
+    pub(super) fn allocate(&mut self, ty: Type) -> Flow<Place> {
+        if ty.has_array() {
+            return self.allocate_bytes(ty);
+        }
+        let first = self.kernel.vars.len();
+        ty.each_leaf(0, &mut |primitive, _| {
+            self.kernel.vars.push(primitive.ir);
+        });
+        Ok(Place { ty, root: Root::Vars(first) })
+    }
+
+    pub(super) fn allocate_bytes(&mut self, ty: Type) -> Flow<Place> {
+        self.private_bytes = self.private_bytes.saturating_add(ty.bytes());
+        if self.private_bytes > MAX_PRIVATE_BYTES {
+            let limit = MAX_PRIVATE_BYTES >> 10;
+            return self.refuse(format!(
+                "a work-item's arrays and their copies take more than {limit} KiB of private memory: use a buffer"
+            ));
+        }
+        let memory = self.new_memory(Space::Private { bytes: ty.bytes() as u32 }, ty.align());
+        Ok(Place::at_start(ty, memory))
+    }
+
+    /// A private copy.
+    pub(super) fn materialise(&mut self, value: &Value) -> Flow<Place> {
+        let place = self.allocate(self.type_of(value)?)?;
+        self.store(&place, value)?;
+        Ok(place)
+    }
+
+    /// A constant. Arrays become tables, so that they can be indexed at run time.
+    pub(super) fn constant(&mut self, ty: &Type, words: &[u64]) -> Value {
+        let mut words = words.iter().copied();
+        if !ty.has_array() {
+            return self.assemble(ty, &mut |this, primitive| {
+                this.bits(primitive, words.next().unwrap_or(0))
+            });
+        }
+        let mut table = vec![0; ty.bytes()];
+        ty.each_leaf(0, &mut |primitive, offset| {
+            let size = primitive.ir.bytes() as usize;
+            table[offset..][..size]
+                .copy_from_slice(&words.next().unwrap_or(0).to_le_bytes()[..size]);
+        });
+        let table: Arc<[u8]> = table.into();
+        let memory = self.tables.get(&table).copied();
+        let memory =
+            memory.unwrap_or_else(|| self.new_memory(Space::Constant(Arc::clone(&table)), 16));
+        self.tables.insert(table, memory);
+        Value::Shared(Place::at_start(ty.clone(), memory))
+    }
+
+    fn space(&self, place: &Place) -> Option<&Space> {
+        match place.root {
+            Root::Vars(_) => None,
+            Root::Bytes(bytes) => Some(&self.kernel.memories[bytes.memory].space),
+        }
+    }
+
+    /// Whether other work-items can see it.
+    pub(super) fn is_in_memory(&self, place: &Place) -> bool {
+        self.space(place).is_some_and(Space::is_argument)
+    }
+
+    /// The element of an array, with no check.
+    pub(super) fn element(&mut self, array: &Place, index: Scalar) -> Flow<Place> {
+        let (Type::Array(element, len), Root::Bytes(bytes)) = (&array.ty, array.root) else {
+            return self.unsupported("indexing this");
+        };
+        if let Some(at) = self.known(index).filter(|at| *at < *len as u64) {
+            return Ok(array.part(at as usize));
+        }
+        let stride = if bytes.is_params { 8 * element.leaves() } else { element.bytes() };
+        let index = match bytes.index {
+            None => (index, stride),
+            Some((outer, outer_stride)) => {
+                let unit = gcd(outer_stride, stride).max(1);
+                let (scale, inner) = (
+                    self.usize(outer_stride / unit),
+                    self.with(BinaryOp::Mul, index, (stride / unit) as i64),
+                );
+                (self.scale_add(outer, scale, inner), unit)
+            }
+        };
+        let bytes =
+            Bytes { index: Some(index), align: common_alignment(bytes.align, stride), ..bytes };
+        Ok(Place { ty: (**element).clone(), root: Root::Bytes(bytes) })
+    }
+
+    /// The element of a memory, after a check of each index.
+    pub(super) fn memory_element(&mut self, memory: &Memory, index: &[Scalar]) -> Place {
+        for (index, len) in index.iter().zip(&memory.shape) {
+            self.check_index(*index, *len);
+        }
+        let last = index[index.len() - 1];
+        let linear = index
+            .iter()
+            .zip(&memory.pitches)
+            .fold(last, |sum, (index, pitch)| self.scale_add(*index, *pitch, sum));
+        let (ty, index) = (memory.element.clone(), Some((linear, memory.element.bytes())));
+        let bytes =
+            Bytes { memory: memory.id, index, offset: 0, align: ty.align(), is_params: false };
+        Place { ty, root: Root::Bytes(bytes) }
+    }
+
+    /// The address of a primitive in memory.
+    pub(super) fn address(&mut self, place: &Place) -> Flow<ir::Address> {
+        match place.root {
+            Root::Bytes(bytes) => Ok(self.address_of(bytes, 0)),
+            Root::Vars(_) => self.unsupported("an atomic operation on a local variable"),
+        }
+    }
+
+    fn address_of(&mut self, bytes: Bytes, extra: usize) -> ir::Address {
+        let (index, stride) = bytes.index.unwrap_or_else(|| (self.usize(0), 1));
+        let offset = (bytes.offset + extra) as u32;
+        ir::Address { memory: bytes.memory, index: index.value, stride: stride as u32, offset }
+    }
+
+    /// A field of a packed struct is moved in pieces of its true alignment.
+    fn piece(bytes: Bytes, ty: ir::Type) -> Option<Primitive> {
+        let align = common_alignment(bytes.align, bytes.offset);
+        let pieces = [ir::Type::I8, ir::Type::I16, ir::Type::I32];
+        let piece = pieces.into_iter().find(|piece| piece.bytes() as usize == align);
+        piece.filter(|piece| piece.bytes() < ty.bytes()).map(Primitive::unsigned)
+    }
+
+    fn load_primitive(&mut self, bytes: Bytes, ty: Primitive) -> Scalar {
+        let stored = Primitive { ir: ty.stored(), ..ty };
+        let Some(piece) = Self::piece(bytes, stored.ir) else {
+            let address = self.address_of(bytes, 0);
+            let loaded = self.define(stored, Op::Load(address));
+            return self.unpack(loaded, ty);
+        };
+        let whole = ty.as_bits();
+        let mut bits = self.bits(whole, 0);
+        for offset in (0..ty.ir.bytes()).step_by(piece.ir.bytes() as usize) {
+            let address = self.address_of(bytes, offset as usize);
+            let part = self.define(piece, Op::Load(address));
+            let part = self.convert(Conversion::ZeroExtend, part, whole);
+            let part = self.with(BinaryOp::Shl, part, 8 * i64::from(offset));
+            bits = self.or(bits, part);
+        }
+        if ty.ir.is_float() { self.reinterpret(bits) } else { bits.signed(ty.signed) }
+    }
+
+    /// A primitive from its stored form. Any byte but zero is `true`.
+    pub(super) fn unpack(&mut self, stored: Scalar, ty: Primitive) -> Scalar {
+        if ty != Primitive::BOOL {
+            return stored;
+        }
+        let zero = self.bits(stored.ty, 0);
+        self.compare(Comparison::Ne, stored, zero)
+    }
+
+    pub(super) fn pack(&mut self, scalar: Scalar) -> Scalar {
+        self.cast_scalar(scalar, Primitive { ir: scalar.ty.stored(), ..scalar.ty })
+    }
+
+    fn store_primitive(&mut self, bytes: Bytes, scalar: Scalar) {
+        let stored = self.pack(scalar);
+        let Some(piece) = Self::piece(bytes, stored.ty.ir) else {
+            let address = self.address_of(bytes, 0);
+            return self.push(Instruction::Store(address, stored.value));
+        };
+        let bits = if stored.ty.ir.is_float() { self.reinterpret(stored) } else { stored };
+        for offset in (0..bits.ty.ir.bytes()).step_by(piece.ir.bytes() as usize) {
+            let part = self.with(BinaryOp::UShr, bits, 8 * i64::from(offset));
+            let (part, address) = (
+                self.convert(Conversion::Truncate, part, piece),
+                self.address_of(bytes, offset as usize),
+            );
+            self.push(Instruction::Store(address, part.value));
+        }
+    }
+
+    /// A copy of its contents.
+    pub(super) fn load(&mut self, place: &Place) -> Flow<Value> {
+        Ok(match (&place.ty, place.root) {
+            (Type::Primitive(ty), Root::Vars(var)) => {
+                self.define(*ty, Op::Get(ir::Var::new(var))).into()
+            }
+            (Type::Primitive(ty), Root::Bytes(bytes)) => self.load_primitive(bytes, *ty).into(),
+            (ty, _) if ty.has_array() && self.space(place).is_some_and(Space::is_read_only) => {
+                Value::Shared(place.clone())
+            }
+            (ty, _) if ty.has_array() && ty.leaves() > MAX_LOOSE => {
+                Value::Shared(self.materialise(&Value::Shared(place.clone()))?)
+            }
+            (ty, _) => Value::Compound(
+                ty.clone(),
+                place.parts().map(|part| self.load(&part)).collect::<Flow<_>>()?,
+            ),
+        })
+    }
+
+    pub(super) fn store(&mut self, place: &Place, value: &Value) -> Flow<()> {
+        self.check_size()?;
+        match (&place.ty, place.root, value) {
+            (Type::Primitive(_), Root::Vars(var), _) => {
+                let scalar = self.scalar(value)?;
+                self.push(Instruction::Set(ir::Var::new(var), scalar.value));
+            }
+            (Type::Primitive(_), Root::Bytes(bytes), _) => {
+                let scalar = self.scalar(value)?;
+                self.store_primitive(bytes, scalar);
+            }
+            (Type::Array(_, len), _, Value::Shared(source) | Value::Exclusive(source))
+                if place.ty.leaves() > MAX_LOOSE && source.ty.parts().len() == *len =>
+            {
+                self.each_element(place, |this, target, index| {
+                    let source = this.element(source, index)?;
+                    this.store(target, &Value::Shared(source))
+                })?;
+            }
+            _ => {
+                let parts = self.parts(value)?;
+                if parts.len() != place.ty.parts().len() {
+                    return self.unsupported("one variable for slices of different lengths");
+                }
+                place.parts().zip(&parts).try_for_each(|(place, part)| self.store(&place, part))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// A loop over the elements of an array.
+    pub(super) fn each_element(
+        &mut self,
+        array: &Place,
+        body: impl FnOnce(&mut Self, &Place, Scalar) -> Flow<()>,
+    ) -> Flow<()> {
+        let count = self.usize(array.ty.len());
+        self.repeat(count, |this, index| {
+            let element = this.element(array, index)?;
+            body(this, &element, index)
+        })
+    }
+}

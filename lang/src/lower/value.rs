@@ -1,0 +1,260 @@
+//! What an expression stands for while it is lowered.
+//!
+//! Nothing has interior mutability, so a shared reference and the data behind it are
+//! interchangeable: `&x` may be a copy, and a large array may be a reference to a private copy.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use syclone_ir as ir;
+
+use super::frame::{Closure, KernelValue};
+use super::method::Iter;
+use super::place::Place;
+use super::{Flow, Lowering};
+use crate::data::{Primitive, Type};
+
+/// A number or a `bool`.
+#[derive(Clone, Copy)]
+pub(super) struct Scalar {
+    pub value: ir::Value,
+    pub ty: Primitive,
+}
+
+impl Scalar {
+    /// The same bits, under another sign.
+    pub(super) fn signed(self, signed: bool) -> Self {
+        Self { ty: Primitive { signed, ..self.ty }, ..self }
+    }
+}
+
+#[derive(Clone)]
+pub(super) enum Value {
+    Scalar(Scalar),
+    /// Its parts need not be data.
+    Tuple(Vec<Value>),
+    /// The fields of a struct, the elements of an array, or the tag and variants of an enum.
+    Compound(Type, Vec<Value>),
+    /// Data that does not change while this value lives.
+    Shared(Place),
+    /// A `&mut`.
+    Exclusive(Place),
+    Memory(Rc<Memory>),
+    /// An `NdItem`.
+    Item,
+    /// A work-group or a sub-group.
+    Team(Team),
+    Reducer(usize),
+    /// A `Reduce`: its identity and its kernel.
+    Operator(Rc<(Value, Rc<KernelValue>)>),
+    Kernel(Rc<KernelValue>),
+    Closure(Rc<Closure>),
+    Iter(Rc<Iter>),
+    /// The message of `expect`.
+    Text(&'static str),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Team {
+    Group,
+    SubGroup,
+}
+
+/// An accessor, or local memory.
+pub(super) struct Memory {
+    pub id: ir::MemoryId,
+    pub element: Type,
+    /// Empty for our own scratch memory, which has one dimension and needs no checks.
+    pub shape: Vec<Scalar>,
+    /// All but the last.
+    pub pitches: Vec<Scalar>,
+}
+
+impl From<Scalar> for Value {
+    fn from(scalar: Scalar) -> Self {
+        Self::Scalar(scalar)
+    }
+}
+
+impl Value {
+    pub(super) const UNIT: Self = Self::Tuple(Vec::new());
+
+    /// Its type, if it is data that can be stored.
+    pub(super) fn data_type(&self) -> Option<Type> {
+        match self {
+            Self::Scalar(scalar) => Some(Type::Primitive(scalar.ty)),
+            Self::Tuple(parts) => {
+                parts.iter().map(Self::data_type).collect::<Option<Vec<_>>>().map(Type::tuple)
+            }
+            Self::Compound(ty, _) => Some(ty.clone()),
+            Self::Shared(place) => Some(place.ty.clone()),
+            _ => None,
+        }
+    }
+
+    pub(super) fn array_of(element: Type, elements: Vec<Self>) -> Self {
+        Self::Compound(Type::Array(Arc::new(element), elements.len()), elements)
+    }
+
+    pub(super) fn usizes(elements: impl IntoIterator<Item = Scalar>) -> Self {
+        Self::array_of(
+            Type::Primitive(Primitive::USIZE),
+            elements.into_iter().map(Self::Scalar).collect(),
+        )
+    }
+}
+
+impl Type {
+    /// The types of the fields or elements.
+    pub(super) fn parts(&self) -> Vec<&Type> {
+        match self {
+            Self::Array(element, len) => vec![element; *len],
+            _ => self.fields().iter().map(|field| &field.ty).collect(),
+        }
+    }
+
+    pub(super) fn field_index(&self, name: &str) -> Option<usize> {
+        self.fields().iter().position(|field| field.name == name)
+    }
+
+    /// The tag of the variant with that name.
+    pub(super) fn variant_index(&self, name: &str) -> Option<usize> {
+        self.fields().get(1..)?.iter().position(|field| field.name == name)
+    }
+}
+
+impl Lowering {
+    pub(super) fn type_of(&self, value: &Value) -> Flow<Type> {
+        match value.data_type() {
+            Some(ty) => Ok(ty),
+            None => self.refuse(
+                "only data can be chosen at run time, assigned, or put in an array: \
+                 use each accessor, `&mut`, closure or iterator where it is made, or pass it to a helper",
+            ),
+        }
+    }
+
+    /// Builds a value from its primitives, in order.
+    pub(super) fn assemble(
+        &mut self,
+        ty: &Type,
+        leaf: &mut impl FnMut(&mut Self, Primitive) -> Scalar,
+    ) -> Value {
+        match ty {
+            Type::Primitive(primitive) => leaf(self, *primitive).into(),
+            _ => Value::Compound(
+                ty.clone(),
+                ty.parts().into_iter().map(|part| self.assemble(part, leaf)).collect(),
+            ),
+        }
+    }
+
+    pub(super) fn zeros(&mut self, ty: &Type) -> Value {
+        self.assemble(ty, &mut |this, primitive| this.bits(primitive, 0))
+    }
+
+    /// The number behind any references.
+    pub(super) fn scalar(&mut self, value: &Value) -> Flow<Scalar> {
+        match value {
+            Value::Scalar(scalar) => Ok(*scalar),
+            Value::Shared(place) | Value::Exclusive(place)
+                if matches!(place.ty, Type::Primitive(_)) =>
+            {
+                let loaded = self.load(place)?;
+                self.scalar(&loaded)
+            }
+            _ => self.unsupported("this operation on something other than a number"),
+        }
+    }
+
+    /// The fields or elements. Those of a reference are references.
+    pub(super) fn parts(&mut self, value: &Value) -> Flow<Vec<Value>> {
+        match value {
+            Value::Tuple(parts) | Value::Compound(_, parts) => Ok(parts.clone()),
+            Value::Shared(place) => Ok(place.parts().map(Value::Shared).collect()),
+            Value::Exclusive(place) => Ok(place.parts().map(Value::Exclusive).collect()),
+            _ => self.unsupported("taking this apart"),
+        }
+    }
+
+    /// Appends each primitive.
+    pub(super) fn flatten(&mut self, value: &Value, leaves: &mut Vec<Scalar>) -> Flow<()> {
+        match value {
+            Value::Shared(Place { ty: Type::Primitive(_), .. })
+            | Value::Exclusive(Place { ty: Type::Primitive(_), .. })
+            | Value::Scalar(_) => leaves.push(self.scalar(value)?),
+            _ => self.parts(value)?.iter().try_for_each(|part| self.flatten(part, leaves))?,
+        }
+        Ok(())
+    }
+
+    /// `*value`, as a copy that later writes cannot change.
+    pub(super) fn dereference(&mut self, value: Value) -> Flow<Value> {
+        match value {
+            Value::Shared(place) | Value::Exclusive(place) => self.load(&place),
+            other => Ok(other),
+        }
+    }
+
+    /// One of two values, without a branch.
+    pub(super) fn choose(&mut self, condition: Scalar, a: &Value, b: &Value) -> Flow<Value> {
+        let (ty, mut first, mut second) = (self.type_of(a)?, Vec::new(), Vec::new());
+        self.flatten(a, &mut first)?;
+        self.flatten(b, &mut second)?;
+        if first.len() != second.len() {
+            return self.unsupported("choosing between slices of different lengths");
+        }
+        let mut pairs = first.into_iter().zip(second);
+        Ok(self.assemble(&ty, &mut |this, _| {
+            let (a, b) = pairs.next().expect("a value has a leaf for each of its type's");
+            this.select(condition, a, b)
+        }))
+    }
+
+    /// The enum `ty` with that tag, and `fields` for the variant at `index`.
+    pub(super) fn variant(
+        &mut self,
+        ty: &Type,
+        tag: Scalar,
+        index: usize,
+        fields: Vec<Value>,
+    ) -> Value {
+        let mut parts = vec![tag.into()];
+        let mut fields = Some(fields);
+        for (at, variant) in ty.parts().into_iter().skip(1).enumerate() {
+            parts.push(match fields.take_if(|_| at == index) {
+                Some(fields) => Value::Compound(variant.clone(), fields),
+                None => self.zeros(variant),
+            });
+        }
+        Value::Compound(ty.clone(), parts)
+    }
+
+    /// `Some(value)` if the condition holds, and otherwise `None`.
+    pub(super) fn option(&mut self, is_some: Scalar, value: Value) -> Flow<Value> {
+        let (ty, tag) =
+            (Type::option(self.type_of(&value)?), self.cast_scalar(is_some, Primitive::U32));
+        Ok(self.variant(&ty, tag, 1, vec![value]))
+    }
+
+    /// Whether an enum is the variant at `index`, and that variant's fields.
+    pub(super) fn as_variant(&mut self, value: &Value, index: usize) -> Flow<(Scalar, Value)> {
+        let mut parts = self.parts(value)?;
+        let (tag, wanted) = (self.scalar(&parts[0])?, self.bits(Primitive::U32, index as u64));
+        Ok((self.compare(ir::Comparison::Eq, tag, wanted), parts.swap_remove(index + 1)))
+    }
+
+    /// As [`Self::as_variant`], for a variant with one field.
+    pub(super) fn payload(&mut self, value: &Value, index: usize) -> Flow<(Scalar, Value)> {
+        let (holds, fields) = self.as_variant(value, index)?;
+        Ok((holds, self.parts(&fields)?.swap_remove(0)))
+    }
+}
+
+/// The type behind any references.
+pub(super) fn pointee_type(value: &Value) -> Option<Type> {
+    match value {
+        Value::Exclusive(place) => Some(place.ty.clone()),
+        other => other.data_type(),
+    }
+}

@@ -1,0 +1,209 @@
+//! Calls. Each gives a fact that names the callee's shadow in dead code.
+
+use proc_macro2::TokenStream;
+use quote::{ToTokens, format_ident, quote, quote_spanned};
+use syclone_syntax::ExprKind as Kind;
+use syclone_syntax::builtins::{FAMILIES, FUNCTIONS};
+use syn::ext::IdentExt;
+use syn::spanned::Spanned;
+use syn::{Expr, ExprCall, ExprMethodCall, ExprPath, Lit, PathArguments, parse_quote_spanned};
+
+use super::expr::{bare, start};
+use super::place::Use;
+use super::scope::{is_associated, is_capitalised};
+use super::{Body, Output, hidden, ours, refuse};
+use crate::shadow_name;
+
+/// The most arguments that a function can take.
+const MAX_ARGUMENTS: usize = 16;
+
+/// Built-in methods whose last argument is a function, and how many parameters that has.
+const TAKE_FUNCTIONS: &[(&str, usize)] = &[
+    ("map", 1),
+    ("map_or", 1),
+    ("and_then", 1),
+    ("for_each", 1),
+    ("any", 1),
+    ("all", 1),
+    ("position", 1),
+    ("is_some_and", 1),
+    ("fold", 2),
+];
+
+fn borrows_element(argument: &Expr) -> bool {
+    matches!(bare(argument), Expr::Reference(reference) if reference.mutability.is_some())
+}
+
+/// Drops the call's temporaries, so that borrowed elements are stored as soon as it returns.
+fn storing_elements(code: &TokenStream) -> TokenStream {
+    let result = hidden("result");
+    quote_spanned!(ours(code.span())=> ({ let #result = #code; #result }))
+}
+
+impl Body {
+    fn argument(&mut self, argument: &Expr) -> syn::Result<Output> {
+        match bare(argument) {
+            Expr::Reference(reference) => self.borrow(reference, Use::Update),
+            _ => self.expr(argument),
+        }
+    }
+
+    pub(super) fn call(&mut self, call: &ExprCall) -> syn::Result<Output> {
+        let span = start(&call.func);
+        let path = match bare(&call.func) {
+            Expr::Path(path)
+                if path.path.get_ident().and_then(|name| self.lookup(name)).is_none() =>
+            {
+                Some(path)
+            }
+            _ => None,
+        };
+        let last = path.and_then(|path| path.path.segments.last()).map(|segment| &segment.ident);
+        if last.is_some_and(|name| name == "size_of" || name == "align_of") && call.args.is_empty()
+        {
+            return Ok(self.constant(&Expr::Call(call.clone()), Use::Read));
+        }
+        if call.args.len() > MAX_ARGUMENTS {
+            return refuse(
+                span,
+                "a device function takes at most 16 arguments: group some in a struct",
+            );
+        }
+        let arguments =
+            call.args.iter().map(|argument| self.argument(argument).map(|a| (a.code, a.tree)));
+        let (code, arguments): (Vec<_>, Vec<_>) = arguments.collect::<syn::Result<_>>()?;
+        let list = quote_spanned!(call.paren_token.span.join()=> (#(#code),*));
+        let (mut code, kind) = match (path, last) {
+            (Some(path), Some(last)) if is_capitalised(last) => {
+                let fields =
+                    arguments.into_iter().enumerate().map(|(at, value)| (at.to_string(), value));
+                return Ok(self.constructed(path, &quote!(#path #list), fields.collect(), None));
+            }
+            (Some(path), Some(last)) => {
+                let slot = self.new_slot();
+                let fact = self.callee_fact(path, &slot, arguments.len());
+                let (callee, name) = (self.fact(fact), last.unraw().to_string());
+                let function = self.probe(&slot, &path.to_token_stream());
+                (quote!(#function #list), Kind::Call { callee, name, arguments, is_method: false })
+            }
+            _ => {
+                let Output { code, tree: callee, .. } = self.expr(&call.func)?;
+                (quote!(#code #list), Kind::CallValue { callee, arguments })
+            }
+        };
+        if call.args.iter().any(borrows_element) {
+            code = storing_elements(&code);
+        }
+        Ok(self.output(span, code, kind))
+    }
+
+    fn callee_fact(&self, path: &ExprPath, slot: &syn::Ident, count: usize) -> TokenStream {
+        let mut shadow = path.clone();
+        let last = shadow.path.segments.last_mut().expect("a path has a segment");
+        let (name, span) = (last.ident.unraw().to_string(), ours(last.ident.span()));
+        let private = self.private_at(span);
+        let arguments: Vec<_> =
+            (0..count).map(|at| format_ident!("__a{at}", span = span)).collect();
+        let call = format_ident!("call{count}", span = span);
+        if is_associated(path) {
+            last.ident = shadow_name(&name, last.ident.span());
+            let parent =
+                path.path.segments.iter().nth_back(1).map(|segment| segment.ident.to_string());
+            // These traits hold no shadows. The arguments or the result name the type.
+            let traits = ["Default", "From", "Into", "Scalar", "Int", "Float", "Ord"];
+            let shadow = match parent {
+                Some(parent) if traits.contains(&&*parent) => {
+                    let name = &shadow.path.segments.last().expect("a path has a segment").ident;
+                    quote_spanned!(span=> <_>::#name)
+                }
+                _ => shadow.into_token_stream(),
+            };
+            return quote_spanned!(span=> #private::#call(#slot, |#(#arguments),*| #shadow(#(#arguments),*)));
+        }
+        let generics = std::mem::replace(&mut last.arguments, PathArguments::None);
+        let fallback = if FUNCTIONS.contains(&&*name) { "StdFunction" } else { "HostFunction" };
+        let fallback = format_ident!("{fallback}", span = span);
+        let generics =
+            (fallback == "HostFunction" || !name.starts_with("from_fn")).then_some(generics);
+        // The inner `use` hides the outer one only if the function has a shadow.
+        quote_spanned!(span=> {
+            use #private::#fallback as __Callee;
+            {
+                use #shadow as __Callee;
+                #private::#call(#slot, |#(#arguments),*| __Callee::describe #generics((#(#arguments,)*)))
+            }
+        })
+    }
+
+    /// `f32::sqrt` as the last argument of `map` and the like becomes a closure that calls it.
+    fn as_closure(&mut self, call: &ExprMethodCall, argument: &Expr) -> Option<Expr> {
+        let (_, count) = TAKE_FUNCTIONS.iter().find(|(name, _)| call.method == name)?;
+        let Expr::Path(path) = bare(argument) else { return None };
+        let last = &path.path.segments.last()?.ident;
+        let is_local = path.path.get_ident().is_some_and(|name| self.lookup(name).is_some());
+        let may_be_condition =
+            path.path.segments.len() == 1 && (call.method == "any" || call.method == "all");
+        if is_local || may_be_condition || (is_capitalised(last) && last != "Some") {
+            return None;
+        }
+        let names: Vec<_> =
+            (0..*count).map(|at| format_ident!("x{at}", span = ours(path.span()))).collect();
+        Some(parse_quote_spanned!(ours(path.span())=> |#(#names),*| #path(#(#names),*)))
+    }
+
+    pub(super) fn method_call(&mut self, call: &ExprMethodCall) -> syn::Result<Output> {
+        let (method, name) = (&call.method, call.method.unraw().to_string());
+        let span = ours(method.span());
+        let is_builtin = FAMILIES.iter().any(|family| family.has(&name));
+        let receiver = self.place_typed(&call.receiver, Use::Receive, true)?;
+        let mut stand_in = self.stand_in(&receiver);
+        let stores = receiver.is_guarded() && !["iter", "iter_mut", "get"].contains(&&*name);
+        let (mut code, mut stand_ins, mut arguments) = (vec![], vec![], vec![receiver.output.tree]);
+        for (at, argument) in call.args.iter().enumerate() {
+            let closure =
+                (at + 1 == call.args.len()).then(|| self.as_closure(call, argument)).flatten();
+            let argument = closure.as_ref().unwrap_or(argument);
+            let mut output = match bare(argument) {
+                Expr::Lit(syn::ExprLit { lit: Lit::Str(text), .. }) if name == "expect" => {
+                    self.text(text)
+                }
+                _ => self.argument(argument)?,
+            };
+            // A probe would keep the expected signature from a closure.
+            stand_ins.push(if is_builtin && matches!(bare(argument), Expr::Closure(_)) {
+                quote!(())
+            } else {
+                let slot = self.tie(&mut output);
+                quote!(#slot.conjure())
+            });
+            code.push(output.code);
+            arguments.push(output.tree);
+        }
+        let private = self.private_at(span);
+        // As in Rust, a number's own method wins over a trait's.
+        if FAMILIES.iter().any(|family| family.bound.is_some() && family.has(&name)) {
+            stand_in = quote!(#private::Receiver::of(&#stand_in));
+        }
+        let (slot, shadow) = (self.new_slot(), shadow_name(&name, method.span()));
+        let turbofish = &call.turbofish;
+        let generics = turbofish.as_ref().filter(|_| !is_builtin);
+        let callee = self.fact(quote_spanned! {span=>
+            #private::method(#slot, || #stand_in.#shadow #generics(#(#stand_ins),*))
+        });
+        let (receiver, dot) = (receiver.output.code, call.dot_token);
+        let list = quote_spanned!(call.paren_token.span.join()=> (#(#code),*));
+        let mut code = self.probe(&slot, &quote!(#receiver #dot #method #turbofish #list));
+        if stores || call.args.iter().any(borrows_element) {
+            code = storing_elements(&code);
+        }
+        let kind = Kind::Call { callee, name, arguments, is_method: true };
+        Ok(Output { slot: Some(slot), ..self.output(method.span(), code, kind) })
+    }
+
+    /// The message of `expect`.
+    fn text(&mut self, text: &syn::LitStr) -> Output {
+        let private = &self.private;
+        let value = self.fact(quote!(#private::Fact::Text(#text)));
+        self.output(text.span(), text.to_token_stream(), Kind::Constant { value })
+    }
+}

@@ -1,0 +1,441 @@
+//! Blocks, branches, loops and closures.
+
+use proc_macro2::{Span, TokenStream};
+use quote::{ToTokens, quote, quote_spanned};
+use syclone_syntax::{self as tree, ExprKind as Kind};
+use syn::spanned::Spanned;
+use syn::{BinOp, Block, Expr, ExprClosure, Item, Label, Lifetime, Pat, Stmt};
+
+use super::expr::{bare, start};
+use super::pattern::Test;
+use super::scope::{Knowledge, Origin};
+use super::{Body, Output, Role, check_attributes, ours, refuse};
+
+/// A loop or a labelled block.
+pub(super) struct Target {
+    id: tree::TargetId,
+    label: Option<Lifetime>,
+    is_loop: bool,
+}
+
+pub(super) fn check_closure(closure: &ExprClosure) -> syn::Result<()> {
+    match closure.asyncness {
+        Some(token) => refuse(
+            token.span,
+            "kernels cannot be asynchronous: await the command's event on the host",
+        ),
+        None => Ok(()),
+    }
+}
+
+impl Body {
+    /// Everything that [`Self::expr`] leaves.
+    pub(super) fn control(&mut self, expr: &Expr) -> syn::Result<Output> {
+        match expr {
+            Expr::If(branch) => self.branch(branch),
+            Expr::Match(selection) => self.selection(selection),
+            Expr::Closure(closure) => self.closure(closure),
+            Expr::ForLoop(each) => self.for_loop(each),
+            Expr::Loop(repeat) => self.targeted(repeat.label.as_ref(), true, |this, label| {
+                let Output { code, tree: body, .. } = this.block(&repeat.body)?;
+                let (name, token) = (&repeat.label, repeat.loop_token);
+                Ok(this.output(
+                    token.span,
+                    quote!(#name #token #code),
+                    Kind::Loop { label, condition: None, body },
+                ))
+            }),
+            Expr::While(repeat) => self.targeted(repeat.label.as_ref(), true, |this, label| {
+                let (test, condition, Output { code, tree: body, .. }) =
+                    this.guarded(&repeat.cond, &repeat.body)?;
+                let (name, token) = (&repeat.label, repeat.while_token);
+                let kind = Kind::Loop { label, condition: Some(condition), body };
+                Ok(this.output(token.span, quote!(#name #token #test #code), kind))
+            }),
+            Expr::Break(exit) => {
+                let (token, name) = (exit.break_token, &exit.label);
+                let label = self.find_target(name.as_ref(), token.span)?;
+                let (code, mut value) = self.list(exit.expr.as_deref())?;
+                Ok(self.output(
+                    token.span,
+                    quote!(#token #name #(#code)*),
+                    Kind::Break { label, value: value.pop() },
+                ))
+            }
+            Expr::Continue(exit) => {
+                let span = exit.continue_token.span;
+                let label = self.find_target(exit.label.as_ref(), span)?;
+                Ok(self.output(span, expr.to_token_stream(), Kind::Continue { label }))
+            }
+            Expr::Return(exit) => {
+                let (token, (code, mut value)) =
+                    (exit.return_token, self.list(exit.expr.as_deref())?);
+                Ok(self.output(
+                    token.span,
+                    quote!(#token #(#code)*),
+                    Kind::Return { value: value.pop() },
+                ))
+            }
+            Expr::Try(attempt) => {
+                let Output { code, tree: operand, .. } = self.expr(&attempt.expr)?;
+                let (token, slot) = (
+                    attempt.question_token,
+                    self.result.clone().unwrap_or_else(|| self.new_slot()),
+                );
+                let result = self.fact(quote_spanned!(ours(token.span)=> #slot.ty()));
+                self.result = Some(slot);
+                Ok(self.output(token.span, quote!(#code #token), Kind::Try { operand, result }))
+            }
+            _ => refuse(
+                expr.span(),
+                "this kind of expression is not supported in kernels: compute it on the host",
+            ),
+        }
+    }
+
+    fn targeted(
+        &mut self,
+        label: Option<&Label>,
+        is_loop: bool,
+        inside: impl FnOnce(&mut Self, tree::TargetId) -> syn::Result<Output>,
+    ) -> syn::Result<Output> {
+        let id = self.target_count;
+        self.target_count += 1;
+        if let Some(label) = label
+            && self.targets.iter().any(|target| target.label.as_ref() == Some(&label.name))
+        {
+            // Under `macro_rules`, the two could be different labels.
+            return refuse(label.span(), "this label hides an outer one: give it another name");
+        }
+        self.targets.push(Target { id, label: label.map(|label| label.name.clone()), is_loop });
+        let output = self.scoped(|this| inside(this, id));
+        self.targets.pop();
+        output
+    }
+
+    fn find_target(&self, label: Option<&Lifetime>, span: Span) -> syn::Result<tree::TargetId> {
+        let is_meant = |target: &&Target| {
+            if label.is_some() { target.label.as_ref() == label } else { target.is_loop }
+        };
+        match self.targets.iter().rfind(is_meant) {
+            Some(target) => Ok(target.id),
+            None => refuse(span, "there is no such loop here: end a work-item with `return`"),
+        }
+    }
+
+    pub(super) fn labelled_block(&mut self, expr: &syn::ExprBlock) -> syn::Result<Output> {
+        let Some(name) = &expr.label else { return self.block(&expr.block) };
+        self.targeted(Some(name), false, |this, label| {
+            let mut output = this.statements(&expr.block, Some(label))?;
+            let code = &output.code;
+            output.code = quote_spanned!(expr.block.brace_token.span.join()=> #name { #code });
+            Ok(output)
+        })
+    }
+
+    fn block(&mut self, block: &Block) -> syn::Result<Output> {
+        let mut output = self.statements(block, None)?;
+        let code = &output.code;
+        output.code = quote_spanned!(block.brace_token.span.join()=> { #code });
+        Ok(output)
+    }
+
+    /// A block, without its braces.
+    pub(super) fn statements(
+        &mut self,
+        block: &Block,
+        label: Option<tree::TargetId>,
+    ) -> syn::Result<Output> {
+        let hint = self.cast_hint.take();
+        self.scoped(|this| {
+            let mut code = this.items(block)?;
+            let (mut pieces, mut statements, mut tail) = (Vec::new(), Vec::new(), None);
+            for (at, statement) in block.stmts.iter().enumerate() {
+                let (output, semicolon) = match statement {
+                    Stmt::Item(_) => continue,
+                    Stmt::Local(local) => {
+                        let mut locals = Vec::new();
+                        let (code, tree) = this.declaration(local, &mut locals)?;
+                        pieces.push((code, locals));
+                        statements.push(tree);
+                        continue;
+                    }
+                    Stmt::Expr(expr, semicolon) => {
+                        check_attributes(attributes(expr))?;
+                        this.cast_hint =
+                            hint.filter(|_| semicolon.is_none() && at + 1 == block.stmts.len());
+                        let (mut output, attributes) = (this.expr(expr)?, attributes(expr));
+                        let code = &output.code;
+                        if !attributes.is_empty() {
+                            output.code = quote!(#(#attributes)* { #code });
+                        }
+                        (output, *semicolon)
+                    }
+                    Stmt::Macro(call) => {
+                        check_attributes(&call.attrs)?;
+                        (this.macro_call(&call.mac)?, call.semi_token)
+                    }
+                };
+                let piece = &output.code;
+                if semicolon.is_none() && at + 1 == block.stmts.len() {
+                    pieces.push((piece.clone(), Vec::new()));
+                    tail = Some(output.tree);
+                } else {
+                    pieces.push((quote!(#piece;), Vec::new()));
+                    statements.push(tree::Statement::Expr { expr: output.tree });
+                }
+            }
+            for (piece, locals) in pieces {
+                code.extend([piece, this.peeks(&locals)]);
+            }
+            Ok(this.output(
+                block.brace_token.span.open(),
+                code,
+                Kind::Block { label, statements, tail },
+            ))
+        })
+    }
+
+    /// Brings a block's items into scope, and returns them.
+    fn items(&mut self, block: &Block) -> syn::Result<TokenStream> {
+        let scope = self.scopes.last_mut().expect("a block has a scope");
+        for statement in &block.stmts {
+            match statement {
+                Stmt::Item(item @ (Item::Const(_) | Item::Use(_) | Item::Type(_))) => {
+                    scope.items.push(item.clone())
+                }
+                Stmt::Item(item) => {
+                    return refuse(item.span(), "move this item out of the device code");
+                }
+                _ => {}
+            }
+        }
+        Ok(scope.items.iter().map(ToTokens::to_token_stream).collect())
+    }
+
+    fn declaration(
+        &mut self,
+        local: &syn::Local,
+        locals: &mut Vec<tree::LocalId>,
+    ) -> syn::Result<(TokenStream, tree::Statement)> {
+        check_attributes(&local.attrs)?;
+        let (mut rest, mut value, mut otherwise, mut knowledge) =
+            (quote!(), None, None, Knowledge::Nothing);
+        if let Some(init) = &local.init {
+            let Output { code, tree, primitive, .. } = self.expr(&init.expr)?;
+            if primitive {
+                knowledge = Knowledge::Primitive;
+            } else if matches!(*tree.kind, Kind::Borrow { mutable: true, .. }) {
+                knowledge = Knowledge::MutableReference;
+            }
+            (rest, value) = (quote!(= #code), Some(tree));
+            if let Some((token, expr)) = &init.diverge {
+                let Output { code, tree, .. } = self.expr(expr)?;
+                rest.extend(quote!(#token #code));
+                otherwise = Some(tree);
+            }
+        }
+        let test = if otherwise.is_some() { Test::Refutable } else { Test::Irrefutable };
+        let pattern = self.declare_as(test, &local.pat, knowledge, locals)?;
+        for local in locals.iter().filter(|_| value.is_none()) {
+            self.bindings[*local as usize].origin = Origin::Deferred;
+        }
+        let syn::Local { attrs, let_token, pat, semi_token, .. } = local;
+        let statement =
+            tree::Statement::Let { at: self.position(let_token.span), pattern, value, otherwise };
+        Ok((quote!(#(#attrs)* #let_token #pat #rest #semi_token), statement))
+    }
+
+    /// A condition, which may be a chain of `let`s. `links` gains each link's code and variables.
+    fn condition(
+        &mut self,
+        expr: &Expr,
+        links: &mut Vec<(TokenStream, Vec<tree::LocalId>)>,
+    ) -> syn::Result<tree::Expr> {
+        match expr {
+            Expr::Binary(chain) if matches!(chain.op, BinOp::And(_)) => {
+                let left = self.condition(&chain.left, links)?;
+                links.push((chain.op.to_token_stream(), Vec::new()));
+                let right = self.condition(&chain.right, links)?;
+                Ok(self.output(start(expr), quote!(), Kind::And { left, right }).tree)
+            }
+            Expr::Let(test) => {
+                let (Output { code, tree: value, .. }, mut locals) =
+                    (self.expr(&test.expr)?, Vec::new());
+                let pattern =
+                    self.declare_as(Test::Refutable, &test.pat, Knowledge::Nothing, &mut locals)?;
+                let syn::ExprLet { let_token, pat, eq_token, .. } = test;
+                links.push((quote!(#let_token #pat #eq_token #code), locals));
+                Ok(self.output(let_token.span, quote!(), Kind::Let { pattern, value }).tree)
+            }
+            _ => {
+                let Output { code, tree, .. } = self.expr(expr)?;
+                links.push((code, Vec::new()));
+                Ok(tree)
+            }
+        }
+    }
+
+    /// The code of a condition, once its variables' scope has been translated. The probes of the
+    /// last link's variables are returned apart, so that a lone `let` does not become a chain.
+    fn finish_condition(
+        &self,
+        links: Vec<(TokenStream, Vec<tree::LocalId>)>,
+    ) -> (TokenStream, TokenStream) {
+        let (mut code, mut peeks) = (TokenStream::new(), TokenStream::new());
+        for (link, locals) in links {
+            if !peeks.is_empty() {
+                code.extend(quote!(&& { #peeks true }));
+            }
+            code.extend(link);
+            peeks = self.peeks(&locals);
+        }
+        (code, peeks)
+    }
+
+    /// A condition, and the block that sees its variables.
+    fn guarded(
+        &mut self,
+        condition: &Expr,
+        block: &Block,
+    ) -> syn::Result<(TokenStream, tree::Expr, Output)> {
+        self.scoped(|this| {
+            let mut links = Vec::new();
+            let condition = this.condition(condition, &mut links)?;
+            let mut body = this.block(block)?;
+            let (test, peeks) = this.finish_condition(links);
+            body.code = with_peeks(&peeks, &body.code);
+            Ok((test, condition, body))
+        })
+    }
+
+    fn branch(&mut self, expr: &syn::ExprIf) -> syn::Result<Output> {
+        let (test, condition, Output { code, tree: then, .. }) =
+            self.guarded(&expr.cond, &expr.then_branch)?;
+        let token = expr.if_token;
+        let (mut code, mut otherwise) = (quote!(#token #test #code), None);
+        if let Some((token, expr)) = &expr.else_branch {
+            let Output { code: other, tree, .. } = self.expr(expr)?;
+            code.extend(quote!(#token #other));
+            otherwise = Some(tree);
+        }
+        Ok(self.output(token.span, code, Kind::If { condition, then, otherwise }))
+    }
+
+    fn selection(&mut self, expr: &syn::ExprMatch) -> syn::Result<Output> {
+        let Output { code: scrutinee, tree: value, .. } = self.expr(&expr.expr)?;
+        let arms = expr.arms.iter().map(|arm| self.scoped(|this| this.arm(arm)));
+        let (code, arms): (Vec<_>, _) = arms.collect::<syn::Result<_>>()?;
+        let token = expr.match_token;
+        let code = quote_spanned!(expr.brace_token.span.join()=> #token #scrutinee { #(#code,)* });
+        Ok(self.output(token.span, code, Kind::Match { value, arms }))
+    }
+
+    fn arm(&mut self, arm: &syn::Arm) -> syn::Result<(TokenStream, tree::Arm)> {
+        check_attributes(&arm.attrs)?;
+        let (pat, guard) = match &arm.pat {
+            Pat::Guard(guarded) => (&*guarded.pat, Some(guarded)),
+            other => (other, None),
+        };
+        let (mut locals, mut links) = (Vec::new(), Vec::new());
+        let pattern = self.declare_as(Test::Refutable, pat, Knowledge::Nothing, &mut locals)?;
+        let condition = guard.map(|guard| self.condition(&guard.guard, &mut links)).transpose()?;
+        let Output { code, tree: body, .. } = self.expr(&arm.body)?;
+        let (test, mut peeks) = self.finish_condition(links);
+        peeks.extend(self.peeks(&locals));
+        let (token, arrow, code) =
+            (guard.map(|guard| guard.if_token), arm.fat_arrow_token, with_peeks(&peeks, &code));
+        let attributes = &arm.attrs;
+        Ok((
+            quote!(#(#attributes)* #pat #token #test #arrow #code),
+            tree::Arm { pattern, guard: condition, body },
+        ))
+    }
+
+    fn for_loop(&mut self, expr: &syn::ExprForLoop) -> syn::Result<Output> {
+        let Output { code: source, tree: items, .. } = self.expr(&expr.expr)?;
+        let knowledge = if matches!(bare(&expr.expr), Expr::Range(_)) {
+            Knowledge::Primitive
+        } else {
+            Knowledge::Nothing
+        };
+        self.targeted(expr.label.as_ref(), true, |this, label| {
+            let mut locals = Vec::new();
+            let pattern = this.declare(&expr.pat, knowledge, &mut locals)?;
+            let Output { code, tree: body, .. } = this.block(&expr.body)?;
+            let code = with_peeks(&this.peeks(&locals), &code);
+            let syn::ExprForLoop { label: name, for_token, pat, in_token, .. } = expr;
+            let code = quote!(#name #for_token #pat #in_token #source #code);
+            Ok(this.output(for_token.span, code, Kind::For { label, pattern, items, body }))
+        })
+    }
+
+    fn closure(&mut self, closure: &ExprClosure) -> syn::Result<Output> {
+        check_closure(closure)?;
+        let outer = (std::mem::take(&mut self.targets), self.result.take());
+        let translated = self.scoped(|this| {
+            let mut locals = Vec::new();
+            let parameters = closure
+                .inputs
+                .iter()
+                .map(|input| this.declare(input, Knowledge::Nothing, &mut locals));
+            let parameters = parameters.collect::<syn::Result<_>>()?;
+            let body = this.expr(&closure.body)?;
+            Ok((parameters, this.peeks(&locals), body))
+        });
+        self.targets = outer.0;
+        let result = std::mem::replace(&mut self.result, outer.1);
+        let (parameters, peeks, Output { mut code, tree: body, .. }) = translated?;
+        if let Some(slot) = result.filter(|_| self.role != Role::Native) {
+            code = self.probe(&slot, &code);
+        }
+        let ExprClosure { capture, inputs_begin, inputs, inputs_end, output, .. } = closure;
+        let code = quote!(#capture #inputs_begin #inputs #inputs_end #output { #peeks #code });
+        let inner = tree::Closure { at: self.position(inputs_begin.span), parameters, body };
+        let kind = Kind::Closure { closure: inner.into(), moves: capture.is_some() };
+        Ok(self.output(inputs_begin.span, code, kind))
+    }
+}
+
+fn with_peeks(peeks: &TokenStream, code: &TokenStream) -> TokenStream {
+    if peeks.is_empty() { code.clone() } else { quote!({ #peeks #code }) }
+}
+
+/// The attributes of the kinds of expression that can start a statement.
+fn attributes(expr: &Expr) -> &[syn::Attribute] {
+    match expr {
+        Expr::Assign(e) => {
+            if e.attrs.is_empty() {
+                attributes(&e.left)
+            } else {
+                &e.attrs
+            }
+        }
+        Expr::Binary(e) => {
+            if e.attrs.is_empty() {
+                attributes(&e.left)
+            } else {
+                &e.attrs
+            }
+        }
+        Expr::Block(syn::ExprBlock { attrs, .. })
+        | Expr::Break(syn::ExprBreak { attrs, .. })
+        | Expr::Call(syn::ExprCall { attrs, .. })
+        | Expr::Continue(syn::ExprContinue { attrs, .. })
+        | Expr::Field(syn::ExprField { attrs, .. })
+        | Expr::ForLoop(syn::ExprForLoop { attrs, .. })
+        | Expr::If(syn::ExprIf { attrs, .. })
+        | Expr::Index(syn::ExprIndex { attrs, .. })
+        | Expr::Loop(syn::ExprLoop { attrs, .. })
+        | Expr::Macro(syn::ExprMacro { attrs, .. })
+        | Expr::Match(syn::ExprMatch { attrs, .. })
+        | Expr::MethodCall(syn::ExprMethodCall { attrs, .. })
+        | Expr::Paren(syn::ExprParen { attrs, .. })
+        | Expr::Path(syn::ExprPath { attrs, .. })
+        | Expr::Return(syn::ExprReturn { attrs, .. })
+        | Expr::Try(syn::ExprTry { attrs, .. })
+        | Expr::Unary(syn::ExprUnary { attrs, .. })
+        | Expr::While(syn::ExprWhile { attrs, .. }) => attrs,
+        _ => &[],
+    }
+}

@@ -1,0 +1,256 @@
+//! Expressions in general, and those that build values.
+
+use proc_macro2::{Span, TokenStream};
+use quote::{ToTokens, quote, quote_spanned};
+use syclone_syntax::{self as tree, ExprKind as Kind, LiteralType};
+use syn::spanned::Spanned;
+use syn::{Expr, ExprCast, ExprRange, ExprStruct, Lit, RangeLimits, Type, UnOp};
+
+use super::place::Use;
+use super::{Body, Output, check_attributes, ours, refuse};
+use crate::derive::member_name;
+
+/// Strips parentheses, and the invisible ones that `macro_rules` adds.
+pub(super) fn bare(expr: &Expr) -> &Expr {
+    match expr {
+        Expr::Group(group) => bare(&group.expr),
+        Expr::Paren(paren) => bare(&paren.expr),
+        _ => expr,
+    }
+}
+
+/// Where an expression starts. Unlike `Spanned`, it does not walk the whole of it.
+pub(super) fn start(expr: &Expr) -> Span {
+    match expr {
+        Expr::Assign(e) => start(&e.left),
+        Expr::Binary(e) => start(&e.left),
+        Expr::Call(e) => start(&e.func),
+        Expr::Cast(e) => start(&e.expr),
+        Expr::Field(e) => start(&e.base),
+        Expr::Group(e) => start(&e.expr),
+        Expr::Index(e) => start(&e.expr),
+        Expr::MethodCall(e) => start(&e.receiver),
+        Expr::Paren(e) => e.paren_token.span.join(),
+        Expr::Try(e) => start(&e.expr),
+        _ => expr.span(),
+    }
+}
+
+/// A literal, perhaps negated, and its suffix.
+pub(super) fn literal(expr: &Expr) -> Option<(tree::Literal, String)> {
+    let (sign, lit) = match bare(expr) {
+        Expr::Lit(lit) => ("", &lit.lit),
+        Expr::Unary(unary) if matches!(unary.op, UnOp::Neg(_)) => match bare(&unary.expr) {
+            Expr::Lit(lit) if !lit.to_token_stream().to_string().starts_with('-') => {
+                ("-", &lit.lit)
+            }
+            _ => return None,
+        },
+        _ => return None,
+    };
+    let signed = |digits: &str| format!("{sign}{digits}");
+    Some(match lit {
+        Lit::Bool(lit) => (tree::Literal::Bool { value: lit.value }, String::new()),
+        Lit::Byte(lit) => (tree::Literal::Int { digits: lit.value().to_string() }, "u8".into()),
+        Lit::Int(lit) => {
+            (tree::Literal::Int { digits: signed(lit.base10_digits()) }, lit.suffix().into())
+        }
+        Lit::Float(lit) => {
+            (tree::Literal::Float { digits: signed(lit.base10_digits()) }, lit.suffix().into())
+        }
+        _ => return None,
+    })
+}
+
+impl Body {
+    pub(super) fn expr(&mut self, expr: &Expr) -> syn::Result<Output> {
+        let hint = self.cast_hint.take();
+        if let Some((literal, suffix)) = literal(expr) {
+            return Ok(self.literal(expr, literal, &suffix, hint));
+        }
+        match expr {
+            Expr::Path(_) | Expr::Field(_) | Expr::Index(_) => {
+                Ok(self.place(expr, Use::Read)?.output)
+            }
+            Expr::Unary(unary) if matches!(unary.op, UnOp::Deref(_)) => {
+                Ok(self.place(expr, Use::Read)?.output)
+            }
+            Expr::Group(syn::ExprGroup { expr: inner, .. })
+            | Expr::Paren(syn::ExprParen { expr: inner, .. }) => {
+                self.cast_hint = hint;
+                let mut output = self.expr(inner)?;
+                let code = &output.code;
+                output.code = quote_spanned!(ours(start(expr))=> (#code));
+                Ok(output)
+            }
+            Expr::Unary(unary) => {
+                self.cast_hint = hint;
+                self.unary(unary)
+            }
+            Expr::Block(block) => {
+                check_attributes(&block.attrs)?;
+                self.cast_hint = hint;
+                self.labelled_block(block)
+            }
+            Expr::Binary(binary) => self.binary(binary),
+            Expr::Assign(assign) => self.assign(assign),
+            Expr::Reference(reference) => self.borrow(reference, Use::Read),
+            Expr::Cast(cast) => self.cast(cast),
+            Expr::Call(call) => self.call(call),
+            Expr::MethodCall(call) => self.method_call(call),
+            Expr::Macro(call) => self.macro_call(&call.mac),
+            Expr::Struct(literal) => self.construct(literal),
+            Expr::Range(range) => self.range(range),
+            Expr::Const(_) => Ok(self.constant(expr, Use::Read)),
+            Expr::Tuple(tuple) => {
+                let (code, parts) = self.list(&tuple.elems)?;
+                let span = tuple.paren_token.span.join();
+                Ok(self.output(span, quote_spanned!(span=> (#(#code,)*)), Kind::Tuple { parts }))
+            }
+            Expr::Array(array) => {
+                let (code, elements) = self.list(&array.elems)?;
+                let span = array.bracket_token.span.join();
+                Ok(self.output(span, quote_spanned!(span=> [#(#code),*]), Kind::Array { elements }))
+            }
+            Expr::Repeat(repeat) => {
+                let Output { code, tree: element, .. } = self.expr(&repeat.expr)?;
+                let (span, count, slot) =
+                    (repeat.bracket_token.span.join(), &repeat.len, self.new_slot());
+                let code = self.probe(&slot, &quote_spanned!(span=> [#code; #count]));
+                let len = self.fact(quote!(#slot.length()));
+                let output = self.output(span, code, Kind::Repeat { element, len });
+                Ok(Output { slot: Some(slot), ..output })
+            }
+            Expr::Lit(_) => refuse(
+                expr.span(),
+                "kernels have no strings or characters, except in messages: use numbers, or bytes such as `b'a'`",
+            ),
+            Expr::Unsafe(_) | Expr::RawAddr(_) => refuse(
+                expr.span(),
+                "`unsafe` and raw pointers are not supported in kernels: index an accessor or an array instead",
+            ),
+            Expr::Async(_) | Expr::Await(_) => refuse(
+                expr.span(),
+                "kernels cannot be asynchronous: await the command's event on the host",
+            ),
+            _ => self.control(expr),
+        }
+    }
+
+    pub(super) fn list<'e>(
+        &mut self,
+        exprs: impl IntoIterator<Item = &'e Expr>,
+    ) -> syn::Result<(Vec<TokenStream>, Vec<tree::Expr>)> {
+        exprs
+            .into_iter()
+            .map(|expr| self.expr(expr).map(|output| (output.code, output.tree)))
+            .collect()
+    }
+
+    fn literal(
+        &mut self,
+        expr: &Expr,
+        literal: tree::Literal,
+        suffix: &str,
+        hint: Option<tree::FactId>,
+    ) -> Output {
+        let (span, mut code, mut slot) = (start(expr), expr.to_token_stream(), None);
+        let ty = if matches!(literal, tree::Literal::Bool { .. }) {
+            LiteralType::Sibling
+        } else if !suffix.is_empty() {
+            let (private, ty) = (&self.private, syn::Ident::new(suffix, span));
+            LiteralType::Known {
+                ty: self.fact(quote!(#private::Slot::<::core::primitive::#ty>::NEW.ty())),
+            }
+        } else if let Some(ty) = hint {
+            // A probe would keep the cast's hint from the literal, and change its type.
+            LiteralType::CastTo { ty }
+        } else {
+            let name = slot.insert(self.new_slot());
+            code = self.probe(name, &code);
+            LiteralType::Known { ty: self.fact(quote!(#name.ty())) }
+        };
+        Output { slot, ..self.output(span, code, Kind::Literal { literal, ty }) }.primitive(true)
+    }
+
+    /// A literal that takes its type from the other operand, which is known to be primitive.
+    pub(super) fn sibling_literal(&mut self, expr: &Expr) -> Option<Output> {
+        let kind = Kind::Literal { literal: literal(expr)?.0, ty: LiteralType::Sibling };
+        Some(self.output(start(expr), expr.to_token_stream(), kind).primitive(true))
+    }
+
+    /// A path or a `const` block, whose value is the same on every run.
+    pub(super) fn constant(&mut self, expr: &Expr, usage: Use) -> Output {
+        let (span, slot) = (start(expr), self.new_slot());
+        // A probe would stop rustc from promoting a borrowed table. A table's type needs no context.
+        let code = if usage == Use::Read {
+            self.probe(&slot, &expr.to_token_stream())
+        } else {
+            expr.to_token_stream()
+        };
+        let value = self.fact(quote_spanned!(ours(span)=> #slot.tie(const { #expr }).__constant()));
+        Output { slot: Some(slot), ..self.output(span, code, Kind::Constant { value }) }
+    }
+
+    fn cast(&mut self, cast: &ExprCast) -> syn::Result<Output> {
+        let (target, slot) = (&cast.ty, self.new_slot());
+        let is_inferred = matches!(**target, Type::Infer(_));
+        let named = (!is_inferred).then(|| quote!(.named::<#target>()));
+        let ty = self.fact(quote_spanned!(ours(target.span())=> #slot #named .ty()));
+        self.cast_hint = (!is_inferred).then_some(ty);
+        let Output { code, tree: operand, .. } = self.expr(&cast.expr)?;
+        let token = cast.as_token;
+        let code = self.probe(&slot, &quote!(#code #token #target));
+        let output = self.output(start(&cast.expr), code, Kind::Cast { operand, ty });
+        Ok(Output { slot: Some(slot), ..output }.primitive(true))
+    }
+
+    fn construct(&mut self, literal: &ExprStruct) -> syn::Result<Output> {
+        let (mut code, mut fields) = (Vec::new(), Vec::new());
+        for field in &literal.fields {
+            check_attributes(&field.attrs)?;
+            let (member, output) = (&field.member, self.expr(&field.expr)?);
+            let value = &output.code;
+            code.push(quote_spanned!(ours(member.span())=> #member: #value));
+            fields.push((member_name(member), output.tree));
+        }
+        let rest = literal.rest.as_deref().map(|rest| self.expr(rest)).transpose()?;
+        let rest_code = rest.as_ref().map(|Output { code, .. }| quote!(..#code));
+        let path = syn::ExprPath {
+            attrs: Vec::new(),
+            qself: literal.qself.clone(),
+            path: literal.path.clone(),
+        };
+        let span = ours(literal.brace_token.span.join());
+        let code = quote_spanned!(span=> #path { #(#code,)* #rest_code });
+        Ok(self.constructed(&path, &code, fields, rest.map(|rest| rest.tree)))
+    }
+
+    /// A struct or a variant. The fact tries a pattern on each variant, so rustc resolves the path.
+    pub(super) fn constructed(
+        &mut self,
+        path: &syn::ExprPath,
+        code: &TokenStream,
+        fields: Vec<(String, tree::Expr)>,
+        rest: Option<tree::Expr>,
+    ) -> Output {
+        let (span, slot) = (path.span(), self.new_slot());
+        let ty = self.fact(quote_spanned! {ours(span)=>
+            #slot.variant(|value| ::core::matches!(value, #path { .. }))
+        });
+        let code = self.probe(&slot, code);
+        Output { slot: Some(slot), ..self.output(span, code, Kind::Construct { ty, fields, rest }) }
+    }
+
+    fn range(&mut self, range: &ExprRange) -> syn::Result<Output> {
+        let Some(first) = &range.start else {
+            return refuse(range.span(), "a range in a kernel needs a start: write `0..end`");
+        };
+        let Output { code: first_code, tree: first, .. } = self.expr(first)?;
+        let (end_code, end) = self.list(range.end.as_deref())?;
+        let limits = range.limits;
+        let (end, inclusive) = (end.into_iter().next(), matches!(limits, RangeLimits::Closed(_)));
+        let kind = Kind::Range { start: first, end, inclusive };
+        Ok(self.output(limits.span(), quote!(#first_code #limits #(#end_code)*), kind))
+    }
+}

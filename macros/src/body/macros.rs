@@ -1,0 +1,198 @@
+//! The macros of std that kernels can use. rustc does their formatting, on the host, afterwards.
+
+use proc_macro2::{Span, TokenStream};
+use quote::{ToTokens, quote, quote_spanned};
+use syclone_syntax::{ExprKind as Kind, Sink};
+use syn::parse::{ParseStream, Parser};
+use syn::punctuated::Punctuated;
+use syn::spanned::Spanned;
+use syn::{Expr, Ident, Lit, LitStr, Macro, Pat, Token};
+
+use super::expr::bare;
+use super::{Body, Output, hidden, ours, refuse};
+
+const SUPPORTED: &str = "a kernel cannot see into this macro: write its code out, or put it in a \
+    `#[device]` function. Kernels can use `assert!`, `assert_eq!`, `assert_ne!`, their `debug_` forms, \
+    `panic!`, `unreachable!`, `todo!`, `unimplemented!`, `matches!`, `println!`, `eprintln!` and `dbg!`";
+
+/// The names that a format string takes from its surroundings.
+fn captured_names(format: &str) -> Vec<String> {
+    let mut names = Vec::new();
+    for placeholder in format.replace("{{", "").split('{').skip(1) {
+        let placeholder = placeholder.split('}').next().unwrap_or("");
+        let (argument, spec) = placeholder.split_once(':').unwrap_or((placeholder, ""));
+        let counts = spec.split_inclusive('$').filter_map(|part| part.strip_suffix('$'));
+        let counts = counts
+            .filter_map(|part| part.rsplit(|c: char| !c.is_alphanumeric() && c != '_').next());
+        for name in counts.map(|name| name.trim_start_matches('0')).chain([argument.trim()]) {
+            if syn::parse_str::<Ident>(name).is_ok() || name == "self" {
+                names.push(name.to_owned());
+            }
+        }
+    }
+    names
+}
+
+/// `format` after `prefix` and a colon, or `prefix` alone.
+fn prefixed(prefix: &str, rest: &[Expr], suffix: &str) -> syn::Result<TokenStream> {
+    let Some((format, arguments)) = rest.split_first() else {
+        return Ok(format!("{prefix}{suffix}").into_token_stream());
+    };
+    let format = format_string(format)?;
+    let format = LitStr::new(&format!("{prefix}: {}{suffix}", format.value()), format.span());
+    Ok(quote!(#format #(, #arguments)*))
+}
+
+fn format_string(expr: &Expr) -> syn::Result<&LitStr> {
+    match bare(expr) {
+        Expr::Lit(syn::ExprLit { lit: Lit::Str(format), .. }) => Ok(format),
+        _ => refuse(expr.span(), "in a kernel, a message starts with a string literal"),
+    }
+}
+
+fn expand_matches(input: ParseStream<'_>) -> syn::Result<TokenStream> {
+    let value: Expr = input.parse()?;
+    input.parse::<Token![,]>()?;
+    let pattern = Pat::parse_multi_with_leading_vert(input)?;
+    let guard = input.parse::<Option<Token![if]>>()?;
+    let condition = guard.map(|_| input.parse::<Expr>()).transpose()?;
+    input.parse::<Option<Token![,]>>()?;
+    Ok(quote!((match (#value) { #pattern #guard #condition => true, _ => false })))
+}
+
+impl Body {
+    pub(super) fn macro_call(&mut self, call: &Macro) -> syn::Result<Output> {
+        let name = &call.path.segments.last().expect("a path has a segment").ident;
+        let (span, text) = (name.span(), name.to_string());
+        if text == "matches" {
+            return Ok(self
+                .expr(&syn::parse2(expand_matches.parse2(call.tokens.clone())?)?)?
+                .primitive(true));
+        }
+        let known = "panic unreachable todo unimplemented assert assert_eq assert_ne print println eprint eprintln dbg";
+        if !known.split(' ').any(|known| known == text.trim_start_matches("debug_")) {
+            return refuse(span, SUPPORTED);
+        }
+        let arguments: Vec<_> = call
+            .parse_body_with(Punctuated::<Expr, Token![,]>::parse_terminated)?
+            .into_iter()
+            .collect();
+        let panic = Ident::new("panic", span);
+        let (left, right) = (hidden("left"), hidden("right"));
+        let expansion = match (&*text, &arguments[..]) {
+            ("panic", []) => quote!(#panic!("explicit panic")),
+            ("panic", _) => return self.report(Sink::Panic, span, &arguments, ""),
+            ("print", _) => return self.report(Sink::Out, span, &arguments, ""),
+            ("println", _) => return self.report(Sink::Out, span, &arguments, "\n"),
+            ("eprint", _) => return self.report(Sink::Err, span, &arguments, ""),
+            ("eprintln", _) => return self.report(Sink::Err, span, &arguments, "\n"),
+            ("unreachable" | "todo" | "unimplemented", _) => {
+                let prefix = match &*text {
+                    "unreachable" => "internal error: entered unreachable code",
+                    "todo" => "not yet implemented",
+                    _ => "not implemented",
+                };
+                let message = prefixed(prefix, &arguments, "")?;
+                quote!(#panic!(#message))
+            }
+            ("assert", [condition]) => {
+                quote!(if (#condition) {} else { #panic!("assertion failed: {}", stringify!(#condition)) })
+            }
+            ("assert", [condition, message @ ..]) => {
+                quote!(if (#condition) {} else { #panic!(#(#message),*) })
+            }
+            ("assert_eq" | "assert_ne", [first, second, rest @ ..]) => {
+                let op = if text == "assert_eq" {
+                    quote_spanned!(span=> ==)
+                } else {
+                    quote_spanned!(span=> !=)
+                };
+                let values = "\n  left: {__left:?}\n right: {__right:?}";
+                let message =
+                    prefixed(&format!("assertion `left {op} right` failed"), rest, values)?;
+                quote!(match (#first, #second) {
+                    (#left, #right) => if #left #op #right {} else { #panic!(#message, __left = #left, __right = #right) },
+                })
+            }
+            ("dbg", [value]) => {
+                let (at, file) = (self.position(span), span.unwrap().file());
+                let (place, print) =
+                    (format!("{file}:{}:{}", at.line, at.column), Ident::new("eprintln", span));
+                quote!(match (#value) { #left => { #print!("[{}] {} = {:#?}", #place, stringify!(#value), #left); #left } })
+            }
+            (_, [_, ..]) if text.starts_with("debug_") => {
+                // Kernels mean what a release build does. `check` runs this where Rust would.
+                let name = Ident::new(text.trim_start_matches("debug_"), span);
+                let code = self.expr(&syn::parse2(quote!(#name!(#(#arguments),*)))?)?.code;
+                let code = quote!(if ::core::cfg!(debug_assertions) { #code });
+                return Ok(self.output(span, code, Kind::Tuple { parts: Vec::new() }));
+            }
+            _ => return refuse(span, "this macro needs other arguments here"),
+        };
+        self.expr(&syn::parse2(expansion)?)
+    }
+
+    fn report(
+        &mut self,
+        sink: Sink,
+        span: Span,
+        arguments: &[Expr],
+        ending: &str,
+    ) -> syn::Result<Output> {
+        let format = match arguments.first() {
+            Some(format) => format_string(format)?.clone(),
+            None => LitStr::new("", span),
+        };
+        let format = LitStr::new(&(format.value() + ending), format.span());
+        let mut named: Vec<(Option<Ident>, Expr)> = Vec::new();
+        for argument in arguments.iter().skip(1) {
+            named.push(match argument {
+                Expr::Assign(assign) => {
+                    (Some(syn::parse2(assign.left.to_token_stream())?), (*assign.right).clone())
+                }
+                other => (None, other.clone()),
+            });
+        }
+        for name in captured_names(&format.value()) {
+            if !named.iter().any(|(known, _)| known.as_ref().is_some_and(|known| *known == name)) {
+                let name = Ident::new(&name, format.span());
+                named.push((Some(name.clone()), syn::parse2(name.into_token_stream())?));
+            }
+        }
+        let (private, words) = (self.private.clone(), hidden("words"));
+        let (mut native, mut restored, mut values) = (Vec::new(), Vec::new(), Vec::new());
+        for (name, value) in &named {
+            let name = name.as_ref().map(|name| quote!(#name =));
+            let is_text = match bare(value) {
+                Expr::Lit(literal) => matches!(literal.lit, Lit::Str(_) | Lit::Char(_)),
+                Expr::Macro(call) => call.mac.path.is_ident("stringify"),
+                _ => false,
+            };
+            if is_text {
+                native.push(quote!(#name #value));
+                restored.push(quote!(#name #value));
+                continue;
+            }
+            let mut output = self.expr(value)?;
+            let (slot, code) = (self.tie(&mut output), &output.code);
+            native.push(quote!(#name #code));
+            restored.push(quote_spanned! {ours(value.span())=>
+                #name #private::slot_from(|| #slot.conjure().__slot()).restore(#words)
+            });
+            values.push(output.tree);
+        }
+        let format_fact = self.fact(quote! {
+            #private::formatter(move |#words| ::std::format!(#format #(, #restored)*))
+        });
+        let code = match sink {
+            Sink::Panic => quote_spanned!(span=> ::core::panic!(#format #(, #native)*)),
+            Sink::Out => {
+                quote!(#private::print(#private::Channel::Out, ::core::format_args!(#format #(, #native)*)))
+            }
+            Sink::Err => {
+                quote!(#private::print(#private::Channel::Err, ::core::format_args!(#format #(, #native)*)))
+            }
+        };
+        Ok(self.output(span, code, Kind::Report { sink, format: format_fact, arguments: values }))
+    }
+}

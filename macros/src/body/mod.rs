@@ -1,0 +1,322 @@
+//! Translates the body of a kernel or a helper.
+//!
+//! Each expression gives Rust code and a syntax tree. Probes are identity functions, and are placed
+//! so that they change no type that rustc infers.
+
+mod call;
+mod control;
+mod expr;
+mod macros;
+mod operator;
+mod pattern;
+mod place;
+mod scope;
+
+use std::collections::HashMap;
+
+use proc_macro2::{Literal, Span, TokenStream};
+use quote::{ToTokens, quote, quote_spanned};
+use syclone_syntax as tree;
+use syn::spanned::Spanned;
+use syn::{
+    Attribute, Block, ExprClosure, FnArg, Ident, Pat, Receiver, ReceiverKind, Signature, Type,
+};
+
+pub(crate) use scope::Capture;
+use scope::{Binding, Knowledge, Scope};
+
+/// What the code is wanted for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Role {
+    /// A kernel's one copy: it runs, has probes, and captures its free variables.
+    Kernel,
+    /// The copy of a helper that runs. It has no probes.
+    Native,
+    /// The copy of a helper that is probed. It never runs.
+    Shadow,
+}
+
+/// The state of one translation.
+pub(crate) struct Body {
+    private: TokenStream,
+    role: Role,
+    slots: u32,
+    facts: Vec<TokenStream>,
+    files: Vec<String>,
+    bindings: Vec<Binding>,
+    scopes: Vec<Scope>,
+    captures: Vec<Capture>,
+    captured: HashMap<String, tree::LocalId>,
+    /// The enclosing loops and labelled blocks of the innermost closure.
+    targets: Vec<control::Target>,
+    target_count: u32,
+    /// The slot of what the innermost closure returns, once a `?` has asked for it.
+    result: Option<Ident>,
+    /// The type that the next literal is cast to.
+    cast_hint: Option<tree::FactId>,
+}
+
+/// A translated expression.
+struct Output {
+    code: TokenStream,
+    tree: tree::Expr,
+    /// A slot that already has its type.
+    slot: Option<Ident>,
+    /// Whether the syntax alone shows it to be a number or a `bool`.
+    primitive: bool,
+}
+
+impl Output {
+    fn primitive(mut self, primitive: bool) -> Self {
+        self.primitive = primitive;
+        self
+    }
+}
+
+/// A name of ours, which users' code can neither see nor hide.
+pub(crate) fn hidden(name: &str) -> Ident {
+    Ident::new(&format!("__{name}"), Span::mixed_site())
+}
+
+/// Marks tokens as ours, so that lints skip them, while errors point at the user's code.
+fn ours(span: Span) -> Span {
+    Span::mixed_site().located_at(span)
+}
+
+fn refuse<T>(span: Span, message: &str) -> syn::Result<T> {
+    Err(syn::Error::new(span, message))
+}
+
+/// Lints are harmless. Anything else could change the code after we have read it.
+fn check_attributes(attributes: &[Attribute]) -> syn::Result<()> {
+    let harmless = ["allow", "expect", "warn", "deny", "doc", "rustfmt"];
+    let is_harmless = |attribute: &&Attribute| {
+        attribute
+            .path()
+            .segments
+            .first()
+            .is_some_and(|s| harmless.iter().any(|name| s.ident == name))
+    };
+    match attributes.iter().find(|attribute| !is_harmless(attribute)) {
+        Some(attribute) => refuse(
+            attribute.span(),
+            "this attribute is not supported inside device code: put it on a `#[device]` function",
+        ),
+        None => Ok(()),
+    }
+}
+
+pub(crate) fn is_primitive(ty: &Type) -> bool {
+    match ty {
+        Type::Group(group) => is_primitive(&group.elem),
+        Type::Path(path) => {
+            path.path.get_ident().is_some_and(|name| names_primitive(&name.to_string()))
+        }
+        _ => false,
+    }
+}
+
+fn names_primitive(name: &str) -> bool {
+    let names = "bool f32 f64 u8 u16 u32 u64 u128 usize i8 i16 i32 i64 i128 isize";
+    names.split(' ').any(|known| known == name)
+}
+
+pub(crate) fn borrows_mutably(receiver: &Receiver) -> bool {
+    match &receiver.kind {
+        ReceiverKind::Reference(_, _, mutability) => mutability.is_some(),
+        ReceiverKind::Typed(_, ty) => Knowledge::of_type(ty) == Knowledge::MutableReference,
+        _ => false,
+    }
+}
+
+impl Body {
+    pub(crate) fn new(private: &TokenStream, role: Role) -> Self {
+        Self {
+            private: private.clone(),
+            role,
+            slots: 0,
+            facts: Vec::new(),
+            files: Vec::new(),
+            bindings: Vec::new(),
+            scopes: vec![Scope::default()],
+            captures: Vec::new(),
+            captured: HashMap::new(),
+            targets: Vec::new(),
+            target_count: 0,
+            result: Some(Self::output_slot()),
+            cast_hint: None,
+        }
+    }
+
+    /// The slot of the tuple of parameters, which the surrounding expansion declares.
+    pub(crate) fn input_slot() -> Ident {
+        hidden("input_slot")
+    }
+
+    /// The slot of the result, which the surrounding expansion declares.
+    pub(crate) fn output_slot() -> Ident {
+        hidden("output_slot")
+    }
+
+    /// A closure of one parameter: a tuple, unless the kernel has exactly one.
+    pub(crate) fn kernel(
+        &mut self,
+        closure: &ExprClosure,
+    ) -> syn::Result<(TokenStream, tree::Closure)> {
+        control::check_closure(closure)?;
+        let (mut patterns, mut types, mut parameters, mut locals) =
+            (vec![], vec![], vec![], vec![]);
+        for input in &closure.inputs {
+            let (pattern, ty) = match input {
+                Pat::Type(typed) => (&*typed.pat, typed.ty.to_token_stream()),
+                other => (other, quote!(_)),
+            };
+            parameters.push(self.declare(input, Knowledge::Nothing, &mut locals)?);
+            patterns.push(pattern);
+            types.push(ty);
+        }
+        let parameter = match (&patterns[..], &types[..]) {
+            ([pattern], [ty]) => quote!(#pattern: #ty),
+            _ => {
+                let first = std::mem::take(&mut parameters);
+                parameters.push(tree::Pattern::Sequence { variant: None, first, last: Vec::new() });
+                quote!((#(#patterns,)*): (#(#types,)*))
+            }
+        };
+        let Output { code, tree: body, .. } = self.expr(&closure.body)?;
+        let (peeks, output) = (self.peeks(&locals), &closure.output);
+        let tree = tree::Closure { at: self.position(closure.inputs_begin.span), parameters, body };
+        Ok((quote!(|#parameter| #output { #peeks #code }), tree))
+    }
+
+    /// A helper's statements, or for a shadow, a closure over the tuple of its parameters.
+    pub(crate) fn function(
+        &mut self,
+        signature: &Signature,
+        block: &Block,
+    ) -> syn::Result<(TokenStream, tree::Closure)> {
+        let (mut patterns, mut parameters, mut locals) = (vec![], vec![], vec![]);
+        for input in &signature.inputs {
+            match input {
+                FnArg::Receiver(receiver) => {
+                    let (local, pattern) = self.declare_receiver(receiver);
+                    parameters.push(tree::Pattern::Bind { local, inner: None });
+                    patterns.push(pattern);
+                    locals.push(local);
+                }
+                FnArg::Typed(input) => {
+                    parameters.push(self.declare(
+                        &input.pat,
+                        Knowledge::of_type(&input.ty),
+                        &mut locals,
+                    )?);
+                    patterns.push(input.pat.to_token_stream());
+                }
+            }
+        }
+        let Output { code, tree: body, .. } = self.statements(block, None)?;
+        let tree = tree::Closure { at: self.position(signature.ident.span()), parameters, body };
+        if self.role == Role::Native {
+            return Ok((code, tree));
+        }
+        let peeks = self.peeks(&locals);
+        Ok((quote!(|(#(#patterns,)*)| { #peeks { #code } }), tree))
+    }
+
+    /// Declares the slots.
+    pub(crate) fn slots(&self) -> TokenStream {
+        let (private, names) = (&self.private, (0..self.slots).map(Self::slot_name));
+        quote!(#(let #names = #private::Slot::NEW;)*)
+    }
+
+    /// The expression that describes the translated code. It goes after that code.
+    pub(crate) fn description(
+        self,
+        name: &str,
+        code: tree::Closure,
+        mutates_receiver: bool,
+    ) -> TokenStream {
+        let function = tree::Function {
+            name: name.to_owned(),
+            files: self.files,
+            locals: self.bindings.into_iter().map(|binding| binding.local).collect(),
+            captures: self.captures.iter().map(|capture| capture.local).collect(),
+            mutates_receiver,
+            code,
+        };
+        let (private, facts) = (self.private, self.facts);
+        let syntax = Literal::byte_string(&function.encode());
+        let facts = quote!({
+            #[allow(warnings, clippy::all, clippy::pedantic)]
+            let facts = [#(#facts),*];
+            facts
+        });
+        quote!(#private::Description::new(#syntax, #facts))
+    }
+
+    fn slot_name(index: u32) -> Ident {
+        hidden(&format!("s{index}"))
+    }
+
+    fn new_slot(&mut self) -> Ident {
+        self.slots += 1;
+        Self::slot_name(self.slots - 1)
+    }
+
+    /// The slot of an expression's type. It adds a probe, unless there is a slot already.
+    fn tie(&mut self, output: &mut Output) -> Ident {
+        if let tree::ExprKind::Local { local } = *output.tree.kind {
+            return self.local_slot(local);
+        }
+        if output.slot.is_none() {
+            let slot = self.new_slot();
+            output.code = self.probe(&slot, &output.code);
+            output.slot = Some(slot);
+        }
+        output.slot.clone().expect("it was just set")
+    }
+
+    fn probe(&self, slot: &Ident, code: &TokenStream) -> TokenStream {
+        if self.role == Role::Native {
+            return code.clone();
+        }
+        let mut slot = slot.clone();
+        let span = ours(code.span());
+        slot.set_span(span);
+        quote_spanned!(span=> #slot.tie(#code))
+    }
+
+    /// Records a fact. It is evaluated outside the body, so the items in scope are repeated.
+    fn fact(&mut self, mut code: TokenStream) -> tree::FactId {
+        for scope in self.scopes.iter().rev().filter(|scope| !scope.items.is_empty()) {
+            let items = &scope.items;
+            code = quote!({ #(#items)* #code });
+        }
+        self.facts.push(code);
+        self.facts.len() as u32 - 1
+    }
+
+    /// The private module's path, placed so that errors through it point at `span`.
+    fn private_at(&self, span: Span) -> TokenStream {
+        let relocate = |mut token: proc_macro2::TokenTree| {
+            token.set_span(token.span().located_at(span));
+            token
+        };
+        self.private.clone().into_iter().map(relocate).collect()
+    }
+
+    fn position(&mut self, span: Span) -> tree::Position {
+        let span = span.unwrap();
+        let name = span.file();
+        let file = self.files.iter().position(|known| *known == name).unwrap_or_else(|| {
+            self.files.push(name);
+            self.files.len() - 1
+        });
+        tree::Position { file: file as u32, line: span.line() as u32, column: span.column() as u32 }
+    }
+
+    fn output(&mut self, span: Span, code: TokenStream, kind: tree::ExprKind) -> Output {
+        let tree = tree::Expr { at: self.position(span), kind: Box::new(kind) };
+        Output { code, tree, slot: None, primitive: false }
+    }
+}

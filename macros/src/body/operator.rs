@@ -1,0 +1,142 @@
+//! Operators. Unless the syntax shows primitive operands, a fact tells whether one is overloaded.
+
+use proc_macro2::{Span, TokenStream};
+use quote::{format_ident, quote, quote_spanned};
+use syclone_syntax::{self as tree, BinaryOp as Op, ExprKind as Kind};
+use syn::spanned::Spanned;
+use syn::{BinOp, Expr, ExprBinary, ExprUnary, Ident, UnOp};
+
+use super::expr::{literal, start};
+use super::place::Use;
+use super::{Body, Output, ours, refuse};
+
+/// The operator, and whether it assigns.
+fn classify(op: BinOp) -> Option<(Op, bool)> {
+    Some(match op {
+        BinOp::Add(_) => (Op::Add, false),
+        BinOp::Sub(_) => (Op::Sub, false),
+        BinOp::Mul(_) => (Op::Mul, false),
+        BinOp::Div(_) => (Op::Div, false),
+        BinOp::Rem(_) => (Op::Rem, false),
+        BinOp::BitAnd(_) => (Op::BitAnd, false),
+        BinOp::BitOr(_) => (Op::BitOr, false),
+        BinOp::BitXor(_) => (Op::BitXor, false),
+        BinOp::Shl(_) => (Op::Shl, false),
+        BinOp::Shr(_) => (Op::Shr, false),
+        BinOp::Eq(_) => (Op::Eq, false),
+        BinOp::Ne(_) => (Op::Ne, false),
+        BinOp::Lt(_) => (Op::Lt, false),
+        BinOp::Le(_) => (Op::Le, false),
+        BinOp::Gt(_) => (Op::Gt, false),
+        BinOp::Ge(_) => (Op::Ge, false),
+        BinOp::AddAssign(_) => (Op::Add, true),
+        BinOp::SubAssign(_) => (Op::Sub, true),
+        BinOp::MulAssign(_) => (Op::Mul, true),
+        BinOp::DivAssign(_) => (Op::Div, true),
+        BinOp::RemAssign(_) => (Op::Rem, true),
+        BinOp::BitAndAssign(_) => (Op::BitAnd, true),
+        BinOp::BitOrAssign(_) => (Op::BitOr, true),
+        BinOp::BitXorAssign(_) => (Op::BitXor, true),
+        BinOp::ShlAssign(_) => (Op::Shl, true),
+        BinOp::ShrAssign(_) => (Op::Shr, true),
+        _ => return None,
+    })
+}
+
+impl Body {
+    fn overload(
+        &mut self,
+        name: &str,
+        span: Span,
+        left: &TokenStream,
+        right: &Ident,
+    ) -> tree::FactId {
+        let (private, marker) = (self.private_at(span), format_ident!("{name}", span = ours(span)));
+        self.fact(
+            quote_spanned!(ours(span)=> #private::overload(#private::op::#marker, #left, #right)),
+        )
+    }
+
+    pub(super) fn unary(&mut self, expr: &ExprUnary) -> syn::Result<Output> {
+        let (token, span) = (expr.op, expr.op.span());
+        let op =
+            if matches!(token, UnOp::Neg(_)) { tree::UnaryOp::Neg } else { tree::UnaryOp::Not };
+        let mut operand = self.expr(&expr.expr)?;
+        let overload = (!operand.primitive).then(|| {
+            let slot = self.tie(&mut operand);
+            self.overload(&format!("{op:?}"), span, &quote!(#slot), &slot)
+        });
+        let Output { code, tree, primitive, .. } = operand;
+        let kind = Kind::Unary { op, operand: tree, overload };
+        Ok(self.output(span, quote!(#token #code), kind).primitive(primitive))
+    }
+
+    /// The right operand. Beside a primitive, a literal needs no probe.
+    fn right_operand(&mut self, op: Op, left: &Output, right: &Expr) -> syn::Result<Output> {
+        let literal = (left.primitive && !op.shifts()).then(|| self.sibling_literal(right));
+        literal.flatten().map_or_else(|| self.expr(right), Ok)
+    }
+
+    pub(super) fn binary(&mut self, expr: &ExprBinary) -> syn::Result<Output> {
+        let (token, span) = (expr.op, start(&expr.left));
+        if let BinOp::And(_) | BinOp::Or(_) = token {
+            let Output { code: first, tree: left, .. } = self.expr(&expr.left)?;
+            let Output { code: second, tree: right, .. } = self.expr(&expr.right)?;
+            let kind = if matches!(token, BinOp::And(_)) {
+                Kind::And { left, right }
+            } else {
+                Kind::Or { left, right }
+            };
+            return Ok(self.output(span, quote!(#first #token #second), kind).primitive(true));
+        }
+        let op = match classify(token) {
+            Some((op, false)) => op,
+            Some((op, true)) => return self.update(op, expr),
+            None => return refuse(token.span(), "this operator is not supported in kernels"),
+        };
+        let (mut left, mut right);
+        if literal(&expr.left).is_some() && literal(&expr.right).is_none() && !op.shifts() {
+            right = self.expr(&expr.right)?;
+            left = self.right_operand(op, &right, &expr.left)?;
+        } else {
+            left = self.expr(&expr.left)?;
+            right = self.right_operand(op, &left, &expr.right)?;
+        }
+        let primitive = left.primitive && right.primitive;
+        let overload = (!primitive).then(|| {
+            let name = match op {
+                Op::Eq | Op::Ne => "PartialEq".to_owned(),
+                _ if op.compares() => "PartialOrd".to_owned(),
+                _ => format!("{op:?}"),
+            };
+            let (left, right) = (self.tie(&mut left), self.tie(&mut right));
+            self.overload(&name, token.span(), &quote!(#left), &right)
+        });
+        let (first, second) = (&left.code, &right.code);
+        let code = quote!(#first #token #second);
+        let kind = Kind::Binary { op, left: left.tree, right: right.tree, overload };
+        Ok(self.output(span, code, kind).primitive(primitive || op.compares()))
+    }
+
+    fn update(&mut self, op: Op, expr: &ExprBinary) -> syn::Result<Output> {
+        let (token, span) = (expr.op, start(&expr.left));
+        let place = self.target(&expr.left, Use::Update, true)?;
+        let mut value = self.right_operand(op, &place.output, &expr.right)?;
+        let overload = (!place.output.primitive || !value.primitive).then(|| {
+            let (stand_in, right) = (self.stand_in(&place), self.tie(&mut value));
+            let private = &self.private;
+            let left = quote!(#private::slot_from(|| #private::Slot::of(&#stand_in)));
+            self.overload(&format!("{op:?}Assign"), token.span(), &left, &right)
+        });
+        let (left, right) = (&place.output.code, &value.code);
+        // The element is copied in only after the right side has run, as a number's would be read.
+        let code = if place.is_guarded() {
+            let name = Ident::new("__value", ours(start(&expr.right)));
+            quote_spanned!(ours(span)=> { let #name = #right; #left #token #name; })
+        } else {
+            quote!(#left #token #right)
+        };
+        let kind = Kind::Update { op, place: place.output.tree, value: value.tree, overload };
+        Ok(self.output(span, code, kind))
+    }
+}

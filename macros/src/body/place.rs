@@ -1,0 +1,296 @@
+//! Variables, fields and indexing.
+//!
+//! Memory has no `Index`, so `y[i]` becomes a method call that arrays answer too. Indexing stays as
+//! it is where the base can only be an array: a mutable variable, or a part of an element.
+
+use proc_macro2::TokenStream;
+use quote::{ToTokens, quote, quote_spanned};
+use syclone_syntax::ExprKind as Kind;
+use syn::spanned::Spanned;
+use syn::{Expr, ExprAssign, ExprIndex, ExprReference, Ident, UnOp};
+
+use super::expr::{bare, start};
+use super::scope::{Knowledge, Origin};
+use super::{Body, Output, ours, refuse};
+use crate::derive::member_name;
+
+/// What is done with a place.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Use {
+    Read,
+    /// A part of it is read, or it is borrowed.
+    Inspect,
+    /// A method is called on it, which may or may not change it.
+    Receive,
+    Update,
+    Assign,
+}
+
+/// A translated place.
+pub(super) struct Place {
+    pub output: Output,
+    root: Root,
+    /// What follows the root, with nothing that could run: it is for dead code that finds the type.
+    projection: Vec<Step>,
+    /// The call that yields an element's guard, and what has been applied to the element since.
+    guard: Option<Guard>,
+}
+
+enum Root {
+    Local(syclone_syntax::LocalId),
+    Slot(Ident),
+    /// A value that has not needed a probe yet.
+    Untied,
+}
+
+enum Step {
+    Field(TokenStream),
+    Element,
+    Guarded,
+    Deref,
+}
+
+struct Guard {
+    call: TokenStream,
+    suffix: TokenStream,
+    /// The start of `suffix` that can safely be evaluated twice.
+    part: TokenStream,
+    is_whole_suffix: bool,
+}
+
+impl Place {
+    pub(super) fn is_guarded(&self) -> bool {
+        self.guard.is_some()
+    }
+
+    fn project(&mut self, suffix: &TokenStream, repeatable: bool) {
+        let Some(guard) = &mut self.guard else {
+            self.output.code.extend(suffix.clone());
+            return;
+        };
+        guard.suffix.extend(suffix.clone());
+        guard.is_whole_suffix &= repeatable;
+        if guard.is_whole_suffix {
+            guard.part.extend(suffix.clone());
+        }
+        let Guard { call, suffix, part, .. } = guard;
+        let span = ours(call.span());
+        let element = Ident::new("__element", span);
+        self.output.code = if part.is_empty() {
+            quote_spanned!(span=> (*#call) #suffix)
+        } else {
+            quote_spanned!(span=> (*#call.__part(|#element| &raw const (*#element) #part)) #suffix)
+        };
+    }
+}
+
+impl Body {
+    pub(super) fn place(&mut self, expr: &Expr, usage: Use) -> syn::Result<Place> {
+        self.place_typed(expr, usage, false)
+    }
+
+    /// With `typed`, the result can be given to [`Self::stand_in`].
+    pub(super) fn place_typed(
+        &mut self,
+        expr: &Expr,
+        usage: Use,
+        typed: bool,
+    ) -> syn::Result<Place> {
+        let span = start(expr);
+        let name = match bare(expr) {
+            Expr::Path(path) if path.qself.is_none() => path.path.get_ident(),
+            _ => None,
+        };
+        if let Some(local) = self.capture(expr).or_else(|| self.lookup(name?)) {
+            let binding = self.binding(local);
+            let mut ident = binding.ident.clone();
+            ident.set_span(ident.span().located_at(span));
+            // A user's own token keeps its hygiene, so that rustc has the last word on it.
+            let code = name
+                .filter(|name| **name == ident && binding.origin != Origin::Captured)
+                .unwrap_or(&ident);
+            let primitive = binding.knowledge == Knowledge::Primitive;
+            let output = self
+                .output(span, code.to_token_stream(), Kind::Local { local })
+                .primitive(primitive);
+            return Ok(Place {
+                output,
+                root: Root::Local(local),
+                projection: Vec::new(),
+                guard: None,
+            });
+        }
+        let inner = if usage == Use::Read { Use::Inspect } else { usage };
+        let (mut place, kind) = match bare(expr) {
+            Expr::Field(field) => {
+                let mut place = self.place_typed(&field.base, inner, typed)?;
+                let (dot, member) = (field.dot_token, &field.member);
+                place.project(&quote!(#dot #member), true);
+                place.projection.push(Step::Field(member.to_token_stream()));
+                let base = place.output.tree.clone();
+                (place, Kind::Field { base, name: member_name(member) })
+            }
+            Expr::Index(index) => self.index(index, inner, typed)?,
+            Expr::Unary(unary) if matches!(unary.op, UnOp::Deref(_)) => {
+                let mut place = self.place_typed(&unary.expr, inner, typed)?;
+                let (star, code) = (unary.op, &place.output.code);
+                place.output.code = quote_spanned!(ours(span)=> (#star #code));
+                place.projection.push(Step::Deref);
+                place.guard = None;
+                let operand = place.output.tree.clone();
+                (place, Kind::Deref { operand })
+            }
+            other => {
+                let is_constant = matches!(other, Expr::Path(_));
+                let is_variant = name.is_some_and(|name| name == "None");
+                let mut output = match is_constant {
+                    true => self.constant(other, if is_variant { Use::Read } else { usage }),
+                    false => self.expr(expr)?,
+                };
+                let root = if typed { Root::Slot(self.tie(&mut output)) } else { Root::Untied };
+                return Ok(Place { output, root, projection: Vec::new(), guard: None });
+            }
+        };
+        place.output = self.output(span, place.output.code, kind);
+        Ok(place)
+    }
+
+    fn index(&mut self, expr: &ExprIndex, usage: Use, typed: bool) -> syn::Result<(Place, Kind)> {
+        if matches!(bare(&expr.index), Expr::Range(_)) {
+            let message =
+                "kernels cannot slice: pass the whole array or memory, with a start and an end";
+            return refuse(expr.index.span(), message);
+        }
+        let mut place = self.place_typed(&expr.expr, usage, typed)?;
+        let Output { code, tree: index, .. } = self.expr(&expr.index)?;
+        let is_mutable = matches!(place.root, Root::Local(local) if {
+            let binding = self.binding(local);
+            binding.local.mutable || binding.knowledge == Knowledge::MutableReference
+        });
+        let is_part =
+            place.projection.iter().any(|step| matches!(step, Step::Element | Step::Guarded));
+        let brackets = expr.bracket_token.span.join();
+        if is_mutable || is_part {
+            let repeatable = matches!(*index.kind, Kind::Local { .. } | Kind::Literal { .. });
+            place.project(&quote_spanned!(brackets=> [#code]), repeatable);
+            place.projection.push(Step::Element);
+        } else {
+            let method = match usage {
+                Use::Read | Use::Inspect => "__read",
+                Use::Receive => "__receive",
+                Use::Update => "__update",
+                Use::Assign => "__assign",
+            };
+            // A panic's location is that of the method's name.
+            let span = start(&expr.expr);
+            let (base, method) = (&place.output.code, Ident::new(method, span));
+            let call = quote_spanned!(span=> #base.#method(#code));
+            let (suffix, part) = (TokenStream::new(), TokenStream::new());
+            place.guard = Some(Guard { call, suffix, part, is_whole_suffix: true });
+            place.project(&TokenStream::new(), true);
+            place.projection.push(Step::Guarded);
+        }
+        let base = place.output.tree.clone();
+        Ok((place, Kind::Index { base, index }))
+    }
+
+    /// An expression for dead code, with the type of a place that was translated as `typed`.
+    pub(super) fn stand_in(&mut self, place: &Place) -> TokenStream {
+        let slot = match &place.root {
+            Root::Local(local) => self.local_slot(*local),
+            Root::Slot(slot) => slot.clone(),
+            Root::Untied => unreachable!("the place was not translated as typed"),
+        };
+        place.projection.iter().fold(quote!(#slot.conjure()), |base, step| match step {
+            Step::Field(member) => quote!(#base.#member),
+            Step::Element => quote!(#base[0]),
+            Step::Guarded => quote!((*#base.__element())),
+            Step::Deref => quote!((*#base)),
+        })
+    }
+
+    /// `&place` or `&mut place`. `usage` is `Update` for an argument of a call.
+    pub(super) fn borrow(&mut self, expr: &ExprReference, usage: Use) -> syn::Result<Output> {
+        let mutable = expr.mutability.is_some();
+        let place = self.place(&expr.expr, if mutable { Use::Update } else { Use::Inspect })?;
+        let is_memory =
+            matches!(place.root, Root::Local(l) if self.binding(l).origin == Origin::Captured);
+        if mutable && place.is_guarded() && is_memory && usage != Use::Update {
+            return refuse(
+                expr.span(),
+                "an element can be borrowed mutably only as an argument or a receiver: \
+                 copy it with `let mut v = y[i];`, and store it with `y[i] = v;`",
+            );
+        }
+        let (and, mutability, code) = (expr.and_token, expr.mutability, place.output.code);
+        let kind = Kind::Borrow { operand: place.output.tree, mutable };
+        Ok(self.output(and.span, quote!(#and #mutability #code), kind))
+    }
+
+    /// The left side of an assignment.
+    pub(super) fn target(&mut self, expr: &Expr, usage: Use, typed: bool) -> syn::Result<Place> {
+        let place = self.place_typed(expr, usage, typed)?;
+        if matches!(place.root, Root::Local(l) if self.binding(l).origin == Origin::Captured)
+            && !place.is_guarded()
+        {
+            return refuse(
+                expr.span(),
+                "a kernel gets a copy of what it captures, and cannot assign to it: \
+                 write to a buffer, or use a reduction",
+            );
+        }
+        Ok(place)
+    }
+
+    /// A place, `_`, or a tuple or array of those. `deferred` gains the variables that it sets first.
+    fn assignee(
+        &mut self,
+        expr: &Expr,
+        deferred: &mut Vec<syclone_syntax::LocalId>,
+    ) -> syn::Result<Output> {
+        let span = start(expr);
+        let parts = match bare(expr) {
+            Expr::Infer(_) => return Ok(self.output(span, expr.to_token_stream(), Kind::Discard)),
+            Expr::Tuple(tuple) => &tuple.elems,
+            Expr::Array(array) => &array.elems,
+            Expr::Call(_) | Expr::Struct(_) | Expr::Range(_) => {
+                return refuse(span, "destructure this with `let`, and then assign its parts");
+            }
+            _ => {
+                let output = self.target(expr, Use::Assign, false)?.output;
+                if let Kind::Local { local } = *output.tree.kind
+                    && self.binding(local).origin == Origin::Deferred
+                {
+                    deferred.push(local);
+                }
+                return Ok(output);
+            }
+        };
+        let parts = parts
+            .iter()
+            .map(|part| self.assignee(part, deferred).map(|part| (part.code, part.tree)));
+        let (code, parts): (Vec<_>, _) = parts.collect::<syn::Result<_>>()?;
+        let code = match bare(expr) {
+            Expr::Tuple(_) => quote_spanned!(span=> (#(#code,)*)),
+            _ => quote_spanned!(span=> [#(#code),*]),
+        };
+        Ok(self.output(span, code, Kind::Tuple { parts }))
+    }
+
+    pub(super) fn assign(&mut self, expr: &ExprAssign) -> syn::Result<Output> {
+        let Output { code: right, tree: value, .. } = self.expr(&expr.right)?;
+        let mut deferred = Vec::new();
+        let Output { code: left, tree: place, .. } = self.assignee(&expr.left, &mut deferred)?;
+        let mut peeks = TokenStream::new();
+        for local in
+            deferred.into_iter().filter(|_| self.role != super::Role::Native).collect::<Vec<_>>()
+        {
+            let (slot, ident) = (self.local_slot(local), &self.binding(local).ident);
+            peeks.extend(quote!(#slot.peek(&#ident);));
+        }
+        // The block drops the guard, which stores the element, before anything else runs.
+        let (span, equals) = (start(&expr.left), expr.eq_token);
+        let code = quote_spanned!(ours(span)=> { #left #equals #right; #peeks });
+        Ok(self.output(span, code, Kind::Assign { place, value }))
+    }
+}

@@ -1,0 +1,241 @@
+//! Local variables, and the free ones that a kernel captures.
+
+use proc_macro2::{Span, TokenStream};
+use quote::{ToTokens, quote};
+use syclone_syntax as tree;
+use syn::ext::IdentExt;
+use syn::{Expr, Ident, Item, Receiver, Type};
+
+use super::{Body, Role, borrows_mutably, hidden, is_primitive, names_primitive};
+use crate::derive::member_name;
+
+/// What the syntax shows of a variable's type.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Knowledge {
+    Nothing,
+    Primitive,
+    MutableReference,
+}
+
+impl Knowledge {
+    pub(super) fn of_type(ty: &Type) -> Self {
+        match ty {
+            Type::Group(group) => Self::of_type(&group.elem),
+            Type::Reference(reference) if reference.mutability.is_some() => Self::MutableReference,
+            _ if is_primitive(ty) => Self::Primitive,
+            _ => Self::Nothing,
+        }
+    }
+}
+
+pub(super) struct Binding {
+    pub local: tree::Local,
+    /// As it was declared, or what stands in for `self` or a capture.
+    pub ident: Ident,
+    pub knowledge: Knowledge,
+    pub slot: Option<Ident>,
+    pub origin: Origin,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Origin {
+    Initialised,
+    /// `let x;`, which cannot be probed before it is assigned.
+    Deferred,
+    Captured,
+}
+
+#[derive(Default)]
+pub(super) struct Scope {
+    /// Each variable's name with its hygiene.
+    names: Vec<(String, tree::LocalId)>,
+    /// The `const` and `use` items of a block.
+    pub items: Vec<Item>,
+}
+
+/// A free variable of a kernel, or a field of one.
+pub(crate) struct Capture {
+    /// The expression outside the kernel.
+    pub path: TokenStream,
+    /// The variable inside it.
+    pub name: Ident,
+    pub local: tree::LocalId,
+    pub may_be_constant: bool,
+}
+
+/// An identifier's name and syntax context.
+///
+/// Under `macro_rules`, two variables can share a name. No API compares contexts, but a span's
+/// `Debug` starts with the number of its own. [`Body::lookup`] has rustc confirm each close call.
+fn hygienic_name(ident: &Ident) -> String {
+    let span = format!("{:?}", ident.span());
+    let context = span.strip_prefix('#').and_then(|rest| rest.split(' ').next()).unwrap_or("");
+    format!("{}#{context}", ident.unraw())
+}
+
+pub(super) fn is_capitalised(ident: &Ident) -> bool {
+    ident.unraw().to_string().starts_with(char::is_uppercase)
+}
+
+/// Whether a path's item belongs to a type or a trait, rather than to a module.
+pub(super) fn is_associated(path: &syn::ExprPath) -> bool {
+    let parent = path.path.segments.iter().nth_back(1).map(|segment| &segment.ident);
+    path.qself.is_some()
+        || parent.is_some_and(|p| is_capitalised(p) || names_primitive(&p.to_string()))
+}
+
+impl Body {
+    pub(crate) fn captures(&self) -> &[Capture] {
+        &self.captures
+    }
+
+    pub(super) fn scoped<T>(
+        &mut self,
+        inside: impl FnOnce(&mut Self) -> syn::Result<T>,
+    ) -> syn::Result<T> {
+        self.scopes.push(Scope::default());
+        let result = inside(self);
+        self.scopes.pop();
+        result
+    }
+
+    pub(super) fn new_local(
+        &mut self,
+        ident: &Ident,
+        mutable: bool,
+        knowledge: Knowledge,
+    ) -> tree::LocalId {
+        let local = tree::Local {
+            name: ident.unraw().to_string(),
+            at: self.position(ident.span()),
+            mutable,
+        };
+        let (ident, origin) = (ident.clone(), Origin::Initialised);
+        self.bindings.push(Binding { local, ident, knowledge, slot: None, origin });
+        self.bindings.len() as u32 - 1
+    }
+
+    pub(super) fn bring_into_scope(&mut self, local: tree::LocalId) {
+        let name = hygienic_name(&self.binding(local).ident);
+        self.scopes.last_mut().expect("there is always a scope").names.push((name, local));
+    }
+
+    /// Declares `self`. A closure cannot bind that name, so a shadow gets a stand-in.
+    pub(super) fn declare_receiver(&mut self, receiver: &Receiver) -> (tree::LocalId, TokenStream) {
+        let knowledge = if borrows_mutably(receiver) {
+            Knowledge::MutableReference
+        } else {
+            Knowledge::Nothing
+        };
+        let ident = Ident::new("self", receiver.self_token.span);
+        let local = self.new_local(&ident, receiver.mutability.is_some(), knowledge);
+        self.bring_into_scope(local);
+        if self.role == Role::Shadow {
+            self.bindings[local as usize].ident = hidden("self");
+        }
+        let (mutability, ident) = (&receiver.mutability, &self.binding(local).ident);
+        (local, quote!(#mutability #ident))
+    }
+
+    pub(super) fn binding(&self, local: tree::LocalId) -> &Binding {
+        &self.bindings[local as usize]
+    }
+
+    pub(super) fn is_named(&self, local: tree::LocalId, ident: &Ident) -> bool {
+        hygienic_name(&self.binding(local).ident) == hygienic_name(ident)
+    }
+
+    pub(super) fn lookup(&mut self, ident: &Ident) -> Option<tree::LocalId> {
+        let wanted = hygienic_name(ident);
+        let visible = || self.scopes.iter().flat_map(|scope| &scope.names);
+        let found = visible().rfind(|(name, _)| *name == wanted)?.1;
+        let namesakes: Vec<_> = visible()
+            .map(|(_, local)| *local)
+            .filter(|local| self.binding(*local).ident == *ident)
+            .collect();
+        let has_other_context = |local: &tree::LocalId| !self.is_named(*local, ident);
+        if namesakes.iter().any(has_other_context) {
+            let private = &self.private;
+            let names = namesakes.iter().map(|local| &self.binding(*local).ident);
+            let check = quote!({
+                #(let #names = #private::Variable::<#namesakes>;)*
+                #private::Variable::<#found>::confirm(#ident)
+            });
+            self.fact(check);
+        }
+        Some(found)
+    }
+
+    pub(super) fn local_slot(&mut self, local: tree::LocalId) -> Ident {
+        if self.binding(local).slot.is_none() {
+            self.bindings[local as usize].slot = Some(self.new_slot());
+        }
+        self.binding(local).slot.clone().expect("it was just set")
+    }
+
+    /// Ties each of the variables that has been given a slot. Call it after their whole scope.
+    pub(crate) fn peeks(&self, locals: &[tree::LocalId]) -> TokenStream {
+        let bindings = locals.iter().map(|local| self.binding(*local));
+        let peeks = bindings.filter(|b| self.role != Role::Native && b.origin != Origin::Deferred);
+        let peek = |Binding { slot, ident, .. }: &Binding| {
+            slot.as_ref().map(|slot| quote!(#slot.peek(&#ident);))
+        };
+        peeks.filter_map(peek).collect()
+    }
+
+    /// If `expr` is a free variable of a kernel, or a field of one, the local that captures it.
+    pub(super) fn capture(&mut self, expr: &Expr) -> Option<tree::LocalId> {
+        if self.role != Role::Kernel {
+            return None;
+        }
+        let (mut root, mut fields) = (expr, Vec::new());
+        let root = loop {
+            match root {
+                Expr::Field(field) => {
+                    fields.push(&field.member);
+                    root = &field.base;
+                }
+                Expr::Group(syn::ExprGroup { expr, .. })
+                | Expr::Paren(syn::ExprParen { expr, .. }) => root = expr,
+                Expr::Path(path) if path.qself.is_none() => break path.path.get_ident()?,
+                _ => return None,
+            }
+        };
+        let may_be_constant = is_capitalised(root);
+        let has_items = self.scopes.iter().flat_map(|scope| &scope.items).any(|item| match item {
+            Item::Const(item) => item.ident == *root,
+            _ => may_be_constant,
+        });
+        if root == "None" || has_items || self.lookup(root).is_some() {
+            return None;
+        }
+        fields.reverse();
+        let suffix: String =
+            fields.iter().map(|member| format!(".{}", member_name(member))).collect();
+        let key = hygienic_name(root) + &suffix;
+        if let Some(local) = self.captured.get(&key) {
+            return Some(*local);
+        }
+        // Debuggers show this name, so it stays as near the user's as a variable's can.
+        let shown = format!("{}{suffix}", root.unraw()).replace('.', "_");
+        let is_taken = self.captures.iter().any(|capture| capture.name.unraw() == shown);
+        let span = Span::mixed_site().located_at(root.span());
+        let name = if may_be_constant || is_taken || shown == "self" {
+            Ident::new(&format!("__capture{}", self.captures.len()), span)
+        } else {
+            Ident::new_raw(&shown, span)
+        };
+        let local = self.new_local(&name, false, Knowledge::Nothing);
+        self.bindings[local as usize].local.name = shown;
+        self.bindings[local as usize].origin = Origin::Captured;
+        let path = root.to_token_stream();
+        self.captures.push(Capture {
+            path: quote!(#path #(.#fields)*),
+            name,
+            local,
+            may_be_constant,
+        });
+        self.captured.insert(key, local);
+        Some(local)
+    }
+}

@@ -1,0 +1,133 @@
+//! `#[device]`.
+//!
+//! A function keeps its name and signature, with only its indexing rewritten. Beside it goes a
+//! *shadow* with the same parameters, which is never called: a caller names it in dead code, so that
+//! rustc resolves it as it does the function, and its result type carries the description.
+
+mod function;
+mod std_traits;
+
+use proc_macro2::{Span, TokenStream};
+use quote::{ToTokens, format_ident, quote};
+use syn::spanned::Spanned;
+use syn::{Attribute, ImplItem, Item, ItemFn, ItemImpl, ItemTrait, TraitItem, Type};
+
+use crate::body::is_primitive;
+use crate::shadow_name;
+use function::Function;
+
+pub(crate) fn expand(item: Item, private: &TokenStream) -> syn::Result<TokenStream> {
+    match item {
+        Item::Fn(item) => free_function(item, private),
+        Item::Impl(item) => implementation(item, private),
+        Item::Trait(item) => definition(item, private),
+        Item::Struct(_) | Item::Enum(_) => {
+            std_traits::derived(&syn::parse2(item.into_token_stream())?, private)
+        }
+        _ => Err(syn::Error::new(
+            Span::call_site(),
+            "`#[device]` goes on a function, an `impl` or a trait",
+        )),
+    }
+}
+
+/// The error, with the item as it was, so that its users raise no errors of their own.
+pub(crate) fn refuse(original: TokenStream, error: &syn::Error) -> TokenStream {
+    let error = error.to_compile_error();
+    quote!(#error #original)
+}
+
+fn conditions(attributes: &[Attribute]) -> TokenStream {
+    let conditions = attributes.iter().filter(|attribute| attribute.path().is_ident("cfg"));
+    quote!(#(#conditions)* #[doc(hidden)] #[allow(warnings, clippy::all, clippy::pedantic)])
+}
+
+/// The shadow is a struct of the same name: it lives in the type namespace, so `use` brings both.
+fn free_function(mut item: ItemFn, private: &TokenStream) -> syn::Result<TokenStream> {
+    let (name, visibility) = (&item.sig.ident, &item.vis);
+    let function = Function::new(&item.sig, &item.block, private)?;
+    let shadow = function.free_shadow(&quote!(#name))?;
+    let attributes = conditions(&item.attrs);
+    let shadow = quote! {
+        #attributes #visibility struct #name {}
+        #attributes impl #name { #visibility #shadow }
+    };
+    *item.block = function.native()?;
+    Ok(quote!(#item #shadow))
+}
+
+/// The trait's hidden required method. Without it, a plain `impl` could replace a default method
+/// while kernels went on using the default.
+fn seal() -> TokenStream {
+    quote!(fn impl_must_be_marked_device() where Self: ::core::marker::Sized)
+}
+
+fn inherent_marker(name: &syn::Ident) -> syn::Ident {
+    format_ident!("{name}__is_inherent_device_code")
+}
+
+fn implementation(mut item: ItemImpl, private: &TokenStream) -> syn::Result<TokenStream> {
+    let trait_ = item.trait_.as_ref().map(|(path, _)| path.clone());
+    let mirror = std_traits::mirror(&item, private)?;
+    let is_own_type = match &*item.self_ty {
+        Type::Path(path) => {
+            let is_parameter = item.generics.type_params().any(|p| path.path.is_ident(&p.ident));
+            !is_parameter && !is_primitive(&item.self_ty)
+        }
+        _ => false,
+    };
+    let mut shadows = Vec::new();
+    for member in &mut item.items {
+        if let ImplItem::Macro(call) = member {
+            return Err(syn::Error::new(call.span(), "put `#[device]` inside the macro instead"));
+        }
+        let ImplItem::Fn(method) = member else { continue };
+        let (name, visibility) = (&method.sig.ident, &method.vis);
+        let function = Function::new(&method.sig, &method.block, private)?;
+        let attributes = conditions(&method.attrs);
+        let marker = inherent_marker(name);
+        match &trait_ {
+            _ if mirror.is_some() => {}
+            Some(path) => {
+                let rival = (is_own_type && method.sig.receiver().is_some()).then_some(&marker);
+                let shadow = function.method_shadow(&quote!(<Self as #path>::#name), rival)?;
+                shadows.push(quote!(#attributes #shadow));
+            }
+            None => {
+                let shadow = function.method_shadow(&quote!(Self::#name), None)?;
+                shadows.push(quote!(#attributes #visibility #shadow));
+                shadows.push(quote!(#attributes #visibility const #marker: bool = true;));
+            }
+        }
+        method.block = function.native()?;
+    }
+    if trait_.is_some() && mirror.is_none() {
+        let seal = seal();
+        shadows.push(quote!(#seal {}));
+    }
+    item.items.extend(shadows.into_iter().map(ImplItem::Verbatim));
+    Ok(quote!(#item #mirror))
+}
+
+fn definition(mut item: ItemTrait, private: &TokenStream) -> syn::Result<TokenStream> {
+    let (trait_, seal) = (&item.ident, seal());
+    let (_, arguments, _) = item.generics.split_for_impl();
+    let mut shadows = vec![quote!(#[doc(hidden)] #seal;)];
+    for member in &mut item.items {
+        let TraitItem::Fn(method) = member else { continue };
+        let (name, attributes) = (&method.sig.ident, conditions(&method.attrs));
+        if let Some(block) = &method.default {
+            let function = Function::new(&method.sig, block, private)?;
+            let shadow =
+                function.method_shadow(&quote!(<Self as #trait_ #arguments>::#name), None)?;
+            shadows.push(quote!(#attributes #shadow));
+            method.default = Some(function.native()?);
+        } else {
+            let name = shadow_name(&name.to_string(), name.span());
+            let signature = function::shadow_signature(&method.sig, &name, private);
+            shadows.push(quote!(#attributes #signature;));
+        }
+    }
+    item.items.extend(shadows.into_iter().map(TraitItem::Verbatim));
+    Ok(item.into_token_stream())
+}

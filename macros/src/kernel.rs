@@ -1,0 +1,130 @@
+//! `kernel!`.
+
+use proc_macro2::{Span, TokenStream, TokenTree};
+use quote::{quote, quote_spanned};
+use syn::parse::{Parse, ParseStream};
+use syn::spanned::Spanned;
+use syn::{Expr, ExprClosure, Ident, Token};
+
+use crate::body::{Body, Capture, Role, hidden};
+
+/// The crate's path, the options and the closure.
+pub(crate) struct Input {
+    krate: TokenTree,
+    name: Option<Expr>,
+    fast_math: bool,
+    unchecked: Option<Token![unsafe]>,
+    closure: ExprClosure,
+}
+
+const OPTIONS: &str =
+    "the options of `kernel!` are `name = \"..\"`, `fast_math` and `unsafe(unchecked)`";
+
+impl Parse for Input {
+    fn parse(input: ParseStream<'_>) -> syn::Result<Self> {
+        let krate = input.parse()?;
+        let (mut name, mut fast_math, mut unchecked) = (None, false, None);
+        loop {
+            if input.peek(Token![unsafe]) && input.peek2(syn::token::Paren) {
+                unchecked = Some(input.parse()?);
+                let inner;
+                syn::parenthesized!(inner in input);
+                let option: Ident = inner.parse()?;
+                if option != "unchecked" {
+                    return Err(syn::Error::new(option.span(), OPTIONS));
+                }
+            } else if input.peek(Ident) && (input.peek2(Token![=]) || input.peek2(Token![,])) {
+                let option: Ident = input.parse()?;
+                if option == "name" {
+                    input.parse::<Token![=]>()?;
+                    name = Some(input.parse()?);
+                } else if option == "fast_math" {
+                    fast_math = true;
+                } else {
+                    return Err(syn::Error::new(option.span(), OPTIONS));
+                }
+            } else {
+                break;
+            }
+            input.parse::<Token![,]>()?;
+        }
+        let mut code = input.parse()?;
+        input.parse::<Option<Token![,]>>()?;
+        while let Expr::Group(group) = code {
+            code = *group.expr;
+        }
+        let Expr::Closure(closure) = code else {
+            let message = "`kernel!` takes a closure written in place: `kernel!(|i| y[i] = x[i])`";
+            return Err(syn::Error::new(code.span(), message));
+        };
+        Ok(Self { krate, name, fast_math, unchecked, closure })
+    }
+}
+
+pub(crate) fn expand(input: Input) -> syn::Result<TokenStream> {
+    let Input { krate, name, fast_math, unchecked, closure } = input;
+    let private = quote!(#krate::__private);
+    let mut body = Body::new(&private, Role::Kernel);
+    let (code, tree) = body.kernel(&closure)?;
+
+    let [brand, held, call, input] = ["brand", "held", "call", "input"].map(hidden);
+    let (mut takes, mut pattern, mut opens) = (quote!(()), quote!(()), Vec::new());
+    for (at, capture) in body.captures().iter().enumerate().rev() {
+        let (take, name) = (take(capture, &private, &brand), &capture.name);
+        let holder = hidden(&format!("held{at}"));
+        takes = quote!((#take, #takes));
+        pattern = quote!((#holder, #pattern));
+        let peek = body.peeks(&[capture.local]);
+        opens.push(quote!(let #name = #holder.open(); #peek));
+    }
+    let name = name.map_or(quote!(None), |name| quote!(Some(const { #name })));
+    let checks = match unchecked {
+        Some(token) => quote_spanned!(token.span=> #token { #private::Checks::off() }),
+        None => quote!(#private::Checks::ON),
+    };
+    let slots = body.slots();
+    let description = body.description("kernel", tree, false);
+    let (input_slot, output_slot) = (Body::input_slot(), Body::output_slot());
+    Ok(quote!({
+        #[allow(unused_imports)]
+        use #private::traits::*;
+        let #brand = #private::Brand::NEW;
+        #private::kernel(
+            #brand,
+            #private::Slot::NEW,
+            #private::Slot::NEW,
+            #takes,
+            |#input_slot, #output_slot, #held, #call| {
+                #slots
+                let #pattern = #held;
+                #(#opens)*
+                let #held = #private::typed(#input_slot, #output_slot, #code);
+                match #call {
+                    ::core::option::Option::Some(#input) => #private::Reply::Returned(#held(#input)),
+                    ::core::option::Option::None => #private::Reply::Described(
+                        #description,
+                        #private::Options {
+                            name: ::core::option::Option::#name,
+                            fast_math: #fast_math,
+                            checks: #checks,
+                        },
+                    ),
+                }
+            },
+        )
+    }))
+}
+
+/// Takes hold of a capture. Method lookup on `Take` chooses its kind.
+fn take(capture: &Capture, private: &TokenStream, brand: &Ident) -> TokenStream {
+    let path = &capture.path;
+    let span = Span::mixed_site().located_at(path.span());
+    // A closure that names a constant captures nothing.
+    let constant = if capture.may_be_constant {
+        quote!(::core::mem::size_of_val(&|| #private::Slot::of(&#path)) == 0)
+    } else {
+        quote!(false)
+    };
+    let method = Ident::new("take", path.span());
+    quote_spanned!(span=> #private::Take::new(#brand, &#path, #constant).#method())
+}

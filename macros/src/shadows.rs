@@ -1,0 +1,38 @@
+//! The shadows of the built-in methods: one trait for each family of receivers.
+
+use proc_macro2::{Span, TokenStream};
+use quote::{format_ident, quote};
+use syclone_syntax::builtins::{Builtin, FAMILIES};
+
+use crate::shadow_name;
+
+pub(crate) fn expand() -> TokenStream {
+    let families = FAMILIES.iter().map(|family| {
+        let name = format_ident!("{}", family.name);
+        let Some(bound) = family.bound else {
+            let shadows = family.builtins().map(|builtin| shadow(builtin, &quote!(&self)));
+            // Memory and operators are known by traits with parameters, which a blanket impl needs.
+            return quote!(pub trait #name<Marker = ()> { #(#shadows)* });
+        };
+        let bound = format_ident!("{bound}");
+        let by_value = family.builtins().map(|builtin| shadow(builtin, &quote!(self)));
+        let methods = family.builtins().filter(|builtin| builtin.has_receiver);
+        let inherent = methods.map(|builtin| shadow(builtin, &quote!(&self)));
+        quote! {
+            pub trait #name: Sized { #(#by_value)* }
+
+            impl<T: #bound> #name for T {}
+
+            impl<T: #bound> Receiver<T> { #(pub #inherent)* }
+        }
+    });
+    quote!(#(#families)*)
+}
+
+fn shadow(builtin: Builtin, receiver: &TokenStream) -> TokenStream {
+    let name = shadow_name(builtin.name, Span::call_site());
+    let receiver = builtin.has_receiver.then(|| quote!(#receiver,));
+    let arguments = (0..builtin.arguments).map(|_| quote!(_: impl Sized));
+    let describer = if builtin.typed { quote!(Typed<R>) } else { quote!(Untyped) };
+    quote!(fn #name<R>(#receiver #(#arguments),*) -> Described<R, #describer> { Described::NEW })
+}

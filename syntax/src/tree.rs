@@ -1,0 +1,181 @@
+//! The part of Rust that kernels are written in, with names resolved.
+#![expect(missing_docs, reason = "the nodes are Rust's, and say so where they differ")]
+
+use std::rc::Rc;
+
+use crate::wire::{Wire, wire};
+
+/// Indexes [`Function::locals`].
+pub type LocalId = u32;
+/// Indexes the facts that come with a function.
+pub type FactId = u32;
+/// Identifies a loop or a labelled block within its function.
+pub type TargetId = u32;
+
+wire! {
+    /// A kernel or a helper.
+    pub struct Function {
+        pub name: String,
+        pub files: Vec<String>,
+        pub locals: Vec<Local>,
+        /// The locals that hold a kernel's captures, in order.
+        pub captures: Vec<LocalId>,
+        /// Whether the first parameter is `&mut self`.
+        pub mutates_receiver: bool,
+        pub code: Closure,
+    }
+
+    pub struct Local {
+        pub name: String,
+        pub at: Position,
+        pub mutable: bool,
+    }
+
+    #[derive(Copy, Default)]
+    pub struct Position {
+        /// Indexes [`Function::files`].
+        pub file: u32,
+        pub line: u32,
+        pub column: u32,
+    }
+
+    pub struct Closure {
+        pub at: Position,
+        pub parameters: Vec<Pattern>,
+        pub body: Expr,
+    }
+
+    pub struct Expr {
+        pub at: Position,
+        pub kind: Box<ExprKind>,
+    }
+
+    pub enum ExprKind {
+        Literal { literal: Literal, ty: LiteralType },
+        Constant { value: FactId },
+        Local { local: LocalId },
+        /// `_` on the left of an assignment.
+        Discard,
+        Field { base: Expr, name: String },
+        Index { base: Expr, index: Expr },
+        Deref { operand: Expr },
+        Borrow { operand: Expr, mutable: bool },
+        /// `overload` is absent where the syntax shows that the operands are primitive.
+        Unary { op: UnaryOp, operand: Expr, overload: Option<FactId> },
+        Binary { op: BinaryOp, left: Expr, right: Expr, overload: Option<FactId> },
+        And { left: Expr, right: Expr },
+        Or { left: Expr, right: Expr },
+        Assign { place: Expr, value: Expr },
+        Update { op: BinaryOp, place: Expr, value: Expr, overload: Option<FactId> },
+        Cast { operand: Expr, ty: FactId },
+        Tuple { parts: Vec<Expr> },
+        Array { elements: Vec<Expr> },
+        Repeat { element: Expr, len: FactId },
+        /// A struct or a variant. The fields of a tuple-like one are named by number.
+        Construct { ty: FactId, fields: Vec<(String, Expr)>, rest: Option<Expr> },
+        Range { start: Expr, end: Option<Expr>, inclusive: bool },
+        /// A function or a method. A method's receiver is its first argument.
+        Call { callee: FactId, name: String, arguments: Vec<Expr>, is_method: bool },
+        /// A closure, or a function that a local holds.
+        CallValue { callee: Expr, arguments: Vec<Expr> },
+        Closure { closure: Rc<Closure>, moves: bool },
+        Block { label: Option<TargetId>, statements: Vec<Statement>, tail: Option<Expr> },
+        /// Only in a condition, alone or under `&&`.
+        Let { pattern: Pattern, value: Expr },
+        If { condition: Expr, then: Expr, otherwise: Option<Expr> },
+        Match { value: Expr, arms: Vec<Arm> },
+        Loop { label: TargetId, condition: Option<Expr>, body: Expr },
+        For { label: TargetId, pattern: Pattern, items: Expr, body: Expr },
+        Break { label: TargetId, value: Option<Expr> },
+        Continue { label: TargetId },
+        Return { value: Option<Expr> },
+        /// `result` is the type that the enclosing function or closure returns.
+        Try { operand: Expr, result: FactId },
+        /// `format` turns the arguments' values into text.
+        Report { sink: Sink, format: FactId, arguments: Vec<Expr> },
+    }
+
+    /// A number as written, without underscores or a suffix. An integer is in base ten.
+    pub enum Literal {
+        Bool { value: bool },
+        Int { digits: String },
+        Float { digits: String },
+    }
+
+    #[derive(Copy)]
+    pub enum LiteralType {
+        Known { ty: FactId },
+        /// That of the other operand, or of the value that a pattern tests.
+        Sibling,
+        /// The literal is the operand of a cast to `ty`, which rustc takes as a hint.
+        CastTo { ty: FactId },
+    }
+
+    #[derive(Copy)]
+    pub enum Sink {
+        Panic,
+        Out,
+        Err,
+    }
+
+    #[derive(Copy)]
+    pub enum UnaryOp {
+        Neg,
+        Not,
+    }
+
+    #[derive(Copy)]
+    pub enum BinaryOp {
+        Add, Sub, Mul, Div, Rem, BitAnd, BitOr, BitXor, Shl, Shr, Eq, Ne, Lt, Le, Gt, Ge,
+    }
+
+    pub enum Statement {
+        Let { at: Position, pattern: Pattern, value: Option<Expr>, otherwise: Option<Expr> },
+        Expr { expr: Expr },
+    }
+
+    pub struct Arm {
+        pub pattern: Pattern,
+        pub guard: Option<Expr>,
+        pub body: Expr,
+    }
+
+    pub enum Pattern {
+        Any,
+        Bind { local: LocalId, inner: Option<Box<Pattern>> },
+        /// A literal or a constant.
+        Equal { value: Expr },
+        Range { start: Option<Expr>, end: Option<Expr>, inclusive: bool },
+        Deref { inner: Box<Pattern> },
+        Either { alternatives: Vec<Pattern> },
+        /// A tuple, an array or a tuple-like struct or variant, with `..` between the two lists.
+        Sequence { variant: Option<String>, first: Vec<Pattern>, last: Vec<Pattern> },
+        Fields { variant: String, fields: Vec<(String, Pattern)> },
+    }
+}
+
+impl Function {
+    /// The bytes that [`decode`](Self::decode) reads.
+    pub fn encode(&self) -> Vec<u8> {
+        let mut out = Vec::new();
+        self.write(&mut out);
+        out
+    }
+
+    /// Reads what [`encode`](Self::encode) wrote.
+    pub fn decode(mut bytes: &[u8]) -> Option<Self> {
+        Self::read(&mut bytes).filter(|_| bytes.is_empty())
+    }
+}
+
+impl BinaryOp {
+    /// Whether the result is a `bool`.
+    pub fn compares(self) -> bool {
+        matches!(self, Self::Eq | Self::Ne | Self::Lt | Self::Le | Self::Gt | Self::Ge)
+    }
+
+    /// Whether the right operand's type is independent of the left's.
+    pub fn shifts(self) -> bool {
+        matches!(self, Self::Shl | Self::Shr)
+    }
+}
