@@ -2,6 +2,7 @@
 //!
 //! None looks at locations, so line tables change no instruction.
 
+mod accumulate;
 mod converge;
 mod dead_code;
 mod promote;
@@ -48,7 +49,7 @@ pub(crate) fn clean_up(kernel: &mut Kernel) {
         structure::flatten(kernel);
         simplify::simplify(kernel, &mut growth);
         dead_code::remove(kernel);
-        let promoted = promote::promote(kernel);
+        let promoted = promote::promote(kernel) | accumulate::accumulate(kernel);
         statements = size(&kernel.body);
         if !promoted && (statements, growth) == before {
             break;

@@ -106,6 +106,28 @@ fn a_load_stays_in_a_loop_that_may_write_it() {
 }
 
 #[test]
+fn a_sum_in_memory_that_nothing_else_reaches_is_kept_in_a_variable() {
+    let summing_into = |memory: &str| {
+        optimised(&format!(
+            "for l k: i64 in n {{ term: i64 = load a[k * 8]; sum: i64 = load {memory}[i * 8]
+               sum: i64 = add sum, term; store {memory}[i * 8], sum }}"
+        ))
+    };
+    assert_eq!(count(&inside_loops(&summing_into("b")), "store"), 1);
+    let kernel = summing_into("own");
+    assert_eq!(
+        ["load", "store"].map(|word| count(&inside_loops(&kernel), word)),
+        [1, 0],
+        "{kernel}"
+    );
+    let run = |n, own: &[u64]| {
+        interpret(&kernel, &launch(1, None, &[n], &[&[1, 2, 3], &[], own])).unwrap()
+    };
+    assert_eq!(words(&run(3, &[10]).arguments[2]), [16]);
+    assert_eq!(run(0, &[]).failures, [], "a loop that does not run touches nothing");
+}
+
+#[test]
 fn short_loops_unroll_and_their_arrays_and_tables_disappear() {
     let kernel = optimised(
         "two: i64 = const 2

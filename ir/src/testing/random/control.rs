@@ -70,8 +70,14 @@ impl Generator<'_> {
                 this.statement();
             }
             this.close(start);
-            let targets: Vec<_> =
-                this.labels.iter().filter(|(_, whole)| uniform || !whole).copied().collect();
+            // An early return would leave most of a long kernel untested.
+            let skipped =
+                usize::from(this.budget > 8 && !this.one_in(this.budget.pow(2) as u32 / 64));
+            let targets: Vec<_> = this.labels[skipped..]
+                .iter()
+                .filter(|(_, whole)| uniform || !whole)
+                .copied()
+                .collect();
             if may_break && !targets.is_empty() && this.one_in(3) {
                 let (label, _) = this.choose(&targets);
                 this.push(Instruction::Break(label));
@@ -135,6 +141,9 @@ impl Generator<'_> {
         let index = self.builder.kernel.values.push(ty);
         let (label, body) = self.labelled(uniform, |this, _| {
             this.pool.push(Visible { value: index, uniform, small: ty == Type::I64 });
+            if this.one_in(3) {
+                this.update_record();
+            }
         });
         self.push(Instruction::For { label, index, count, body });
     }

@@ -227,6 +227,15 @@ impl Generator<'_> {
         }
     }
 
+    /// Changes a field of the item's record in place.
+    pub(super) fn update_record(&mut self) {
+        let ty = self.choose(&[Type::I16, Type::I32, Type::I64]);
+        let offset = 8 + self.rng.u32(..16 / ty.bytes()) * ty.bytes();
+        let (old, term) = (self.value(ty, Op::Load(self.record(offset))), self.operand(ty, false));
+        let new = self.binary(BinaryOp::Add, old, term);
+        self.push(Instruction::Store(self.record(offset), new));
+    }
+
     fn record(&self, offset: u32) -> Address {
         let memory = self.memories.records.expect("memories are declared first");
         Address { memory, index: self.memories.position[0], stride: 8 * SLOTS as u32, offset }
