@@ -154,6 +154,10 @@ impl CudaMemory {
     pub fn adopted(address: usize, pool: Arc<Pool>) -> Self {
         Self { address, block: None, pool }
     }
+
+    pub fn is_pinned(&self) -> bool {
+        self.block.is_some_and(|block| block.kind == MemoryKind::Host)
+    }
 }
 
 impl Memory for CudaMemory {

@@ -4,6 +4,7 @@ use std::any::Any;
 use std::sync::Arc;
 
 use super::context::CudaContext;
+use super::memory::CudaMemory;
 use super::program::CudaProgram;
 use super::staging::{self, HostCopy};
 use super::work::{CudaWork, RawStream};
@@ -22,6 +23,15 @@ pub(super) struct CudaQueue {
 fn program<'a>(launch: &Launch<'a>) -> Result<&'a CudaProgram> {
     let foreign = || Error::InvalidArgument("the program belongs to another back end".into());
     (launch.program as &dyn Any).downcast_ref().ok_or_else(foreign)
+}
+
+fn is_on_host(side: Side<'_>) -> bool {
+    match side {
+        Side::Host(_) => true,
+        Side::Memory(memory) => {
+            (memory as &dyn Any).downcast_ref().is_some_and(CudaMemory::is_pinned)
+        }
+    }
 }
 
 impl CudaQueue {
@@ -88,6 +98,11 @@ impl Queue for CudaQueue {
             Side::Memory(memory) => memory.native(),
         };
         let (source, target) = (from.map(address), to.map(address));
+        if is_on_host(from.base) && is_on_host(to.base) {
+            // The driver's own copy would block here, even for pinned memory.
+            // SAFETY: the caller's contract.
+            return unsafe { HostCopy::append(work, source, target, shape) };
+        }
         if let (Side::Memory(_), Side::Memory(_)) = (from.base, to.base) {
             // SAFETY: the caller's contract.
             return unsafe { self.context.copy(work, source, target, shape) };

@@ -41,6 +41,14 @@ impl Heap {
         block.locate(address, 1).map(|_| block.clone())
     }
 
+    fn is_pinned(&self, address: u64) -> bool {
+        let heap = self.0.lock();
+        heap.blocks
+            .range(..=address)
+            .next_back()
+            .is_some_and(|(_, (kind, _))| *kind == Kind::Pinned)
+    }
+
     /// Where a stream finds some bytes, and what keeps them there.
     fn locate(&self, address: u64, bytes: usize) -> Outcome<(*mut u8, Arc<Block>)> {
         let block = self.find(address).ok_or(ILLEGAL_ADDRESS)?;
@@ -118,6 +126,8 @@ pub extern "C" fn cuMemcpyAsync(to: u64, from: u64, bytes: usize, stream: Handle
             let known = stream.context().heap.locate(address, bytes).is_ok();
             require(known, "a side is pageable memory, or passes the end of its allocation")?;
         }
+        let on_host = [to, from].map(|address| stream.context().heap.is_pinned(address));
+        require(on_host != [true; 2], "a copy from host memory to host memory blocks")?;
         require(to.abs_diff(from) >= bytes as u64, "the sides overlap")?;
         stream.push(move |context| {
             let (to, from) = (context.heap.locate(to, bytes)?, context.heap.locate(from, bytes)?);
