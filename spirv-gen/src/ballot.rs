@@ -5,23 +5,12 @@
 //! between two cells: the next vote's barrier then separates a cell's reads from its next write.
 
 use rspirv::spirv::{MemoryAccess, Op as S, StorageClass};
-use syclone_ir::{Block, Instruction, Op, Type};
+use syclone_ir::Type;
 
 use crate::memory::Pointer;
 use crate::module::{Id, Module, ids};
 
 const COUNT: Type = Type::I64;
-
-pub(crate) fn has_vote(block: &Block) -> bool {
-    block.iter().any(|statement| match &statement.instruction {
-        Instruction::Let(_, op) => matches!(op, Op::GroupAny(_)),
-        Instruction::If { then, otherwise, .. } => has_vote(then) || has_vote(otherwise),
-        Instruction::Scope { body, .. }
-        | Instruction::Loop { body, .. }
-        | Instruction::For { body, .. } => has_vote(body),
-        _ => false,
-    })
-}
 
 pub(crate) struct Ballot {
     cells: Pointer,

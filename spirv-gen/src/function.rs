@@ -16,13 +16,14 @@ use syclone_ir::{
     Label, MemoryId, Op, Ordering, Param, Space, Type, Value, Var,
 };
 
-use crate::ballot::{Ballot, has_vote};
+use crate::ballot::Ballot;
 use crate::debug::Source;
 use crate::memory::Pointer;
 use crate::module::{Id, Module, ids};
+use crate::{Target, pocl};
 
 /// Translates a lowered kernel. The module is finished by the caller, who checks what it needs.
-pub(crate) fn translate(lowered: &Lowered) -> (Module, dr::Function) {
+pub(crate) fn translate(lowered: &Lowered, target: &Target) -> (Module, dr::Function) {
     let kernel = &lowered.kernel;
     let mut module = Module::new();
     let (function, entry) = (module.id(), module.id());
@@ -44,6 +45,9 @@ pub(crate) fn translate(lowered: &Lowered) -> (Module, dr::Function) {
     };
     let parameters = writer.parameters(lowered.layout.parameters());
     writer.storage();
+    if target.pocl_cpu && kernel.contains(Instruction::is_collective) {
+        pocl::select_continuations(&mut writer.module);
+    }
     if writer.block(&kernel.body) == Flow::GoesOn {
         writer.module.effect(S::Return, vec![]);
     }
@@ -118,7 +122,8 @@ impl Writer<'_> {
             let variable = self.module.zeroed_variable(ty);
             self.vars.push(variable);
         }
-        self.ballot = has_vote(&self.kernel.body).then(|| Ballot::new(&mut self.module));
+        let is_vote = |instruction: &_| matches!(instruction, Instruction::Let(_, Op::GroupAny(_)));
+        self.ballot = self.kernel.contains(is_vote).then(|| Ballot::new(&mut self.module));
         if let Some(source) = &self.source {
             source.declare_variables(&mut self.module, &self.memories);
         }

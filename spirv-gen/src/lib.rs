@@ -13,6 +13,7 @@ pub mod foreign;
 mod function;
 mod memory;
 mod module;
+mod pocl;
 
 use rspirv::spirv::Capability;
 use syclone_ir::{Kernel, gpu};
@@ -26,6 +27,8 @@ pub struct Target {
     pub f64: bool,
     /// Whether it has 64-bit atomics.
     pub atomics_64: bool,
+    /// Whether it is a CPU under PoCL, whose compiler needs help with barriers.
+    pub pocl_cpu: bool,
 }
 
 impl Target {
@@ -34,6 +37,7 @@ impl Target {
         arguments: gpu::Target { max_parameter_bytes: 1024, byte_offsets: true },
         f64: true,
         atomics_64: true,
+        pocl_cpu: false,
     };
 
     fn check(&self, requires: impl Fn(Capability) -> bool) -> Result<(), Unsupported> {
@@ -72,13 +76,14 @@ pub struct Compiled {
 /// Translates a verified kernel for a device.
 pub fn compile(kernel: &Kernel, target: &Target) -> Result<Compiled, Unsupported> {
     let lowered = gpu::lower(kernel, &target.arguments);
-    let (module, function) = function::translate(&lowered);
+    let (module, function) = function::translate(&lowered, target);
     target.check(|capability| module.requires(capability))?;
     Ok(Compiled { bytes: module.finish(function), layout: lowered.layout })
 }
 
 /// The contents of a `.spv` file for a verified kernel, as for [`Target::FULL`].
 pub fn dump(kernel: &Kernel) -> Vec<u8> {
-    let (module, function) = function::translate(&gpu::lower(kernel, &Target::FULL.arguments));
+    let (module, function) =
+        function::translate(&gpu::lower(kernel, &Target::FULL.arguments), &Target::FULL);
     module.finish(function)
 }

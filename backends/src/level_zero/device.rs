@@ -204,7 +204,12 @@ impl ZeDevice {
             driver: Shared(driver),
             handle: Shared(handle),
             dialect: Dialect {
-                target: Target { arguments, f64: info.f64, atomics_64: info.atomics_64 },
+                target: Target {
+                    arguments,
+                    f64: info.f64,
+                    atomics_64: info.atomics_64,
+                    pocl_cpu: false,
+                },
                 version: (major, minor),
             },
             info,

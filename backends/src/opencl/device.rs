@@ -144,7 +144,8 @@ impl ClDevice {
         };
         let max_parameter_bytes = size(CL_DEVICE_MAX_PARAMETER_SIZE)?;
         let arguments = gpu::Target { max_parameter_bytes, byte_offsets: true };
-        let target = Target { arguments, f64: info.f64, atomics_64: info.atomics_64 };
+        let pocl_cpu = runtime == "Portable Computing Language" && info.kind == DeviceKind::Cpu;
+        let target = Target { arguments, f64: info.f64, atomics_64: info.atomics_64, pocl_cpu };
         // A device may have more than three dimensions, and refuses a shorter array.
         let [x, y, z, ..] =
             cl_value!([usize; 16], clGetDeviceInfo(id, CL_DEVICE_MAX_WORK_ITEM_SIZES))?;

@@ -189,3 +189,22 @@ fn atomics_lose_no_update() {
         }
     });
 }
+
+#[test]
+fn a_value_loaded_before_a_barrier_is_not_loaded_again_after_it() {
+    each_device(|rig| {
+        let program = rig.build(
+            "kernel keep groups 1 { memory m: global align 8; i: i64 = global_id x
+             barrier
+             old: i64 = load m[i * 16]; store m[i * 16], i
+             barrier
+             store m[i * 16 + 8], old }",
+        );
+        let memory = rig.words(&[7, 0, 8, 0]);
+        assert_eq!(
+            rig.launch(&program, groups([2, 1, 1], [2, 1, 1]), &[], &[whole(&memory)]),
+            None
+        );
+        assert_eq!(rig.read_words(&memory, 4), [0, 7, 1, 8]);
+    });
+}

@@ -57,7 +57,10 @@ fn random_kernels_are_valid() {
 fn a_kernel_that_does_nothing_or_never_ends_is_valid() {
     for body in ["", "loop l { }", "scope s { break s }; barrier", "loop l { loop m { break l } }"]
     {
-        validate(&dump(&kernel(&format!("kernel k groups 1 {{ {body} }}"))));
+        let kernel = kernel(&format!("kernel k groups 1 {{ {body} }}"));
+        for pocl_cpu in [false, true] {
+            validate(&compile(&kernel, &Target { pocl_cpu, ..Target::FULL }).unwrap().bytes);
+        }
     }
 }
 
