@@ -155,6 +155,11 @@ wire! {
 }
 
 impl Function {
+    /// One of its positions, as `file:line:column`.
+    pub fn location(&self, at: Position) -> String {
+        format!("{}:{}:{}", self.files[at.file as usize], at.line, at.column)
+    }
+
     /// The bytes that [`decode`](Self::decode) reads.
     pub fn encode(&self) -> Vec<u8> {
         let mut out = Vec::new();

@@ -64,7 +64,7 @@ pub enum Fact {
 
 /// A function's syntax and facts.
 pub struct Description {
-    pub(crate) syntax: &'static [u8],
+    syntax: &'static [u8],
     pub(crate) facts: Vec<Fact>,
     /// The function item that this describes.
     pub(crate) identity: Option<TypeId>,
@@ -75,6 +75,10 @@ pub struct Description {
 impl Description {
     pub fn new<const N: usize>(syntax: &'static [u8], facts: [Fact; N]) -> Self {
         Self { syntax, facts: facts.into(), identity: None, is_hidden: false }
+    }
+
+    pub(crate) fn function(&self) -> syclone_syntax::Function {
+        syclone_syntax::Function::decode(self.syntax).expect("the macros are of this crate's version")
     }
 
     pub fn identified(self, identity: TypeId) -> Self {

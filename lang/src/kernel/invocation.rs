@@ -77,6 +77,12 @@ impl Invocation {
         self.closure.describe().title()
     }
 
+    /// Where its closure starts, as `file:line:column`.
+    pub fn location(&self) -> String {
+        let function = self.closure.describe().description.function();
+        function.location(function.code.at)
+    }
+
     /// Runs the native body of the item at a global id in device order, on the thread's
     /// [`Machine`](crate::native::Machine).
     pub fn run_item(&self, id: [u64; 3]) {

@@ -21,8 +21,8 @@ pub(super) struct Source {
 
 impl Source {
     pub(super) fn decode(description: Description) -> Rc<Self> {
-        let Description { syntax, facts, identity, is_hidden } = description;
-        let function = Function::decode(syntax).expect("the macros are of this crate's version");
+        let function = description.function();
+        let Description { facts, identity, is_hidden, .. } = description;
         Rc::new(Self { function, facts, identity, is_hidden })
     }
 }

@@ -106,6 +106,6 @@ impl Lowering {
 
     fn location(&self) -> String {
         let (source, at) = &self.site;
-        format!("{}:{}:{}", source.function.files[at.file as usize], at.line, at.column)
+        source.function.location(*at)
     }
 }

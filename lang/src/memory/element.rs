@@ -28,27 +28,37 @@ impl<const D: usize> View<D> {
     }
 }
 
+/// When a guard's use reads the old value. What a `&mut` does with it is unknown, and it may be the
+/// element's first write.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Reads {
+    Always,
+    UnlessBorrowedMutably,
+    Never,
+}
+
 /// A copy of one element.
 pub struct Guard<T: Element, M> {
     value: T,
     spot: Spot,
     /// The bytes that the expression names, so that items may use different fields at once.
     part: Range<usize>,
-    read_pending: Cell<bool>,
+    /// What would count as reading the old value, until that has been noted.
+    reads: Cell<Reads>,
     dirty: bool,
     mode: PhantomData<M>,
 }
 
 impl<T: Element, M> Guard<T, M> {
     #[track_caller]
-    fn new<const D: usize>(view: View<D>, index: [usize; D], reads: bool) -> Self {
+    fn new<const D: usize>(view: View<D>, index: [usize; D], reads: Reads) -> Self {
         let spot = view.locate::<T>(index);
-        let (value, part, read_pending) = (spot.load(), 0..size_of::<T>(), Cell::new(reads));
-        Self { value, spot, part, read_pending, dirty: false, mode: PhantomData }
+        let (value, part, reads) = (spot.load(), 0..size_of::<T>(), Cell::new(reads));
+        Self { value, spot, part, reads, dirty: false, mode: PhantomData }
     }
 
     fn note_read(&self) {
-        if self.read_pending.replace(false) {
+        if self.reads.replace(Reads::Never) != Reads::Never {
             native::machine().observe(self.spot, self.part.clone(), AccessKind::Read);
         }
     }
@@ -65,7 +75,9 @@ impl<T: Element, M> Deref for Guard<T, M> {
 
 impl<T: Element, M: Writable> DerefMut for Guard<T, M> {
     fn deref_mut(&mut self) -> &mut T {
-        self.note_read();
+        if self.reads.get() == Reads::Always {
+            self.note_read();
+        }
         self.dirty = true;
         &mut self.value
     }
@@ -113,17 +125,17 @@ pub trait Indexed<T: Element, const D: usize>: Copy {
 
     /// For dead code, which only needs an element's type.
     fn __element(self) -> Guard<T, super::mode::ReadWrite> {
-        Guard::new(self.__view(), [0; D], true)
+        Guard::new(self.__view(), [0; D], Reads::Never)
     }
 
     #[track_caller]
     fn __read(self, index: impl Shape<D>) -> Guard<T, Self::Mode> {
-        Guard::new(self.__view(), index.extents(), true)
+        Guard::new(self.__view(), index.extents(), Reads::UnlessBorrowedMutably)
     }
 
     #[track_caller]
     fn __receive(self, index: impl Shape<D>) -> Guard<T, Self::Mode> {
-        Guard::new(self.__view(), index.extents(), true)
+        Guard::new(self.__view(), index.extents(), Reads::UnlessBorrowedMutably)
     }
 
     #[track_caller]
@@ -131,7 +143,7 @@ pub trait Indexed<T: Element, const D: usize>: Copy {
     where
         Self::Mode: Writable,
     {
-        Guard::new(self.__view(), index.extents(), true)
+        Guard::new(self.__view(), index.extents(), Reads::Always)
     }
 
     #[track_caller]
@@ -139,7 +151,7 @@ pub trait Indexed<T: Element, const D: usize>: Copy {
     where
         Self::Mode: Writable,
     {
-        Guard::new(self.__view(), index.extents(), false)
+        Guard::new(self.__view(), index.extents(), Reads::Never)
     }
 }
 

@@ -26,6 +26,12 @@ pub struct Printed {
 }
 
 impl Printed {
+    /// Prints it. A test harness captures it as it does `print!`.
+    pub fn write(&self) {
+        print!("{}", self.out);
+        eprint!("{}", self.err);
+    }
+
     /// Says that output was cut short, if it was.
     pub fn note_dropped(&mut self, title: &str, messages: u64) {
         if messages > 0 {

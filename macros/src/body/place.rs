@@ -212,7 +212,7 @@ impl Body {
     /// `&place` or `&mut place`. `usage` is `Update` for an argument of a call.
     pub(super) fn borrow(&mut self, expr: &ExprReference, usage: Use) -> syn::Result<Output> {
         let mutable = expr.mutability.is_some();
-        let place = self.place(&expr.expr, if mutable { Use::Update } else { Use::Inspect })?;
+        let place = self.place(&expr.expr, if mutable { Use::Assign } else { Use::Inspect })?;
         let is_memory =
             matches!(place.root, Root::Local(l) if self.binding(l).origin == Origin::Captured);
         if mutable && place.is_guarded() && is_memory && usage != Use::Update {

@@ -41,9 +41,9 @@ pub(super) fn is_loaded(backend: Backend) -> bool {
 
 fn discover(backend: Backend) -> Discovered {
     let (listed, native) = match (backend, backend.discover()) {
-        // (Backend::Check, _) => (Ok(vec![Ok(syclone_check::device())]), true),
+        (Backend::Check, _) => (Ok(vec![Ok(syclone_check::device())]), true),
         // The processor has no code generator.
-        // (Backend::Host, Err(_)) => (Ok(vec![Ok(syclone_check::native_host())]), true),
+        (Backend::Host, Err(_)) => (Ok(vec![Ok(syclone_check::native_host())]), true),
         (_, listed) => (listed, false),
     };
     let mut found = Discovered::default();
