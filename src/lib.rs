@@ -20,7 +20,8 @@ pub use self::prelude::*;
 pub mod prelude {
     pub use syclone_lang::{
         Accessor, AtomicElement, DeviceType, Element, Float, Group, Int, Kernel, Launch, Load,
-        Local, NdItem, NdRange, Reduce, ReduceOp, Reducer, Scalar, Shape, Store, SubGroup, fence, kernel,
+        Local, NdItem, NdRange, Reduce, ReduceOp, Reducer, Scalar, Shape, Store, SubGroup, fence,
+        kernel,
     };
     pub use syclone_macros::{DeviceType, device};
     pub use syclone_runtime::{Buffer, Context, Device, Event, Handler, Queue, Usm};

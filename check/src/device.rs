@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use syclone_backends::{
-    Allocation, BinaryCache, Context, Device, DeviceInfo, Error, ForeignCode, ForeignModule, Memory, Program, Result, Stream,
+    Allocation, BinaryCache, Context, Device, DeviceInfo, Error, ForeignCode, ForeignModule,
+    Memory, Program, Result, Stream,
 };
 use syclone_ir::{Kernel, Space};
 
@@ -70,13 +71,20 @@ impl Context for NativeContext {
 
     unsafe fn adopt(&self, handle: usize, _: usize) -> Result<Arc<dyn Memory>> {
         let memory = HostMemory::borrowed(std::ptr::with_exposed_provenance_mut(handle));
-        Ok(Arc::new(memory.ok_or_else(|| Error::InvalidArgument("cannot adopt a null pointer".into()))?))
+        Ok(Arc::new(
+            memory.ok_or_else(|| Error::InvalidArgument("cannot adopt a null pointer".into()))?,
+        ))
     }
 
     fn build(&self, kernel: &Kernel, _: &dyn BinaryCache) -> Result<Arc<dyn Program>> {
         let uses = kernel.memory_uses();
-        let globals = kernel.memories.iter().filter(|(_, memory)| matches!(memory.space, Space::Global { .. }));
-        Ok(Arc::new(NativeProgram { writes: globals.map(|(id, _)| uses[id].written || uses[id].atomic).collect() }))
+        let globals = kernel
+            .memories
+            .iter()
+            .filter(|(_, memory)| matches!(memory.space, Space::Global { .. }));
+        Ok(Arc::new(NativeProgram {
+            writes: globals.map(|(id, _)| uses[id].written || uses[id].atomic).collect(),
+        }))
     }
 
     fn load(&self, _: ForeignCode<'_>, _: &dyn BinaryCache) -> Result<Arc<dyn ForeignModule>> {

@@ -62,7 +62,12 @@ impl NativeLaunch {
                 let invocation = machine.invocation();
                 let location = caught.location.unwrap_or_else(|| invocation.location());
                 let item = invocation.space().row_major(machine.item.get().id);
-                Some(Fault::Panic(describe_panic(&invocation.title(), &location, &item, &caught.message)))
+                Some(Fault::Panic(describe_panic(
+                    &invocation.title(),
+                    &location,
+                    &item,
+                    &caught.message,
+                )))
             }
         })
     }
@@ -72,10 +77,15 @@ fn run_items(machine: &Rc<NativeMachine>) -> Result<(), Fault> {
     let geometry = machine.invocation().space().geometry;
     let size = geometry.local.unwrap_or([1; 3]);
     let mut stacks = Vec::new();
-    for (group, position) in (0..).zip(positions([0, 1, 2].map(|axis| geometry.global[axis] / size[axis].max(1)))) {
+    for (group, position) in
+        (0..).zip(positions([0, 1, 2].map(|axis| geometry.global[axis] / size[axis].max(1))))
+    {
         machine.start_group();
         if geometry.local.is_some() {
-            let item = |local: [u64; 3]| Item { id: [0, 1, 2].map(|axis| position[axis] * size[axis] + local[axis]), group };
+            let item = |local: [u64; 3]| Item {
+                id: [0, 1, 2].map(|axis| position[axis] * size[axis] + local[axis]),
+                group,
+            };
             run_group(machine, &positions(size).map(item).collect::<Vec<_>>(), &mut stacks)?;
         } else {
             machine.item.set(Item { id: position, group });
@@ -89,17 +99,26 @@ fn run_items(machine: &Rc<NativeMachine>) -> Result<(), Fault> {
     Ok(())
 }
 
-fn run_group(machine: &Rc<NativeMachine>, items: &[Item], stacks: &mut Vec<DefaultStack>) -> Result<(), Fault> {
+fn run_group(
+    machine: &Rc<NativeMachine>,
+    items: &[Item],
+    stacks: &mut Vec<DefaultStack>,
+) -> Result<(), Fault> {
     let mut coroutines = Vec::new();
     for &Item { id, .. } in items {
         let stack = stacks.pop().map_or_else(|| DefaultStack::new(ITEM_STACK_BYTES), Ok);
-        let stack = stack.map_err(|error| Fault::Driver(Error::OutOfMemory(format!("no stack for a work-item: {error}"))))?;
+        let stack = stack.map_err(|error| {
+            Fault::Driver(Error::OutOfMemory(format!("no stack for a work-item: {error}")))
+        })?;
         let machine = Rc::clone(machine);
-        coroutines.push(Coroutine::with_stack(stack, move |yielder: &Yielder<Gathered, Arrival>, _| {
-            machine.pause.set(Some(NonNull::from(yielder)));
-            machine.invocation().run_item(id);
-            machine.pause.set(None);
-        }));
+        coroutines.push(Coroutine::with_stack(
+            stack,
+            move |yielder: &Yielder<Gathered, Arrival>, _| {
+                machine.pause.set(Some(NonNull::from(yielder)));
+                machine.invocation().run_item(id);
+                machine.pause.set(None);
+            },
+        ));
     }
     let mut gathered: Gathered = Rc::new([]);
     loop {
@@ -110,14 +129,18 @@ fn run_group(machine: &Rc<NativeMachine>, items: &[Item], stacks: &mut Vec<Defau
                 CoroutineResult::Return(()) => None,
             }
         };
-        let arrivals: Vec<Option<Arrival>> = items.iter().zip(&mut coroutines).map(resume).collect();
+        let arrivals: Vec<Option<Arrival>> =
+            items.iter().zip(&mut coroutines).map(resume).collect();
         let place = |at: usize| arrivals[at].as_ref().map(|arrival| arrival.at);
         if let Some(other) = (1..items.len()).find(|&at| place(at) != place(0)) {
             let describe = |at: usize| match place(at) {
-                Some(location) => format!("{} waits at {location}", machine.describe_item(items[at])),
+                Some(location) => {
+                    format!("{} waits at {location}", machine.describe_item(items[at]))
+                }
                 None => format!("{} has returned", machine.describe_item(items[at])),
             };
-            let (title, first, second) = (machine.invocation().title(), describe(0), describe(other));
+            let (title, first, second) =
+                (machine.invocation().title(), describe(0), describe(other));
             return Err(Fault::Misuse(format!(
                 "in kernel `{title}`, only part of a work-group reached a barrier: {first}, but {second}"
             )));

@@ -36,7 +36,10 @@ pub fn device() -> Arc<dyn Device> {
 
 /// What stands in for `host` on a processor that it cannot generate code for.
 pub fn native_host() -> Arc<dyn Device> {
-    Arc::new(NativeDevice::new("host CPU without AVX2 (native bodies, not vectorised)", Scrutiny::None))
+    Arc::new(NativeDevice::new(
+        "host CPU without AVX2 (native bodies, not vectorised)",
+        Scrutiny::None,
+    ))
 }
 
 /// Is told of an access: the memory's index among the invocation's, the bytes in it, and the kind.

@@ -68,7 +68,8 @@ impl NativeMachine {
         let (invocation, _) = parts_of(&*launch.body);
         let (mut writes, mut memories) = (launch.writes.iter(), Vec::new());
         for (memory, start) in invocation.arguments().memories.iter().zip(&launch.starts) {
-            let local: Option<Box<[_]>> = start.is_none().then(|| (0..memory.bytes).map(|_| UnsafeCell::new(0)).collect());
+            let local: Option<Box<[_]>> =
+                start.is_none().then(|| (0..memory.bytes).map(|_| UnsafeCell::new(0)).collect());
             let tracks_writes = memory.starts_unspecified && scrutiny == Scrutiny::Full;
             memories.push(Bound {
                 key: memory.key,
@@ -84,12 +85,18 @@ impl NativeMachine {
                 memory.start = UnsafeCell::raw_get(local.as_ptr());
             }
         }
-        let changing: Vec<_> = memories.iter().filter(|memory| memory.can_change).map(Bound::addresses).collect();
+        let changing: Vec<_> =
+            memories.iter().filter(|memory| memory.can_change).map(Bound::addresses).collect();
         for memory in &mut memories {
-            memory.can_change = changing.iter().any(|other| !overlap(other, &memory.addresses()).is_empty());
+            memory.can_change =
+                changing.iter().any(|other| !overlap(other, &memory.addresses()).is_empty());
         }
         Self {
-            totals: invocation.reductions().iter().map(|reduction| RefCell::new(reduction.start())).collect(),
+            totals: invocation
+                .reductions()
+                .iter()
+                .map(|reduction| RefCell::new(reduction.start()))
+                .collect(),
             body: Arc::clone(&launch.body),
             scrutiny,
             memories,
@@ -116,7 +123,9 @@ impl NativeMachine {
         self.order.borrow_mut().start_group();
         self.local_history.borrow_mut().clear();
         let locals = self.memories.iter().filter(|memory| memory.local.is_some());
-        locals.filter_map(|memory| memory.written.as_ref()).for_each(|written| written.borrow_mut().fill(false));
+        locals
+            .filter_map(|memory| memory.written.as_ref())
+            .for_each(|written| written.borrow_mut().fill(false));
     }
 
     pub(crate) fn has_raced(&self) -> bool {
@@ -147,18 +156,28 @@ impl NativeMachine {
     }
 
     fn describe_access(&self, access: &Access) -> String {
-        let (manner, verb) = (if access.is_atomic { "atomically " } else { "" }, if access.writes { "writes" } else { "reads" });
+        let (manner, verb) = (
+            if access.is_atomic { "atomically " } else { "" },
+            if access.writes { "writes" } else { "reads" },
+        );
         format!("{} {manner}{verb} at {}", self.describe_item(access.item), access.location)
     }
 
     fn find(&self, key: MemoryKey) -> (usize, &Bound) {
         let mut memories = self.memories.iter().enumerate();
-        memories.find(|(_, memory)| memory.key == key).expect("this memory belongs to another command")
+        memories
+            .find(|(_, memory)| memory.key == key)
+            .expect("this memory belongs to another command")
     }
 
     fn check_race(&self, memory: &Bound, access: Access, addresses: Range<usize>) {
-        let (space, history) = if memory.local.is_some() { ("local", &self.local_history) } else { ("global", &self.global_history) };
-        if let Some(earlier) = history.borrow_mut().record(&self.order.borrow(), access, addresses) {
+        let (space, history) = if memory.local.is_some() {
+            ("local", &self.local_history)
+        } else {
+            ("global", &self.global_history)
+        };
+        if let Some(earlier) = history.borrow_mut().record(&self.order.borrow(), access, addresses)
+        {
             self.findings.borrow_mut().race.get_or_insert_with(|| {
                 let (title, first, second) = (self.invocation().title(), self.describe_access(&earlier), self.describe_access(&access));
                 format!("data race on {space} memory in kernel `{title}`: {first}, and {second}, with nothing to order them")
@@ -168,11 +187,18 @@ impl NativeMachine {
 
     fn check_written(&self, memory: &Bound, access: &Access, bytes: Range<usize>) {
         // Padding is never written, so one written byte clears the whole.
-        if memory.written.as_ref().is_some_and(|written| !bytes.is_empty() && !written.borrow()[bytes].contains(&true)) {
+        if memory
+            .written
+            .as_ref()
+            .is_some_and(|written| !bytes.is_empty() && !written.borrow()[bytes].contains(&true))
+        {
             self.findings.borrow_mut().unwritten_read.get_or_insert_with(|| {
-                let space = if memory.local.is_some() { "local memory" } else { "an `overwrite` accessor" };
+                let space =
+                    if memory.local.is_some() { "local memory" } else { "an `overwrite` accessor" };
                 let (title, read) = (self.invocation().title(), self.describe_access(access));
-                format!("in kernel `{title}`, {read} an element of {space} that nothing has written")
+                format!(
+                    "in kernel `{title}`, {read} an element of {space} that nothing has written"
+                )
             });
         }
     }
@@ -192,7 +218,10 @@ impl NativeMachine {
 unsafe impl Machine for NativeMachine {
     fn bytes(&self, spot: Spot, len: usize) -> *mut u8 {
         let (_, memory) = self.find(spot.memory);
-        assert!(spot.offset.checked_add(len).is_some_and(|end| end <= memory.bytes), "an access outside its memory");
+        assert!(
+            spot.offset.checked_add(len).is_some_and(|end| end <= memory.bytes),
+            "an access outside its memory"
+        );
         memory.start.wrapping_add(spot.offset)
     }
 
@@ -235,7 +264,8 @@ unsafe impl Machine for NativeMachine {
 
     fn combine(&self, reduction: u32, value: &dyn Any) {
         let index = reduction as usize;
-        self.invocation().reductions()[index].combine(&mut **self.totals[index].borrow_mut(), value);
+        self.invocation().reductions()[index]
+            .combine(&mut **self.totals[index].borrow_mut(), value);
     }
 
     fn print(&self, channel: Channel, text: std::fmt::Arguments<'_>) {
@@ -245,7 +275,8 @@ unsafe impl Machine for NativeMachine {
         if printed.out.len() + printed.err.len() + text.len() > Program::PRINT_BYTES {
             *dropped += 1;
         } else {
-            let _ = if channel == Channel::Out { &mut printed.out } else { &mut printed.err }.write_str(&text);
+            let _ = if channel == Channel::Out { &mut printed.out } else { &mut printed.err }
+                .write_str(&text);
         }
     }
 }

@@ -21,7 +21,8 @@ impl HostMemory {
         let layout = Layout::from_size_align(bytes.max(1), align).ok();
         // SAFETY: the size is not zero.
         let start = layout.and_then(|layout| NonNull::new(unsafe { alloc::alloc_zeroed(layout) }));
-        let start = start.ok_or_else(|| Error::OutOfMemory(format!("the host cannot allocate {bytes} bytes")))?;
+        let start = start
+            .ok_or_else(|| Error::OutOfMemory(format!("the host cannot allocate {bytes} bytes")))?;
         Ok(Self { start, owned: layout })
     }
 

@@ -24,7 +24,8 @@ fn install_hook() {
         if !IS_CATCHING.get() || cfg!(panic = "abort") {
             return previous(info);
         }
-        let location = info.location().filter(|location| !location.file().contains("library/core/src/"));
+        let location =
+            info.location().filter(|location| !location.file().contains("library/core/src/"));
         LOCATION.set(location.map(ToString::to_string));
     }));
 }

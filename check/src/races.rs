@@ -94,12 +94,18 @@ impl Order {
         let by = |time: Option<&u64>| time.is_some_and(|time| earlier.time <= *time);
         earlier.item == item
             || (earlier.item.group == item.group && earlier.time <= self.barrier)
-            || ((by(self.item_released.get(&earlier.item.id)) || by(self.group_released.get(&earlier.item.group)))
+            || ((by(self.item_released.get(&earlier.item.id))
+                || by(self.group_released.get(&earlier.item.group)))
                 && (by(self.item_acquired.get(&item.id)) || by(Some(&self.group_acquired))))
     }
 
     /// A new access, whose bytes [`History::record`] fills in.
-    pub(crate) fn access(&mut self, item: Item, location: &'static Location<'static>, kind: AccessKind) -> Access {
+    pub(crate) fn access(
+        &mut self,
+        item: Item,
+        location: &'static Location<'static>,
+        kind: AccessKind,
+    ) -> Access {
         self.now += 1;
         let writes = !matches!(kind, AccessKind::Read | AccessKind::Atomic { writes: false, .. });
         let is_atomic = !matches!(kind, AccessKind::Read | AccessKind::Write);
@@ -113,10 +119,16 @@ impl History {
     }
 
     /// Records an access to those addresses, and returns an earlier one that it races with.
-    pub(crate) fn record(&mut self, order: &Order, access: Access, addresses: Range<usize>) -> Option<Access> {
+    pub(crate) fn record(
+        &mut self,
+        order: &Order,
+        access: Access,
+        addresses: Range<usize>,
+    ) -> Option<Access> {
         (addresses.start / GRANULE..addresses.end.div_ceil(GRANULE)).find_map(|granule| {
             let start = granule * GRANULE;
-            let (first, end) = (addresses.start.saturating_sub(start), (addresses.end - start).min(GRANULE));
+            let (first, end) =
+                (addresses.start.saturating_sub(start), (addresses.end - start).min(GRANULE));
             let bytes = ((1u16 << end) - (1 << first)) as u8;
             record_in(self.0.entry(granule).or_default(), order, Access { bytes, ..access })
         })
@@ -124,11 +136,17 @@ impl History {
 }
 
 fn record_in(known: &mut SmallVec<[Access; 1]>, order: &Order, new: Access) -> Option<Access> {
-    let conflicts = |old: &&Access| old.bytes & new.bytes != 0 && (old.writes || new.writes) && !(old.is_atomic && new.is_atomic);
+    let conflicts = |old: &&Access| {
+        old.bytes & new.bytes != 0
+            && (old.writes || new.writes)
+            && !(old.is_atomic && new.is_atomic)
+    };
     if let Some(old) = known.iter().filter(conflicts).find(|old| !order.precedes(old, new.item)) {
         return Some(*old);
     }
-    let is_alike = |old: &Access| (old.bytes, old.writes, old.is_atomic) == (new.bytes, new.writes, new.is_atomic);
+    let is_alike = |old: &Access| {
+        (old.bytes, old.writes, old.is_atomic) == (new.bytes, new.writes, new.is_atomic)
+    };
     // What an access follows adds nothing: whatever races with that races with this too.
     known.retain(|old| !(is_alike(old) && order.precedes(old, new.item)));
     // Two unordered accesses are enough: any later item differs from one of them.

@@ -6,7 +6,9 @@ use std::thread::JoinHandle;
 use std::time::Instant;
 
 use parking_lot::{Condvar, Mutex};
-use syclone_backends::{Argument, Error, Fault, Memory, Operation, Place, Report, Result, Rows, Stream, Ticket, Timing};
+use syclone_backends::{
+    Argument, Error, Fault, Memory, Operation, Place, Report, Result, Rows, Stream, Ticket, Timing,
+};
 
 use crate::Scrutiny;
 use crate::device::NativeProgram;
@@ -37,21 +39,41 @@ impl Job {
         Ok(match operation {
             Operation::Launch(launch) => {
                 let program: &dyn Any = launch.program;
-                let (Some(body), Some(NativeProgram { writes })) = (launch.native, program.downcast_ref()) else {
-                    return Err(Error::Unsupported("this device runs only kernels that are written in Rust".into()));
+                let (Some(body), Some(NativeProgram { writes })) =
+                    (launch.native, program.downcast_ref())
+                else {
+                    return Err(Error::Unsupported(
+                        "this device runs only kernels that are written in Rust".into(),
+                    ));
                 };
                 let start = |argument: &Argument<'_>| match *argument {
-                    Argument::Global { memory, offset } => Some(start_of(memory).wrapping_add(offset)),
+                    Argument::Global { memory, offset } => {
+                        Some(start_of(memory).wrapping_add(offset))
+                    }
                     Argument::Local { .. } | Argument::Scalar(_) => None,
                 };
                 let starts = launch.arguments.iter().map(start).collect();
-                Self::Launch(NativeLaunch { body: Arc::clone(body), starts, writes: writes.clone() })
+                Self::Launch(NativeLaunch {
+                    body: Arc::clone(body),
+                    starts,
+                    writes: writes.clone(),
+                })
             }
-            Operation::Upload { from, to, shape } => Self::Copy { from, to: rebased(to, start_of), shape },
-            Operation::Download { from, to, shape } => Self::Copy { from: rebased(from, readable), to, shape },
-            Operation::Copy { from, to, shape } => Self::Copy { from: rebased(from, readable), to: rebased(to, start_of), shape },
-            Operation::Fill { to, shape, pattern } => Self::Fill { to: rebased(to, start_of), shape, pattern: pattern.to_vec() },
-            Operation::Native(_) => return Err(Error::Unsupported("this device has no native queue".into())),
+            Operation::Upload { from, to, shape } => {
+                Self::Copy { from, to: rebased(to, start_of), shape }
+            }
+            Operation::Download { from, to, shape } => {
+                Self::Copy { from: rebased(from, readable), to, shape }
+            }
+            Operation::Copy { from, to, shape } => {
+                Self::Copy { from: rebased(from, readable), to: rebased(to, start_of), shape }
+            }
+            Operation::Fill { to, shape, pattern } => {
+                Self::Fill { to: rebased(to, start_of), shape, pattern: pattern.to_vec() }
+            }
+            Operation::Native(_) => {
+                return Err(Error::Unsupported("this device has no native queue".into()));
+            }
         })
     }
 
@@ -111,9 +133,17 @@ impl NativeStream {
                 shared.1.notify_all();
             }
         };
-        let thread = std::thread::Builder::new().name("syclone-check".into()).stack_size(STACK_BYTES).spawn(work);
-        let thread = thread.map_err(|error| Error::OutOfMemory(format!("cannot start a thread: {error}")))?;
-        Ok(Self { queue: Mutex::new((Ticket::default(), Some(sender))), progress, thread: Some(thread) })
+        let thread = std::thread::Builder::new()
+            .name("syclone-check".into())
+            .stack_size(STACK_BYTES)
+            .spawn(work);
+        let thread = thread
+            .map_err(|error| Error::OutOfMemory(format!("cannot start a thread: {error}")))?;
+        Ok(Self {
+            queue: Mutex::new((Ticket::default(), Some(sender))),
+            progress,
+            thread: Some(thread),
+        })
     }
 }
 
@@ -147,7 +177,9 @@ impl Drop for NativeStream {
     fn drop(&mut self) {
         self.queue.get_mut().1 = None;
         // A finished launch may hold the last handle of its own queue.
-        if let Some(thread) = self.thread.take().filter(|thread| thread.thread().id() != std::thread::current().id()) {
+        if let Some(thread) =
+            self.thread.take().filter(|thread| thread.thread().id() != std::thread::current().id())
+        {
             let _ = thread.join();
         }
     }

@@ -193,9 +193,7 @@ impl KernelLaunch {
                 // SAFETY: the block has that many initialised bytes, and the download has ended.
                 let bytes =
                     unsafe { std::slice::from_raw_parts(text.start().as_ptr(), shape.bytes) };
-                let printed = site.program.printed(bytes);
-                print!("{}", printed.out);
-                eprint!("{}", printed.err);
+                site.program.printed(bytes).write();
             }));
         }
         Ok(())
@@ -204,8 +202,11 @@ impl KernelLaunch {
     fn describe(&self, step: &Step, arguments: &[Argument<'_>]) -> String {
         let program = &self.site().program;
         let kernel = &program.kernels()[step.kernel];
-        let space =
-            IndexSpace { geometry: step.geometry, dimensions: kernel.grid.dimensions() as u8 };
+        let space = IndexSpace {
+            geometry: step.geometry,
+            dimensions: kernel.grid.dimensions() as u8,
+            is_plain_index: false,
+        };
         let (title, launch) = (program.title(), describe(&space, arguments));
         format!("{title:?} ({}) {launch}, scalars {:?}", kernel.name, step.scalars)
     }

@@ -80,6 +80,12 @@ impl HostFunction {
     }
 }
 
+/// Starts dead code. What follows has its types checked but not its borrows, so a shadow's result
+/// may outlive its receiver.
+pub fn never() -> ! {
+    unreachable!("dead code never runs")
+}
+
 pub fn identity_of<F>(_: &F) -> TypeId {
     typeid::of::<F>()
 }

@@ -78,7 +78,8 @@ impl Description {
     }
 
     pub(crate) fn function(&self) -> syclone_syntax::Function {
-        syclone_syntax::Function::decode(self.syntax).expect("the macros are of this crate's version")
+        syclone_syntax::Function::decode(self.syntax)
+            .expect("the macros are of this crate's version")
     }
 
     pub fn identified(self, identity: TypeId) -> Self {

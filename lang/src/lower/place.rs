@@ -215,7 +215,7 @@ impl Lowering {
     }
 
     fn address_of(&mut self, bytes: Bytes, extra: usize) -> ir::Address {
-        let (index, stride) = bytes.index.unwrap_or_else(|| (self.usize(0), 1));
+        let (index, stride) = bytes.index.unwrap_or_else(|| (self.usize(0), bytes.align));
         let offset = (bytes.offset + extra) as u32;
         ir::Address { memory: bytes.memory, index: index.value, stride: stride as u32, offset }
     }

@@ -74,7 +74,7 @@ pub struct IndexSpace {
     /// Zero for a single task.
     pub dimensions: u8,
     /// Whether the kernel takes a `usize`, rather than an array of one.
-    pub(crate) is_plain_index: bool,
+    pub is_plain_index: bool,
 }
 
 impl IndexSpace {

@@ -188,7 +188,10 @@ impl Body {
         let turbofish = &call.turbofish;
         let generics = turbofish.as_ref().filter(|_| !is_builtin);
         let callee = self.fact(quote_spanned! {span=>
-            #private::method(#slot, || #stand_in.#shadow #generics(#(#stand_ins),*))
+            #private::method(#slot, || {
+                #private::never();
+                #stand_in.#shadow #generics(#(#stand_ins),*)
+            })
         });
         let (receiver, dot) = (receiver.output.code, call.dot_token);
         let list = quote_spanned!(call.paren_token.span.join()=> (#(#code),*));
