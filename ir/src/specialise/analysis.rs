@@ -142,13 +142,12 @@ impl Analysis<'_> {
                 return self.exits[label].take();
             }
             Instruction::For { label, index, count, ref body } => {
-                let count = self.ranges.get(count);
-                let (least, most) = count.unsigned();
+                let (least, most) = self.ranges.get(count).unsigned();
                 if most == 0 {
                     self.position += size(body);
                     return Some(vars);
                 }
-                self.ranges.set(index, Interval::new(count.ty(), (0, most - 1)));
+                self.ranges.count(index, count, most);
                 let skipped = (least == 0).then(|| vars.clone());
                 return join(
                     join(self.repeated(label, body, vars), skipped),

@@ -1,6 +1,6 @@
 //! The interval of each value at one point of a kernel, narrowed by the conditions around it.
 
-use super::interval::Interval;
+use super::interval::{Bounds, Interval};
 use crate::{
     Arena, BinaryOp, Builtin, Comparison, Conversion, Geometry, Kernel, Op, Param, UnaryOp, Value,
 };
@@ -19,6 +19,8 @@ pub(super) struct Ranges<'a> {
     inputs: &'a Inputs<'a>,
     definitions: &'a Arena<Value, Option<Op>>,
     intervals: Arena<Value, Interval>,
+    /// The count of each loop's index.
+    counts: Arena<Value, Option<Value>>,
     /// The intervals that conditions have replaced.
     undo: Vec<(Value, Interval)>,
 }
@@ -30,11 +32,17 @@ impl<'a> Ranges<'a> {
         inputs: &'a Inputs<'a>,
     ) -> Self {
         let intervals = kernel.values.iter().map(|(_, &ty)| Interval::any(ty)).collect();
-        Self { inputs, definitions, intervals, undo: Vec::new() }
+        Self { inputs, definitions, intervals, counts: kernel.values.table(None), undo: Vec::new() }
     }
 
     pub fn set(&mut self, value: Value, interval: Interval) {
         self.intervals[value] = interval;
+    }
+
+    /// Gives the index of a loop its interval, where `count` is at most `most`.
+    pub fn count(&mut self, index: Value, count: Value, most: i128) {
+        self.intervals[index] = Interval::new(self.intervals[index].ty(), (0, most - 1));
+        self.counts[index] = Some(count);
     }
 
     /// Gives a value the interval of its operation.
@@ -124,6 +132,35 @@ impl<'a> Ranges<'a> {
         self.evaluate(value, depth).and_then(|fresh| fresh.meet(known)).unwrap_or(known)
     }
 
+    /// If `length` is that of a range, `max(end, start) - start`: `start`, its least, and the greatest end.
+    fn range(&self, length: Value) -> Option<(Value, Bounds)> {
+        let Op::Binary(BinaryOp::Sub, longer, start) = self.definitions[length]? else {
+            return None;
+        };
+        let Op::Binary(op, a, b) = self.definitions[longer]? else { return None };
+        let view = match op {
+            BinaryOp::UMax => Interval::unsigned,
+            BinaryOp::SMax => Interval::signed,
+            _ => return None,
+        };
+        let end = if a == start { b } else { (b == start).then_some(a)? };
+        Some((start, (view(self.intervals[start]).0, view(self.intervals[end]).1)))
+    }
+
+    /// The interval of `base + index` in a loop over `base + constant..end`, as in `for j in i + 1..n`.
+    fn item_of_range(&self, base: Value, index: Value) -> Option<Interval> {
+        let (start, (least, end)) = self.range(self.counts[index]?)?;
+        let items =
+            (least < end).then(|| Interval::new(self.intervals[base].ty(), (least, end - 1)))?;
+        match self.definitions[start] {
+            _ if start == base => Some(items),
+            Some(Op::Binary(BinaryOp::Add, a, term)) if a == base => {
+                Some(items.binary(BinaryOp::Sub, self.intervals[term]))
+            }
+            _ => None,
+        }
+    }
+
     /// The interval of a pure integer operation, with its operands refreshed to `depth - 1`.
     fn evaluate(&mut self, value: Value, depth: u32) -> Option<Interval> {
         let ty = self.intervals[value].ty();
@@ -151,7 +188,17 @@ impl<'a> Ranges<'a> {
             }
             Op::Unary(UnaryOp::Not, a) => operand(a).not(),
             Op::Unary(..) => Interval::new(ty, (0, ty.bits().into())),
-            Op::Binary(op, a, b) => operand(a).binary(op, operand(b)),
+            Op::Binary(op, a, b) => {
+                let plain = operand(a).binary(op, operand(b));
+                let related = match op {
+                    BinaryOp::Add => self.item_of_range(a, b).or_else(|| self.item_of_range(b, a)),
+                    BinaryOp::Sub => self.range(value).map(|(_, (least, greatest))| {
+                        Interval::new(ty, (0, (greatest - least).max(0)))
+                    }),
+                    _ => None,
+                };
+                related.and_then(|related| related.meet(plain)).unwrap_or(plain)
+            }
             Op::Compare(op, a, b) => Interval::truth(operand(a).compare(op, operand(b))),
             Op::Convert(Conversion::ZeroExtend, a) => Interval::new(ty, operand(a).unsigned()),
             Op::Convert(Conversion::SignExtend, a) => Interval::new(ty, operand(a).signed()),

@@ -53,6 +53,12 @@ fn a_check_goes_exactly_when_the_launch_proves_it() {
         ("at: i64 = add i, zero; ACCESS", 100),
         ("at: i64 = add i, n; ACCESS", 107),
         ("at: i64 = urem i, n; ACCESS", 7),
+        ("less: i64 = sub i, n; wraps: bool = ult i, less; at: i64 = select wraps, zero, less; ACCESS", 93),
+        (
+            "next: i64 = add i, one; end: i64 = const 50; end: i64 = umax end, next; count: i64 = sub end, next
+             for l k: i64 in count { at: i64 = add next, k; ACCESS }",
+            50,
+        ),
         ("at: i64 = sub i, one; inner: bool = ne i, zero; if inner { ACCESS }", 99),
         ("scope all { out: bool = ule n, i; if out { break all } at: i64 = mul i, i; ACCESS }", 37),
         ("row: i64 = mul i, n; for l k: i64 in n { at: i64 = add row, k; ACCESS }", 700),

@@ -127,6 +127,10 @@ impl Simplifier<'_> {
             {
                 Some(if x == b { y } else { x })
             }
+            // Range analysis knows this form as the length of `b..end`.
+            Sub if matches!(self.op(a), Some(Op::Binary(UMax | SMax, x, y)) if x == b || y == b) => {
+                None
+            }
             // Constant terms move outwards, where they meet each other and addresses' offsets.
             Add | Sub if let Some((x, term)) = self.split(Add, a) => {
                 let rest = self.binary(op, x, b);
@@ -153,9 +157,27 @@ impl Simplifier<'_> {
             (ULe, Some(0), _) => true,
             (ULt, Some(0), _) => return Some(self.compare(Ne, b, a)),
             (ULe, _, Some(0)) => return Some(self.compare(Eq, a, b)),
+            // A difference wraps exactly if too much is subtracted.
+            (ULt, ..) if let Some(subtracted) = self.subtracted(a, b) => {
+                return Some(self.compare(ULt, a, subtracted));
+            }
             _ => return self.fold_comparison_inside(op, a, b),
         };
         Some(self.constant(Type::Bool, truth.into()))
+    }
+
+    /// What was taken from `whole` to give `rest`, where their definitions show it.
+    fn subtracted(&mut self, whole: Value, rest: Value) -> Option<Value> {
+        if let Op::Binary(Sub, a, b) = self.op(rest)? {
+            return (a == whole).then_some(b);
+        }
+        let (base, term) = self.split(Add, rest)?;
+        let own_term = match self.split(Add, whole) {
+            Some((own_base, own_term)) if own_base == base => self.bits(own_term)?,
+            _ => (whole == base).then_some(0)?,
+        };
+        let (ty, bits) = (self.ty(whole), own_term.wrapping_sub(self.bits(term)?));
+        Some(self.constant(ty, bits))
     }
 
     /// Compares what was selected or extended instead, as with the tags of enums and stored bools.

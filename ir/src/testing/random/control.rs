@@ -137,10 +137,20 @@ impl Generator<'_> {
         let uniform = self.stays_uniform();
         let ty = self.choose(&[Type::I64, Type::I64, Type::I32, Type::I16, Type::I8]);
         let uniform_count = uniform || self.rng.bool();
-        let count = self.trips(ty, uniform_count);
+        let mut count = self.trips(ty, uniform_count);
+        // As the front end counts `start..end`.
+        let start = (ty == Type::I64 && self.rng.bool()).then(|| {
+            let (start, larger) =
+                (self.index(uniform_count), self.choose(&[BinaryOp::UMax, BinaryOp::SMax]));
+            let end = self.binary(BinaryOp::Add, start, count);
+            let end = self.binary(larger, end, start);
+            count = self.binary(BinaryOp::Sub, end, start);
+            start
+        });
         let index = self.builder.kernel.values.push(ty);
         let (label, body) = self.labelled(uniform, |this, _| {
-            this.pool.push(Visible { value: index, uniform, small: ty == Type::I64 });
+            let value = start.map_or(index, |start| this.binary(BinaryOp::Add, start, index));
+            this.pool.push(Visible { value, uniform, small: ty == Type::I64 });
             if this.one_in(3) {
                 this.update_record();
             }

@@ -113,6 +113,17 @@ impl Generator<'_> {
                 );
                 self.binary(op, small, b)
             }
+            7 => {
+                let less = if self.rng.bool() {
+                    self.constant(Type::I64, bits)
+                } else {
+                    self.index(uniform)
+                };
+                let (difference, zero) =
+                    (self.binary(Sub, small, less), self.constant(Type::I64, 0));
+                let wraps = self.compare(Comparison::ULt, small, difference);
+                self.value(Type::I64, Op::Select(wraps, zero, difference))
+            }
             6 => {
                 let ty = self.choose(&[Type::I8, Type::I16, Type::I32]);
                 let narrow = self.resize(small, ty);
