@@ -3,6 +3,8 @@
 // The macros' output names this crate, also where this crate uses them.
 extern crate self as syclone;
 
+pub mod algorithms;
+pub mod random;
 pub mod testing;
 
 #[doc(hidden)]

@@ -1,0 +1,77 @@
+//! Keeps the elements that pass a test.
+
+use super::runs::Runs;
+use super::{inclusive_scan, require_same_shape};
+use crate::Error;
+use crate::ops::Sum;
+use crate::prelude::*;
+
+const GPU_RUN: usize = 16;
+
+/// Copies the elements of `input` for which `keep` holds to the start of `output`, in order, and
+/// sets the one element of `count` to their number. The rest of `output` stays as it was.
+///
+/// `keep` is asked twice about an element, and must give the same answer. `input` and `output` must
+/// not overlap.
+///
+/// # Errors
+/// `InvalidArgument` unless `input` and `output` have one length and `count` has one element, and
+/// those of [`Queue::submit`].
+pub fn compact<T: Element>(
+    queue: &Queue,
+    input: &Buffer<T>,
+    output: &Buffer<T>,
+    count: &Buffer<usize>,
+    keep: Kernel<'static, T, bool>,
+) -> Result<Event, Error> {
+    require_same_shape("compact", ("input", input.shape()), ("output", output.shape()))?;
+    require_same_shape("compact", ("count", count.shape()), ("one number", [1]))?;
+    let runs = Runs::new(queue, input.len(), GPU_RUN);
+    if runs.count == 0 {
+        return queue.submit(|cgh| cgh.fill(count.overwrite(cgh), 0));
+    }
+    // How many elements each run keeps, and then where they end in the output.
+    let ends = Buffer::<usize>::zeros(runs.count);
+    queue.submit(|cgh| {
+        let (input, kept) = (input.read(cgh), ends.overwrite(cgh));
+        cgh.parallel_for(
+            runs.range(),
+            kernel!(name = "count_kept", |it| {
+                let run = it.global_linear_id();
+                if run < runs.count {
+                    let mut found = 0;
+                    for at in runs.start(run)..runs.end(run) {
+                        found += keep.call(input[at]) as usize;
+                    }
+                    kept[run] = found;
+                }
+            }),
+        );
+    })?;
+    inclusive_scan(queue, &ends, &ends, Sum)?;
+    queue.submit(|cgh| {
+        let (input, ends) = (input.read(cgh), ends.read(cgh));
+        let (output, count) = (output.write(cgh), count.overwrite(cgh));
+        cgh.parallel_for(
+            runs.range(),
+            kernel!(name = "copy_kept", |it| {
+                let run = it.global_linear_id();
+                if run < runs.count {
+                    let (mut from, end) = (runs.start(run), ends[run]);
+                    let mut to = if run == 0 { 0 } else { ends[run - 1] };
+                    // A later element replaces one that is not kept, which spares a branch that no
+                    // processor could predict.
+                    while to < end {
+                        let element = input[from];
+                        output[to] = element;
+                        to += keep.call(element) as usize;
+                        from += 1;
+                    }
+                    if run + 1 == runs.count {
+                        count[0] = end;
+                    }
+                }
+            }),
+        );
+    })
+}

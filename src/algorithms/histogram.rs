@@ -1,0 +1,65 @@
+//! Counts elements by bin.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use crate::Error;
+use crate::prelude::*;
+
+const GROUP: usize = 256;
+
+/// A group counts at least so many elements for each bin that it has to clear and publish.
+const ELEMENTS_PER_BIN: usize = 64;
+
+/// More bins than this leave room for too few groups on a GPU's multiprocessor.
+const MAX_LOCAL_BINS: usize = 4096;
+
+/// Sets `counts[b]` to the number of elements of `input` for which `bin` gives `b`.
+///
+/// A count wraps if its type is too narrow. A bin past the end of `counts` is a `KernelPanic`.
+///
+/// # Errors
+/// Those of [`Queue::submit`].
+pub fn histogram<T: Element, C: Int + AtomicElement>(
+    queue: &Queue,
+    input: &Buffer<T>,
+    counts: &Buffer<C>,
+    bin: Kernel<'static, T, usize>,
+) -> Result<Event, Error> {
+    queue.submit(|cgh| cgh.fill(counts.overwrite(cgh), C::ZERO))?;
+    let (info, bins) = (queue.device().info(), counts.len());
+    queue.submit(|cgh| {
+        let (input, counts) = (input.read(cgh), counts.atomic(cgh));
+        if bins > MAX_LOCAL_BINS.min(info.local_memory / size_of::<u32>()) {
+            return cgh.parallel_for(
+                input.len(),
+                kernel!(name = "count_globally", |at| {
+                    counts[bin.call(input[at])].fetch_add(C::ONE, Relaxed);
+                }),
+            );
+        }
+        let group = GROUP.min(info.max_group_size);
+        let steps = bins.div_ceil(group).max(1) * ELEMENTS_PER_BIN;
+        let tally = cgh.local_atomic::<u32, 1>(bins);
+        cgh.parallel_for(
+            NdRange::new(input.len().div_ceil(steps * group) * group, group),
+            kernel!(name = "count_locally", |it| {
+                let (me, [group]) = (it.local_linear_id(), it.local_range());
+                for own in (me..bins).step_by(group) {
+                    tally[own].store(0, Relaxed);
+                }
+                it.barrier();
+                let first = it.group_linear_id() * steps * group + me;
+                for step in 0..steps {
+                    let at = first + step * group;
+                    if at < input.len() {
+                        tally[bin.call(input[at])].fetch_add(1, Relaxed);
+                    }
+                }
+                it.barrier();
+                for own in (me..bins).step_by(group) {
+                    counts[own].fetch_add(C::cast(tally[own].load(Relaxed)), Relaxed);
+                }
+            }),
+        );
+    })
+}

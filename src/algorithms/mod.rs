@@ -1,0 +1,78 @@
+//! Parallel algorithms on buffers, for every device.
+//!
+//! Each takes any length, zero too. It submits its kernels and returns the last one's event without
+//! waiting, so calls chain through their buffers like any other commands.
+//!
+//! ```
+//! use syclone::prelude::*;
+//! use syclone::{algorithms, ops::Sum};
+//!
+//! let queue = Queue::new()?;
+//! let (values, sums) = (Buffer::from_vec(vec![3u32, 1, 2]), Buffer::zeros(3));
+//! algorithms::sort(&queue, &values)?;
+//! algorithms::inclusive_scan(&queue, &values, &sums, Sum)?;
+//! assert_eq!(sums.to_vec()?, [1, 3, 6]);
+//! # Ok::<(), syclone::Error>(())
+//! ```
+
+mod compact;
+mod histogram;
+mod runs;
+mod scan;
+mod sort;
+
+use std::fmt::Debug;
+
+pub use self::compact::compact;
+pub use self::histogram::histogram;
+pub use self::scan::{exclusive_scan, inclusive_scan};
+pub use self::sort::{SortKey, sort, sort_pairs};
+use crate::prelude::*;
+use crate::{Error, ErrorKind};
+
+/// Sets each element of `output` to `f` of the same element of `input`, which may be that buffer.
+///
+/// # Errors
+/// `InvalidArgument` unless the shapes agree, and those of [`Queue::submit`].
+pub fn map<T: Element, U: Element, const D: usize>(
+    queue: &Queue,
+    input: &Buffer<T, D>,
+    output: &Buffer<U, D>,
+    f: Kernel<'static, T, U>,
+) -> Result<Event, Error> {
+    require_same_shape("map", ("input", input.shape()), ("output", output.shape()))?;
+    queue.submit(|cgh| {
+        let (input, output) = (input.read(cgh), output.overwrite(cgh));
+        cgh.parallel_for(input.shape(), kernel!(|at| output[at] = f.call(input[at])));
+    })
+}
+
+/// Combines all of `input` into the one element of `result`: the identity, if there is nothing.
+///
+/// # Errors
+/// `InvalidArgument` unless `result` has one element, and those of [`Queue::submit`].
+pub fn reduce<T: Element, const D: usize>(
+    queue: &Queue,
+    input: &Buffer<T, D>,
+    result: &Buffer<T>,
+    op: impl ReduceOp<T>,
+) -> Result<Event, Error> {
+    queue.submit(|cgh| {
+        let (input, result) = (input.read(cgh), result.reduce(cgh, op));
+        cgh.parallel_for(input.shape(), kernel!(|at| result.combine(input[at])));
+    })
+}
+
+fn require_same_shape<S: Debug + PartialEq>(
+    algorithm: &str,
+    (first, first_shape): (&str, S),
+    (second, second_shape): (&str, S),
+) -> Result<(), Error> {
+    if first_shape == second_shape {
+        return Ok(());
+    }
+    let message = format!(
+        "{algorithm}: `{first}` has the shape {first_shape:?}, but `{second}` has {second_shape:?}"
+    );
+    Err(Error::new(ErrorKind::InvalidArgument, message))
+}

@@ -1,0 +1,186 @@
+//! A stable radix sort, least significant digit first.
+//!
+//! Each pass counts the digits of every run. A scan of those counts, by digit and then by run,
+//! tells each run where its keys of each digit go.
+
+use super::runs::{Runs, is_cpu};
+use super::{exclusive_scan, require_same_shape};
+use crate::Error;
+use crate::ops::Sum;
+use crate::prelude::*;
+
+const GPU_RUN: usize = 64;
+
+/// A number that [`sort`] can order. Floats are in the order of `total_cmp`.
+pub trait SortKey: Scalar + sealed::Ranked {}
+
+mod sealed {
+    use crate::prelude::*;
+
+    #[device]
+    pub trait Ranked {
+        /// The bits from `shift` up of a number that is ordered as the keys are.
+        fn rank(self, shift: u32) -> usize;
+    }
+}
+
+macro_rules! keys {
+    ($($key:ty: |$value:ident| $bits:expr;)*) => {$(
+        impl SortKey for $key {}
+
+        #[device]
+        impl sealed::Ranked for $key {
+            fn rank(self, shift: u32) -> usize {
+                let $value = self;
+                ($bits >> shift) as usize
+            }
+        }
+    )*};
+}
+
+// Flipping the sign bit puts negative numbers first. Negative floats also have to be reversed.
+keys! {
+    u8: |key| key;
+    u16: |key| key;
+    u32: |key| key;
+    u64: |key| key;
+    usize: |key| key;
+    i8: |key| (key ^ i8::MIN) as u8;
+    i16: |key| (key ^ i16::MIN) as u16;
+    i32: |key| (key ^ i32::MIN) as u32;
+    i64: |key| (key ^ i64::MIN) as u64;
+    isize: |key| (key ^ isize::MIN) as usize;
+    f32: |key| key.to_bits() ^ (key.to_bits() as i32 >> 31 | i32::MIN) as u32;
+    f64: |key| key.to_bits() ^ (key.to_bits() as i64 >> 63 | i64::MIN) as u64;
+}
+
+/// Sorts `keys` in ascending order. It takes a second buffer of their size while it runs.
+///
+/// # Errors
+/// Those of [`Queue::submit`].
+pub fn sort<K: SortKey>(queue: &Queue, keys: &Buffer<K>) -> Result<Event, Error> {
+    radix_sort::<K, u8, false>(queue, keys, &Buffer::zeros(0))
+}
+
+/// Sorts `keys` as [`sort`] does, and moves each value with its key. Values of equal keys keep
+/// their order.
+///
+/// # Errors
+/// `InvalidArgument` unless the lengths agree, and those of [`Queue::submit`].
+pub fn sort_pairs<K: SortKey, V: Element>(
+    queue: &Queue,
+    keys: &Buffer<K>,
+    values: &Buffer<V>,
+) -> Result<Event, Error> {
+    require_same_shape("sort_pairs", ("keys", keys.shape()), ("values", values.shape()))?;
+    radix_sort::<K, V, true>(queue, keys, values)
+}
+
+struct Columns<K, V> {
+    keys: Buffer<K>,
+    values: Buffer<V>,
+}
+
+fn radix_sort<K: SortKey, V: Element, const PAIRS: bool>(
+    queue: &Queue,
+    keys: &Buffer<K>,
+    values: &Buffer<V>,
+) -> Result<Event, Error> {
+    let key_bits = 8 * size_of::<K>() as u32;
+    // Every item has a counter for each digit, so a GPU's many items need few digits. An even
+    // number of passes ends in the user's buffers.
+    let bits = if is_cpu(queue.device().info()) && key_bits > 8 { 8 } else { 4 };
+    let runs = Runs::new(queue, keys.len(), GPU_RUN);
+    let places = Buffer::zeros(runs.count << bits);
+    let own = Columns { keys: keys.clone(), values: values.clone() };
+    let spare = Columns { keys: Buffer::zeros(keys.len()), values: Buffer::zeros(values.len()) };
+    let two_passes = |shift| {
+        let pass = Pass { runs, digits: 1 << bits, shift };
+        pass.submit::<K, V, PAIRS>(queue, &own, &spare, &places)?;
+        Pass { shift: shift + bits, ..pass }.submit::<K, V, PAIRS>(queue, &spare, &own, &places)
+    };
+    let mut later_shifts = (0..key_bits).step_by(2 * bits as usize).skip(1);
+    later_shifts.try_fold(two_passes(0)?, |_, shift| two_passes(shift))
+}
+
+#[derive(Clone, Copy, DeviceType)]
+struct Pass {
+    runs: Runs,
+    /// A power of two.
+    digits: usize,
+    shift: u32,
+}
+
+#[device]
+impl Pass {
+    fn digit<K: SortKey>(self, key: K) -> usize {
+        key.rank(self.shift) & (self.digits - 1)
+    }
+}
+
+/// Where an item's own counter for a digit is. Neighbours get neighbouring banks.
+#[device]
+fn counter(it: NdItem<1>, digit: usize) -> usize {
+    digit * it.local_range()[0] + it.local_linear_id()
+}
+
+impl Pass {
+    fn submit<K: SortKey, V: Element, const PAIRS: bool>(
+        self,
+        queue: &Queue,
+        from: &Columns<K, V>,
+        to: &Columns<K, V>,
+        places: &Buffer<usize>,
+    ) -> Result<Event, Error> {
+        let (pass, Self { runs, digits, .. }) = (self, self);
+        queue.submit(|cgh| {
+            let (keys, counts) = (from.keys.read(cgh), places.overwrite(cgh));
+            let tally = cgh.local::<usize, 1>(digits * runs.group);
+            cgh.parallel_for(
+                runs.range(),
+                kernel!(name = "count_digits", |it| {
+                    let run = it.global_linear_id();
+                    if run < runs.count {
+                        for digit in 0..digits {
+                            tally[counter(it, digit)] = 0;
+                        }
+                        for at in runs.start(run)..runs.end(run) {
+                            tally[counter(it, pass.digit(keys[at]))] += 1;
+                        }
+                        for digit in 0..digits {
+                            counts[digit * runs.count + run] = tally[counter(it, digit)];
+                        }
+                    }
+                }),
+            );
+        })?;
+        exclusive_scan(queue, places, places, Sum)?;
+        queue.submit(|cgh| {
+            let (keys, values, places) =
+                (from.keys.read(cgh), from.values.read(cgh), places.read(cgh));
+            let (new_keys, new_values) = (to.keys.overwrite(cgh), to.values.overwrite(cgh));
+            let next = cgh.local::<usize, 1>(digits * runs.group);
+            cgh.parallel_for(
+                runs.range(),
+                kernel!(name = "move_by_digit", |it| {
+                    let run = it.global_linear_id();
+                    if run < runs.count {
+                        for digit in 0..digits {
+                            next[counter(it, digit)] = places[digit * runs.count + run];
+                        }
+                        for at in runs.start(run)..runs.end(run) {
+                            let key = keys[at];
+                            let own = counter(it, pass.digit(key));
+                            let place = next[own];
+                            next[own] = place + 1;
+                            new_keys[place] = key;
+                            if PAIRS {
+                                new_values[place] = values[at];
+                            }
+                        }
+                    }
+                }),
+            );
+        })
+    }
+}

@@ -1,0 +1,76 @@
+//! The radix sort, against std's stable sort.
+
+use std::cmp::Ordering;
+
+use syclone::ErrorKind;
+use syclone::algorithms::{SortKey, sort, sort_pairs};
+use syclone::prelude::*;
+
+use crate::support::{Outcome, on_each_device};
+use crate::{LENGTHS, words};
+
+fn check<K: SortKey>(queue: &Queue, mut keys: Vec<K>, order: fn(&K, &K) -> Ordering) -> Outcome {
+    let buffer = Buffer::from_vec(keys.clone());
+    sort(queue, &buffer)?;
+    keys.sort_by(order);
+    let agree = buffer.to_vec()?.iter().zip(&keys).all(|(a, b)| order(a, b).is_eq());
+    assert!(agree, "{} keys of {}", keys.len(), std::any::type_name::<K>());
+    Ok(())
+}
+
+#[test]
+fn any_number_of_keys_is_sorted() {
+    on_each_device(|queue| {
+        let keys = |length| words(length).map(|word| word as u32).collect();
+        LENGTHS.into_iter().try_for_each(|length| check::<u32>(queue, keys(length), Ord::cmp))
+    });
+}
+
+#[test]
+fn narrow_wide_and_signed_keys_are_sorted() {
+    on_each_device(|queue| {
+        check(queue, words(900).map(|word| word as i8).collect(), Ord::cmp)?;
+        check(queue, words(900).map(|word| word as u16).collect(), Ord::cmp)?;
+        let extremes = [i64::MAX, 0, -1, i64::MIN];
+        check(queue, words(900).map(|word| word as i64).chain(extremes).collect(), Ord::cmp)
+    });
+}
+
+#[test]
+fn floats_are_in_total_order_and_keep_their_bits() {
+    on_each_device(|queue| {
+        let special = [f32::NAN, f32::INFINITY, 0.0, 1e-40].into_iter().flat_map(|it| [it, -it]);
+        let singles = words(900).map(|word| f32::from_bits(word as u32)).chain(special.clone());
+        check(queue, singles.collect(), f32::total_cmp)?;
+        if !queue.device().info().f64 {
+            return Ok(());
+        }
+        let doubles = words(900).map(f64::from_bits).chain(special.map(f64::from));
+        check(queue, doubles.collect(), f64::total_cmp)
+    });
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, DeviceType)]
+struct Record {
+    odd: bool,
+    place: u64,
+}
+
+#[test]
+fn values_follow_their_keys_and_equal_keys_keep_their_order() {
+    on_each_device(|queue| {
+        let record = |place| Record { odd: place % 2 == 1, place };
+        let keys = words(20_011).map(|word| (word % 50) as i16 * 300 - 7000);
+        let mut pairs = Vec::from_iter(keys.zip((0..).map(record)));
+        let keys = Buffer::from_iter(pairs.iter().map(|pair| pair.0));
+        let values = Buffer::from_iter(pairs.iter().map(|pair| pair.1));
+        // The first pair is outside the views, and must stay.
+        sort_pairs(queue, &keys.slice(1..)?, &values.slice(1..)?)?;
+        pairs[1..].sort_by_key(|pair| pair.0);
+        assert!(keys.to_vec()?.into_iter().zip(values.to_vec()?).eq(pairs));
+
+        let refused = sort_pairs(queue, &keys, &values.slice(1..)?).unwrap_err();
+        assert_eq!(refused.kind(), ErrorKind::InvalidArgument);
+        Ok(())
+    });
+}
