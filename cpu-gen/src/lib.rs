@@ -4,7 +4,7 @@
 //!
 //! 1. A [`Profile`] of the kernel picks the [`Variant`]s that suit a launch.
 //! 2. `vectorise` turns the code of one item into loops over blocks, in the form of `vector`.
-//! 3. `x86` lowers that form to AVX2, and `portable` to whatever Cranelift supports.
+//! 3. `x86` lowers that form to AVX2 or AVX-512, and `portable` to whatever Cranelift supports.
 //!
 //! The result is position-independent [`Code`] that follows the [`abi`].
 #![forbid(unsafe_code)]
@@ -37,6 +37,9 @@ pub enum Target {
     /// x86-64 with AVX2, FMA, BMI1, BMI2, LZCNT and POPCNT.
     #[cfg(target_arch = "x86_64")]
     Avx2,
+    /// x86-64 with AVX-512 too, from Ice Lake and Zen 4 on. Earlier processors slow down for it.
+    #[cfg(target_arch = "x86_64")]
+    Avx512,
     /// Vectors of 128 bits through Cranelift: on AArch64, and on x86-64 with the `portable` feature.
     #[cfg(any(target_arch = "aarch64", all(target_arch = "x86_64", feature = "portable")))]
     Portable,
@@ -52,7 +55,9 @@ impl Target {
             ))]
             portable::is_supported().then_some(Self::Portable),
             #[cfg(target_arch = "x86_64")]
-            x86::is_supported().then_some(Self::Avx2),
+            x86::has_avx512().then_some(Self::Avx512),
+            #[cfg(target_arch = "x86_64")]
+            x86::has_avx2().then_some(Self::Avx2),
         ];
         targets.into_iter().flatten()
     }
@@ -62,6 +67,8 @@ impl Target {
         match self {
             #[cfg(target_arch = "x86_64")]
             Self::Avx2 => "AVX2",
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx512 => "AVX-512",
             #[cfg(any(target_arch = "aarch64", all(target_arch = "x86_64", feature = "portable")))]
             Self::Portable => "Cranelift",
         }
@@ -72,8 +79,25 @@ impl Target {
         match self {
             #[cfg(target_arch = "x86_64")]
             Self::Avx2 => 8,
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx512 => 16,
             #[cfg(any(target_arch = "aarch64", all(target_arch = "x86_64", feature = "portable")))]
             Self::Portable => 4,
+        }
+    }
+
+    /// Whether it has mask registers, which make masked access as cheap as any, and the whole of
+    /// 64-bit arithmetic.
+    const fn has_mask_registers(self) -> bool {
+        self.register_lanes() == 16
+    }
+
+    /// The target that suits blocks of so many lanes.
+    const fn for_lanes(self, lanes: u32) -> Self {
+        match self {
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx512 if lanes < 16 => Self::Avx2,
+            _ => self,
         }
     }
 
@@ -81,7 +105,7 @@ impl Target {
     const fn has_masked_access(self) -> bool {
         match self {
             #[cfg(target_arch = "x86_64")]
-            Self::Avx2 => true,
+            Self::Avx2 | Self::Avx512 => true,
             #[cfg(any(target_arch = "aarch64", all(target_arch = "x86_64", feature = "portable")))]
             Self::Portable => false,
         }
@@ -91,7 +115,7 @@ impl Target {
 /// What one compilation of a kernel may assume about its launches.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Variant {
-    /// Items in a block: one, or those of one, two or four registers.
+    /// Items in a block: one, or those of one, two or four registers, up to 32.
     pub lanes: u32,
     /// The axis along which the items of a block lie.
     pub axis: Axis,
@@ -134,10 +158,11 @@ pub enum Error {
 
 /// Compiles a verified kernel whose barriers all sit in group-uniform control flow.
 pub fn compile(kernel: &Kernel, variant: Variant, target: Target) -> Result<Code, Error> {
+    let target = target.for_lanes(variant.lanes);
     let function = vectorise::vectorise(kernel, variant, target)?;
     match target {
         #[cfg(target_arch = "x86_64")]
-        Target::Avx2 => x86::compile(&function),
+        Target::Avx2 | Target::Avx512 => x86::compile(&function, target == Target::Avx512),
         #[cfg(any(target_arch = "aarch64", all(target_arch = "x86_64", feature = "portable")))]
         Target::Portable => portable::compile(&function),
     }

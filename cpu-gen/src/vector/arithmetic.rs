@@ -91,8 +91,9 @@ impl Builder {
             return simpler;
         }
         let kind = self.kind(a);
+        let lacking = kind.vector && kind.is_wide() && !self.rich;
         match op {
-            SMin | UMin | SMax | UMax if !kind.vector || kind.is_wide() => {
+            SMin | UMin | SMax | UMax if !kind.vector || lacking => {
                 let less =
                     if matches!(op, SMin | SMax) { Comparison::SLt } else { Comparison::ULt };
                 let less = self.compare(less, a, b);
@@ -107,10 +108,10 @@ impl Builder {
                 let is_nan = self.compare(Comparison::FNe, b, b);
                 self.select(is_nan, a, picked)
             }
-            Mul if kind.vector && kind.is_wide() => self.multiply_wide(a, b),
+            Mul if lacking => self.multiply_wide(a, b),
             UMulHigh if kind.vector && kind.is_wide() => self.multiply_high_wide(a, b),
             UMulHigh if kind.vector => self.multiply_high(a, b),
-            SShr if kind.vector && kind.is_wide() => {
+            SShr if lacking => {
                 let negative = self.compare_with(Comparison::SLt, a, 0);
                 let positive = self.binary(Xor, a, negative);
                 let shifted = self.binary(UShr, positive, b);
@@ -197,6 +198,7 @@ impl Builder {
         }
         let sign = self.sign_bit(a);
         let opposite = match comparison {
+            _ if self.rich => return self.pure(Op::Compare(comparison, a, b), result),
             Ne if kind.vector => self.compare(Eq, a, b),
             SLe if kind.vector => self.compare(SLt, b, a),
             ULe if kind.vector => self.compare(ULt, b, a),
@@ -226,10 +228,7 @@ impl Builder {
                 let picked = self.select(condition, a, b);
                 self.bitcast(picked, kind)
             }
-            None if kind.vector && self.bits(b) == Some(0) => {
-                let mask = self.bitcast(condition, kind);
-                self.binary(And, mask, a)
-            }
+
             None => match self.op(condition) {
                 Op::Binary(Xor, opposite, all) if kind.vector && self.bits(all).is_some() => {
                     self.select(opposite, b, a)

@@ -5,6 +5,7 @@ use syclone_ir::{BinaryOp, LocationId};
 
 use super::fold::Known;
 use super::{Block, BlockId, Exit, Function, Kind, Node, Op, Val};
+use crate::Target;
 
 const ENTRY: BlockId = BlockId(0);
 
@@ -22,6 +23,8 @@ struct Position {
 /// A function under construction. A block that has no exit yet can be resumed.
 pub struct Builder {
     pub(super) function: Function,
+    /// Whether the target has the operations that come with mask registers.
+    pub(super) rich: bool,
     pub(super) known: Vec<Known>,
     homes: Vec<BlockId>,
     positions: Vec<Position>,
@@ -34,8 +37,9 @@ pub struct Builder {
 }
 
 impl Builder {
-    pub fn new() -> Self {
+    pub fn new(target: Target) -> Self {
         let mut builder = Self {
+            rich: target.has_mask_registers(),
             function: Function::default(),
             known: Vec::new(),
             homes: Vec::new(),

@@ -133,6 +133,9 @@ impl Builder {
     /// but for the last addition.
     fn long_to_double(&mut self, signed: bool, a: Val) -> Val {
         let kind = self.kind(a).float();
+        if self.rich && (signed || self.is_positive(a)) {
+            return self.pure(Op::Convert(SignedToFloat, a), kind);
+        }
         let (low_unit, high_unit) = (power_of_two(52), power_of_two(84));
         let (flip, bias) = if signed { (1 << 31, power_of_two(63)) } else { (0, 0.0) };
         let (low, high) = (self.with(And, a, u32::MAX.into()), self.with(UShr, a, 32));
@@ -216,7 +219,7 @@ impl Builder {
     fn truncate(&mut self, a: Val) -> Val {
         const POINT: u64 = 1023 + 52;
         let kind = self.kind(a).int();
-        if !(kind.vector && kind.is_wide()) {
+        if self.rich || !(kind.vector && kind.is_wide()) {
             return self.pure(Op::Convert(FloatToSigned, a), kind);
         }
         let bits = self.bitcast(a, kind);

@@ -55,7 +55,9 @@ impl Builder {
                 (Some(self.known(a).max), self.known(a).low_zeros)
             }
             Op::Widen(Conversion::ZeroExtend, a, _) => (Some(self.known(a).max), 0),
-            Op::Ramp { first, step } => (step.checked_mul(7).and_then(|n| n.checked_add(first)), 0),
+            Op::Ramp { first, step } => {
+                (step.checked_mul(15).and_then(|n| n.checked_add(first)), 0)
+            }
             Op::Load(_, ty) => (Some(ty.mask()), 0),
             Op::Binary(op, a, b) => {
                 let amount = self.bits(b).filter(|&n| n < kind.ty.bits().into()).map(|n| n as u32);
@@ -112,6 +114,7 @@ impl Builder {
             (And, Some(m), _) => self.like(a, m & n),
             (Or, Some(m), _) => self.like(a, m | n),
             (Xor, Some(m), _) => self.like(a, m ^ n),
+            (Shl | UShr, Some(0), _) => a,
             (Shl, Some(m), _) if in_range => self.like(a, m << n),
             (UShr, Some(m), _) if in_range => self.like(a, m >> n),
             (And, ..) if n & n.wrapping_add(1) == 0 && self.known(a).max <= n => a,
@@ -136,6 +139,7 @@ impl Builder {
             (Comparison::Eq, Some(m)) => Some(m == n),
             (Comparison::Ne, Some(m)) => Some(m != n),
             (Comparison::ULt, Some(m)) => Some(m < n),
+            (Comparison::ULt, None) if n == 0 => Some(false),
             (Comparison::ULt, None) => (self.known(a).max < n).then_some(true),
             _ => None,
         }

@@ -164,17 +164,17 @@ pub enum Op {
     Unary(UnaryOp, Val),
     /// `And`, `Or` and `Xor` also take floats. `FMin` and `FMax` yield the second operand unless
     /// the first is less or greater. Scalars have no integer minimum or maximum. Vectors have no
-    /// `UMulHigh` or division and, at 64 bits, no `Mul`, `SShr`, minimum or maximum.
+    /// `UMulHigh` or division. At 64 bits, `Mul`, `SShr`, minima and maxima need mask registers.
     Binary(BinaryOp, Val, Val),
     /// The whole products of the low halves of 64-bit lanes.
     MulHalves(Val, Val),
-    /// Vectors of integers have only `Eq` and `SLt`.
+    /// Without mask registers, vectors of integers have only `Eq` and `SLt`.
     Compare(Comparison, Val, Val),
     /// Scalars are integers, and any non-zero condition is true.
     Select(Val, Val, Val),
     MulAdd(Val, Val, Val),
     /// Never `UnsignedToFloat` or `FloatToUnsigned`. `FloatToSigned` is unspecified out of range.
-    /// Vectors have only `Bitcast`, and the conversions between `I32` and `F32`.
+    /// Vectors keep their width, and have only `Bitcast` at 64 bits without mask registers.
     Convert(Conversion, Val),
     /// Converts half of a vector of 32-bit lanes to 64-bit ones, but never floats to integers.
     Widen(Conversion, Val, Half),
@@ -186,15 +186,18 @@ pub enum Op {
     FirstLane(Val),
     /// One bit for each lane of a vector of truth values.
     SignBits(Val),
+    /// The reverse, from the low bits of an `I32`. Only with mask registers.
+    Lanes(Val),
     /// Reads consecutive elements of a type, and extends narrow ones with zeros.
     Load(Place, Type),
-    /// Reads the lanes that a mask selects. Only with masked access, like the other three below.
-    MaskedLoad(Place, Val),
+    /// Reads the lanes that a mask selects. Only with masked access, like the other three below,
+    /// and for narrow types only with mask registers.
+    MaskedLoad(Place, Val, Type),
     /// Reads the lanes that a mask selects. The index is a vector of signed `I32`, of which 64-bit
     /// lanes use one half.
     Gather(Place, Half, Val),
     /// Writes the lanes of the first operand that the second selects.
-    MaskedStore(Place, Val, Val),
+    MaskedStore(Place, Val, Val, Type),
     /// Writes a vector past the cache, at a multiple of 16.
     StreamingStore(Place, Val),
     /// Writes consecutive elements of a type.
@@ -226,17 +229,17 @@ impl Op {
             Constant(_) | Ramp { .. } | LaneBits { .. } | Scratch => return,
             Arguments | Argument(_) | Phi | Fence => return,
             Unary(_, a) | Convert(_, a) | Widen(_, a, _) => (None, &[a]),
-            Splat(a) | FirstLane(a) | SignBits(a) => (None, &[a]),
+            Splat(a) | FirstLane(a) | SignBits(a) | Lanes(a) => (None, &[a]),
             Binary(_, a, b) | MulHalves(a, b) | Compare(_, a, b) | Narrow(_, a, b) => {
                 (None, &[a, b])
             }
             Select(a, b, c) | MulAdd(a, b, c) => (None, &[a, b, c]),
             Load(at, _) | Atomic(self::Atomic::Load, at) => (Some(at), &[]),
-            MaskedLoad(at, a) | Gather(at, _, a) | StreamingStore(at, a) | Store(at, a, _) => {
+            MaskedLoad(at, a, _) | Gather(at, _, a) | StreamingStore(at, a) | Store(at, a, _) => {
                 (Some(at), &[a])
             }
             Atomic(self::Atomic::Swap(a) | self::Atomic::Add(a), at) => (Some(at), &[a]),
-            MaskedStore(at, a, b) | Atomic(self::Atomic::CompareExchange(a, b), at) => {
+            MaskedStore(at, a, b, _) | Atomic(self::Atomic::CompareExchange(a, b), at) => {
                 (Some(at), &[a, b])
             }
         };
@@ -258,8 +261,8 @@ pub struct Node {
 
 impl Node {
     /// The lanes of a constant node as they lie in memory, enough for any register.
-    pub fn constant_bytes(&self) -> [u8; 32] {
-        let (mut all, size) = ([0; 32], self.kind.ty.bytes() as usize);
+    pub fn constant_bytes(&self) -> [u8; 64] {
+        let (mut all, size) = ([0; 64], self.kind.ty.bytes() as usize);
         for (lane, bytes) in (0u64..).zip(all.chunks_mut(size)) {
             let bits = match self.op {
                 Op::Constant(bits) => bits,

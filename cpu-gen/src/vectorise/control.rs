@@ -81,6 +81,11 @@ impl Vectoriser<'_> {
         self.cells[cell].form = Form::Uniform(bits);
     }
 
+    pub(super) fn fill_mask(&mut self) {
+        let all = self.b.constant(Kind::I32, self.all_bits());
+        self.set_mask(all);
+    }
+
     /// Whether every lane is certain to be active.
     pub(super) fn is_full(&self) -> bool {
         self.b.bits(self.mask()) == Some(self.all_bits())
@@ -179,6 +184,9 @@ impl Vectoriser<'_> {
         let Form::Uniform(truth) = condition else {
             return self.diverge(condition, &vars, then, otherwise);
         };
+        if let Some(truth) = self.b.bits(truth) {
+            return self.block(if truth == 0 { otherwise } else { then });
+        }
         let mut end = self.meeting(&vars, &[&first.escapes[..], &second.escapes].concat());
         let changed = self.meeting(&first.assigned, &first.escapes).cells;
         let before = self.forms(&changed);
@@ -196,6 +204,12 @@ impl Vectoriser<'_> {
         let (first, second) = (self.facts.block(then), self.facts.block(otherwise));
         let entry_mask = self.mask();
         let (taken, passed) = self.divide_mask(condition);
+        if let Some(arm) = [(passed, then), (taken, otherwise)]
+            .iter()
+            .find(|(idle, _)| self.b.bits(*idle) == Some(0))
+        {
+            return self.block(arm.1);
+        }
         let changed: Vec<_> = first.assigned.iter().map(|var| var.index()).collect();
         let before = self.forms(&changed);
         if ends_in_break(then) {

@@ -4,7 +4,7 @@ use std::ptr;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use syclone_ir::{
-    Block, Comparison, Conversion, Handle, Instruction, Kernel, Label, Op, Type, Value, Var,
+    Block, Comparison, Conversion, Handle, Instruction, Kernel, Label, Op, Space, Type, Value, Var,
 };
 
 /// Facts about a block and everything in it.
@@ -16,6 +16,8 @@ pub struct BlockFacts {
     pub escapes: Vec<Label>,
     /// For a region, the variables that it names.
     pub named: Vec<Var>,
+    /// For a region, whether it uses kept values or private memory, whose layout fixes its lanes.
+    pub keeps: bool,
     /// The position of its end.
     pub end: usize,
 }
@@ -38,8 +40,22 @@ pub struct ValueFacts {
     pub used: bool,
     /// Whether it is defined in a region and used outside that one.
     pub crosses: bool,
-    region: Option<Label>,
+    /// The region that defines it.
+    pub region: Option<Label>,
+    /// The operations that it takes to compute it from ids and what the group shares, if they are
+    /// few. Other regions then do so, which is cheaper than keeping it and tells them more.
+    pub recipe: Option<u32>,
 }
+
+impl ValueFacts {
+    /// Whether a use in `region` computes it afresh.
+    pub fn is_computed_in(&self, region: Option<Label>) -> bool {
+        self.lazy || self.recipe.is_some() && self.region.is_some() && self.region != region
+    }
+}
+
+/// The most operations in a recipe.
+const SHORT_RECIPE: u32 = 10;
 
 pub struct Facts {
     blocks: FxHashMap<*const Block, BlockFacts>,
@@ -64,6 +80,7 @@ impl Facts {
             position: 0,
             region: None,
             named: Vec::new(),
+            keeps: false,
             loops: Vec::new(),
             definite: vec![None; kernel.vars.len()],
             undo: Vec::new(),
@@ -96,6 +113,7 @@ struct Walk<'a> {
     position: usize,
     region: Option<Label>,
     named: Vec<Var>,
+    keeps: bool,
     /// For each open loop, the variables whose contents come from outside it or an earlier round.
     loops: Vec<Vec<Var>>,
     definite: Vec<Option<Write>>,
@@ -149,13 +167,20 @@ impl Walk<'_> {
         if let (Instruction::Let(value, _) | Instruction::Store(_, value), Some(address)) =
             (instruction, instruction.address())
         {
+            self.keeps |=
+                matches!(self.kernel.memories[address.memory].space, Space::Private { .. });
             let widest = &mut self.facts.widest[address.memory.index()];
             *widest = self.kernel.values[*value].bytes().max(*widest);
         }
         match instruction {
             &Instruction::Let(value, op) => {
-                let facts =
-                    ValueFacts { op: Some(op), lazy, region: self.region, ..Default::default() };
+                let facts = ValueFacts {
+                    op: Some(op),
+                    lazy,
+                    region: self.region,
+                    recipe: self.recipe(value, op),
+                    ..Default::default()
+                };
                 self.facts.values[value.index()] = facts;
                 if let Op::Get(var) = op {
                     self.read(var);
@@ -178,14 +203,19 @@ impl Walk<'_> {
             Instruction::Scope { label, body } if self.regions.contains(label) => {
                 self.region = Some(*label);
                 self.named.clear();
+                self.keeps = false;
                 self.block(body);
                 self.region = None;
                 deduplicate(&mut self.named);
                 let facts = self.facts.blocks.entry(ptr::from_ref(body)).or_default();
                 facts.named.clone_from(&self.named);
+                facts.keeps = self.keeps;
             }
             Instruction::Scope { body, .. } => _ = self.conditional(body),
             Instruction::Loop { body, .. } | Instruction::For { body, .. } => {
+                if let Instruction::For { index, .. } = instruction {
+                    self.facts.values[index.index()].region = self.region;
+                }
                 self.loops.push(Vec::new());
                 self.conditional(body);
                 self.position += 1;
@@ -209,12 +239,29 @@ impl Walk<'_> {
         }
     }
 
+    fn recipe(&self, value: Value, op: Op) -> Option<u32> {
+        let pure = op.is_speculatable() && !matches!(op, Op::Get(_));
+        let mut total = (pure && !self.kernel.values[value].is_float()).then_some(1);
+        op.operands(|operand| {
+            let facts = self.facts.values[operand.index()];
+            total = total
+                .zip(if facts.region.is_none() && !facts.lazy { Some(0) } else { facts.recipe })
+                .map(|(a, b)| a + b);
+        });
+        total.filter(|&total| total <= SHORT_RECIPE)
+    }
+
     fn use_value(&mut self, value: Value) {
         let facts = &mut self.facts.values[value.index()];
         facts.used = true;
         match facts.op {
-            Some(op) if facts.lazy => op.operands(|operand| self.use_value(operand)),
-            _ => facts.crosses |= facts.region.is_some() && facts.region != self.region,
+            Some(op) if facts.is_computed_in(self.region) => {
+                op.operands(|operand| self.use_value(operand))
+            }
+            _ if facts.region.is_some() && facts.region != self.region => {
+                (facts.crosses, self.keeps) = (true, true);
+            }
+            _ => {}
         }
     }
 

@@ -166,7 +166,7 @@ impl Vectoriser<'_> {
         let kind = Kind::vector(ty).int();
         match form {
             Form::Mask { regs, .. } => self.b.change_width(Conversion::SignExtend, regs, kind),
-            Form::Uniform(truth) => {
+            Form::Uniform(truth) if !self.target.has_mask_registers() => {
                 let truth = self.b.resize(Conversion::ZeroExtend, truth, kind.ty);
                 let all = self.b.negate(truth);
                 self.regs(Form::Uniform(all))
@@ -175,6 +175,13 @@ impl Vectoriser<'_> {
                 let bits = self.bits(form);
                 if self.b.bits(bits) == Some(self.all_bits()) {
                     return self.first_lanes(ty).map(|_| self.b.constant(kind, u64::MAX)).collect();
+                }
+                if self.target.has_mask_registers() {
+                    let masks = self.first_lanes(ty).map(|first| {
+                        let own = self.b.with(BinaryOp::UShr, bits, first.into());
+                        self.b.pure(Op::Lanes(own), kind)
+                    });
+                    return masks.collect();
                 }
                 let bits = self.b.resize(Conversion::ZeroExtend, bits, kind.ty);
                 let bits = self.b.splat(bits);
@@ -218,7 +225,14 @@ impl Vectoriser<'_> {
             Shape::Affine(step) => Form::Affine { base: scalar, step },
             Shape::Vector { regular } => Form::Vector { regs: regs(), regular },
             Shape::Bits => Form::Bits(scalar),
-            Shape::Mask => Form::Mask { regs: regs(), bits: Some(scalar) },
+            Shape::Mask => {
+                let regs = regs();
+                if self.target.has_mask_registers() {
+                    Form::Bits(scalar)
+                } else {
+                    Form::Mask { regs, bits: Some(scalar) }
+                }
+            }
         }
     }
 

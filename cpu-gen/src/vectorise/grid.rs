@@ -2,13 +2,19 @@
 
 use std::mem::offset_of;
 
-use syclone_ir::{Axis, BinaryOp, Block, Builtin, Comparison, Handle, Label, Type, Value, Var};
+use syclone_ir::{
+    Axis, BinaryOp, Block, Builtin, Comparison, Conversion, Handle, Instruction, Label, Op as IrOp,
+    Type, Value, Var,
+};
 
 use super::Vectoriser;
 use super::form::{Form, Shape};
-use crate::HUGE;
 use crate::abi::Header;
 use crate::vector::{Kind, Op, Place, Val};
+use crate::{HUGE, Variant};
+
+/// Up to this many items run faster one by one than under a mask.
+const FEW_ITEMS: u64 = 4;
 
 /// The block of items that the code at this point is for.
 #[derive(Clone, Copy)]
@@ -102,9 +108,17 @@ impl Vectoriser<'_> {
         self.set_mask(mask);
     }
 
+    fn group_size(&mut self) -> [Val; 3] {
+        self.variant.group.unwrap_or([1; 3]).map(|extent| self.b.word(extent.into()))
+    }
+
     fn each_block_of_group(&mut self, body: &mut dyn FnMut(&mut Self)) {
-        let (size, counts) = (self.variant.group.unwrap_or([1; 3]), self.variant.blocks_in_group());
-        let (start, end) = ([self.b.word(0); 3], size.map(|extent| self.b.word(extent.into())));
+        let end = self.group_size();
+        self.each_block_below(end, body);
+    }
+
+    fn each_block_below(&mut self, end: [Val; 3], body: &mut dyn FnMut(&mut Self)) {
+        let (start, counts) = ([self.b.word(0); 3], self.variant.blocks_in_group());
         self.each_block(start, end, self.variant.partial, &mut |this| {
             if !this.regions.is_empty() {
                 this.items.block = Axis::ALL.into_iter().rev().fold(start[0], |outer, axis| {
@@ -249,10 +263,68 @@ impl Vectoriser<'_> {
         }
     }
 
+    /// If all that a region does is under a test such as `local_id < limit`: the axis and the limit.
+    fn busy_items(&mut self, body: &Block) -> Option<(Axis, Val)> {
+        let facts = |value: Value| self.facts.values[value.index()];
+        let mut rest = body.iter().map(|statement| &statement.instruction).filter(|instruction| {
+            !matches!(instruction, Instruction::Let(value, op) if op.is_speculatable() && !facts(*value).crosses)
+        });
+        let (Some(Instruction::If { condition, otherwise, .. }), None) = (rest.next(), rest.next())
+        else {
+            return None;
+        };
+        let Some(IrOp::Compare(comparison, mut id, limit)) =
+            facts(*condition).op.filter(|_| otherwise.is_empty())
+        else {
+            return None;
+        };
+        if let Some(IrOp::Convert(Conversion::Truncate, wide)) =
+            facts(id).op.filter(|_| self.ty(id) == Type::I32)
+        {
+            id = wide;
+        }
+        let Some(IrOp::Builtin(Builtin::LocalId, axis)) = facts(id).op else { return None };
+        let is_shared = facts(limit).region.is_none() && !facts(limit).lazy
+            || matches!(facts(limit).op, Some(IrOp::Constant(_) | IrOp::Param(_)));
+        let Some(Form::Uniform(limit)) = is_shared.then(|| self.form(limit)) else { return None };
+        let limit = self.b.resize(Conversion::ZeroExtend, limit, Type::I64);
+        match comparison {
+            Comparison::ULt => Some((axis, limit)),
+            Comparison::Eq if self.b.bits(limit) == Some(0) => Some((axis, self.b.word(1))),
+            _ => None,
+        }
+    }
+
+    /// Narrows the blocks to suit rows of `count` items.
+    fn fit_lanes(&mut self, count: u64) {
+        let fitting = self.variant.lanes.min(1 << count.trailing_zeros());
+        let lanes = if count <= FEW_ITEMS {
+            1
+        } else {
+            fitting.max(self.target.register_lanes()).min(self.variant.lanes)
+        };
+        self.variant =
+            Variant { lanes, partial: !count.is_multiple_of(lanes.into()), ..self.variant };
+        self.fill_mask();
+    }
+
     pub(super) fn region(&mut self, label: Label, body: &Block) {
         let facts = self.facts.block(body);
         let outside: Vec<_> = facts.named.iter().map(|var| self.cells[var.index()]).collect();
-        self.each_block_of_group(&mut |this| {
+        let (usual, mut end) = (self.variant, self.group_size());
+        if let Some((axis, limit)) = self.busy_items(body) {
+            let limit = self.b.binary(BinaryOp::UMin, limit, end[axis as usize]);
+            let limit = self.b.with(BinaryOp::UMax, limit, 1);
+            // A region that keeps nothing can have blocks of its own size.
+            let is_free = !facts.keeps && !facts.named.iter().any(|&var| self.is_kept(var));
+            if let Some(count) = self.b.bits(limit).filter(|_| is_free && axis == usual.axis) {
+                self.fit_lanes(count);
+            }
+            if is_free || !usual.partial {
+                end[axis as usize] = limit;
+            }
+        }
+        self.each_block_below(end, &mut |this| {
             this.items.region = Some(label);
             for var in &facts.named {
                 if let Some(&kept) = this.kept_vars.get(var) {
@@ -266,6 +338,8 @@ impl Vectoriser<'_> {
                 }
             }
         });
+        self.variant = usual;
+        self.fill_mask();
         facts.named.iter().zip(outside).for_each(|(var, cell)| self.cells[var.index()] = cell);
     }
 

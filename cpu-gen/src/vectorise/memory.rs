@@ -154,8 +154,13 @@ impl Vectoriser<'_> {
     /// The first place, if the target can reach the active lanes with masked instructions.
     fn maskable(&mut self, access: Access, ty: Type) -> Option<Place> {
         let (place, step) = self.strided(access)?;
-        (self.target.has_masked_access() && ty.bytes() >= 4 && step == ty.bytes().into())
-            .then_some(place)
+        let fits = ty.bytes() >= 4 || self.target.has_mask_registers();
+        (self.target.has_masked_access() && fits && step == ty.bytes().into()).then_some(place)
+    }
+
+    /// Whether a masked access is cheaper than finding out if it needs its mask.
+    fn masks_freely(&mut self, access: Access, ty: Type) -> bool {
+        self.target.has_mask_registers() && !self.is_full() && self.maskable(access, ty).is_some()
     }
 
     /// Where each register of consecutive lanes lies.
@@ -188,7 +193,9 @@ impl Vectoriser<'_> {
             return Form::Uniform(self.b.access(Op::Load(place, ty), Kind::scalar(ty)));
         }
         let kind = Kind::vector(ty);
-        Form::vector(match self.consecutive(access, ty) {
+        let consecutive =
+            if self.masks_freely(access, ty) { None } else { self.consecutive(access, ty) };
+        Form::vector(match consecutive {
             Some((first, test)) => self.either(
                 test,
                 |this| {
@@ -204,7 +211,7 @@ impl Vectoriser<'_> {
         if let Some(first) = self.maskable(access, ty) {
             let masks = self.masks(Form::Bits(self.mask()), ty);
             let loads =
-                self.places(first, ty).zip(&*masks).map(|(at, &mask)| Op::MaskedLoad(at, mask));
+                self.places(first, ty).zip(&*masks).map(|(at, &mask)| Op::MaskedLoad(at, mask, ty));
             return loads.map(|load| self.b.access(load, Kind::vector(ty))).collect();
         }
         if self.target.has_masked_access() && access.small {
@@ -289,7 +296,12 @@ impl Vectoriser<'_> {
             return self.b.effect(Op::Store(place, val, ty));
         }
         let streaming = self.variant.streaming.checked_shr(address.memory.0).unwrap_or(0) & 1 == 1;
-        let Some((first, test)) = self.consecutive(access, ty) else {
+        let consecutive = if !streaming && self.masks_freely(access, ty) {
+            None
+        } else {
+            self.consecutive(access, ty)
+        };
+        let Some((first, test)) = consecutive else {
             self.store_apart(access, value, ty);
             return;
         };
@@ -315,7 +327,7 @@ impl Vectoriser<'_> {
         if let Some(first) = self.maskable(access, ty) {
             let (regs, masks) = (self.regs(value), self.masks(Form::Bits(self.mask()), ty));
             for (at, (&reg, &mask)) in self.places(first, ty).zip(regs.iter().zip(&*masks)) {
-                self.b.effect(Op::MaskedStore(at, reg, mask));
+                self.b.effect(Op::MaskedStore(at, reg, mask, ty));
             }
         } else {
             self.each_place(access, [value], None, |this, place, [val]| {

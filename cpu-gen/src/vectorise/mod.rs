@@ -20,7 +20,7 @@ use grid::{Items, Kept};
 use rustc_hash::{FxHashMap, FxHashSet};
 use syclone_ir::{Block, Handle, Instruction, Kernel, Label, Space, Type, Var};
 
-use crate::vector::{Builder, Function, Kind, Op};
+use crate::vector::{Builder, Function, Op};
 use crate::{Error, MAX_SCRATCH, Target, Variant};
 
 /// After this many walks, a loop that has been wrong about one variable gives up on all, so that a
@@ -39,7 +39,7 @@ pub fn vectorise(kernel: &Kernel, variant: Variant, target: Target) -> Result<Fu
     let facts = Facts::of(kernel, regions);
     let mut learned = Learned::default();
     loop {
-        let mut b = Builder::new();
+        let mut b = Builder::new(target);
         let zero = b.word(0);
         let mut walk = Vectoriser {
             b,
@@ -152,8 +152,7 @@ impl Vectoriser<'_> {
             self.push_cell(ty, Shape::Uniform);
         }
         self.push_cell(Type::I32, Shape::Uniform);
-        let all = self.b.constant(Kind::I32, self.all_bits());
-        self.set_mask(all);
+        self.fill_mask();
         self.launch();
         self.check_scratch()
     }

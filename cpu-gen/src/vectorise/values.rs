@@ -16,7 +16,7 @@ impl Vectoriser<'_> {
     pub(super) fn form(&mut self, value: Value) -> Form {
         let facts = self.facts.values[value.index()];
         match facts.op {
-            Some(op) if facts.lazy => self.evaluate(value, op),
+            Some(op) if facts.is_computed_in(self.items.region) => self.evaluate(value, op),
             _ => self.defined(value),
         }
     }
@@ -256,6 +256,15 @@ impl Vectoriser<'_> {
     }
 
     pub(super) fn compare(&mut self, comparison: Comparison, ty: Type, a: Form, b: Form) -> Form {
+        if let (Comparison::ULt, Form::Affine { base, step }, Form::Uniform(limit)) =
+            (comparison, a, b)
+            && self
+                .affine_max(base, step)
+                .zip(self.b.bits(limit))
+                .is_some_and(|(max, limit)| max < limit)
+        {
+            return self.uniform(Constant::bool(true));
+        }
         let scalar = match (a, b) {
             (Form::Affine { base, step: 1 }, Form::Uniform(other)) => Some((base, other, false)),
             (Form::Uniform(other), Form::Affine { base, step: 1 }) => Some((base, other, true)),

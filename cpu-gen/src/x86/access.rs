@@ -1,9 +1,9 @@
 //! Selects instructions that touch memory.
 
-use regalloc2::Operand;
+use regalloc2::{Operand, RegClass};
 use syclone_ir::{BinaryOp, Type};
 
-use super::encode::{self as x, Rm};
+use super::encode::{self as x, Encoding, Rm};
 use super::integer::{ADD, with_immediate};
 use super::lower::{Lowering, Reg, general, three, two, write, write_early};
 use super::machine::RAX;
@@ -11,6 +11,11 @@ use crate::vector::{Atomic, Half, Op, Place, Val};
 
 impl Lowering<'_> {
     pub fn load(&mut self, val: Val, from: Rm<Reg>, ty: Type) {
+        let load = self.loading(val, from, ty);
+        self.emit(&[load]);
+    }
+
+    fn loading(&mut self, val: Val, from: Rm<Reg>, ty: Type) -> Encoding<Reg> {
         let kind = self.kind(val);
         let opcode = match (ty, kind.vector) {
             (Type::I8, false) => x::MOVZX_8,
@@ -20,14 +25,18 @@ impl Lowering<'_> {
             (Type::I16, true) => x::VPMOVZXWD,
             _ => x::VMOVUPS.floats(kind),
         };
-        let out = write(self.result(val));
-        self.emit(&[two(opcode, out, from)]);
+        two(opcode, write(self.result(val)), from)
     }
 
     pub fn store(&mut self, place: Place, value: Val, ty: Type) {
+        let store = self.storing(place, value, ty);
+        self.emit(&[store]);
+    }
+
+    fn storing(&mut self, place: Place, value: Val, ty: Type) -> Encoding<Reg> {
         let (kind, to) = (self.kind(value), self.place(place));
         let wide = kind.is_wide();
-        let encoding = match (ty, kind.vector, self.function[value].op) {
+        match (ty, kind.vector, self.function[value].op) {
             (Type::I32 | Type::I64, false, Op::Binary(BinaryOp::Add, old, amount))
                 if self.function.uses[value.0 as usize] == 1
                     && self.foldable(old) == Some(place) =>
@@ -40,6 +49,8 @@ impl Lowering<'_> {
             (Type::I8, false, _) => two(x::MOV_STORE_8, self.reg(value), to),
             (Type::I16, false, _) => two(x::MOV_STORE_16, self.reg(value), to),
             (Type::I32 | Type::I64, false, _) => two(x::MOV_STORE.wide(wide), self.reg(value), to),
+            (Type::I8, true, _) if self.evex => two(x::VPMOVDB, self.reg(value), to),
+            (Type::I16, true, _) if self.evex => two(x::VPMOVDW, self.reg(value), to),
             (Type::I8 | Type::I16, true, _) => {
                 let [low, high] = Half::BOTH.map(|half| self.half(value, half));
                 let words =
@@ -53,27 +64,37 @@ impl Lowering<'_> {
                 }
             }
             _ => two(x::VMOVUPS_STORE.floats(kind), self.reg(value), to),
-        };
-        self.emit(&[encoding]);
+        }
     }
 
-    /// The masks of 64-bit lanes serve the instructions for 32-bit ones too.
+    /// With AVX2, the masks of 64-bit lanes serve the instructions for 32-bit ones too.
     pub fn masked_access(&mut self, val: Val) {
         let encoding = match self.function[val].op {
-            Op::MaskedLoad(place, mask) => {
+            Op::MaskedLoad(place, mask, ty) if self.evex => {
+                let from = self.place(place);
+                self.loading(val, from, ty).masked(self.mask(mask), true)
+            }
+            Op::MaskedStore(place, value, mask, ty) if self.evex => {
+                self.storing(place, value, ty).masked(self.mask(mask), false)
+            }
+            Op::MaskedLoad(place, mask, _) => {
                 three(x::VMASKMOVPS, write(self.result(val)), self.reg(mask), self.place(place))
             }
-            Op::MaskedStore(place, value, mask) => {
+            Op::MaskedStore(place, value, mask, _) => {
                 three(x::VMASKMOVPS_STORE, self.reg(value), self.reg(mask), self.place(place))
             }
             Op::StreamingStore(place, value) => {
-                for (half, bytes) in Half::BOTH.into_iter().zip([0, 16]) {
-                    let store = two(
-                        x::VMOVNTPS_HALF,
-                        self.half(value, half),
-                        self.place(place.after(bytes)),
-                    );
-                    self.emit(&[store]);
+                let (extract, parts) =
+                    if self.evex { (x::VEXTRACTF32X4, 4) } else { (x::VEXTRACTF128, 2) };
+                let whole = self.reg(value);
+                for part in 0..parts {
+                    let piece = if part == 0 {
+                        whole
+                    } else {
+                        self.compute(|piece| two(extract, whole, Rm::Register(piece)).byte(part))
+                    };
+                    let to = self.place(place.after(16 * i64::from(part)));
+                    self.emit(&[two(x::VMOVNTPS_HALF, piece, to)]);
                 }
                 return;
             }
@@ -85,14 +106,23 @@ impl Lowering<'_> {
                     scale,
                     offset,
                 };
-                let (out, remaining) =
-                    (write_early(self.result(val)), write_early(self.temporary(kind)));
-                let steps = [
-                    two(x::VMOVUPS, remaining, self.rm(mask)),
-                    three(x::VPXOR, out, out, Rm::Register(out)),
-                    three(x::VPGATHERDD.wide(kind.is_wide()), out, remaining, from),
-                ];
-                return self.emit(&steps);
+                // A gather clears its mask as it goes, and keeps what it does not load.
+                let (out, opcode) =
+                    (write_early(self.result(val)), x::VPGATHERDD.wide(kind.is_wide()));
+                let remaining = write_early(self.fresh(if self.evex {
+                    RegClass::Vector
+                } else {
+                    RegClass::Float
+                }));
+                let (copy, gather) = if self.evex {
+                    (
+                        two(x::KMOVW, remaining, Rm::Register(self.mask(mask))),
+                        two(opcode, out, from).masked(remaining, false),
+                    )
+                } else {
+                    (two(x::VMOVUPS, remaining, self.rm(mask)), three(opcode, out, remaining, from))
+                };
+                return self.emit(&[copy, three(x::VPXOR, out, out, Rm::Register(out)), gather]);
             }
             op => unreachable!("{op:?} needs no masked access"),
         };

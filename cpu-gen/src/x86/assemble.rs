@@ -84,10 +84,11 @@ pub fn assemble(machine: &Machine, allocated: &Output, spills: usize, streams: b
     let text_bytes = bytes.len();
     let pool = text_bytes.next_multiple_of(64);
     bytes.resize(pool, 0xcc);
-    bytes.extend(machine.pool.iter().flatten());
+    let entry_bytes = machine.register_bytes();
+    bytes.extend(machine.pool.iter().flat_map(|entry| &entry[..entry_bytes]));
     let jumps = jumps.iter().map(|f| (f.at, f.end, starts[f.target.index()]));
     for (at, end, target) in
-        jumps.chain(constants.iter().map(|f| (f.at, f.end, pool + 32 * f.target as usize)))
+        jumps.chain(constants.iter().map(|f| (f.at, f.end, pool + entry_bytes * f.target as usize)))
     {
         bytes[at..at + 4].copy_from_slice(&(target.wrapping_sub(end) as u32).to_le_bytes());
     }
@@ -122,13 +123,13 @@ impl Assembler<'_> {
 
     fn copy(&mut self, from: Allocation, to: Allocation) {
         let (register, other) = if to.is_reg() { (to, from) } else { (from, to) };
-        let is_general =
-            register.as_reg().is_some_and(|register| register.class() == RegClass::Int);
-        let opcode = match (is_general, to.is_reg()) {
-            (true, true) => x::MOV.wide(true),
-            (true, false) => x::MOV_STORE.wide(true),
-            (false, true) => x::VMOVUPS,
-            (false, false) => x::VMOVUPS_STORE,
+        let opcode = match (register.as_reg().map(|register| register.class()), to.is_reg()) {
+            (Some(RegClass::Float), true) => x::VMOVUPS,
+            (Some(RegClass::Float), false) => x::VMOVUPS_STORE,
+            (Some(RegClass::Vector), true) => x::KMOVW,
+            (Some(RegClass::Vector), false) => x::KMOVW_STORE,
+            (_, true) => x::MOV.wide(true),
+            (_, false) => x::MOV_STORE.wide(true),
         };
         self.write(Encoding {
             opcode,
@@ -136,11 +137,14 @@ impl Assembler<'_> {
             extra: 0,
             rm: self.rm(other),
             immediate: Immediate::None,
+            mask: None,
         });
     }
 
     fn write(&mut self, encoding: Encoding<u8>) {
-        if let (Some(at), Rm::Pool(target)) = (encoding.write(&mut self.bytes), encoding.rm) {
+        if let (Some(at), Rm::Pool(target)) =
+            (encoding.write(&mut self.bytes, self.machine.evex), encoding.rm)
+        {
             self.constants.push(Fixup { at, end: self.bytes.len(), target });
         }
     }

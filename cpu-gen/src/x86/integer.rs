@@ -1,6 +1,6 @@
 //! Selects instructions whose result is in a general register.
 
-use regalloc2::Operand;
+use regalloc2::{Operand, RegClass};
 use syclone_ir::{BinaryOp, Comparison, Conversion, UnaryOp};
 
 use super::encode::{self as x, Encoding, Rm};
@@ -83,6 +83,11 @@ impl Lowering<'_> {
                     return self.emit(&[test, set, two(x::MOVZX_8, out, Rm::Register(out))]);
                 }
                 let compare = self.float_comparison(comparison, a, b);
+                if self.evex {
+                    let mask = self.fresh(RegClass::Vector);
+                    self.emit(&[Encoding { reg: write(mask), ..compare }]);
+                    return self.emit(&[two(x::KMOVW_OUT, out, Rm::Register(read(mask)))]);
+                }
                 let mask = self.compute(|reg| Encoding { reg, ..compare });
                 let low = two(x::VMOVD_OUT, mask, Rm::Register(out));
                 return self.emit(&[low, with_immediate(AND, false, Rm::Register(out), 1)]);
@@ -102,6 +107,10 @@ impl Lowering<'_> {
             }
             Op::Convert(Conversion::Bitcast, a) | Op::FirstLane(a) => {
                 two(x::VMOVD_OUT.wide(wide), self.reg(a), Rm::Register(out))
+            }
+            Op::SignBits(a) if self.evex => {
+                let opcode = if self.kind(a).is_wide() { x::KMOVB_OUT } else { x::KMOVW_OUT };
+                two(opcode, out, Rm::Register(self.mask(a)))
             }
             Op::SignBits(a) => {
                 two(x::VMOVMSKPS.floats(self.kind(a)), out, Rm::Register(self.reg(a)))

@@ -29,7 +29,7 @@ pub fn two(opcode: Opcode, reg: Reg, rm: Rm<Reg>) -> Encoding<Reg> {
 }
 
 pub fn three(opcode: Opcode, reg: Reg, extra: Reg, rm: Rm<Reg>) -> Encoding<Reg> {
-    Encoding { opcode, reg, extra, rm, immediate: Immediate::None }
+    Encoding { opcode, reg, extra, rm, immediate: Immediate::None, mask: None }
 }
 
 pub fn read(register: VReg) -> Reg {
@@ -51,23 +51,31 @@ pub fn general(number: u8) -> PReg {
 
 pub struct Lowering<'a> {
     pub function: &'a Function,
+    /// Whether the target is AVX-512.
+    pub evex: bool,
+    pub is_mask: Vec<bool>,
+    /// Like `registers`, for mask registers.
+    pub masks: Vec<Option<VReg>>,
     machine: Machine,
     /// The register of each node that something reads from one.
     registers: Vec<Option<VReg>>,
     /// Nodes of one stretch have no block boundary or effect between them.
     stretches: Vec<u32>,
     stretch: u32,
-    pool: FxHashMap<[u8; 32], u32>,
+    pool: FxHashMap<[u8; 64], u32>,
     location: Option<LocationId>,
     arguments: VReg,
     /// The instructions of the present node, in order.
     pending: Vec<Instruction>,
 }
 
-pub fn lower(function: &Function) -> Result<Machine, Error> {
+pub fn lower(function: &Function, evex: bool) -> Result<Machine, Error> {
     let mut lowering = Lowering {
         function,
-        machine: Machine { registers: 1, ..Machine::default() },
+        evex,
+        is_mask: super::masks::find(function),
+        masks: vec![None; function.nodes.len()],
+        machine: Machine { registers: 1, evex, ..Machine::default() },
         registers: vec![None; function.nodes.len()],
         stretches: vec![0; function.nodes.len()],
         stretch: 0,
@@ -128,7 +136,7 @@ impl Lowering<'_> {
         self.flush();
         for &val in block.nodes.iter().rev() {
             let node = self.function[val];
-            if node.op.has_effect() || self.registers[val.0 as usize].is_some() {
+            if node.op.has_effect() || self.is_read(val) || self.masks[val.0 as usize].is_some() {
                 self.reserve(TEMPORARIES)?;
                 (self.location, self.stretch) = (node.location, self.stretches[val.0 as usize]);
                 self.node(val);
@@ -176,6 +184,7 @@ impl Lowering<'_> {
             }
             Op::Atomic(atomic, place) => self.atomic(val, atomic, place),
             Op::Fence => self.emit_with(&[], &[], Some(Step::Bytes(&[0x0f, 0xae, 0xf0]))),
+            _ if self.is_mask(val) => self.mask_node(val),
             _ if self.class(self.kind(val)) == RegClass::Int => self.integer(val),
             _ => self.simd(val),
         }
@@ -189,9 +198,18 @@ impl Lowering<'_> {
         if kind.vector || kind.ty.is_float() { RegClass::Float } else { RegClass::Int }
     }
 
-    pub fn temporary(&mut self, kind: Kind) -> VReg {
+    pub fn fresh(&mut self, class: RegClass) -> VReg {
         self.machine.registers += 1;
-        VReg::new(self.machine.registers - 1, self.class(kind))
+        VReg::new(self.machine.registers - 1, class)
+    }
+
+    pub fn temporary(&mut self, kind: Kind) -> VReg {
+        self.fresh(self.class(kind))
+    }
+
+    /// Whether something reads the node from its register.
+    pub fn is_read(&self, val: Val) -> bool {
+        self.registers[val.0 as usize].is_some()
     }
 
     /// The register that a node defines.

@@ -84,10 +84,16 @@ pub struct Machine {
     pub operands: Vec<Operand>,
     pub steps: Vec<Step>,
     pub registers: usize,
-    pub pool: Vec<[u8; 32]>,
+    pub pool: Vec<[u8; 64]>,
+    /// Whether it is for AVX-512.
+    pub evex: bool,
 }
 
 impl Machine {
+    pub fn register_bytes(&self) -> usize {
+        if self.evex { 64 } else { 32 }
+    }
+
     pub fn steps(&self, inst: Inst) -> &[Step] {
         &self.steps[self.instructions[inst.index()].steps.clone()]
     }
@@ -148,7 +154,7 @@ impl regalloc2::Function for Machine {
     }
 
     fn spillslot_size(&self, class: RegClass) -> usize {
-        if class == RegClass::Int { 1 } else { 4 }
+        if class == RegClass::Float { self.register_bytes() / 8 } else { 1 }
     }
 
     fn is_block_cold(&self, block: Block) -> bool {

@@ -40,6 +40,13 @@ impl Lowering<'_> {
             Op::Compare(comparison, a, b) => {
                 Encoding { reg: out, ..self.float_comparison(comparison, a, b) }
             }
+            Op::Select(mask, a, b) if self.evex => {
+                three(x::VBLENDMPS.wide(wide), out, self.reg(b), self.rm(a))
+                    .masked(self.mask(mask), false)
+            }
+            Op::Select(mask, a, b) if self.constant(b) == Some(0) => {
+                three(x::VPAND, out, self.reg(mask), self.rm(a))
+            }
             Op::Select(mask, a, b) => Encoding {
                 immediate: Immediate::Register(self.reg(mask)),
                 ..three(x::VBLENDVPS, out, self.reg(b), self.rm(a))
@@ -66,13 +73,15 @@ impl Lowering<'_> {
                 )
             }
             Op::Convert(Conversion::SignedToFloat, a) if kind.vector => {
-                two(x::VCVTDQ2PS, out, self.rm(a))
+                two(if wide { x::VCVTQQ2PD } else { x::VCVTDQ2PS }, out, self.rm(a))
             }
             Op::Convert(Conversion::SignedToFloat, a) => {
                 let zero = self.compute(|zero| three(x::VPXOR, zero, zero, Rm::Register(zero)));
                 three(x::VCVTSI2SS.floats(kind).wide(self.kind(a).is_wide()), out, zero, self.rm(a))
             }
-            Op::Convert(Conversion::FloatToSigned, a) => two(x::VCVTTPS2DQ, out, self.rm(a)),
+            Op::Convert(Conversion::FloatToSigned, a) => {
+                two(if wide { x::VCVTTPD2QQ } else { x::VCVTTPS2DQ }, out, self.rm(a))
+            }
             Op::Convert(Conversion::FloatToFloat, a) => {
                 let (opcode, a) = (x::VCVTPS2PD.floats(self.kind(a)), self.reg(a));
                 three(opcode, out, a, Rm::Register(a))
@@ -87,6 +96,13 @@ impl Lowering<'_> {
                 };
                 two(opcode, out, Rm::Register(self.half(a, half)))
             }
+            Op::Narrow(Conversion::Truncate, low, high) if self.evex => {
+                let [low, high] = [low, high].map(|longs| {
+                    let longs = self.reg(longs);
+                    self.compute(|half| two(x::VPMOVQD, longs, Rm::Register(half)))
+                });
+                three(x::VINSERTF32X8, out, low, Rm::Register(high)).byte(1)
+            }
             Op::Narrow(Conversion::Truncate, low, high) => {
                 let (low, high) = (self.reg(low), self.rm(high));
                 let even_words = self.compute(|both| three(x::VSHUFPS, both, low, high).byte(0x88));
@@ -100,7 +116,16 @@ impl Lowering<'_> {
                     let doubles = self.rm(doubles);
                     self.compute(|half| two(opcode, half, doubles))
                 });
-                three(x::VINSERTF128, out, low, Rm::Register(high)).byte(1)
+                three(
+                    if self.evex { x::VINSERTF32X8 } else { x::VINSERTF128 },
+                    out,
+                    low,
+                    Rm::Register(high),
+                )
+                .byte(1)
+            }
+            Op::Splat(a) if self.evex && kind.ty.is_int() && self.foldable(a).is_none() => {
+                two(x::VPBROADCASTD.wide(wide), out, Rm::Register(self.reg(a)))
             }
             Op::Splat(a) => {
                 let source = if self.kind(a).ty.is_float() || self.foldable(a).is_some() {
@@ -118,12 +143,11 @@ impl Lowering<'_> {
 
     /// A register whose low half is `half` of `val`.
     pub fn half(&mut self, val: Val, half: Half) -> Reg {
-        let whole = self.reg(val);
+        let (whole, extract) =
+            (self.reg(val), if self.evex { x::VEXTRACTF32X8 } else { x::VEXTRACTF128 });
         match half {
             Half::Low => whole,
-            Half::High => {
-                self.compute(|high| two(x::VEXTRACTF128, whole, Rm::Register(high)).byte(1))
-            }
+            Half::High => self.compute(|high| two(extract, whole, Rm::Register(high)).byte(1)),
         }
     }
 
@@ -148,7 +172,8 @@ impl Lowering<'_> {
         let (kind, wide) = (self.kind(a), self.kind(a).is_wide());
         if let (Shl | UShr | SShr, Some(amount)) = (op, self.constant(b)) {
             let operation = Reg::Fixed(if op == Shl { 6 } else { 2 + 2 * u8::from(op == SShr) });
-            let opcode = if wide { x::VPSRLQ_GROUP } else { x::VPSRLD_GROUP };
+            let opcode =
+                if wide && op != SShr { x::VPSRLQ_GROUP } else { x::VPSRLD_GROUP.wide(wide) };
             return three(opcode, operation, out, Rm::Register(self.reg(a))).byte(amount as u8);
         }
         let opcode = match (op, wide) {
@@ -156,17 +181,17 @@ impl Lowering<'_> {
             (Add, true) => x::VPADDQ,
             (Sub, false) => x::VPSUBD,
             (Sub, true) => x::VPSUBQ,
-            (Mul, _) => x::VPMULLD,
+            (Mul, _) => x::VPMULLD.wide(wide),
             (And, _) => x::VPAND,
             (Or, _) => x::VPOR,
             (Xor, _) => x::VPXOR,
             (Shl, _) => x::VPSLLVD.wide(wide),
             (UShr, _) => x::VPSRLVD.wide(wide),
-            (SShr, _) => x::VPSRAVD,
-            (SMin, _) => x::VPMINSD,
-            (UMin, _) => x::VPMINUD,
-            (SMax, _) => x::VPMAXSD,
-            (UMax, _) => x::VPMAXUD,
+            (SShr, _) => x::VPSRAVD.wide(wide),
+            (SMin, _) => x::VPMINSD.wide(wide),
+            (UMin, _) => x::VPMINUD.wide(wide),
+            (SMax, _) => x::VPMAXSD.wide(wide),
+            (UMax, _) => x::VPMAXUD.wide(wide),
             (FAdd, _) => x::VADDPS.floats(kind),
             (FSub, _) => x::VSUBPS.floats(kind),
             (FMul, _) => x::VMULPS.floats(kind),
