@@ -33,6 +33,8 @@ impl Module {
 
     pub(crate) fn binary(&mut self, op: BinaryOp, ty: Type, a: Id, b: Id) -> Id {
         let instruction = match op {
+            // Intel's GPU compiler, as Debian 12 has it, can crash on these.
+            BinaryOp::And | BinaryOp::Or if a == b => return a,
             BinaryOp::And if ty == Type::Bool => Op::LogicalAnd,
             BinaryOp::Or if ty == Type::Bool => Op::LogicalOr,
             BinaryOp::Xor if ty == Type::Bool => Op::LogicalNotEqual,

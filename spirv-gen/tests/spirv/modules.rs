@@ -44,7 +44,8 @@ fn every_feature_is_valid_and_compiles_for_intel_gpus() {
 #[test]
 fn random_kernels_are_valid() {
     for seed in 0..150 {
-        let Case { kernel, .. } = Case::random(seed, &Features::default());
+        let case = Case::random(seed, &Features::default());
+        let kernel = if seed % 2 == 0 { case.kernel } else { case.specialised() };
         let module = dump(&kernel);
         validate(&module);
         if seed % 25 == 0 {
