@@ -46,7 +46,7 @@ impl Event {
         if self.0.outcome().is_none() {
             Scheduler::global().refresh(&self.0, None);
         }
-        self.0.outcome().is_some()
+        Scheduler::global().reveal(&self.0).is_some()
     }
 
     /// Waits for the command, and tells when it ran.
@@ -69,7 +69,7 @@ impl Event {
     }
 
     fn result(&self) -> Option<Result<()>> {
-        let failure = self.0.outcome()?.failure.as_ref();
+        let failure = Scheduler::global().reveal(&self.0)?.failure.as_ref();
         Some(failure.map_or(Ok(()), |failure| Err(failure.observe())))
     }
 }

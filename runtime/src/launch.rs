@@ -18,6 +18,7 @@ use crate::action::Sink;
 use crate::context::{Block, Site};
 use crate::device::Device;
 use crate::error::{Error, ErrorKind, Result};
+use crate::footprint::Footprint;
 use crate::memory::{HostBlock, View};
 use crate::queue::Queue;
 use crate::schedule::{Access, Command, Kept, Mode, let_go};
@@ -42,7 +43,14 @@ pub(crate) struct KernelLaunch {
 struct Extras {
     scratch: Option<Block>,
     printed: Option<(Block, Arc<HostBlock>)>,
-    native: Option<Arc<dyn Any + Send + Sync>>,
+    native: Option<NativeBody>,
+}
+
+struct NativeBody {
+    body: Arc<dyn Any + Send + Sync>,
+    /// For the log, as the plan's one step only stands for the body.
+    space: IndexSpace,
+    scalars: Vec<u64>,
 }
 
 fn target(device: &Device) -> Target {
@@ -133,13 +141,23 @@ impl KernelLaunch {
             extras.get_or_insert_default().printed = Some((allocate(Program::PRINT_BYTES)?, text));
         }
         if target == Target::Native {
-            extras.get_or_insert_default().native = Some(Arc::new(invocation.clone()));
+            if device.backend() == Backend::Check {
+                let title = format!("the kernel `{}`", site.program.title());
+                command.footprint = Footprint::new(title, &command.accesses);
+            }
+            let body = native_body(invocation.clone(), command.footprint.clone(), &bindings);
+            let (space, scalars) = (*invocation.space(), arguments.scalars.to_vec());
+            extras.get_or_insert_default().native = Some(NativeBody { body, space, scalars });
         }
         Ok(Self { site: Some(site), plan, variants, bindings, extras })
     }
 
     fn site(&self) -> &Arc<Site> {
         self.site.as_ref().expect("the command has not ended")
+    }
+
+    fn native(&self) -> Option<&NativeBody> {
+        self.extras.as_ref()?.native.as_ref()
     }
 
     /// The symbol of the user's kernel.
@@ -177,7 +195,7 @@ impl KernelLaunch {
                 geometry: step.geometry,
                 scalars: &step.scalars,
                 arguments: &arguments,
-                native: extras.and_then(|extras| extras.native.as_ref()),
+                native: self.native().map(|native| &native.body),
             };
             // SAFETY: the plan gives the arguments of this program, whose checks keep it in bounds.
             unsafe { sink.push(Operation::Launch(launch))? };
@@ -202,13 +220,16 @@ impl KernelLaunch {
     fn describe(&self, step: &Step, arguments: &[Argument<'_>]) -> String {
         let program = &self.site().program;
         let kernel = &program.kernels()[step.kernel];
-        let space = IndexSpace {
-            geometry: step.geometry,
-            dimensions: kernel.grid.dimensions() as u8,
-            is_plain_index: false,
+        let dimensions = kernel.grid.dimensions() as u8;
+        let (space, scalars) = match self.native() {
+            Some(native) => (native.space, &native.scalars[..]),
+            None => (
+                IndexSpace { geometry: step.geometry, dimensions, is_plain_index: false },
+                &step.scalars[..],
+            ),
         };
         let (title, launch) = (program.title(), describe(&space, arguments));
-        format!("{title:?} ({}) {launch}, scalars {:?}", kernel.name, step.scalars)
+        format!("{title:?} ({}) {launch}, scalars {scalars:?}", kernel.name)
     }
 
     pub fn explain(&self, failure: &ir::Failure) -> Error {
@@ -222,6 +243,18 @@ impl KernelLaunch {
         self.site.take().into_iter().for_each(|site| let_go(site, kept));
         kept.extend(self.extras.take().map(|extras| extras as Box<dyn Send>));
     }
+}
+
+fn native_body(
+    invocation: Invocation,
+    footprint: Option<Arc<Footprint>>,
+    bindings: &[u32],
+) -> Arc<dyn Any + Send + Sync> {
+    let Some(footprint) = footprint else { return Arc::new(invocation) };
+    let bindings = bindings.to_vec();
+    let observer =
+        move |memory: usize, bytes, kind| footprint.record(bindings[memory] as usize, bytes, kind);
+    Arc::new(syclone_check::Observed { invocation, observer: Box::new(observer) })
 }
 
 fn whole(block: Option<&Block>) -> Argument<'_> {

@@ -10,6 +10,7 @@ mod device;
 mod error;
 mod event;
 mod failure;
+mod footprint;
 mod handler;
 pub mod interop;
 mod launch;

@@ -151,10 +151,12 @@ impl QueueBuilder {
         Self { profiling: true, ..self }
     }
 
-    /// Compiles this queue's kernels without their bounds checks and assertions.
+    /// Compiles this queue's kernels without their bounds checks and assertions, so that
+    /// benchmarks can measure their cost. Users have `kernel!(unsafe(unchecked), ..)`.
     ///
     /// # Safety
     /// No kernel submitted to the queue may do anything that would have been a `KernelPanic`.
+    #[doc(hidden)]
     pub unsafe fn unchecked(self) -> Self {
         Self { checks: Checks::Removed, ..self }
     }

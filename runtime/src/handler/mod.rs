@@ -9,6 +9,7 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 
 use smallvec::SmallVec;
+use syclone_backends::Backend;
 use syclone_lang::launch::{Invocation, OldValue, Reduction, bytes_of};
 use syclone_lang::mode::Atomic;
 use syclone_lang::{AtomicElement, Element, Kernel, Launch, Local, ReduceOp, Reducer, Shape};
@@ -18,6 +19,7 @@ pub use self::operand::{Destination, Operand, Source};
 use crate::action::Action;
 use crate::error::{Error, Result};
 use crate::event::Event;
+use crate::footprint::Footprint;
 use crate::interop::{ForeignLaunch, NativeCalls};
 use crate::launch::KernelLaunch;
 use crate::memory::{Buffer, View, Window};
@@ -225,35 +227,32 @@ impl<'g> Handler<'g> {
         if let Some(error) = group.error.take() {
             return Err(error);
         }
-        match &mut group.task {
-            Some(Task::Kernel(invocation)) => {
-                if !group.reductions.is_empty() {
-                    invocation
-                        .set_reductions(group.reductions.iter().map(|r| r.1.clone()).collect());
-                }
-                let launch = KernelLaunch::prepare(queue, invocation, &mut command)?;
+        // The kernel's own handles go here, while the accesses still hold what they name. So `submit`
+        // never drops the last reference to a command's memory.
+        let (results, reductions): (Vec<_>, Vec<_>) =
+            std::mem::take(&mut group.reductions).into_iter().unzip();
+        match group.task.take() {
+            Some(Task::Kernel(mut invocation)) => {
+                invocation.set_reductions(reductions);
+                let launch = KernelLaunch::prepare(queue, &invocation, &mut command)?;
                 command.work = Work::Stream(Action::Kernel(launch));
-                for &(result, _) in &group.reductions {
-                    let others =
-                        command.accesses.iter().enumerate().filter(|&(at, _)| at != result);
-                    for (_, other) in others {
-                        refuse_overlap(&command.accesses[result], other, "a reduction")?;
-                    }
+                for result in results {
+                    let all = &command.accesses;
+                    let mut others = (0..all.len()).filter(|&other| other != result);
+                    others.try_for_each(|other| {
+                        refuse_overlap(&all[result], &all[other], "a reduction")
+                    })?;
                 }
-                return Ok((command, None));
             }
-            _ if !group.reductions.is_empty() => {
+            _ if !results.is_empty() => {
                 return Err(Error::invalid("a reduction needs a `kernel!` in its command group"));
             }
-            _ => {}
-        }
-        match group.task.take() {
             Some(Task::Foreign(launch)) => {
                 launch.validate(queue)?;
                 command.work = Work::Stream(Action::Foreign(launch));
             }
             Some(Task::Native(calls)) => return Ok((command, Some(calls))),
-            _ => {}
+            Some(Task::Prepared) | None => {}
         }
         Ok((command, None))
     }
@@ -266,6 +265,11 @@ impl<'g> Handler<'g> {
                 Work::Stream(_) => access.block = Some(access.storage.block_in(queue.context())?),
                 Work::Host(_) | Work::Guard => _ = access.storage.host()?,
             }
+        }
+        if let (Backend::Check, Work::Stream(action), None) =
+            (queue.device().backend(), &command.work, &command.footprint)
+        {
+            command.footprint = Footprint::of_transfer(action, &command.accesses);
         }
         if let Some(calls) = native {
             command.work = calls.into_work(queue, &command.accesses);

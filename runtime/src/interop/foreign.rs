@@ -119,7 +119,8 @@ impl<'a, 'g> Arguments<'a, 'g> {
         self.scalar(real).scalar(imaginary)
     }
 
-    /// A global pointer to the first element of an accessor or a `&Usm`.
+    /// A global pointer to the first element of an accessor or a `&Usm`. On OpenCL, a view must
+    /// start at a multiple of the device's base address alignment, or the command is `Unsupported`.
     pub fn pointer<T: Element, const D: usize>(mut self, memory: impl Operand<'g, T, D>) -> Self {
         self.flat.push(Flat::Pointer { access: self.cgh.operand(memory, Mode::ReadWrite) });
         self

@@ -11,6 +11,7 @@ use super::lane::Lane;
 use crate::action::Action;
 use crate::context::Block;
 use crate::failure::Failure;
+use crate::footprint::Footprint;
 use crate::memory::{Location, Region, Storage, Window};
 
 /// Values that are dropped on a runtime thread, with no lock held.
@@ -24,6 +25,8 @@ pub(crate) struct Command {
     pub kept: Kept,
     /// The stream that runs it, and the queue that it belongs to.
     pub lane: Option<Arc<Lane>>,
+    /// Present on `check`, if it uses a `Usm`.
+    pub footprint: Option<Arc<Footprint>>,
 }
 
 #[expect(
@@ -130,7 +133,14 @@ impl Command {
             return spare;
         }
         let accesses = SmallVec::new();
-        Box::new(Self { work, accesses, after: Vec::new(), kept: Vec::new(), lane })
+        Box::new(Self {
+            work,
+            accesses,
+            after: Vec::new(),
+            kept: Vec::new(),
+            lane,
+            footprint: None,
+        })
     }
 
     /// The failure that spreads to this command, once all that it depends on has ended.

@@ -12,6 +12,7 @@ use syclone_backends::{Ticket, Timing};
 
 use super::command::{Command, Completion, Kept, Mode, Outcome, Work, let_go};
 use super::lane::{LaneId, Lanes};
+use super::races::Races;
 use super::sync::ThreadId;
 use super::workers::Jobs;
 use crate::failure::Failure;
@@ -86,6 +87,7 @@ pub(super) struct Graph {
     serials: u64,
     pub lanes: Lanes,
     pub jobs: Jobs,
+    pub races: Races,
     /// Joins that are ready to end. A list, not recursion, as chains have any length.
     joins: Vec<NodeId>,
     /// Threads that hold a guard or run a host task, once for each.
@@ -179,6 +181,11 @@ impl Graph {
             return;
         }
         node.predecessors.clear();
+        if let Some(footprint) =
+            node.command.as_ref().and_then(|command| command.footprint.as_ref())
+        {
+            footprint.start();
+        }
         node.stage = if node.kind == Kind::Guard { Stage::Active } else { Stage::Ready };
         match node.kind {
             Kind::Stream(lane) => self.lanes.push_ready(lane, id),
@@ -225,7 +232,8 @@ impl Graph {
 
         let (mut failure, mut kept) = (None, Kept::new());
         if let Some(mut command) = node.command.take() {
-            failure = settle_marks(&mut command, own);
+            let race = command.footprint.take().and_then(|footprint| footprint.end());
+            failure = settle_marks(&mut command, own.or_else(|| race.map(Failure::new)));
             kept = command.dismantle();
         }
         if let Some(queue) = node.queue {
@@ -280,6 +288,7 @@ impl Graph {
         }
         let join = self.insert(Kind::Join, Attention::Background);
         let completion = self.completion(join);
+        self.races.follow(join, id);
         match node {
             None => self.open(join, None),
             Some((_, stage)) => {

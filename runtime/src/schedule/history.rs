@@ -121,6 +121,9 @@ impl History {
 impl Graph {
     /// Gives the unopened node its dependencies, and brings the data that it needs.
     pub(super) fn track(&mut self, id: NodeId, command: &Command) {
+        if command.footprint.is_some() || !self.races.is_empty() {
+            self.races.admit(id, command);
+        }
         // An `overwrite` goes last: an accessor that overlaps it may still need the old contents.
         for overwrites in [false, true] {
             for access in &command.accesses {

@@ -56,8 +56,11 @@ impl Lane {
 
 impl Drop for Lane {
     fn drop(&mut self) {
-        let state = self.scheduler.lock().lanes.states.remove(self.id.0);
-        // Its failure may print itself, now that the graph is unlocked.
+        let mut graph = self.scheduler.lock();
+        graph.races.forget_queue(self.id);
+        let state = graph.lanes.states.remove(self.id.0);
+        // Its failure may print itself, once the graph is unlocked.
+        drop(graph);
         drop(state);
     }
 }

@@ -29,17 +29,21 @@ mod history;
 mod lane;
 #[cfg(test)]
 mod model;
+mod races;
 mod sync;
 mod wait;
 mod workers;
 
 use std::ops::{Deref, DerefMut};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, LazyLock};
 use std::task::Waker;
 use std::time::Duration;
 
+use crossbeam::utils::CachePadded;
 use syclone_backends::{Report, Ticket, Timing};
 
+use self::command::Outcome;
 pub(crate) use self::command::{Access, Command, Completion, Kept, Mode, Work, let_go};
 pub(crate) use self::exit::close_at_exit;
 use self::graph::{Attention, Graph, Kind, NodeId};
@@ -58,11 +62,14 @@ const NO_TIME: Timing = Timing { start: Duration::ZERO, end: Duration::ZERO };
 
 #[derive(Default)]
 pub(crate) struct Scheduler {
-    graph: Mutex<Graph>,
+    /// Padded, as every submit writes it while waiting threads read the fields below.
+    graph: CachePadded<Mutex<Graph>>,
     /// Blocked users' threads sleep here.
     progress: Condvar,
     job_posted: Condvar,
     ticks_needed: Condvar,
+    /// Whether `check` has ever been given a `Usm`. Until then events need not tell the graph.
+    seeks_races: AtomicBool,
 }
 
 /// What to do if another thread is polling the lane.
@@ -93,6 +100,9 @@ impl Scheduler {
 
     /// Admits a command of the queue that its lane stands for. It never waits for another.
     pub fn submit(&'static self, command: Box<Command>) -> Arc<Completion> {
+        if command.footprint.is_some() {
+            self.seeks_races.store(true, Relaxed);
+        }
         let mut graph = self.lock();
         let id = graph.insert(kind_of(&command), Attention::Background);
         let completion = graph.completion(id);
@@ -102,6 +112,15 @@ impl Scheduler {
         graph.open(id, Some(command));
         drop(self.launch_ready(graph, SHARE));
         completion
+    }
+
+    /// How the command ended, if it has, for a user who may act on that.
+    pub fn reveal<'a>(&'static self, completion: &'a Completion) -> Option<&'a Outcome> {
+        let outcome = completion.outcome()?;
+        if self.seeks_races.load(Relaxed) {
+            self.lock().races.seen(completion.node);
+        }
+        Some(outcome)
     }
 
     /// What completes once the command's arguments have been dropped.

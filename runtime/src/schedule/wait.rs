@@ -133,6 +133,7 @@ impl Scheduler {
                 graph = self.wait_for(graph, oldest)?;
             }
         }
+        graph.races.seen_queue(queue.id);
         let failure = graph.lanes.take_failure(queue.id);
         drop(graph);
         failure.map_or(Ok(()), |failure| Err(failure.observe()))
@@ -157,6 +158,7 @@ impl Scheduler {
 
         let granted = |graph: &Graph| graph.get(id).is_some_and(|node| node.stage == Stage::Active);
         let mut graph = self.block(graph, id, granted);
+        graph.races.seen(id);
         let failure =
             graph.node(id).command.as_ref().and_then(|command| command.inherited_failure());
         drop(graph);

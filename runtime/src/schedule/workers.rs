@@ -170,6 +170,7 @@ impl Scheduler {
 
     fn run_host_task(&'static self, mut graph: Locked, id: NodeId) -> Locked {
         graph.own(id, sync::current_thread());
+        graph.races.seen(id);
         let node = graph.node(id);
         node.stage = Stage::Active;
         let command = node.command.as_mut().expect("a ready node has its command");

@@ -1,0 +1,159 @@
+//! The bytes of `Usm` memory that one command on `check` touched, and the conflicts between two.
+
+use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Weak};
+
+use parking_lot::Mutex;
+use syclone_lang::native::AccessKind;
+
+use crate::action::Action;
+use crate::error::{Error, ErrorKind};
+use crate::memory::Storage;
+use crate::schedule::Access;
+
+pub(crate) struct Footprint {
+    /// The command, for people.
+    title: String,
+    /// One for each of the command's accesses. A buffer has none.
+    traces: Vec<Option<Trace>>,
+    /// Commands that nothing orders against this one. Absent once it has ended.
+    rivals: Mutex<Option<Vec<Arc<Self>>>>,
+    /// The host may have seen it end.
+    seen: AtomicBool,
+}
+
+struct Trace {
+    storage: Weak<Storage>,
+    element_size: usize,
+    /// A bit for each byte, for each [`Touch`]. The sets grow as needed.
+    touched: Mutex<[Vec<u64>; 4]>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Touch {
+    Read,
+    Write,
+    AtomicRead,
+    AtomicWrite,
+}
+
+impl Touch {
+    const ALL: [Self; 4] = [Self::Write, Self::Read, Self::AtomicWrite, Self::AtomicRead];
+
+    fn conflicts_with(self, other: Self) -> bool {
+        let either = |kinds: [Self; 2]| kinds.contains(&self) || kinds.contains(&other);
+        either([Self::Write, Self::AtomicWrite]) && either([Self::Read, Self::Write])
+    }
+
+    fn verb(self) -> &'static str {
+        match self {
+            Self::Read | Self::AtomicRead => "reads",
+            Self::Write | Self::AtomicWrite => "writes",
+        }
+    }
+}
+
+impl Footprint {
+    /// An empty footprint, if the command uses a `Usm`.
+    pub fn new(title: String, accesses: &[Access]) -> Option<Arc<Self>> {
+        let trace = |access: &Access| {
+            let (storage, element_size) =
+                (Arc::downgrade(&access.storage), access.storage.element.size);
+            access.storage.explicit().map(|_| Trace {
+                storage,
+                element_size,
+                touched: Mutex::default(),
+            })
+        };
+        let traces: Vec<_> = accesses.iter().map(trace).collect();
+        let rivals = Mutex::new(Some(Vec::new()));
+        traces
+            .iter()
+            .any(Option::is_some)
+            .then(|| Arc::new(Self { title, traces, rivals, seen: false.into() }))
+    }
+
+    /// The footprint of a copy or a fill, which touch all of their memory.
+    pub fn of_transfer(action: &Action, accesses: &[Access]) -> Option<Arc<Self>> {
+        let (title, from, to) = match *action {
+            Action::Copy { from, to } => ("a copy", Some(from), to),
+            Action::Fill { to, .. } => ("a fill", None, to),
+            _ => return None,
+        };
+        let footprint = Self::new(title.into(), accesses)?;
+        for (at, kind) in
+            from.map(|at| (at, AccessKind::Read)).into_iter().chain([(to, AccessKind::Write)])
+        {
+            footprint.record(at, 0..accesses[at].storage.bytes().ok()?, kind);
+        }
+        Some(footprint)
+    }
+
+    /// Notes a touch of the command's access at that index.
+    pub fn record(&self, access: usize, bytes: Range<usize>, kind: AccessKind) {
+        let Some(Some(trace)) = self.traces.get(access) else { return };
+        let touch = match kind {
+            AccessKind::Read => Touch::Read,
+            AccessKind::Write => Touch::Write,
+            AccessKind::Atomic { writes: false, .. } => Touch::AtomicRead,
+            AccessKind::Atomic { .. } | AccessKind::AtomicStore(_) => Touch::AtomicWrite,
+        };
+        let bits = &mut trace.touched.lock()[touch as usize];
+        bits.resize(bits.len().max(bytes.end.div_ceil(64)), 0);
+        bytes.for_each(|byte| bits[byte / 64] |= 1 << (byte % 64));
+    }
+
+    pub fn make_rivals(a: &Arc<Self>, b: &Arc<Self>) {
+        if a.shared_traces(b).next().is_some() {
+            a.rivals.lock().iter_mut().for_each(|rivals| rivals.push(Arc::clone(b)));
+            b.rivals.lock().iter_mut().for_each(|rivals| rivals.push(Arc::clone(a)));
+        }
+    }
+
+    fn shared_traces<'a>(
+        &'a self,
+        other: &'a Self,
+    ) -> impl Iterator<Item = (&'a Trace, &'a Trace)> {
+        let pairs = |ours| other.traces.iter().flatten().map(move |theirs| (ours, theirs));
+        self.traces.iter().flatten().flat_map(pairs).filter(|(a, b)| a.storage.ptr_eq(&b.storage))
+    }
+
+    pub fn mark_seen(&self) {
+        self.seen.store(true, Relaxed);
+    }
+
+    /// Starts the command. If the host has seen a rival end, it may have held this one back on purpose.
+    pub fn start(&self) {
+        self.rivals
+            .lock()
+            .iter_mut()
+            .for_each(|rivals| rivals.retain(|rival| !rival.seen.load(Relaxed)));
+    }
+
+    /// Ends the command. Of two that race, the one that ends last gets the error.
+    pub fn end(&self) -> Option<Error> {
+        let rivals = self.rivals.lock().take()?;
+        let mut ended = rivals.iter().filter(|rival| rival.rivals.lock().is_none());
+        ended.find_map(|rival| self.conflict_with(rival))
+    }
+
+    fn conflict_with(&self, rival: &Self) -> Option<Error> {
+        self.shared_traces(rival).find_map(|(ours, theirs)| {
+            let (our_bits, their_bits) = (ours.touched.lock(), theirs.touched.lock());
+            let pairs = Touch::ALL.into_iter().flat_map(|a| Touch::ALL.map(|b| (a, b)));
+            pairs.filter(|&(a, b)| a.conflicts_with(b)).find_map(|(a, b)| {
+                let common = our_bits[a as usize].iter().zip(&their_bits[b as usize]).map(|(a, b)| a & b);
+                let (word, bits) = common.enumerate().find(|&(_, bits)| bits != 0)?;
+                let element = (64 * word + bits.trailing_zeros() as usize) / ours.element_size;
+                let (first, second) = ((&rival.title, b.verb()), (&self.title, a.verb()));
+                let message = format!(
+                    "data race between two commands: {} {} element {element} of a `Usm` allocation, \
+                     and {} {} it. Order them with `depends_on` or an in-order queue",
+                    first.0, first.1, second.0, second.1
+                );
+                Some(Error::new(ErrorKind::DataRace, message))
+            })
+        })
+    }
+}
