@@ -65,6 +65,12 @@ pub fn skip(reason: &str) {
     say(&format!("skipped: {}: {reason}", test_name()));
 }
 
+/// As [`skip`], unless `SYCLONE_EXPECT_TOOLS` is set, which makes a missing tool a failure.
+pub fn skip_without(tool: &str) {
+    assert!(std::env::var_os("SYCLONE_EXPECT_TOOLS").is_none(), "{tool} is not installed");
+    skip(&format!("{tool} is not installed"));
+}
+
 /// Writes past the harness, which hides what a passing test prints.
 fn say(line: &str) {
     if child_role().is_none() {
