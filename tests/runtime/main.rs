@@ -1,0 +1,23 @@
+//! The runtime, through the public API, on every device. `--ignored` runs the slow tier.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod bad_input;
+mod caches;
+mod environment;
+mod events;
+mod failures;
+mod footprint;
+mod foreign;
+mod guards;
+mod migration;
+mod native;
+mod ordering;
+mod random_graphs;
+mod ranges;
+mod release;
+mod tools;
+mod usm;
+mod usm_races;
+mod views;
