@@ -2,15 +2,23 @@
 
 use syclone_macros::device;
 
-use crate::Float;
+use super::coefficients::Coefficients;
+use crate::Int;
 
 /// `f32` or `f64`.
 #[device]
-pub(crate) trait Real: Float {
+pub(crate) trait Real: Coefficients {
+    /// The unsigned integer of the same width.
+    type Bits: Int;
+
+    /// The place of the sign.
+    const SIGN_BIT: u32;
     /// The bits of the significand that are stored.
     const FRACTION_BITS: i32;
     /// What is added to the exponent to store it.
     const BIAS: i32;
+    /// Adding this to a small number rounds it to an integer, which is then in the lowest bits.
+    const ROUNDER: Self;
     /// One half.
     const HALF: Self;
     /// As std rounds it.
@@ -18,7 +26,13 @@ pub(crate) trait Real: Float {
     /// As std rounds it.
     const RADIANS_PER_DEGREE: Self;
 
-    /// `2^exponent`, which must be a normal number.
+    /// `to_bits`.
+    fn bits(self) -> Self::Bits;
+
+    /// `from_bits`.
+    fn with_bits(bits: Self::Bits) -> Self;
+
+    /// `2^exponent`, if that is a normal number, and otherwise any value.
     fn power_of_two(exponent: i32) -> Self;
 
     /// The stored exponent of a value that is not negative.
@@ -35,14 +49,26 @@ macro_rules! reals {
     ($($float:ident: $bits:ident, $degrees:expr;)*) => {$(
         #[device]
         impl Real for $float {
+            type Bits = $bits;
+
+            const SIGN_BIT: u32 = $bits::BITS - 1;
             const FRACTION_BITS: i32 = $float::MANTISSA_DIGITS as i32 - 1;
             const BIAS: i32 = $float::MAX_EXP - 1;
+            const ROUNDER: Self = 1.5 / $float::EPSILON;
             const HALF: Self = 0.5;
             const DEGREES_PER_RADIAN: Self = $degrees;
             const RADIANS_PER_DEGREE: Self = std::$float::consts::PI / 180.0;
 
+            fn bits(self) -> $bits {
+                self.to_bits()
+            }
+
+            fn with_bits(bits: $bits) -> Self {
+                $float::from_bits(bits)
+            }
+
             fn power_of_two(exponent: i32) -> Self {
-                $float::from_bits(((exponent + Self::BIAS) as $bits) << Self::FRACTION_BITS)
+                $float::from_bits((exponent.wrapping_add(Self::BIAS) as $bits) << Self::FRACTION_BITS)
             }
 
             fn biased_exponent(self) -> i32 {
