@@ -1,4 +1,4 @@
-//! How the cost of a submit scales, on the default device: `cargo bench --bench scaling`.
+//! How the cost of a submit scales, on the default device: `cargo bench -p syclone-benches --bench scaling`.
 //!
 //! Each table should be flat. Resident memory and idle time are read from `/proc`, on Linux.
 
