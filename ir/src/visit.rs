@@ -235,6 +235,15 @@ impl Kernel {
         definitions
     }
 
+    /// The number of checks in the code.
+    pub fn check_count(&self) -> usize {
+        let mut count = 0;
+        walk(&self.body, &mut |statement| {
+            count += usize::from(matches!(statement.instruction, Instruction::Check { .. }))
+        });
+        count
+    }
+
     /// Whether `test` holds for any instruction.
     pub fn contains(&self, test: impl Fn(&Instruction) -> bool) -> bool {
         self.body.iter().any(|statement| statement.instruction.contains(&test))

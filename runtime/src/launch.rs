@@ -57,8 +57,10 @@ fn target(device: &Device) -> Target {
     let info = device.info();
     if device.runs_native_bodies() {
         Target::Native
-    } else if device.backend() == Backend::Host || info.kind == DeviceKind::Cpu {
-        Target::Cpu
+    } else if device.backend() == Backend::Host {
+        Target::Cpu { lanes: 32 }
+    } else if info.kind == DeviceKind::Cpu {
+        Target::Cpu { lanes: 16 }
     } else {
         Target::Gpu { compute_units: info.compute_units, max_group_size: info.max_group_size }
     }

@@ -33,7 +33,7 @@ pub fn decode_failure(slot: &[u8]) -> Option<Failure> {
 }
 
 pub(super) fn lower_checks(kernel: &mut Kernel, inputs: &mut Inputs) {
-    if !kernel.contains(|instruction| matches!(instruction, Instruction::Check { .. })) {
+    if kernel.check_count() == 0 {
         return;
     }
     let slot = inputs.add_memory(kernel, Source::Failure);

@@ -15,7 +15,11 @@ pub enum Target {
     /// The device runs native bodies: pass it an `Arc` of the [`Invocation`] with the one step.
     Native,
     /// The device runs the IR on a few wide cores.
-    Cpu,
+    Cpu {
+        /// The items that it takes through a loop together. A larger group would read each stretch
+        /// of memory in several passes.
+        lanes: usize,
+    },
     /// The device runs the IR on many narrow ones.
     Gpu {
         /// Its multiprocessors.
@@ -84,7 +88,8 @@ impl Target {
             Self::Gpu { compute_units, max_group_size } => {
                 (max_group_size.clamp(1, 256) as u64, 8 * compute_units.max(1) as u64)
             }
-            Self::Native | Self::Cpu => (32, 256),
+            Self::Cpu { lanes } => (lanes as u64, 256),
+            Self::Native => (32, 256),
         }
     }
 }

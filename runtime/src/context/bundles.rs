@@ -164,7 +164,13 @@ impl Bundle {
         let (start, kernel) = (Instant::now(), self.specialiser.kernel(variant));
         let program = context.driver().build(&kernel, &DiskCache::default());
         let program = program.map_err(Error::from_backend)?;
-        note!(Debug, "build {} as {variant:?} in {context}: {:.1?}", kernel.name, start.elapsed());
+        note!(
+            Debug,
+            "build {} as {variant:?} in {context}: {:.1?}, {} checks left",
+            kernel.name,
+            start.elapsed(),
+            kernel.check_count()
+        );
         Ok(&**self.variants[variant.index()].get_or_init(|| program))
     }
 }

@@ -142,3 +142,23 @@ fn compare(arguments: &Arguments) -> Result<()> {
     }
     Ok(())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_workload_is_right_only_once_it_has_run() -> Result<()> {
+        let queue = Queue::on(&syclone::Device::select("host")?)?;
+        for workload in WORKLOADS
+            .iter()
+            .filter(|workload| matches!(workload.name, "first_kernel" | "mandelbrot"))
+        {
+            let mut prepared = (workload.prepare)(&queue)?;
+            assert!(!prepared.is_right()?, "{}", workload.name);
+            prepared.run()?;
+            assert!(prepared.is_right()?, "{}", workload.name);
+        }
+        Ok(())
+    }
+}
