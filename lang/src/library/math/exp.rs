@@ -129,5 +129,9 @@ pub(super) fn cosh<T: Real>(x: T) -> T {
 pub(super) fn tanh<T: Real>(x: T) -> T {
     let (rounded, r) = reduce(at_most(x.abs() + x.abs(), T::cast(T::FRACTION_BITS)));
     let (power, rest) = (T::power_of_two(whole(rounded)), exp_m1_near_zero(r));
-    (power.mul_add(rest, power - T::ONE) / power.mul_add(rest, power + T::ONE)).copysign(x)
+    let (below, above) = (power.mul_add(rest, power - T::ONE), power.mul_add(rest, power + T::ONE));
+    // Near one, the distance from one hides the quotient's error.
+    let (base, numerator) =
+        if below > T::cast(2) { (T::ONE, T::cast(-2)) } else { (T::ZERO, below) };
+    (base + numerator / above).copysign(x)
 }

@@ -8,27 +8,32 @@ use super::Real;
 use super::pair::{self, Pair};
 use crate::{Int, Scalar};
 
+/// `n - excess` and `f`, of a positive normal number.
+#[device]
+fn split<T: Real>(x: T, excess: T) -> (T, T) {
+    // The addition carries into the exponent from `√2` on.
+    let moved = x.bits().wrapping_add(T::ONE.bits() - T::SQRT_HALF.bits());
+    let biased = T::with_bits(T::ROUNDER.bits() | (moved >> T::FRACTION_BITS as u32));
+    let fraction = moved & (T::MIN_POSITIVE.bits() - T::Bits::ONE);
+    let f = T::with_bits(fraction + T::SQRT_HALF.bits()) - T::ONE;
+    (biased - (T::ROUNDER + T::cast(T::BIAS) + excess), f)
+}
+
 /// `n` and `f`. Where the logarithm is infinite or NaN, so is `n`, and `f` is still in range.
 #[device]
-pub(super) fn reduce<T: Real>(x: T) -> (T, T) {
-    let (mut normal, mut excess) = (x, T::ROUNDER + T::cast(T::BIAS));
-    let least = T::MIN_POSITIVE.bits();
+fn reduce<T: Real>(x: T) -> (T, T) {
+    let (mut parts, least) = (split(x, T::ZERO), T::MIN_POSITIVE.bits());
     if x.bits().wrapping_sub(least) >= T::INFINITY.bits() - least {
-        normal = x * T::power_of_two(T::FRACTION_BITS);
-        excess += T::cast(T::FRACTION_BITS);
+        parts = split(x * T::power_of_two(T::FRACTION_BITS), T::cast(T::FRACTION_BITS));
         if x == T::ZERO {
-            excess = T::INFINITY;
+            parts.0 = T::NEG_INFINITY;
         } else if x == T::INFINITY {
-            excess = T::NEG_INFINITY;
+            parts.0 = x;
         } else if !(x > T::ZERO) {
-            excess = T::NAN;
+            parts.0 = T::NAN;
         }
     }
-    // The addition carries into the exponent from `√2` on.
-    let moved = normal.bits().wrapping_add(T::ONE.bits() - T::SQRT_HALF.bits());
-    let n = T::with_bits(T::ROUNDER.bits() | (moved >> T::FRACTION_BITS as u32)) - excess;
-    let fraction = moved & (least - T::Bits::ONE);
-    (n, T::with_bits(fraction + T::SQRT_HALF.bits()) - T::ONE)
+    parts
 }
 
 #[device]
@@ -108,6 +113,6 @@ pub(super) fn acosh<T: Real>(x: T) -> T {
 
 #[device]
 pub(super) fn atanh<T: Real>(x: T) -> T {
-    let (a, twice) = (x.abs(), x.abs() + x.abs());
-    (T::HALF * ln_1p(twice.mul_add(a / (T::ONE - a), twice))).copysign(x)
+    let a = x.abs();
+    (T::HALF * ln_1p((a + a) / (T::ONE - a))).copysign(x)
 }
