@@ -6,7 +6,7 @@ use syn::parse::{Parse, ParseStream};
 use syn::spanned::Spanned;
 use syn::{Expr, ExprClosure, Ident, Token};
 
-use crate::body::{Body, Capture, Role, hidden};
+use crate::body::{Body, Capture, Role, hidden, relocated};
 
 /// The crate's path, the options and the closure.
 pub(crate) struct Input {
@@ -69,20 +69,21 @@ pub(crate) fn expand(input: Input) -> syn::Result<TokenStream> {
 
     let [brand, held, call, input] = ["brand", "held", "call", "input"].map(hidden);
     let (mut takes, mut pattern, mut opens) = (quote!(()), quote!(()), Vec::new());
+    let mut peeks = Vec::new();
     for (at, capture) in body.captures().iter().enumerate().rev() {
         let (take, name) = (take(capture, &private, &brand), &capture.name);
         let holder = hidden(&format!("held{at}"));
         takes = quote!((#take, #takes));
         pattern = quote!((#holder, #pattern));
-        let peek = body.peeks(&[capture.local]);
-        opens.push(quote!(let #name = #holder.open(); #peek));
+        peeks.push(body.peeks(&[capture.local]));
+        opens.push(quote!(let #name = #holder.open();));
     }
     let name = name.map_or(quote!(None), |name| quote!(Some(const { #name })));
     let checks = match unchecked {
         Some(token) => quote_spanned!(token.span=> #token { #private::Checks::off() }),
         None => quote!(#private::Checks::ON),
     };
-    let slots = body.slots();
+    let (slots, allowances) = (body.slots(), crate::body::allowances());
     let description = body.description("kernel", tree, false);
     let (input_slot, output_slot) = (Body::input_slot(), Body::output_slot());
     Ok(quote!({
@@ -98,7 +99,8 @@ pub(crate) fn expand(input: Input) -> syn::Result<TokenStream> {
                 #slots
                 let #pattern = #held;
                 #(#opens)*
-                let #held = #private::typed(#input_slot, #output_slot, #code);
+                #allowances
+                let #held = { #(#peeks)* #private::typed(#input_slot, #output_slot, #code) };
                 match #call {
                     ::core::option::Option::Some(#input) => #private::Reply::Returned(#held(#input)),
                     ::core::option::Option::None => #private::Reply::Described(
@@ -125,6 +127,6 @@ fn take(capture: &Capture, private: &TokenStream, brand: &Ident) -> TokenStream 
     } else {
         quote!(false)
     };
-    let method = Ident::new("take", path.span());
-    quote_spanned!(span=> #private::Take::new(#brand, &#path, #constant).#method())
+    let private = relocated(private, span);
+    quote_spanned!(span=> #private::Take::new(#brand, &#path, #constant).take())
 }

@@ -19,7 +19,7 @@ pub mod op {
 /// The mirror of the std trait `Op`.
 #[diagnostic::on_unimplemented(
     message = "this operation on `{Self}` is not device code",
-    label = "a kernel cannot use `{Op}` here",
+    label = "a kernel cannot use it",
     note = "mark its `impl` with `#[device]`; for a derived `PartialEq`, put `#[device]` above the derive",
     note = "a generic number needs the bound `Scalar`, `Int` or `Float`"
 )]
@@ -27,8 +27,13 @@ pub trait Overload<Op, Rhs: ?Sized = Self> {
     fn fact() -> Fact;
 }
 
-pub fn overload<Op, L: Overload<Op, R>, R>(_: Op, _: Slot<L>, _: Slot<R>) -> Fact {
-    L::fact()
+impl<L> Slot<L> {
+    pub fn overload<Op, R>(self, _: Op, _: Slot<R>) -> Fact
+    where
+        L: Overload<Op, R>,
+    {
+        L::fact()
+    }
 }
 
 /// A number or a `bool`, or a reference to one: its operators are built in.
@@ -50,6 +55,7 @@ impl<T: Operand> Operand for &T {
     type Value = T::Value;
 }
 
+#[diagnostic::do_not_recommend]
 impl<Op, L: Operand, R: Operand> Overload<Op, R> for L {
     fn fact() -> Fact {
         Fact::Builtin(Some(L::Value::data_type()))

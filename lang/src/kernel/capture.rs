@@ -88,14 +88,31 @@ impl<First: Held, Rest: Held> Held for (First, Rest) {
 }
 
 /// Data, which the body sees by value, or by reference if it was captured through one.
-pub struct Data<T, const BY_REFERENCE: bool> {
-    pub(super) value: T,
-    pub(super) is_constant: bool,
+pub struct Data<T: 'static, const BY_REFERENCE: bool> {
+    value: T,
+    is_constant: bool,
+    methods: &'static Methods<T>,
 }
 
-impl<T: Copy> Data<T, false> {
+/// Stands in for a bound on [`Data`], with which a wrong capture would be three errors and not one.
+struct Methods<T> {
+    copy: fn(&T) -> T,
+    flatten: fn(&T, &mut Words),
+    data_type: fn() -> Type,
+}
+
+impl<T: DeviceType, const BY_REFERENCE: bool> Data<T, BY_REFERENCE> {
+    pub(super) fn new(value: T, is_constant: bool) -> Self {
+        let methods = const {
+            &Methods { copy: |value| *value, flatten: T::flatten, data_type: T::data_type }
+        };
+        Self { value, is_constant, methods }
+    }
+}
+
+impl<T> Data<T, false> {
     pub fn open(&self) -> T {
-        self.value
+        (self.methods.copy)(&self.value)
     }
 }
 
@@ -105,17 +122,20 @@ impl<T> Data<T, true> {
     }
 }
 
-impl<T: DeviceType, const BY_REFERENCE: bool> Held for Data<T, BY_REFERENCE> {
+impl<T: Send + Sync, const BY_REFERENCE: bool> Held for Data<T, BY_REFERENCE> {
     fn collect(&self, arguments: &mut Arguments<'_>) {
         if !self.is_constant {
-            self.value.flatten(&mut arguments.scalars);
+            (self.methods.flatten)(&self.value, &mut arguments.scalars);
         }
     }
 
     fn describe(&self, captures: &mut Vec<Captured>) {
-        captures.push(match self.is_constant {
-            true => Captured::Constant(T::data_type(), crate::describe::words_of(&self.value)),
-            false => Captured::Value(T::data_type()),
+        let (ty, mut words) = ((self.methods.data_type)(), Words::new());
+        (self.methods.flatten)(&self.value, &mut words);
+        captures.push(if self.is_constant {
+            Captured::Constant(ty, words)
+        } else {
+            Captured::Value(ty)
         });
     }
 }

@@ -83,7 +83,7 @@ impl<O: Operator> TakeOperator<'_, O> {
 
 impl<T: DeviceType> TakeReference<'_, &T> {
     pub fn take(&self) -> Data<T, true> {
-        Data { value: **self.captured, is_constant: self.is_constant }
+        Data::new(**self.captured, self.is_constant)
     }
 }
 
@@ -92,6 +92,6 @@ impl<T> TakeValue<'_, T> {
     where
         T: DeviceType,
     {
-        Data { value: *self.captured, is_constant: self.is_constant }
+        Data::new(*self.captured, self.is_constant)
     }
 }

@@ -194,7 +194,7 @@ impl Lowering {
         }
         let outer_site = self.site.clone();
         let outer = std::mem::replace(&mut self.frame, Frame { environment, exits: Vec::new() });
-        self.calls.push(Rc::clone(&source));
+        self.calls.push((code, Rc::clone(&source)));
         let result = self.with_exit(None, |this| {
             for (local, value) in source.function.captures.iter().zip(captures) {
                 this.bind(*local, value.clone())?;
@@ -212,10 +212,9 @@ impl Lowering {
     }
 
     fn refuse_depth<T>(&self) -> Flow<T> {
-        let innermost = &self.calls[self.calls.len() - 1];
-        let times = self.calls.iter().filter(|source| Rc::ptr_eq(source, innermost)).count();
-        if times > 1 {
-            let name = &innermost.function.name;
+        let times = |code| self.calls.iter().filter(|(other, _)| *other == code).count();
+        if let Some((_, source)) = self.calls.iter().find(|(code, _)| times(*code) > 2) {
+            let name = &source.function.name;
             return self
                 .refuse(format!("`{name}` is recursive, which kernels cannot be: use a loop"));
         }

@@ -79,8 +79,8 @@ struct Lowering {
     /// The described helpers, by the address of their description.
     sources: HashMap<usize, Rc<Source>>,
     frame: Frame,
-    /// The functions being inlined.
-    calls: Vec<Rc<Source>>,
+    /// What is being inlined: the address of its code, and the function that holds it.
+    calls: Vec<(*const syclone_syntax::Closure, Rc<Source>)>,
     /// The user's code that is being lowered. It stays put inside our own library.
     site: (Rc<Source>, syclone_syntax::Position),
     checks: Checks,

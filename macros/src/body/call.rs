@@ -83,7 +83,7 @@ impl Body {
                 let slot = self.new_slot();
                 let fact = self.callee_fact(path, &slot, arguments.len());
                 let (callee, name) = (self.fact(fact), last.unraw().to_string());
-                let function = self.probe(&slot, &path.to_token_stream());
+                let function = self.loose_probe(&slot, &path.to_token_stream());
                 (quote!(#function #list), Kind::Call { callee, name, arguments, is_method: false })
             }
             _ => {
@@ -163,18 +163,25 @@ impl Body {
             let closure =
                 (at + 1 == call.args.len()).then(|| self.as_closure(call, argument)).flatten();
             let argument = closure.as_ref().unwrap_or(argument);
+            let result = (!is_builtin && matches!(bare(argument), Expr::Closure(_)))
+                .then(|| self.new_slot());
             let mut output = match bare(argument) {
+                Expr::Closure(closure) => self.closure(closure, result.clone())?,
                 Expr::Lit(syn::ExprLit { lit: Lit::Str(text), .. }) if name == "expect" => {
                     self.text(text)
                 }
                 _ => self.argument(argument)?,
             };
-            // A probe would keep the expected signature from a closure.
-            stand_ins.push(if is_builtin && matches!(bare(argument), Expr::Closure(_)) {
-                quote!(())
-            } else {
-                let slot = self.tie(&mut output);
-                quote!(#slot.conjure())
+            // A probe would keep the expected signature from a closure, so one like it stands in.
+            stand_ins.push(match (bare(argument), result) {
+                (Expr::Closure(syn::ExprClosure { inputs, .. }), Some(result)) => {
+                    quote!(|#inputs| #result.conjure())
+                }
+                (Expr::Closure(_), None) => quote!(()),
+                _ => {
+                    let slot = self.tie_loosely(&mut output);
+                    quote!(#slot.conjure())
+                }
             });
             code.push(output.code);
             arguments.push(output.tree);
@@ -195,7 +202,7 @@ impl Body {
         });
         let (receiver, dot) = (receiver.output.code, call.dot_token);
         let list = quote_spanned!(call.paren_token.span.join()=> (#(#code),*));
-        let mut code = self.probe(&slot, &quote!(#receiver #dot #method #turbofish #list));
+        let mut code = self.loose_probe(&slot, &quote!(#receiver #dot #method #turbofish #list));
         if stores || call.args.iter().any(borrows_element) {
             code = storing_elements(&code);
         }

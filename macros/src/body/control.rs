@@ -9,7 +9,7 @@ use syn::{BinOp, Block, Expr, ExprClosure, Item, Label, Lifetime, Pat, Stmt};
 use super::expr::{bare, start};
 use super::pattern::Test;
 use super::scope::{Knowledge, Origin};
-use super::{Body, Output, Role, check_attributes, ours, refuse};
+use super::{Body, Output, check_attributes, ours, refuse};
 
 /// A loop or a labelled block.
 pub(super) struct Target {
@@ -34,7 +34,7 @@ impl Body {
         match expr {
             Expr::If(branch) => self.branch(branch),
             Expr::Match(selection) => self.selection(selection),
-            Expr::Closure(closure) => self.closure(closure),
+            Expr::Closure(closure) => self.closure(closure, None),
             Expr::ForLoop(each) => self.for_loop(each),
             Expr::Loop(repeat) => self.targeted(repeat.label.as_ref(), true, |this, label| {
                 let Output { code, tree: body, .. } = this.block(&repeat.body)?;
@@ -370,9 +370,15 @@ impl Body {
         })
     }
 
-    fn closure(&mut self, closure: &ExprClosure) -> syn::Result<Output> {
+    /// `result` is a slot to tie to what it returns.
+    pub(super) fn closure(
+        &mut self,
+        closure: &ExprClosure,
+        result: Option<syn::Ident>,
+    ) -> syn::Result<Output> {
         check_closure(closure)?;
-        let outer = (std::mem::take(&mut self.targets), self.result.take());
+        let outer =
+            (std::mem::take(&mut self.targets), std::mem::replace(&mut self.result, result));
         let translated = self.scoped(|this| {
             let mut locals = Vec::new();
             let parameters = closure
@@ -386,7 +392,7 @@ impl Body {
         self.targets = outer.0;
         let result = std::mem::replace(&mut self.result, outer.1);
         let (parameters, peeks, Output { mut code, tree: body, .. }) = translated?;
-        if let Some(slot) = result.filter(|_| self.role != Role::Native) {
+        if let Some(slot) = result {
             code = self.probe(&slot, &code);
         }
         let ExprClosure { capture, inputs_begin, inputs, inputs_end, output, .. } = closure;

@@ -78,6 +78,8 @@ impl Body {
             .into_iter()
             .collect();
         let panic = Ident::new("panic", span);
+        let source = call.tokens.to_string();
+        let source = source.trim_end_matches(',');
         let (left, right) = (hidden("left"), hidden("right"));
         let expansion = match (&*text, &arguments[..]) {
             ("panic", []) => quote!(#panic!("explicit panic")),
@@ -96,7 +98,7 @@ impl Body {
                 quote!(#panic!(#message))
             }
             ("assert", [condition]) => {
-                quote!(if (#condition) {} else { #panic!("assertion failed: {}", stringify!(#condition)) })
+                quote!(if (#condition) {} else { #panic!("assertion failed: {}", #source) })
             }
             ("assert", [condition, message @ ..]) => {
                 quote!(if (#condition) {} else { #panic!(#(#message),*) })
@@ -118,7 +120,7 @@ impl Body {
                 let (at, file) = (self.position(span), span.unwrap().file());
                 let (place, print) =
                     (format!("{file}:{}:{}", at.line, at.column), Ident::new("eprintln", span));
-                quote!(match (#value) { #left => { #print!("[{}] {} = {:#?}", #place, stringify!(#value), #left); #left } })
+                quote!(match (#value) { #left => { #print!("[{}] {} = {:#?}", #place, #source, #left); #left } })
             }
             (_, [_, ..]) if text.starts_with("debug_") => {
                 // Kernels mean what a release build does. `check` runs this where Rust would.

@@ -45,6 +45,8 @@ pub(crate) struct Body {
     files: Vec<String>,
     bindings: Vec<Binding>,
     scopes: Vec<Scope>,
+    /// A kernel's text, which the names that we give its captures must not clash with.
+    source: String,
     captures: Vec<Capture>,
     captured: HashMap<String, tree::LocalId>,
     /// The enclosing loops and labelled blocks of the innermost closure.
@@ -76,6 +78,20 @@ impl Output {
 /// A name of ours, which users' code can neither see nor hide.
 pub(crate) fn hidden(name: &str) -> Ident {
     Ident::new(&format!("__{name}"), Span::mixed_site())
+}
+
+/// Lints that our rewriting would set off in users' code.
+pub(crate) fn allowances() -> TokenStream {
+    quote!(#[allow(unreachable_code, unused_parens, clippy::double_parens, clippy::explicit_auto_deref)])
+}
+
+/// The tokens, with errors about them pointing at `span`.
+pub(crate) fn relocated(tokens: &impl ToTokens, span: Span) -> TokenStream {
+    let relocate = |mut token: proc_macro2::TokenTree| {
+        token.set_span(token.span().located_at(span));
+        token
+    };
+    tokens.to_token_stream().into_iter().map(relocate).collect()
 }
 
 /// Marks tokens as ours, so that lints skip them, while errors point at the user's code.
@@ -139,6 +155,7 @@ impl Body {
             files: Vec::new(),
             bindings: Vec::new(),
             scopes: vec![Scope::default()],
+            source: String::new(),
             captures: Vec::new(),
             captured: HashMap::new(),
             targets: Vec::new(),
@@ -164,6 +181,7 @@ impl Body {
         closure: &ExprClosure,
     ) -> syn::Result<(TokenStream, tree::Closure)> {
         control::check_closure(closure)?;
+        self.source = closure.to_token_stream().to_string();
         let (mut patterns, mut types, mut parameters, mut locals) =
             (vec![], vec![], vec![], vec![]);
         for input in &closure.inputs {
@@ -265,12 +283,25 @@ impl Body {
 
     /// The slot of an expression's type. It adds a probe, unless there is a slot already.
     fn tie(&mut self, output: &mut Output) -> Ident {
+        self.tie_with(Self::probe, output)
+    }
+
+    /// As [`Self::tie`], for what may hold a closure.
+    fn tie_loosely(&mut self, output: &mut Output) -> Ident {
+        self.tie_with(Self::loose_probe, output)
+    }
+
+    fn tie_with(
+        &mut self,
+        probe: fn(&Self, &Ident, &TokenStream) -> TokenStream,
+        output: &mut Output,
+    ) -> Ident {
         if let tree::ExprKind::Local { local } = *output.tree.kind {
             return self.local_slot(local);
         }
         if output.slot.is_none() {
             let slot = self.new_slot();
-            output.code = self.probe(&slot, &output.code);
+            output.code = probe(self, &slot, &output.code);
             output.slot = Some(slot);
         }
         output.slot.clone().expect("it was just set")
@@ -286,6 +317,16 @@ impl Body {
         quote_spanned!(span=> #slot.tie(#code))
     }
 
+    /// A probe that ties the type and none of its lifetimes. A closure's type is invariant, so with
+    /// a plain probe, what it borrows would have to outlive the slot.
+    fn loose_probe(&self, slot: &Ident, code: &TokenStream) -> TokenStream {
+        if self.role == Role::Native {
+            return code.clone();
+        }
+        let (private, span) = (&self.private, ours(code.span()));
+        quote_spanned!(span=> (if true { #private::Slot::NEW } else { #private::never(); #slot }).tie(#code))
+    }
+
     /// Records a fact. It is evaluated outside the body, so the items in scope are repeated.
     fn fact(&mut self, mut code: TokenStream) -> tree::FactId {
         for scope in self.scopes.iter().rev().filter(|scope| !scope.items.is_empty()) {
@@ -298,11 +339,7 @@ impl Body {
 
     /// The private module's path, placed so that errors through it point at `span`.
     fn private_at(&self, span: Span) -> TokenStream {
-        let relocate = |mut token: proc_macro2::TokenTree| {
-            token.set_span(token.span().located_at(span));
-            token
-        };
-        self.private.clone().into_iter().map(relocate).collect()
+        relocated(&self.private, span)
     }
 
     fn position(&mut self, span: Span) -> tree::Position {

@@ -8,7 +8,7 @@ use syn::{BinOp, Expr, ExprBinary, ExprUnary, Ident, UnOp};
 
 use super::expr::{literal, start};
 use super::place::Use;
-use super::{Body, Output, ours, refuse};
+use super::{Body, Output, ours, refuse, relocated};
 
 /// The operator, and whether it assigns.
 fn classify(op: BinOp) -> Option<(Op, bool)> {
@@ -43,6 +43,12 @@ fn classify(op: BinOp) -> Option<(Op, bool)> {
     })
 }
 
+/// Gives an operand the operator's context. An expression that starts or ends in a macro's tokens
+/// would report its panics at that macro's line.
+fn as_users(operand: &TokenStream, operator: Span, start: Span) -> TokenStream {
+    quote_spanned!(operator.located_at(start)=> (#operand))
+}
+
 impl Body {
     fn overload(
         &mut self,
@@ -52,8 +58,9 @@ impl Body {
         right: &Ident,
     ) -> tree::FactId {
         let (private, marker) = (self.private_at(span), format_ident!("{name}", span = ours(span)));
+        let (left, right) = (relocated(left, span), relocated(right, span));
         self.fact(
-            quote_spanned!(ours(span)=> #private::overload(#private::op::#marker, #left, #right)),
+            quote_spanned!(ours(span)=> #left.overload(#private::op::#marker, #right)),
         )
     }
 
@@ -67,6 +74,7 @@ impl Body {
             self.overload(&format!("{op:?}"), span, &quote!(#slot), &slot)
         });
         let Output { code, tree, primitive, .. } = operand;
+        let code = as_users(&code, span, span);
         let kind = Kind::Unary { op, operand: tree, overload };
         Ok(self.output(span, quote!(#token #code), kind).primitive(primitive))
     }
@@ -112,7 +120,8 @@ impl Body {
             let (left, right) = (self.tie(&mut left), self.tie(&mut right));
             self.overload(&name, token.span(), &quote!(#left), &right)
         });
-        let (first, second) = (&left.code, &right.code);
+        let first = as_users(&left.code, token.span(), span);
+        let second = as_users(&right.code, token.span(), start(&expr.right));
         let code = quote!(#first #token #second);
         let kind = Kind::Binary { op, left: left.tree, right: right.tree, overload };
         Ok(self.output(span, code, kind).primitive(primitive || op.compares()))
@@ -128,13 +137,16 @@ impl Body {
             let left = quote!(#private::slot_from(|| #private::Slot::of(&#stand_in)));
             self.overload(&format!("{op:?}Assign"), token.span(), &left, &right)
         });
-        let (left, right) = (&place.output.code, &value.code);
+        let (left, right) = (as_users(&place.output.code, token.span(), span), &value.code);
+        let operand = |code: &TokenStream| as_users(code, token.span(), start(&expr.right));
         // The element is copied in only after the right side has run, as a number's would be read.
         let code = if place.is_guarded() {
             let name = Ident::new("__value", ours(start(&expr.right)));
-            quote_spanned!(ours(span)=> { let #name = #right; #left #token #name; })
+            let operand = operand(&quote!(#name));
+            quote_spanned!(ours(span)=> { let #name = #right; #left #token #operand; })
         } else {
-            quote!(#left #token #right)
+            let operand = operand(right);
+            quote!(#left #token #operand)
         };
         let kind = Kind::Update { op, place: place.output.tree, value: value.tree, overload };
         Ok(self.output(span, code, kind))

@@ -76,11 +76,11 @@ impl Place {
         let Guard { call, suffix, part, .. } = guard;
         let span = ours(call.span());
         let element = Ident::new("__element", span);
-        self.output.code = if part.is_empty() {
-            quote_spanned!(span=> (*#call) #suffix)
-        } else {
-            quote_spanned!(span=> (*#call.__part(|#element| &raw const (*#element) #part)) #suffix)
-        };
+        let narrow = (!part.is_empty())
+            .then(|| quote_spanned!(span=> .__part(|#element| &raw const (*#element) #part)));
+        let value = quote_spanned!(span=> *#call #narrow);
+        // The parentheses are the user's, so that an index after them panics at the user's line.
+        self.output.code = quote_spanned!(call.span()=> (#value) #suffix);
     }
 }
 
@@ -147,7 +147,8 @@ impl Body {
                     true => self.constant(other, if is_variant { Use::Read } else { usage }),
                     false => self.expr(expr)?,
                 };
-                let root = if typed { Root::Slot(self.tie(&mut output)) } else { Root::Untied };
+                let root =
+                    if typed { Root::Slot(self.tie_loosely(&mut output)) } else { Root::Untied };
                 return Ok(Place { output, root, projection: Vec::new(), guard: None });
             }
         };

@@ -1,6 +1,6 @@
 //! Local variables, and the free ones that a kernel captures.
 
-use proc_macro2::{Span, TokenStream};
+use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
 use syclone_syntax as tree;
 use syn::ext::IdentExt;
@@ -180,7 +180,9 @@ impl Body {
         let peek = |Binding { slot, ident, .. }: &Binding| {
             slot.as_ref().map(|slot| quote!(#slot.peek(&#ident);))
         };
-        peeks.filter_map(peek).collect()
+        let (private, peeks) = (&self.private, peeks.filter_map(peek).collect::<TokenStream>());
+        // As in a loose probe, borrows are not checked in unreachable code.
+        if peeks.is_empty() { peeks } else { quote!(if false { #private::never(); #peeks }) }
     }
 
     /// If `expr` is a free variable of a kernel, or a field of one, the local that captures it.
@@ -218,12 +220,13 @@ impl Body {
         }
         // Debuggers show this name, so it stays as near the user's as a variable's can.
         let shown = format!("{}{suffix}", root.unraw()).replace('.', "_");
-        let is_taken = self.captures.iter().any(|capture| capture.name.unraw() == shown);
-        let span = Span::mixed_site().located_at(root.span());
+        let is_taken = self.captures.iter().any(|capture| capture.name.unraw() == shown)
+            || (!fields.is_empty() && self.source.contains(&shown));
+        // It has the user's context, or errors about it would point at the whole macro.
         let name = if may_be_constant || is_taken || shown == "self" {
-            Ident::new(&format!("__capture{}", self.captures.len()), span)
+            Ident::new(&format!("__capture{}", self.captures.len()), root.span())
         } else {
-            Ident::new_raw(&shown, span)
+            Ident::new_raw(&shown, root.span())
         };
         let local = self.new_local(&name, false, Knowledge::Nothing);
         self.bindings[local as usize].local.name = shown;

@@ -86,7 +86,9 @@ impl<'a> Function<'a> {
         }
         let private = self.private;
         let (code, _) = Body::new(private, Role::Native).function(self.signature, self.block)?;
-        let statement = quote!(#[allow(unused_imports)] use #private::traits::*; #code);
+        let allowances = crate::body::allowances();
+        let statement =
+            quote!(#[allow(unused_imports)] use #private::traits::*; #allowances { #code });
         let stmts = vec![syn::Stmt::Expr(syn::Expr::Verbatim(statement), None)];
         Ok(Block { brace_token: self.block.brace_token, stmts })
     }

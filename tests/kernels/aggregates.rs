@@ -1,0 +1,139 @@
+//! Structs, enums, tuples and arrays, in variables and in memory.
+
+use syclone::prelude::*;
+use syclone_test_helpers::{MIXED, Mixed};
+
+use crate::support::on_each_device;
+
+#[device]
+#[derive(Clone, Copy, Debug, PartialEq, DeviceType)]
+enum Figure {
+    Empty,
+    Circle(f32),
+    Box { sides: [u8; 2], filled: bool },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, DeviceType)]
+enum Level {
+    Low = -3,
+    High = 70,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, DeviceType)]
+struct Pair<T> {
+    first: T,
+    second: T,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, DeviceType)]
+#[repr(C, packed)]
+struct Packed {
+    tag: u8,
+    value: f64,
+    parts: [i16; 2],
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, DeviceType)]
+#[repr(align(16))]
+struct Aligned(u32, bool);
+
+#[test]
+fn every_layout_survives_as_capture_constant_local_and_element() {
+    on_each_device(|queue| {
+        let (before, aligned, after, flag) = (3u8, Aligned(77, true), 5u32, true);
+        let captured = Mixed(1, u64::MAX - 1, 3);
+        let mixed = Buffer::from_vec(vec![Mixed(4, 5, 6); 4]);
+        let (others, flags) = (Buffer::<Aligned>::zeros(2), Buffer::<bool>::zeros(2));
+        queue.single_task(kernel!(|| {
+            let mut local = mixed[3];
+            local.1 += 1;
+            (mixed[0], mixed[1], mixed[2]) = (captured, MIXED, local);
+            mixed[3].2 = 60;
+            others[1] = Aligned(aligned.0 + before as u32 + after, aligned.1);
+            (flags[0], flags[1]) = (flag, !flag);
+        }))?;
+        assert_eq!(mixed.to_vec()?, [captured, MIXED, Mixed(4, 6, 6), Mixed(4, 5, 60)]);
+        assert_eq!(others.to_vec()?, [Aligned(0, false), Aligned(85, true)]);
+        assert_eq!(flags.to_vec()?, [true, false]);
+        Ok(())
+    });
+}
+
+#[test]
+fn packed_fields_are_moved_whole() {
+    let inputs = [1, 2, 3].map(|tag| Packed { tag, value: f64::from(tag) / 3.0, parts: [-7, 300] });
+    same_as_rust!(inputs, |p: Packed| Packed {
+        value: p.value * 2.0,
+        parts: [{ p.parts }[1], 4],
+        ..p
+    });
+}
+
+#[test]
+fn enums_carry_data_and_compare() {
+    let captured = Figure::Box { sides: [2, 5], filled: true };
+    same_as_rust!([0u8, 1, 2, 3, 4], |n: u8| {
+        let mut figure = match n {
+            0 => Figure::Empty,
+            1 => Figure::Circle(1.5),
+            2 => captured,
+            _ => Figure::Box { sides: [n, 5], filled: n == 3 },
+        };
+        if let Figure::Box { sides, filled: true } = &mut figure {
+            sides[n as usize % 2] = 2;
+        }
+        let area = match figure {
+            Figure::Circle(radius) => radius * radius,
+            Figure::Box { sides: [a, b], .. } => f32::from(a * b),
+            Figure::Empty => -1.0,
+        };
+        let level = if area > 3.0 { Level::High } else { Level::Low };
+        [
+            area,
+            (figure == captured) as u8 as f32,
+            level as i32 as f32,
+            (level != Level::Low) as u8 as f32,
+        ]
+    });
+}
+
+#[test]
+fn private_arrays_take_run_time_indices() {
+    const PRIMES: [u16; 6] = [2, 3, 5, 7, 11, 13];
+    let captured = [[1u16, 2, 3], [4, 5, 6]];
+    same_as_rust!([0usize, 1, 2, 3, 4, 5], |n: usize| {
+        let mut large = [0u16; 100];
+        for at in 0..n * 9 {
+            large[at * 7 % 100] += PRIMES[at % 6] + captured[n % 2][at % 3];
+        }
+        let copy = large;
+        large.reverse();
+        let mut grid = [Pair { first: [0u16; 2], second: [1; 2] }; 3];
+        grid[n % 3].second[n % 2] = 9;
+        let mut small: [u16; 4] = std::array::from_fn(|at| (at + n) as u16);
+        small.swap(0, 2);
+        let (mut a, mut b) = (small[n % 4], grid[1].second[1]);
+        std::mem::swap(&mut a, &mut b);
+        [copy[n * 7], large[99 - n * 7], copy.iter().sum(), a, b, small[0], small[2]]
+    });
+}
+
+#[test]
+fn items_write_different_fields_of_one_element() {
+    on_each_device(|queue| {
+        let pairs = Buffer::<Pair<[u32; 2]>>::zeros(1);
+        queue.parallel_for(
+            4,
+            kernel!(|i| {
+                let at = i % 2;
+                if i < 2 {
+                    pairs[0].first[at] = 1 + i as u32
+                } else {
+                    pairs[0].second[at] += 1 + i as u32
+                }
+            }),
+        )?;
+        assert_eq!(pairs.to_vec()?, [Pair { first: [1, 2], second: [3, 4] }]);
+        Ok(())
+    });
+}

@@ -1,0 +1,110 @@
+//! Atomic operations and fences.
+
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
+
+use syclone::prelude::*;
+
+use crate::support::on_each_device;
+
+#[test]
+fn every_item_of_an_odd_range_is_counted() {
+    on_each_device(|queue| {
+        let count = Buffer::<u32>::zeros(1);
+        queue.submit(|cgh| {
+            let count = count.atomic(cgh);
+            cgh.parallel_for([251, 7], kernel!(|_| _ = count[0].fetch_add(1, Relaxed)));
+        })?;
+        assert_eq!(count.to_vec()?, [1757]);
+        Ok(())
+    });
+}
+
+macro_rules! updates {
+    ($($test:ident: $ty:ident;)*) => {$(
+        #[test]
+        fn $test() {
+            on_each_device(|queue| {
+                let cells = Buffer::from_vec([0, 9000, 50, 0, 0, 7].map(|v| v as $ty).to_vec());
+                queue.submit(|cgh| {
+                    let cells = cells.atomic(cgh);
+                    cgh.parallel_for(100, kernel!(|i| {
+                        let v = (i + 3) as $ty;
+                        cells[0].fetch_add(v, Relaxed);
+                        cells[1].fetch_sub(v, Relaxed);
+                        cells[2].fetch_min(v, Relaxed);
+                        cells[3].fetch_max(v, Relaxed);
+                        let mut seen = cells[4].load(Relaxed);
+                        while let Err(now) = cells[4].compare_exchange(seen, seen + 2 as $ty, Relaxed, Relaxed) {
+                            seen = now;
+                        }
+                        if i == 9 {
+                            cells[5].store(cells[5].swap(v, Relaxed) + v, Relaxed);
+                        }
+                    }));
+                })?;
+                assert_eq!(cells.to_vec()?, [5250, 3750, 3, 102, 200, 19].map(|v| v as $ty));
+                Ok(())
+            });
+        }
+    )*};
+}
+
+updates! {
+    on_i32: i32;
+    on_u64: u64;
+    on_f32: f32;
+    on_f64: f64;
+}
+
+#[test]
+fn local_atomics_have_bitwise_updates() {
+    on_each_device(|queue| {
+        let out = Buffer::<u32>::zeros(3);
+        queue.submit(|cgh| {
+            let bits = cgh.local_atomic::<u32, 1>(3);
+            cgh.parallel_for(
+                NdRange::new(20, 20),
+                kernel!(|it| {
+                    let me = it.local_linear_id();
+                    if me < bits.len() {
+                        bits[me].store(0xff00, Relaxed);
+                    }
+                    it.barrier();
+                    bits[0].fetch_or(1 << me, Relaxed);
+                    bits[1].fetch_and(!(1 << (me / 2)), Relaxed);
+                    bits[2].fetch_xor(1 << me, Relaxed);
+                    it.barrier();
+                    if me < 3 {
+                        out[me] = bits[me].load(Relaxed);
+                    }
+                }),
+            );
+        })?;
+        assert_eq!(out.to_vec()?, [0xf_ffff, 0xfc00, 0xf_00ff]);
+        Ok(())
+    });
+}
+
+#[test]
+fn the_last_item_to_arrive_sees_what_the_others_released() {
+    on_each_device(|queue| {
+        let (parts, arrived, total) =
+            (Buffer::<u32>::zeros(300), Buffer::<u32>::zeros(1), Buffer::<u32>::zeros(1));
+        queue.submit(|cgh| {
+            let arrived = arrived.atomic(cgh);
+            cgh.parallel_for(
+                300,
+                kernel!(|i| {
+                    parts[i] = i as u32;
+                    fence(Release);
+                    if arrived[0].fetch_add(1, AcqRel) == 299 {
+                        fence(Acquire);
+                        total[0] = (0..300).map(|k| parts[k]).sum();
+                    }
+                }),
+            );
+        })?;
+        assert_eq!(total.to_vec()?, [44850]);
+        Ok(())
+    });
+}

@@ -1,0 +1,88 @@
+//! What a kernel takes from its surroundings.
+
+use std::sync::Arc;
+
+use syclone::prelude::*;
+
+use crate::support::on_each_device;
+
+struct Settings {
+    name: String,
+    grid: Grid,
+    shared: Arc<Buffer<f32>>,
+}
+
+struct Grid {
+    spacing: f32,
+    offsets: (u8, [f32; 3]),
+}
+
+#[test]
+fn field_paths_references_and_handles_are_captured() {
+    on_each_device(|queue| {
+        let grid = Grid { spacing: 0.5, offsets: (2, [10.0, 20.0, 30.0]) };
+        let settings = Settings { name: "kept".into(), grid, shared: Arc::new(Buffer::zeros(3)) };
+        let (by_reference, inferred) = (&settings.grid.spacing, 2.0);
+        queue.parallel_for(
+            3,
+            kernel!(move |i| {
+                settings.shared[i] = settings.grid.offsets.1[i] * *by_reference * inferred
+                    + f32::from(settings.grid.offsets.0);
+            }),
+        )?;
+        assert_eq!((settings.shared.to_vec()?, &*settings.name), (vec![12.0, 22.0, 32.0], "kept"));
+        Ok(())
+    });
+}
+
+#[test]
+#[expect(non_snake_case, reason = "numerical code names matrices so")]
+fn a_capitalised_variable_is_an_argument_and_a_constant_is_code() {
+    static TABLE: [u32; 2] = [100, 200];
+    on_each_device(|queue| {
+        let queue = Queue::builder().context(&Context::new(queue.device())?).build()?;
+        let A = Buffer::<u32>::zeros(2);
+        for Re in [1, 2] {
+            queue.parallel_for(2, kernel!(|i| A[i] += Re * TABLE[i]))?;
+        }
+        assert_eq!((A.to_vec()?, queue.context().cache_stats().builds), (vec![300, 600], 1));
+        Ok(())
+    });
+}
+
+#[test]
+fn a_kernel_without_accessors_serves_in_any_command_group() {
+    on_each_device(|queue| {
+        let counts = Buffer::<u32, 1>::zeros(2);
+        let count = kernel!(name = "count \"them\"\n", |[i]: [usize; 1]| counts[[i]] += 1);
+        queue.submit(|cgh| cgh.parallel_for([2], count.clone()))?;
+        queue.parallel_for([1], count)?;
+        assert_eq!(counts.to_vec()?, [2, 1]);
+        Ok(())
+    });
+}
+
+#[test]
+fn arguments_past_a_devices_limit_spill() {
+    on_each_device(|queue| {
+        let table: [u64; 700] = std::array::from_fn(|at| at as u64 * 3);
+        let out = Buffer::<u64>::zeros(700);
+        queue.parallel_for(700, kernel!(|i| out[i] = table[699 - i]))?;
+        assert!(out.to_vec()?.iter().eq(table.iter().rev()));
+        Ok(())
+    });
+}
+
+#[test]
+fn fast_math_and_unchecked_kernels_run() {
+    on_each_device(|queue| {
+        let out = Buffer::from_fn(40, |i| i as f32);
+        // SAFETY: the range is the buffer's length.
+        queue.parallel_for(
+            40,
+            kernel!(fast_math, unsafe(unchecked), |i| out[i] = out[i] * 2.0 + 1.0),
+        )?;
+        assert_eq!(out.to_vec()?, (0..40).map(|i| (2 * i + 1) as f32).collect::<Vec<_>>());
+        Ok(())
+    });
+}

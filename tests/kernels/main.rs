@@ -1,0 +1,21 @@
+//! The kernel language, on every device, against what rustc makes of the same code.
+
+#[macro_use]
+mod oracle;
+#[path = "../support/mod.rs"]
+mod support;
+
+mod aggregates;
+mod arithmetic;
+mod atomics;
+mod captures;
+mod checker;
+mod control_flow;
+mod debugging;
+mod groups;
+mod helpers;
+mod iterators;
+mod limits;
+mod methods;
+mod panics;
+mod reductions;

@@ -1,0 +1,71 @@
+//! Compares a kernel with the same closure as plain Rust.
+
+use std::fmt::Debug;
+
+use syclone::prelude::*;
+use syclone::{Error, ErrorKind};
+
+use crate::support::on_each_device;
+
+/// Asserts that a closure gives the same results as a kernel, on each device, as it does in Rust.
+macro_rules! same_as_rust {
+    ($inputs:expr, $closure:expr) => {
+        crate::oracle::compare(&$inputs, $closure, kernel!($closure))
+    };
+}
+
+/// `Debug` tells the zeros apart, and no NaN from another.
+pub fn compare<I: Element + Debug, O: Element + Debug>(
+    inputs: &[I],
+    rust: impl Fn(I) -> O,
+    f: Kernel<'static, I, O>,
+) {
+    on_each_device(|queue| {
+        for (input, got) in inputs.iter().zip(map(queue, inputs, &f)?) {
+            assert_eq!(format!("{got:?}"), format!("{:?}", rust(*input)), "for {input:?}");
+        }
+        Ok(())
+    });
+}
+
+pub fn map<I: Element, O: Element>(
+    queue: &Queue,
+    inputs: &[I],
+    f: &Kernel<'static, I, O>,
+) -> Result<Vec<O>, Error> {
+    let (inputs, outputs) = (Buffer::from_vec(inputs.to_vec()), Buffer::zeros(inputs.len()));
+    queue.parallel_for(inputs.len(), kernel!(|i| outputs[i] = f.call(inputs[i])))?;
+    outputs.to_vec()
+}
+
+/// Every pair of the values.
+pub fn pairs<T: Copy>(values: &[T]) -> Vec<[T; 2]> {
+    values.iter().flat_map(|a| values.iter().map(|b| [*a, *b])).collect()
+}
+
+/// The text of a command's error, which must be of that kind.
+#[track_caller]
+pub fn failure(submitted: Result<Event, Error>, kind: ErrorKind) -> String {
+    let error = submitted.and_then(|event| event.wait()).expect_err("it should fail");
+    assert_eq!(error.kind(), kind, "{error}");
+    error.to_string()
+}
+
+#[track_caller]
+pub fn assert_mentions(text: &str, parts: &[&str]) {
+    for part in parts {
+        assert!(text.contains(part), "`{part}` is not in: {text}");
+    }
+}
+
+/// How a message names the first line of the calling file that holds some code.
+macro_rules! line_of {
+    ($code:expr) => {{
+        let source = include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/", file!()));
+        format!(
+            "{}:{}:",
+            file!(),
+            1 + source.lines().position(|line| line.contains($code)).unwrap()
+        )
+    }};
+}

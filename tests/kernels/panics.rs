@@ -1,0 +1,100 @@
+//! Failures inside kernels, which read the same on every device.
+
+use syclone::ErrorKind::KernelPanic;
+use syclone::prelude::*;
+
+use crate::oracle::{assert_mentions, failure};
+use crate::support::on_each_device;
+
+#[derive(Clone, Copy, Debug, DeviceType)]
+struct Sample {
+    weight: f32,
+    kind: Option<u8>,
+}
+
+#[test]
+fn an_index_names_its_kernel_place_item_and_values() {
+    on_each_device(|queue| {
+        let grid = Buffer::<u8, 2>::zeros([4, 6]);
+        let poke: Kernel<[usize; 2]> = kernel!(name = "poke", |[r, c]| {
+            grid[[r, c + (r == 2) as usize]] = 1;
+        });
+        let wanted = format!(
+            "kernel `poke` panicked at {}13, in work-item [2, 5]: index out of bounds: the len is 6 but the index is 6",
+            line_of!("grid[[r, c +")
+        );
+        assert_mentions(&failure(queue.parallel_for([4, 6], poke), KernelPanic), &[&wanted]);
+        Ok(())
+    });
+}
+
+#[device]
+fn pick(values: [u8; 3], at: usize) -> u8 {
+    values[at]
+}
+
+#[test]
+fn each_way_to_panic_has_rusts_message() {
+    on_each_device(|queue| {
+        let messages = [
+            "assertion failed: case != 0",
+            "assertion `left == right` failed: 2 is odd\n  left: 1\n right: -1",
+            "Sample { weight: 1.5, kind: Some(2) } weighs   1.50",
+            "internal error: entered unreachable code",
+            "called `Option::unwrap()` on a `None` value",
+            "no {room}",
+            "index out of bounds: the len is 3 but the index is 6",
+            "attempt to calculate the remainder with a divisor of zero",
+        ];
+        for (case, message) in (0i32..).zip(messages) {
+            let event = queue.parallel_for(
+                70,
+                kernel!(|i| {
+                    let sample = Sample { weight: 1.5, kind: Some(case as u8) };
+                    match if i == 41 { case } else { -1 } {
+                        0 => assert!(case != 0),
+                        1 => assert_eq!(case, -1, "{} is odd", case + 1),
+                        2 => panic!("{sample:?} weighs {:>1$.2}", sample.weight, 6),
+                        3 => unreachable!(),
+                        4 => _ = 3u8.checked_sub(case as u8).unwrap(),
+                        5 => _ = 3u8.checked_sub(case as u8).expect("no {room}"),
+                        6 => _ = pick([1, 2, 3], case as usize),
+                        7 => _ = 5 % (case - 7),
+                        _ => {}
+                    }
+                }),
+            );
+            let code = if case == 6 { "values[at]".into() } else { format!(" {case} => ") };
+            assert_mentions(
+                &failure(event, KernelPanic),
+                &[message, &line_of!(&code), "work-item 41", "panics::each_way"],
+            );
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn a_failure_hangs_no_barrier_and_the_queue_goes_on() {
+    on_each_device(|queue| {
+        let out = Buffer::<u32>::zeros(96);
+        let run = |bad: usize| {
+            queue.parallel_for(
+                NdRange::new(96, 48),
+                kernel!(|it| {
+                    let i = it.global_linear_id();
+                    for round in 0..3 {
+                        assert!(i != bad || round != 1);
+                        it.barrier();
+                    }
+                    out[i] = 1;
+                }),
+            )
+        };
+        assert_mentions(&failure(run(50), KernelPanic), &["work-item 50"]);
+        queue.submit(|cgh| cgh.fill(out.overwrite(cgh), 0))?;
+        run(usize::MAX)?;
+        assert_eq!(out.to_vec()?, [1; 96]);
+        Ok(())
+    });
+}

@@ -1,0 +1,42 @@
+use syclone::prelude::*;
+
+fn on_host(x: f32) -> f32 {
+    x
+}
+
+#[derive(Clone, Copy, PartialEq, DeviceType)]
+pub struct Point(f32);
+
+impl Point {
+    fn length(self) -> f32 {
+        self.0
+    }
+}
+
+impl std::ops::Add for Point {
+    type Output = Self;
+
+    fn add(self, _: Self) -> Self {
+        self
+    }
+}
+
+pub fn calls(queue: &Queue, x: &Buffer<f32>, p: Point) {
+    let _ = queue.parallel_for(4, kernel!(|i| {
+        x[i] = on_host(x[i]); //~ mark it `#[device]`, or call it before the kernel
+        x[i] = p.length(); //~ length__must_be_marked_device
+        x[i] = Point::length(p); //~ length__must_be_marked_device
+        x[i] = (p + p).0; //~ mark its `impl` with `#[device]`
+        x[i] = (p == p) as u8 as f32; //~ put `#[device]` above the derive
+        x[i] = std::process::id() as f32; //~ it is host code
+    }));
+}
+
+#[device]
+pub trait Sized2 {
+    fn size(&self) -> u32 {
+        1
+    }
+}
+
+impl Sized2 for Point {} //~ impl_must_be_marked_device

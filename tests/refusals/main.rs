@@ -1,0 +1,99 @@
+//! Mistakes that must not compile, each refused at the user's line with advice.
+//!
+//! A case marks each line that has an error with `//~` and words that the error must hold. No other
+//! line may have one. Unlike a snapshot of rustc's output, that outlasts a new compiler's wording.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use serde_json::Value;
+
+/// The newest build of the library, which is the one that this test was built against.
+fn library(dependencies: &Path) -> PathBuf {
+    let files = std::fs::read_dir(dependencies).unwrap().map(|entry| entry.unwrap().path());
+    let is_library = |path: &PathBuf| {
+        let name = path.file_name().unwrap().to_string_lossy();
+        name.starts_with("libsyclone-") && name.ends_with(".rlib")
+    };
+    files
+        .filter(is_library)
+        .max_by_key(|path| path.metadata().unwrap().modified().unwrap())
+        .unwrap()
+}
+
+/// Each error's line and whole text.
+fn errors(case: &Path) -> Vec<(usize, String)> {
+    let executable = std::env::current_exe().unwrap();
+    let (dependencies, out) =
+        (executable.parent().unwrap(), Path::new(env!("CARGO_TARGET_TMPDIR")));
+    let rustc = Path::new(env!("CARGO")).with_file_name("rustc");
+    let mut command = Command::new(if rustc.exists() { rustc } else { "rustc".into() });
+    command.args([
+        "--edition=2024",
+        "--crate-type=lib",
+        "--emit=metadata",
+        "--error-format=json",
+        "--out-dir",
+    ]);
+    command.arg(out).arg("-L").arg(dependencies).arg(case);
+    let output = command
+        .arg(format!("--extern=syclone={}", library(dependencies).display()))
+        .output()
+        .unwrap();
+    let diagnostics = String::from_utf8(output.stderr).unwrap();
+    let error = |line: &str| {
+        let diagnostic: Value = serde_json::from_str(line).unwrap();
+        let primary =
+            diagnostic["spans"].as_array()?.iter().find(|span| span["is_primary"] == true)?;
+        let is_users = Path::new(primary["file_name"].as_str()?) == case;
+        let line = if is_users { primary["line_start"].as_u64()? as usize } else { 0 };
+        (diagnostic["level"] == "error")
+            .then(|| (line, diagnostic["rendered"].as_str().unwrap().to_owned()))
+    };
+    diagnostics.lines().filter_map(error).collect()
+}
+
+fn check(name: &str) {
+    let case =
+        Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/refusals/cases/{name}.rs"));
+    let (source, errors) = (std::fs::read_to_string(&case).unwrap(), errors(&case));
+    let wanted: Vec<_> = (1..)
+        .zip(source.lines())
+        .filter_map(|(at, line)| Some((at, line.split_once("//~ ")?.1)))
+        .collect();
+    assert!(!wanted.is_empty());
+    let mut problems = String::new();
+    for (line, words) in &wanted {
+        // The error quotes its line, marker and all.
+        let says = |text: &str| text.replace(&format!("//~ {words}"), "").contains(words);
+        if !errors.iter().any(|(at, text)| at == line && says(text)) {
+            problems += &format!("line {line} has no error with `{words}`\n");
+            problems.extend(errors.iter().filter(|(at, _)| at == line).map(|(_, text)| &**text));
+        }
+    }
+    for (_, text) in errors.iter().filter(|(at, _)| wanted.iter().all(|(line, _)| line != at)) {
+        problems += &format!("unexpected {text}");
+    }
+    assert!(problems.is_empty(), "{problems}");
+}
+
+macro_rules! cases {
+    ($($name:ident)*) => {$(
+        #[test]
+        fn $name() {
+            check(stringify!($name));
+        }
+    )*};
+}
+
+cases!(types accessors lifetimes host_code constructs unchecked);
+
+#[test]
+fn a_type_error_is_reported_once() {
+    let case = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/refusals/cases/one_type_error.rs");
+    let errors = errors(&case);
+    assert!(
+        matches!(&errors[..], [(6, text)] if text.contains("expected `u32`, found `f32`")),
+        "{errors:#?}"
+    );
+}
