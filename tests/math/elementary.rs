@@ -7,7 +7,7 @@ use syclone::prelude::*;
 
 use crate::function::Function::{self, *};
 use crate::reference::{Format, is_same};
-use crate::support::{on_devices, on_each_device};
+use crate::support::{self, on_devices, on_each_device};
 use crate::{inputs, is_exact};
 
 /// `check` runs std's functions, whose errors are not ours.
@@ -147,4 +147,22 @@ fn ordinary_arguments_are_accurate_under_fast_math() {
         }
         Ok(())
     });
+}
+
+/// Some devices lack `f64`, and a kernel that can fail costs more to launch on a GPU.
+#[test]
+fn f32_functions_use_no_f64_and_add_no_checks() {
+    if support::child_role().is_some() {
+        let queue = Queue::on(&Device::select("host").unwrap()).unwrap();
+        Exp.run(&queue, &[[1f32; 2]]).unwrap();
+        return;
+    }
+    let folder = tempfile::tempdir().unwrap();
+    let mut child = support::child("dump");
+    support::succeed(child.env("SYCLONE_DUMP", folder.path()).env_remove("ONEAPI_DEVICE_SELECTOR"));
+    let mut paths = std::fs::read_dir(&folder).unwrap().map(|entry| entry.unwrap().path());
+    let path = paths.find(|path| path.extension().unwrap() == "ir").unwrap();
+    let code = std::fs::read_to_string(path).unwrap();
+    assert!(code.contains(": f32") && !code.contains(": f64"));
+    assert_eq!(code.matches(" check ").count(), 2, "only the two buffers' indices are checked");
 }

@@ -67,11 +67,12 @@ fn multiply_wide(a: u64, b: u64) -> (u64, u64) {
 /// turns nor fall below the result's precision.
 #[device]
 fn reduce_huge<T: Real>(angle: T) -> (T::Bits, Pair<T>) {
-    // The angle is `significand * 2^(start - 62)`. The bound shows the compiler that the index is good.
+    // The angle is `significand * 2^(start - 62)`.
     let significand = angle.fraction() | (1 << T::FRACTION_BITS);
     let start = (angle.biased_exponent() - T::BIAS - T::FRACTION_BITS + 62) as u32;
-    let word = (start as usize / 64).min(16);
-    let factor = |i: usize| window(TWO_OVER_PI[word + i], TWO_OVER_PI[word + i + 1], start);
+    // The bound spares the index its check.
+    let word = |i: usize| TWO_OVER_PI[(start as usize / 64 + i).min(19)];
+    let factor = |i: usize| window(word(i), word(i + 1), start);
 
     // The fraction of a turn, in 128 bits.
     let (carried, middle) = multiply_wide(significand, factor(1));
