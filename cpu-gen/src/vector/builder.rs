@@ -121,6 +121,11 @@ impl Builder {
         val
     }
 
+    /// The number of loops around the definition of `val`.
+    pub(super) fn depth(&self, val: Val) -> usize {
+        self.position(self.homes[val.0 as usize]).loops
+    }
+
     fn home_for(&self, op: Op) -> BlockId {
         use BinaryOp::*;
         match op {
@@ -130,7 +135,7 @@ impl Builder {
             _ if self.function[self.block()].cold => self.block(),
             _ => {
                 let mut loops = 0;
-                op.operands(|v| loops = loops.max(self.position(self.homes[v.0 as usize]).loops));
+                op.operands(|v| loops = loops.max(self.depth(v)));
                 self.preheaders.get(loops).copied().unwrap_or(self.block())
             }
         }

@@ -98,11 +98,14 @@ impl Builder {
         let all = kind.ty.mask();
         let ((x, x_term), (y, y_term)) = (self.terms(a), self.terms(b));
         let Some(n) = self.bits(b) else {
-            let terms = x_term != 0 || y_term != 0;
-            return (op == Add && !kind.vector && terms).then(|| {
-                let sum = self.binary(Add, x.unwrap_or(a), y.unwrap_or(b));
-                self.with(Add, sum, x_term.wrapping_add(y_term) as u64)
-            });
+            return match op {
+                Add if !kind.vector && (x_term != 0 || y_term != 0) => {
+                    let sum = self.binary(Add, x.unwrap_or(a), y.unwrap_or(b));
+                    Some(self.with(Add, sum, x_term.wrapping_add(y_term) as u64))
+                }
+                Add => self.regroup(a, b).or_else(|| self.regroup(b, a)),
+                _ => None,
+            };
         };
         let in_range = n < kind.ty.bits().into();
         Some(match (op, self.bits(a), x) {
@@ -130,6 +133,17 @@ impl Builder {
             }
             _ => return None,
         })
+    }
+
+    /// `sum + outer`, with the terms that are invariant in the sum's loop added before that loop.
+    fn regroup(&mut self, sum: Val, outer: Val) -> Option<Val> {
+        let Op::Binary(BinaryOp::Add, a, b) = self.op(sum) else { return None };
+        let (inner, invariant) = if self.depth(a) > self.depth(b) { (a, b) } else { (b, a) };
+        (self.depth(inner) > self.depth(invariant).max(self.depth(outer)) && !self.kind(sum).vector)
+            .then(|| {
+                let invariant = self.binary(BinaryOp::Add, invariant, outer);
+                self.binary(BinaryOp::Add, inner, invariant)
+            })
     }
 
     /// The result of a comparison of integers, if it is certain.

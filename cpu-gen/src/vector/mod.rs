@@ -182,6 +182,9 @@ pub enum Op {
     Narrow(Conversion, Val, Val),
     /// A scalar in every lane.
     Splat(Val),
+    /// The 32-bit words of the first operand that those of the second number, counting round the
+    /// register. Only with masked access.
+    Permute(Val, Val),
     /// The lowest lane of a vector of `I32`.
     FirstLane(Val),
     /// One bit for each lane of a vector of truth values.
@@ -230,9 +233,11 @@ impl Op {
             Arguments | Argument(_) | Phi | Fence => return,
             Unary(_, a) | Convert(_, a) | Widen(_, a, _) => (None, &[a]),
             Splat(a) | FirstLane(a) | SignBits(a) | Lanes(a) => (None, &[a]),
-            Binary(_, a, b) | MulHalves(a, b) | Compare(_, a, b) | Narrow(_, a, b) => {
-                (None, &[a, b])
-            }
+            Binary(_, a, b)
+            | MulHalves(a, b)
+            | Permute(a, b)
+            | Compare(_, a, b)
+            | Narrow(_, a, b) => (None, &[a, b]),
             Select(a, b, c) | MulAdd(a, b, c) => (None, &[a, b, c]),
             Load(at, _) | Atomic(self::Atomic::Load, at) => (Some(at), &[]),
             MaskedLoad(at, a, _) | Gather(at, _, a) | StreamingStore(at, a) | Store(at, a, _) => {

@@ -214,6 +214,11 @@ impl Vectoriser<'_> {
                 self.places(first, ty).zip(&*masks).map(|(at, &mask)| Op::MaskedLoad(at, mask, ty));
             return loads.map(|load| self.b.access(load, Kind::vector(ty))).collect();
         }
+        if let Some(regs) =
+            self.strided(access).and_then(|(first, step)| self.load_strided(first, step, ty))
+        {
+            return regs;
+        }
         if self.target.has_masked_access() && access.small {
             return self.gather(access, ty);
         }
@@ -329,7 +334,10 @@ impl Vectoriser<'_> {
             for (at, (&reg, &mask)) in self.places(first, ty).zip(regs.iter().zip(&*masks)) {
                 self.b.effect(Op::MaskedStore(at, reg, mask, ty));
             }
-        } else {
+        } else if !self
+            .strided(access)
+            .is_some_and(|(first, step)| self.store_strided(first, step, value, ty))
+        {
             self.each_place(access, [value], None, |this, place, [val]| {
                 this.b.effect(Op::Store(place, val, ty));
                 val

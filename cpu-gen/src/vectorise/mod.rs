@@ -11,6 +11,8 @@ mod grid;
 mod lanes;
 mod memory;
 mod regions;
+mod strided;
+mod sweeps;
 mod values;
 
 use control::Frame;
@@ -29,8 +31,7 @@ const PATIENT_WALKS: u32 = 4;
 
 pub fn vectorise(kernel: &Kernel, variant: Variant, target: Target) -> Result<Function, Error> {
     // The lanes of one block run in step, so barriers mean nothing to them.
-    let waits = variant.blocks_in_group() != [1; 3] && kernel.contains(Instruction::is_collective);
-    let split = waits.then(|| regions::split(kernel));
+    let split = if variant.blocks_in_group() == [1; 3] { None } else { regions::split(kernel) };
     let (no_regions, no_vars) = (FxHashSet::default(), FxHashSet::default());
     let (kernel, regions, own) = match &split {
         Some(split) => (&split.kernel, &split.regions, &split.own),

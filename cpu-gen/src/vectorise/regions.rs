@@ -21,7 +21,12 @@ pub struct Split {
     pub own: FxHashSet<Var>,
 }
 
-pub fn split(kernel: &Kernel) -> Split {
+/// Absent if there is nowhere to cut.
+pub fn split(kernel: &Kernel) -> Option<Split> {
+    let sweeps = super::sweeps::find(kernel);
+    if sweeps.is_empty() && !kernel.contains(Instruction::is_collective) {
+        return None;
+    }
     let mut own = FxHashSet::default();
     for attempt in 1.. {
         if attempt == ATTEMPTS {
@@ -29,6 +34,7 @@ pub fn split(kernel: &Kernel) -> Split {
         }
         let split = Split { kernel: kernel.clone(), regions: FxHashSet::default(), own };
         let mut cutter = Cutter {
+            sweeps: &sweeps,
             split,
             shared: FxHashMap::default(),
             assumed: FxHashSet::default(),
@@ -38,14 +44,15 @@ pub fn split(kernel: &Kernel) -> Split {
         let body = mem::take(&mut cutter.split.kernel.body);
         cutter.split.kernel.body = cutter.block(body, 0, None);
         if cutter.assumed.is_disjoint(&cutter.split.own) {
-            return cutter.split;
+            return Some(cutter.split);
         }
         own = cutter.split.own;
     }
     unreachable!("the last attempt assumes nothing")
 }
 
-struct Cutter {
+struct Cutter<'a> {
+    sweeps: &'a FxHashSet<Label>,
     split: Split,
     /// The values that are computed outside the regions, and which of them are constants.
     shared: FxHashMap<Value, Option<Constant>>,
@@ -61,7 +68,7 @@ fn waits(statement: &Statement) -> bool {
     statement.instruction.contains(&Instruction::is_collective)
 }
 
-impl Cutter {
+impl Cutter<'_> {
     /// Cuts a block. A barrier follows it inside the first `waiting` open labels. It is the body of
     /// `own_label`, if that is a scope.
     fn block(&mut self, block: Block, waiting: usize, own_label: Option<Label>) -> Block {
@@ -126,6 +133,9 @@ impl Cutter {
         self.skipping.is_empty()
             && match instruction {
                 Instruction::Break(_) => true,
+                Instruction::For { label, count, .. } => {
+                    self.sweeps.contains(label) && self.shared.contains_key(count)
+                }
                 Instruction::Set(var, value) => {
                     self.shared.contains_key(value) && !self.split.own.contains(var)
                 }

@@ -128,6 +128,7 @@ opcodes! { COMMON:
     VMOVD_IN = xmm(1, 1, 0x6e);
     VMOVD_OUT = xmm(1, 1, 0x7e);
     VPGATHERDD = ymm(1, 2, 0x90);
+    VPERMD = ymm(1, 2, 0x36);
     VBROADCASTSS = ymm(1, 2, 0x18);
     VBROADCASTSD = ymm(1, 2, 0x19).quad();
 

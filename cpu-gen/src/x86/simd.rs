@@ -30,6 +30,7 @@ impl Lowering<'_> {
                     .byte(QUIETLY | mode)
             }
             Op::Binary(op, a, b) => self.simd_binary(out, op, a, b),
+            Op::Permute(a, words) => three(x::VPERMD, out, self.reg(words), self.rm(a)),
             Op::MulHalves(a, b) => three(x::VPMULUDQ, out, self.reg(a), self.rm(b)),
             Op::Compare(Comparison::Eq, a, b) => {
                 three(if wide { x::VPCMPEQQ } else { x::VPCMPEQD }, out, self.reg(a), self.rm(b))

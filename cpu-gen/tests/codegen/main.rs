@@ -1,5 +1,6 @@
 //! Runs generated code in every variant, on every target of this build, against the interpreter.
 #![cfg(unix)]
 
+mod patterns;
 mod random;
 mod run;

@@ -1,0 +1,49 @@
+//! Finds loops that the group should run in step, although they have no barrier.
+//!
+//! Code for GPUs has each item stride through memory, so that the group as a whole reads it in
+//! order. A block that ran such a loop alone would touch a little of each of many pages.
+
+use rustc_hash::FxHashSet;
+use syclone_ir::{Builtin, Handle, Instruction, Kernel, Label, Op, Space, walk};
+
+/// Longer loops have work to hide their accesses behind, and more to keep between rounds.
+const MOST_STATEMENTS: usize = 32;
+
+/// The short `For`s with no break or loop inside, which reach global memory by id and by round.
+pub fn find(kernel: &Kernel) -> FxHashSet<Label> {
+    let mut by_id = vec![false; kernel.values.len()];
+    walk(&kernel.body, &mut |statement| {
+        if let Instruction::Let(value, op) = statement.instruction {
+            let mut depends = matches!(op, Op::Builtin(Builtin::GlobalId | Builtin::LocalId, _));
+            op.operands(|operand| depends |= by_id[operand.index()]);
+            by_id[value.index()] = depends;
+        }
+    });
+
+    let mut sweeps = FxHashSet::default();
+    walk(&kernel.body, &mut |statement| {
+        let Instruction::For { label, index, count, body } = &statement.instruction else { return };
+        let (mut by_round, mut statements, mut strides, mut simple) =
+            (FxHashSet::from_iter([*index]), 0, false, true);
+        walk(body, &mut |statement| {
+            let instruction = &statement.instruction;
+            statements += 1;
+            simple &=
+                instruction.label().is_none() && !matches!(instruction, Instruction::Break(_));
+            if let Instruction::Let(value, op) = instruction {
+                let mut depends = false;
+                op.operands(|operand| depends |= by_round.contains(&operand));
+                by_round.extend(depends.then_some(*value));
+            }
+            strides |= instruction.address().is_some_and(|address| {
+                let is_global =
+                    matches!(kernel.memories[address.memory].space, Space::Global { .. });
+                is_global && by_id[address.index.index()] && by_round.contains(&address.index)
+            });
+        });
+        if strides && simple && statements <= MOST_STATEMENTS && !by_id[count.index()] {
+            sweeps.insert(*label);
+        }
+    });
+    sweeps
+}

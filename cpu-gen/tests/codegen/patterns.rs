@@ -1,0 +1,149 @@
+//! Shapes of code that get their own treatment, and that random kernels seldom have.
+
+use syclone_ir::testing::{Argument, Case, Launch};
+use syclone_ir::{Axis, Geometry, passes};
+
+use crate::run::{check, targets, variant};
+
+fn noise(bytes: u64) -> Argument {
+    let mut rng = fastrand::Rng::with_seed(bytes);
+    Argument::Global((0..bytes).map(|_| rng.u8(..)).collect())
+}
+
+/// Checks a one-dimensional kernel at each width of block.
+fn check_all(
+    text: &str,
+    items: u64,
+    group: Option<u64>,
+    scalars: &[u64],
+    arguments: Vec<Argument>,
+) {
+    let geometry = Geometry { global: [items, 1, 1], local: group.map(|size| [size, 1, 1]) };
+    let case =
+        Case::new(text.parse().unwrap(), Launch { geometry, scalars: scalars.to_vec(), arguments });
+    let mut kernel = case.kernel.clone();
+    passes::converge(&mut kernel);
+    for (target, registers) in
+        targets().into_iter().flat_map(|target| [0, 1, 4].map(|n| (target, n)))
+    {
+        check(&case, &kernel, variant(target, &geometry, registers, Axis::X), target);
+    }
+}
+
+#[test]
+fn strided_accesses_touch_their_elements_and_nothing_beyond() {
+    for (ty, size) in [("i8", 1), ("i16", 2), ("i32", 4), ("i64", 8)] {
+        for step in [-3i64, -1, 2, 3, 4, 5, 6, 7] {
+            let (first, elements) = (0.max(-step * 63), 63 * step.unsigned_abs() + 1);
+            let text = format!(
+                "kernel strided range 1 {{ memory from: global align {size}; memory to: global align {size}
+                   i: i64 = global_id x; step: i64 = const {step}; first: i64 = const {first}
+                   scaled: i64 = mul i, step; at: i64 = add scaled, first
+                   a: {ty} = load from[at * {size}]; b: {ty} = not a; store to[at * {size}], b }}"
+            );
+            check_all(&text, 64, None, &[], vec![noise(elements * size); 2]);
+        }
+    }
+}
+
+#[test]
+fn comparisons_of_consecutive_lanes_hold_across_a_wrap() {
+    let comparisons = ["eq", "ne", "ult", "ule", "slt", "sle"].into_iter();
+    let tests = comparisons.flat_map(|op| [format!("{op} run, limit"), format!("{op} limit, run")]);
+    let stores = tests.enumerate().map(|(at, test)| {
+        format!("c: bool = {test}; b: i8 = zero_extend c; store out[i * 12 + {at}], b\n")
+    });
+    let text = format!(
+        "kernel compare range 1 {{ param start: i32; param limit: i32; memory out: global align 1
+           i: i64 = global_id x; narrow: i32 = truncate i; start: i32 = param start
+           run: i32 = add narrow, start; limit: i32 = param limit; {} }}",
+        stores.collect::<String>()
+    );
+    for (start, limit) in
+        [(0, 37), (-9, 0), (-9, 5), (-9, -3), (i32::MAX - 9, i32::MIN + 5), (3, -1)]
+    {
+        let scalars = [start, limit].map(|n| u64::from(n as u32));
+        check_all(&text, 64, None, &scalars, vec![noise(64 * 12)]);
+    }
+}
+
+#[test]
+fn indices_that_are_mostly_consecutive_are_right_at_the_edges() {
+    let text = "kernel clamped range 1 { memory from: global align 4; memory to: global align 4
+        i: i64 = global_id x; three: i64 = const 3; last: i64 = const 127; ahead: i64 = add i, three
+        at: i64 = umin ahead, last; a: i32 = load from[at * 4]
+        count: i64 = const 128; turned: i64 = urem ahead, count
+        store to[turned * 4], a }";
+    check_all(text, 128, None, &[], vec![noise(512); 2]);
+}
+
+#[test]
+fn idle_items_between_barriers_keep_their_state() {
+    for (size, kept) in
+        [(64, false), (64, true), (48, false), (100, true), (100, false), (128, false)]
+    {
+        // Each round folds the upper part onto the lower. One limit is known only at run time.
+        let mut rounds = String::new();
+        let mut left: u64 = size;
+        while left > 1 {
+            let (upper, lower) = (left / 2, left.div_ceil(2));
+            let limit = if left == size { "param first".into() } else { format!("const {upper}") };
+            let count =
+                if kept { "old: i32 = get own; new: i32 = add old, sum; set own, new" } else { "" };
+            rounds += &format!(
+                "barrier; limit: i64 = {limit}; busy: bool = ult me, limit
+                 if busy {{ a: i32 = load part[me * 4]; b: i32 = load part[me * 4 + {}]
+                            sum: i32 = add a, b; store part[me * 4], sum; {count} }}\n",
+                4 * lower
+            );
+            left = lower;
+        }
+        let text = format!(
+            "kernel tree groups 1 {{ param first: i64; memory data: global align 4; memory part: local align 4
+               var own: i32; me: i64 = local_id x; i: i64 = global_id x; zero: i64 = const 0
+               mine: i32 = load data[i * 4]; store part[me * 4], mine; set own, mine; {rounds}
+               barrier; mine: i32 = get own; store data[i * 4], mine
+               barrier; leads: bool = eq me, zero
+               if leads {{ total: i32 = load part[zero * 4]; store data[i * 4], total }} }}"
+        );
+        check_all(
+            &text,
+            2 * size,
+            Some(size),
+            &[size / 2],
+            vec![noise(8 * size), Argument::Local(4 * size as usize)],
+        );
+    }
+}
+
+#[test]
+fn a_group_sweeps_memory_together_unless_some_items_have_left() {
+    for leave in ["", "if odd { break all }"] {
+        let text = format!(
+            "kernel sweep groups 1 {{ param rounds: i64; memory data: global align 8; var sum: i64
+               me: i64 = local_id x; size: i64 = local_range x; rounds: i64 = param rounds
+               one: i64 = const 1; bit: i64 = and me, one; odd: bool = eq bit, one
+               scope all {{ barrier; {leave}
+                 for l k: i64 in rounds {{ row: i64 = mul k, size; at: i64 = add row, me
+                   a: i64 = load data[at * 8]; b: i64 = get sum; c: i64 = add a, b; set sum, c }} }}
+               total: i64 = get sum; store data[me * 8], total }}"
+        );
+        for rounds in [0, 5] {
+            check_all(&text, 80, Some(80), &[rounds], vec![noise(8 * 80 * 5)]);
+        }
+    }
+}
+
+#[test]
+fn a_long_chain_of_variables_round_a_loop_becomes_varying() {
+    let declarations: String = (0..40).map(|n| format!("var link{n}: i64; ")).collect();
+    let shifts: String =
+        (1..40).rev().map(|n| format!("a: i64 = get link{}; set link{n}, a; ", n - 1)).collect();
+    let text = format!(
+        "kernel chain range 1 {{ memory out: global align 8; {declarations}
+           i: i64 = global_id x; rounds: i64 = const 45
+           for l k: i64 in rounds {{ {shifts} fresh: i64 = xor i, k; set link0, fresh }}
+           last: i64 = get link39; store out[i * 8], last }}"
+    );
+    check_all(&text, 35, None, &[], vec![noise(8 * 35)]);
+}
