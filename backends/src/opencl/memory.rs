@@ -3,6 +3,7 @@
 use std::any::Any;
 use std::ffi::{CStr, c_void};
 use std::ptr::{NonNull, null, null_mut, with_exposed_provenance_mut};
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use cl3::ext::*;
 use opencl3::memory::{CL_MEM_CONTEXT, CL_MEM_READ_WRITE, CL_MEM_SIZE};
@@ -95,6 +96,8 @@ enum Storage {
 pub(super) struct ClMemory {
     storage: Storage,
     pub(super) bytes: usize,
+    /// Unlike a handle, it is never given to a later allocation.
+    pub(super) serial: u64,
     context: ClContext,
 }
 
@@ -104,6 +107,16 @@ unsafe impl Send for ClMemory {}
 unsafe impl Sync for ClMemory {}
 
 impl ClMemory {
+    fn new(context: &ClContext, storage: Storage, bytes: usize) -> Self {
+        static SERIALS: AtomicU64 = AtomicU64::new(0);
+        Self {
+            storage,
+            bytes,
+            serial: SERIALS.fetch_add(1, Ordering::Relaxed),
+            context: context.clone(),
+        }
+    }
+
     /// The back end's own view of one of its memories.
     pub(super) fn of(memory: &dyn Memory) -> &Self {
         (memory as &dyn Any).downcast_ref().expect("the memory belongs to the stream's context")
@@ -124,7 +137,7 @@ impl ClMemory {
                 Self::allocate_usm(context, kind, bytes, align)?
             }
         };
-        Ok(Self { storage, bytes, context: context.clone() })
+        Ok(Self::new(context, storage, bytes))
     }
 
     fn allocate_usm(
@@ -174,7 +187,7 @@ impl ClMemory {
         }
         cl!(clRetainMemObject(raw.as_ptr()))?;
         let buffer = Owned::new(raw, |raw| cl!(clReleaseMemObject(raw)));
-        Ok(Self { storage: Storage::Buffer(buffer), bytes, context: context.clone() })
+        Ok(Self::new(context, Storage::Buffer(buffer), bytes))
     }
 
     pub(super) fn handle(&self) -> Handle {

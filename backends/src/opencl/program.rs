@@ -24,8 +24,16 @@ const MAX_GROUPS: [u64; 3] = [1 << 18, 1 << 16, 1 << 16];
 /// A `cl_kernel`, whose arguments are state.
 pub(super) struct ClKernel {
     pub(super) handle: Owned,
-    /// The scalars that it holds now, by position.
-    pub(super) scalars: Vec<Option<Constant>>,
+    /// What it holds now, by position. Setting an argument costs more than all of our own work.
+    pub(super) held: Vec<Option<Held>>,
+}
+
+/// An argument that a kernel holds.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Held {
+    Scalar(Constant),
+    Local { bytes: usize },
+    Global { serial: u64, offset: usize },
 }
 
 pub(super) struct ClProgram {
@@ -78,7 +86,7 @@ impl ClProgram {
             max_group_extents: device.max_group_extents,
             max_groups: MAX_GROUPS,
         };
-        let kernel = Mutex::new(ClKernel { handle, scalars: Vec::new() });
+        let kernel = Mutex::new(ClKernel { handle, held: Vec::new() });
         Ok(Self { kernel, signature, limits, _context: context.clone() })
     }
 }

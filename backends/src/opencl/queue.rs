@@ -10,7 +10,7 @@ use opencl3::types::{CL_NON_BLOCKING, cl_buffer_region, cl_mem};
 use super::context::ClContext;
 use super::driver::{Owned, check};
 use super::memory::{ClMemory, Handle, usm};
-use super::program::{ClKernel, ClProgram};
+use super::program::{ClKernel, ClProgram, Held};
 use super::work::ClWork;
 use crate::gpu::exit::call_driver;
 use crate::gpu::{Extras, Needs, Queue, Side};
@@ -198,13 +198,21 @@ impl ClQueue {
         let set_buffer = |buffer: cl_mem| {
             cl!(clSetKernelArg(raw, position, size_of::<cl_mem>(), (&raw const buffer).cast()))
         };
+        let wanted = match argument {
+            Argument::Scalar(constant) => Held::Scalar(constant),
+            Argument::Local { bytes } => Held::Local { bytes },
+            Argument::Global { memory, offset } => {
+                Held::Global { serial: ClMemory::of(memory).serial, offset }
+            }
+        };
+        if kernel.held[index] == Some(wanted) {
+            return Ok(None);
+        }
+        kernel.held[index] = None;
         match argument {
-            Argument::Scalar(constant) if kernel.scalars[index] == Some(constant) => {}
             Argument::Scalar(constant) => {
-                kernel.scalars[index] = None;
                 let (bytes, bits) = (constant.ty().bytes() as usize, constant.bits());
                 cl!(clSetKernelArg(raw, position, bytes, (&raw const bits).cast()))?;
-                kernel.scalars[index] = Some(constant);
             }
             Argument::Local { bytes } => cl!(clSetKernelArg(raw, position, bytes.max(1), null()))?,
             Argument::Global { memory, offset } => match ClMemory::of(memory).handle() {
@@ -223,6 +231,7 @@ impl ClQueue {
                 }
             },
         }
+        kernel.held[index] = Some(wanted);
         Ok(None)
     }
 
@@ -328,7 +337,7 @@ impl Queue for ClQueue {
             extras,
             &program.limits,
             |Dispatch { global, local, arguments }| {
-                kernel.scalars.resize(arguments.len(), None);
+                kernel.held.resize(arguments.len(), None);
                 let mut sub_buffers = Vec::new();
                 for (index, &argument) in arguments.iter().enumerate() {
                     sub_buffers.extend(self.set_argument(&mut kernel, index, argument)?);
