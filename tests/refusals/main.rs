@@ -3,43 +3,19 @@
 //! A case marks each line that has an error with `//~` and words that the error must hold. No other
 //! line may have one. Unlike a snapshot of rustc's output, that outlasts a new compiler's wording.
 
-use std::path::{Path, PathBuf};
-use std::process::Command;
+#[path = "../support/rustc.rs"]
+mod rustc;
+
+use std::path::Path;
 
 use serde_json::Value;
 
-/// The newest build of the library, which is the one that this test was built against.
-fn library(dependencies: &Path) -> PathBuf {
-    let files = std::fs::read_dir(dependencies).unwrap().map(|entry| entry.unwrap().path());
-    let is_library = |path: &PathBuf| {
-        let name = path.file_name().unwrap().to_string_lossy();
-        name.starts_with("libsyclone-") && name.ends_with(".rlib")
-    };
-    files
-        .filter(is_library)
-        .max_by_key(|path| path.metadata().unwrap().modified().unwrap())
-        .unwrap()
-}
-
 /// Each error's line and whole text.
 fn errors(case: &Path) -> Vec<(usize, String)> {
-    let executable = std::env::current_exe().unwrap();
-    let (dependencies, out) =
-        (executable.parent().unwrap(), Path::new(env!("CARGO_TARGET_TMPDIR")));
-    let rustc = Path::new(env!("CARGO")).with_file_name("rustc");
-    let mut command = Command::new(if rustc.exists() { rustc } else { "rustc".into() });
-    command.args([
-        "--edition=2024",
-        "--crate-type=lib",
-        "--emit=metadata",
-        "--error-format=json",
-        "--out-dir",
-    ]);
-    command.arg(out).arg("-L").arg(dependencies).arg(case);
-    let output = command
-        .arg(format!("--extern=syclone={}", library(dependencies).display()))
-        .output()
-        .unwrap();
+    let mut command = rustc::rustc();
+    command.args(["--crate-type=lib", "--emit=metadata", "--error-format=json"]);
+    let output =
+        command.args(["--out-dir", env!("CARGO_TARGET_TMPDIR")]).arg(case).output().unwrap();
     let diagnostics = String::from_utf8(output.stderr).unwrap();
     let error = |line: &str| {
         let diagnostic: Value = serde_json::from_str(line).unwrap();

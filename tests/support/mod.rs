@@ -4,6 +4,8 @@
 //! `SYCLONE_EXPECT_DEVICES` is a comma-separated list of filters, each of which must match one.
 #![allow(dead_code, reason = "each test binary uses its own part")]
 
+pub mod rustc;
+
 use std::io::Write;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::process::{Command, Output, Stdio};
