@@ -8,17 +8,13 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::interop::ForeignLaunch;
 use crate::launch::KernelLaunch;
 use crate::memory::{Route, Window};
-use crate::schedule::{Access, Kept};
+use crate::schedule::Access;
 use crate::settings::note;
 
 /// Memories are indices into the command's accesses. A variant that names none uses the first.
-#[expect(
-    clippy::large_enum_variant,
-    reason = "launches are the common case, and must not allocate"
-)]
 pub(crate) enum Action {
     Nothing,
-    Kernel(KernelLaunch),
+    Kernel(Box<KernelLaunch>),
     Foreign(Box<ForeignLaunch>),
     Copy {
         from: usize,
@@ -83,6 +79,7 @@ impl Access {
         &*self.block.as_ref().expect("a stream's command has memory in its context").memory
     }
 
+    #[inline]
     pub(crate) fn argument(&self) -> Argument<'_> {
         Argument::Global { memory: self.memory(), offset: self.window().offset }
     }
@@ -144,17 +141,6 @@ impl Action {
             (Fault::Panic(text), _) => Error::new(ErrorKind::KernelPanic, text),
             (Fault::DataRace(text), _) => Error::new(ErrorKind::DataRace, text),
             (Fault::Misuse(text), _) => Error::new(ErrorKind::KernelMisuse, text),
-        }
-    }
-
-    /// Moves to `kept` whatever may not be dropped under a lock.
-    pub fn dismantle(&mut self, kept: &mut Kept) {
-        match self {
-            Self::Kernel(launch) => launch.dismantle(kept),
-            Self::Foreign(_) | Self::Native(Some(_)) => {
-                kept.push(Box::new(std::mem::replace(self, Self::Nothing)));
-            }
-            _ => {}
         }
     }
 }

@@ -15,7 +15,7 @@ use syclone_lang::launch::{
 };
 
 use crate::action::Sink;
-use crate::context::{Block, Site};
+use crate::context::{Block, Context, Site};
 use crate::device::Device;
 use crate::error::{Error, ErrorKind, Result};
 use crate::footprint::Footprint;
@@ -27,14 +27,16 @@ use crate::settings::note;
 /// What `plan` promises of scratch memory.
 const SCRATCH_ALIGN: usize = 128;
 
+/// It goes round with its command, so that its lists keep their capacity.
+#[derive(Default)]
 pub(crate) struct KernelLaunch {
     /// Present until the command is dismantled.
     site: Option<Arc<Site>>,
     plan: Plan,
     /// One for each step, built.
-    variants: SmallVec<[Variant; 2]>,
+    variants: Vec<Variant>,
     /// For each captured memory, its place among the command's accesses. Local memory has none.
-    bindings: SmallVec<[u32; 6]>,
+    bindings: Vec<u32>,
     extras: Option<Box<Extras>>,
 }
 
@@ -92,6 +94,7 @@ pub(crate) fn require_group_size(geometry: &Geometry, most: usize, device: &Devi
     )))
 }
 
+#[inline]
 pub(crate) fn require_local_memory(bytes: usize, device: &Device) -> Result<()> {
     let most = device.info().local_memory;
     if bytes <= most {
@@ -104,17 +107,22 @@ pub(crate) fn require_local_memory(bytes: usize, device: &Device) -> Result<()> 
 
 impl KernelLaunch {
     /// Builds what the invocation needs, and adds its captured memories to the command's accesses.
-    pub fn prepare(queue: &Queue, invocation: &Invocation, command: &mut Command) -> Result<Self> {
+    pub fn prepare(
+        &mut self,
+        queue: &Queue,
+        invocation: &Invocation,
+        command: &mut Command,
+    ) -> Result<()> {
         let (context, device) = (queue.context(), queue.device());
         validate(invocation.space(), device)?;
         let arguments = invocation.arguments();
         let site = context.bundles().site(context, invocation, &arguments.key, queue.checks())?;
-        let bindings = bind(&site.program, &arguments, command);
+        self.bind(&site.program, &arguments, command);
         let target = target(device);
-        let plan = site.program.plan(invocation, &arguments, target);
+        site.program.plan(invocation, &arguments, target, &mut self.plan);
 
-        let mut variants = SmallVec::new();
-        for step in &plan.steps {
+        self.variants.clear();
+        for step in self.plan.steps() {
             let local_bytes = step.arguments.iter().map(|argument| match *argument {
                 StepArgument::Local { bytes } => bytes,
                 _ => 0,
@@ -124,34 +132,69 @@ impl KernelLaunch {
             let variant = if target == Target::Native {
                 Variant::GENERAL
             } else {
-                let disjoint = disjoint_arguments(step, &bindings, &command.accesses);
+                let disjoint = disjoint_arguments(step, &self.bindings, &command.accesses);
                 bundle.specialiser.select(&step.geometry, &step.scalars, disjoint)
             };
-            let program = bundle.build(context, variant)?;
-            require_group_size(&step.geometry, program.max_group_size(), device)?;
-            variants.push(variant);
+            let program =
+                bundle.built(variant).map_or_else(|| bundle.build(context, variant), Ok)?;
+            if step.geometry.local.is_some() {
+                require_group_size(&step.geometry, program.max_group_size(), device)?;
+            }
+            self.variants.push(variant);
         }
         context.bundles().count_use(&site);
+        self.site = Some(site);
 
-        let mut extras = None::<Box<Extras>>;
-        let allocate = |bytes| context.allocate(MemoryKind::Device, bytes, SCRATCH_ALIGN);
-        if plan.scratch_bytes > 0 {
-            extras.get_or_insert_default().scratch = Some(allocate(plan.scratch_bytes)?);
-        }
-        if plan.prints {
-            let text = Arc::new(HostBlock::zeroed(Program::PRINT_BYTES, 1)?);
-            extras.get_or_insert_default().printed = Some((allocate(Program::PRINT_BYTES)?, text));
+        if self.plan.scratch_bytes > 0 || self.plan.prints {
+            self.allocate_extras(context)?;
         }
         if target == Target::Native {
             if device.backend() == Backend::Check {
-                let title = format!("the kernel `{}`", site.program.title());
+                let title = format!("the kernel `{}`", self.site().program.title());
                 command.footprint = Footprint::new(title, &command.accesses);
             }
-            let body = native_body(invocation.clone(), command.footprint.clone(), &bindings);
+            let body = native_body(invocation.clone(), command.footprint.clone(), &self.bindings);
             let (space, scalars) = (*invocation.space(), arguments.scalars.to_vec());
-            extras.get_or_insert_default().native = Some(NativeBody { body, space, scalars });
+            self.extras.get_or_insert_default().native = Some(NativeBody { body, space, scalars });
         }
-        Ok(Self { site: Some(site), plan, variants, bindings, extras })
+        Ok(())
+    }
+
+    fn bind(&mut self, program: &Program, arguments: &Arguments<'_>, command: &mut Command) {
+        self.bindings.clear();
+        for (memory, used) in arguments.memories.iter().zip(program.uses()) {
+            self.bindings.push(match memory.source {
+                MemorySource::Local => u32::MAX,
+                MemorySource::Requirement(index) => {
+                    let access = &mut command.accesses[index as usize];
+                    access.mode = if used.reads { access.mode.and_read() } else { access.mode };
+                    index
+                }
+                MemorySource::Handle(handle) => {
+                    let view: &View = handle.downcast_ref().expect("buffers share their views");
+                    command.accesses.push(view.access(match (used.reads, used.writes) {
+                        (false, false) => Mode::Unused,
+                        (true, false) => Mode::Read,
+                        (false, true) => Mode::Write,
+                        (true, true) => Mode::ReadWrite,
+                    }));
+                    command.accesses.len() as u32 - 1
+                }
+            });
+        }
+    }
+
+    fn allocate_extras(&mut self, context: &Context) -> Result<()> {
+        let allocate = |bytes| context.allocate(MemoryKind::Device, bytes, SCRATCH_ALIGN);
+        let extras = self.extras.get_or_insert_default();
+        if self.plan.scratch_bytes > 0 {
+            extras.scratch = Some(allocate(self.plan.scratch_bytes)?);
+        }
+        if self.plan.prints {
+            let text = Arc::new(HostBlock::zeroed(Program::PRINT_BYTES, 1)?);
+            extras.printed = Some((allocate(Program::PRINT_BYTES)?, text));
+        }
+        Ok(())
     }
 
     fn site(&self) -> &Arc<Site> {
@@ -179,7 +222,7 @@ impl KernelLaunch {
             unsafe { sink.push(Operation::Fill { to, shape, pattern: &[0] })? };
         }
 
-        for (step, &variant) in self.plan.steps.iter().zip(&self.variants) {
+        for (step, &variant) in self.plan.steps().iter().zip(&self.variants) {
             let mut arguments = SmallVec::<[Argument<'_>; 8]>::new();
             for argument in &step.arguments {
                 arguments.push(match *argument {
@@ -219,6 +262,7 @@ impl KernelLaunch {
         Ok(())
     }
 
+    #[cold]
     fn describe(&self, step: &Step, arguments: &[Argument<'_>]) -> String {
         let program = &self.site().program;
         let kernel = &program.kernels()[step.kernel];
@@ -243,7 +287,9 @@ impl KernelLaunch {
 
     pub fn dismantle(&mut self, kept: &mut Kept) {
         self.site.take().into_iter().for_each(|site| let_go(site, kept));
-        kept.extend(self.extras.take().map(|extras| extras as Box<dyn Send>));
+        if let Some(extras) = self.extras.take() {
+            kept.push(extras);
+        }
     }
 }
 
@@ -280,41 +326,19 @@ pub(crate) fn describe(space: &IndexSpace, arguments: &[Argument<'_>]) -> String
     )
 }
 
-fn bind(program: &Program, arguments: &Arguments<'_>, command: &mut Command) -> SmallVec<[u32; 6]> {
-    let mut bindings = SmallVec::new();
-    for (memory, used) in arguments.memories.iter().zip(program.uses()) {
-        bindings.push(match memory.source {
-            MemorySource::Local => u32::MAX,
-            MemorySource::Requirement(index) => {
-                let access = &mut command.accesses[index as usize];
-                access.mode = if used.reads { access.mode.and_read() } else { access.mode };
-                index
-            }
-            MemorySource::Handle(handle) => {
-                let view: &View = handle.downcast_ref().expect("buffers share their views");
-                command.accesses.push(view.access(match (used.reads, used.writes) {
-                    (false, false) => Mode::Unused,
-                    (true, false) => Mode::Read,
-                    (false, true) => Mode::Write,
-                    (true, true) => Mode::ReadWrite,
-                }));
-                command.accesses.len() as u32 - 1
-            }
-        });
-    }
-    bindings
-}
-
 /// A bit for each argument that overlaps no other where either is written.
 fn disjoint_arguments(step: &Step, bindings: &[u32], accesses: &[Access]) -> u64 {
-    let access = |at: usize| match step.arguments[at] {
+    let access = |argument: &StepArgument| match *argument {
         StepArgument::Captured(memory) => Some(&accesses[bindings[memory] as usize]),
         _ => None,
     };
-    let count = step.arguments.len();
-    let overlaps = |at: usize| {
-        let mut others = (0..count).filter(|&other| other != at).filter_map(access);
-        access(at).is_some_and(|this| others.any(|other| this.conflicts_with(other)))
-    };
-    (0..count.min(64)).filter(|&at| !overlaps(at)).fold(0, |mask, at| mask | 1 << at)
+    let mut disjoint = u64::MAX;
+    for (at, this) in step.arguments.iter().enumerate() {
+        for (earlier, other) in step.arguments[..at].iter().enumerate() {
+            if access(this).zip(access(other)).is_some_and(|(a, b)| a.conflicts_with(b)) {
+                disjoint &= !(1u64.unbounded_shl(at as u32) | 1u64.unbounded_shl(earlier as u32));
+            }
+        }
+    }
+    disjoint
 }

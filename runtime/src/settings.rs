@@ -38,6 +38,7 @@ static PRINTED: LazyLock<log::LevelFilter> = LazyLock::new(|| {
     })
 });
 
+#[inline]
 pub(crate) fn logs(level: log::Level) -> bool {
     level <= *PRINTED || log::log_enabled!(target: "syclone", level)
 }

@@ -143,7 +143,9 @@ impl<T: Send + Sync, const BY_REFERENCE: bool> Held for Data<T, BY_REFERENCE> {
 impl<const D: usize> View<D> {
     fn collect<'a, T>(&self, source: MemorySource<'a>, arguments: &mut Arguments<'a>) {
         let Layout { shape, pitches } = &self.layout;
-        arguments.scalars.extend(shape.iter().chain(&pitches[..D - 1]).map(|&word| word as u64));
+        for &word in shape.iter().chain(&pitches[..D - 1]) {
+            arguments.scalars.push(word as u64);
+        }
         arguments.memories.push(CapturedMemory {
             source,
             bytes: self.layout.span().saturating_mul(size_of::<T>()),

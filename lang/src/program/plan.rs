@@ -1,11 +1,9 @@
 //! The launches that one invocation takes.
 
-use smallvec::SmallVec;
 use syclone_ir::Geometry;
 
 use super::Program;
 use crate::SubGroup;
-use crate::data::Words;
 use crate::kernel::{Arguments, CapturedMemory, Invocation, MemorySource};
 use crate::lower::MemoryRole;
 
@@ -29,15 +27,38 @@ pub enum Target {
     },
 }
 
-/// Launches that run in order on one stream.
+/// Launches that run in order on one stream. A plan that is used again allocates nothing.
 #[derive(Clone, Debug, Default)]
 pub struct Plan {
-    /// None, if there is nothing to do.
-    pub steps: SmallVec<[Step; 1]>,
+    /// Those past `count` are left from an earlier use.
+    steps: Vec<Step>,
+    count: usize,
     /// The size of the memory that [`StepArgument::Scratch`] names, or zero.
     pub scratch_bytes: usize,
     /// Whether a step names [`StepArgument::Printed`].
     pub prints: bool,
+}
+
+impl Plan {
+    /// None, if there is nothing to do.
+    #[inline]
+    pub fn steps(&self) -> &[Step] {
+        &self.steps[..self.count]
+    }
+
+    /// Appends a step with no scalars or arguments.
+    fn add_step(&mut self, kernel: usize, geometry: Geometry) -> &mut Step {
+        if self.count == self.steps.len() {
+            self.steps.reserve_exact(1);
+            self.steps.push(Step { kernel, geometry, scalars: Vec::new(), arguments: Vec::new() });
+        }
+        let step = &mut self.steps[self.count];
+        self.count += 1;
+        (step.kernel, step.geometry) = (kernel, geometry);
+        step.scalars.clear();
+        step.arguments.clear();
+        step
+    }
 }
 
 /// One launch.
@@ -48,9 +69,9 @@ pub struct Step {
     /// No extent is zero.
     pub geometry: Geometry,
     /// One word for each of the kernel's parameters.
-    pub scalars: Words,
+    pub scalars: Vec<u64>,
     /// One for each of the kernel's global and local memories.
-    pub arguments: SmallVec<[StepArgument; 6]>,
+    pub arguments: Vec<StepArgument>,
 }
 
 /// A memory of a [`Step`].
@@ -116,32 +137,31 @@ fn one_dimensional(groups: u64, size: u64) -> Geometry {
 }
 
 impl Program {
-    /// The launches of `invocation`, whose index space the runtime has validated.
-    pub fn plan(&self, invocation: &Invocation, arguments: &Arguments<'_>, target: Target) -> Plan {
+    /// Makes `plan` the launches of `invocation`, whose index space the runtime has validated.
+    pub fn plan(
+        &self,
+        invocation: &Invocation,
+        arguments: &Arguments<'_>,
+        target: Target,
+        plan: &mut Plan,
+    ) {
         let geometry = invocation.space().geometry;
         let (is_empty, reduces) = (geometry.global.contains(&0), self.kernels.len() > 1);
-        let mut plan = Plan::default();
+        (plan.count, plan.scratch_bytes, plan.prints) = (0, 0, false);
         if is_empty && !reduces {
-            return plan;
+            return;
         }
         if target == Target::Native {
-            let arguments =
-                (0..arguments.memories.len()).map(|index| captured(arguments, index)).collect();
-            plan.steps.push(Step {
-                kernel: 0,
-                geometry: Geometry { global: [1; 3], local: None },
-                scalars: Words::new(),
-                arguments,
-            });
-            return plan;
+            let step = plan.add_step(0, Geometry { global: [1; 3], local: None });
+            let memories = (0..arguments.memories.len()).map(|index| captured(arguments, index));
+            return step.arguments.extend(memories);
         }
         plan.prints = self.roles.iter().flatten().any(|role| *role == MemoryRole::Printed);
         let mut push = |kernel, geometry, extra: &[u64]| {
-            plan.steps.push(self.step(kernel, geometry, arguments, extra))
+            self.fill_step(plan.add_step(kernel, geometry), arguments, extra)
         };
         if !reduces {
-            push(0, geometry, &[]);
-            return plan;
+            return push(0, geometry, &[]);
         }
         let groups = match geometry.local {
             _ if is_empty => 0,
@@ -157,16 +177,10 @@ impl Program {
         };
         push(1, one_dimensional(1, target.reduction_groups().0), &[groups]);
         plan.scratch_bytes = (groups as usize).saturating_mul(self.partial_bytes).max(1);
-        plan
     }
 
-    fn step(
-        &self,
-        kernel: usize,
-        geometry: Geometry,
-        arguments: &Arguments<'_>,
-        extra: &[u64],
-    ) -> Step {
+    fn fill_step(&self, step: &mut Step, arguments: &Arguments<'_>, extra: &[u64]) {
+        let geometry = &step.geometry;
         let argument = |role: &MemoryRole| match *role {
             MemoryRole::Captured(index) => captured(arguments, index),
             MemoryRole::PerItem { bytes, .. } => {
@@ -177,14 +191,9 @@ impl Program {
             MemoryRole::Partials => StepArgument::Scratch,
             MemoryRole::Printed => StepArgument::Printed,
         };
-        let mut scalars = Words::from_slice(&arguments.scalars);
-        scalars.extend_from_slice(extra);
-        Step {
-            kernel,
-            geometry,
-            scalars,
-            arguments: self.roles[kernel].iter().map(argument).collect(),
-        }
+        step.arguments.extend(self.roles[step.kernel].iter().map(argument));
+        step.scalars.extend_from_slice(&arguments.scalars);
+        step.scalars.extend(extra);
     }
 }
 

@@ -78,10 +78,18 @@ impl Bundles {
         key: &KernelKey,
         checks: Checks,
     ) -> Result<Arc<Site>> {
-        let sites = &self.sites[checks as usize];
-        if let Some(site) = sites.lock().get(key) {
-            return Ok(Arc::clone(site));
-        }
+        let found = self.sites[checks as usize].lock().get(key).cloned();
+        found.map_or_else(|| self.compile(context, invocation, key, checks), Ok)
+    }
+
+    #[cold]
+    fn compile(
+        &self,
+        context: &Context,
+        invocation: &Invocation,
+        key: &KernelKey,
+        checks: Checks,
+    ) -> Result<Arc<Site>> {
         let program = (invocation.compile(settings::debug_level()?))
             .map_err(|error| Error::new(ErrorKind::Unsupported, error))?;
         let bundles: Vec<_> =
@@ -94,7 +102,7 @@ impl Bundles {
             }
         }
         let site = Arc::new(Site { program, bundles });
-        Ok(Arc::clone(sites.lock().entry(key.clone()).or_insert(site)))
+        Ok(Arc::clone(self.sites[checks as usize].lock().entry(key.clone()).or_insert(site)))
     }
 
     fn bundle(&self, context: &Context, kernel: &ir::Kernel, checks: Checks) -> Arc<Bundle> {
@@ -153,10 +161,8 @@ impl Bundle {
     }
 
     /// A failed build leaves nothing behind, so the next use tries again.
+    #[cold]
     pub fn build(&self, context: &Context, variant: Variant) -> Result<&dyn backends::Program> {
-        if let Some(program) = self.built(variant) {
-            return Ok(program);
-        }
         let _building = self.building.lock();
         if let Some(program) = self.built(variant) {
             return Ok(program);

@@ -21,7 +21,6 @@ use crate::error::{Error, Result};
 use crate::event::Event;
 use crate::footprint::Footprint;
 use crate::interop::{ForeignLaunch, NativeCalls};
-use crate::launch::KernelLaunch;
 use crate::memory::{Buffer, View, Window};
 use crate::queue::Queue;
 use crate::schedule::{Access, Command, Mode, Work};
@@ -34,12 +33,14 @@ pub struct Handler<'g> {
     marker: PhantomData<fn(&'g ()) -> &'g ()>,
 }
 
+#[derive(Default)]
 struct Group {
     /// Present until the group is finished.
     command: Option<Box<Command>>,
     task: Option<Task>,
-    /// Each with the access that takes its result.
-    reductions: Vec<(usize, Reduction)>,
+    reductions: Vec<Reduction>,
+    /// The access that takes each reduction's result.
+    results: Vec<usize>,
     locals: u32,
     error: Option<Error>,
 }
@@ -59,9 +60,10 @@ impl Group {
 }
 
 impl<'g> Handler<'g> {
+    #[inline]
     pub(crate) fn new() -> Self {
-        let command = Some(Command::new(Work::Stream(Action::Nothing), None));
-        let group = Group { command, task: None, reductions: Vec::new(), locals: 0, error: None };
+        let command = Some(Command::blank());
+        let group = Group { command, ..Group::default() };
         Self { group: RefCell::new(group), marker: PhantomData }
     }
 
@@ -173,13 +175,15 @@ impl<'g> Handler<'g> {
         let access = self.require(&result.view, mode);
         // SAFETY: the requirement is one writable `T`, or else the group is refused.
         let reduction = unsafe { Reduction::new(access, op, old) };
-        let reductions = &mut self.group.borrow_mut().reductions;
-        reductions.push((access as usize, reduction));
+        let Group { reductions, results, .. } = &mut *self.group.borrow_mut();
+        reductions.push(reduction);
+        results.push(access as usize);
         // SAFETY: that is the reduction just added.
         unsafe { Reducer::new(reductions.len() as u32 - 1) }
     }
 
     /// Adds an access, and returns its index.
+    #[inline]
     pub(crate) fn require(&self, view: &View, mode: Mode) -> u32 {
         let mut group = self.group.borrow_mut();
         let accesses = &mut group.command().accesses;
@@ -201,6 +205,7 @@ impl<'g> Handler<'g> {
         result.map_err(|error| _ = self.group.borrow_mut().error.get_or_insert(error)).ok()
     }
 
+    #[inline]
     pub(crate) fn set_task(&self, task: Task) {
         let earlier = self.group.borrow_mut().task.replace(task);
         if earlier.is_some() {
@@ -221,6 +226,7 @@ impl<'g> Handler<'g> {
     }
 
     /// Validates the group and builds its kernel.
+    #[inline]
     pub(crate) fn prepare(&self, queue: &Queue) -> Result<(Box<Command>, Option<NativeCalls>)> {
         let group = &mut *self.group.borrow_mut();
         let mut command = group.command.take().expect("a group is finished once");
@@ -229,14 +235,16 @@ impl<'g> Handler<'g> {
         }
         // The kernel's own handles go here, while the accesses still hold what they name. So `submit`
         // never drops the last reference to a command's memory.
-        let (results, reductions): (Vec<_>, Vec<_>) =
-            std::mem::take(&mut group.reductions).into_iter().unzip();
+        let results = std::mem::take(&mut group.results);
         match group.task.take() {
             Some(Task::Kernel(mut invocation)) => {
-                invocation.set_reductions(reductions);
-                let launch = KernelLaunch::prepare(queue, &invocation, &mut command)?;
+                if !results.is_empty() {
+                    invocation.set_reductions(std::mem::take(&mut group.reductions));
+                }
+                let mut launch = command.spare_launch.take().unwrap_or_default();
+                launch.prepare(queue, &invocation, &mut command)?;
                 command.work = Work::Stream(Action::Kernel(launch));
-                for result in results {
+                for &result in &results {
                     let all = &command.accesses;
                     let mut others = (0..all.len()).filter(|&other| other != result);
                     others.try_for_each(|other| {

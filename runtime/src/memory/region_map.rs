@@ -48,8 +48,16 @@ impl<V: Clone + PartialEq> RegionMap<V> {
     }
 
     /// Visits boxes that cover exactly `region`, cutting those that lie across its edge.
-    pub fn update(&mut self, region: &Region, visit: impl FnMut(&Region, &mut V)) {
-        if !region.is_empty() {
+    #[inline]
+    pub fn update(&mut self, region: &Region, mut visit: impl FnMut(&Region, &mut V)) {
+        if region.is_empty() {
+            return;
+        }
+        if let Tree::Uniform(value) = &mut self.root
+            && region.extent == self.shape
+        {
+            visit(region, value);
+        } else {
             let mut walk = Walk { shape: &self.shape, region, cuts: &mut self.cuts, visit };
             walk.descend(&mut self.root, 0, *region);
         }

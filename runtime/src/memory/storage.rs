@@ -142,6 +142,7 @@ impl Storage {
     }
 
     /// For a storage whose [size](Self::bytes) is known to be good.
+    #[inline]
     pub fn window(&self, region: Region) -> Window {
         Window::new(self.shape, self.element.size, region)
     }
@@ -216,6 +217,7 @@ impl Storage {
     }
 
     /// The failure that marks some part of `region`.
+    #[inline]
     pub fn failure_in(&self, region: &Region) -> Option<Failure> {
         let mut found = None;
         if self.marked.load(Relaxed) {
@@ -227,6 +229,7 @@ impl Storage {
     }
 
     /// Marks `region` as spoiled by `failure`, or clears it. Marks that it replaces go to `old`.
+    #[inline]
     pub fn mark(&self, region: &Region, failure: Option<&Failure>, old: &mut Kept) {
         if failure.is_none() && !self.marked.load(Relaxed) {
             return;
@@ -294,6 +297,7 @@ impl View {
         Layout { shape: self.shape(), pitches: whole.pitches }
     }
 
+    #[inline]
     pub fn access(&self, mode: Mode) -> Access {
         Access { storage: Arc::clone(&self.storage), region: self.region, mode, block: None }
     }

@@ -3,7 +3,6 @@
 use std::cell::Cell;
 use std::sync::{Arc, OnceLock};
 
-use smallvec::SmallVec;
 use syclone_backends::Timing;
 
 use super::graph::NodeId;
@@ -12,6 +11,7 @@ use crate::action::Action;
 use crate::context::Block;
 use crate::failure::Failure;
 use crate::footprint::Footprint;
+use crate::launch::KernelLaunch;
 use crate::memory::{Location, Region, Storage, Window};
 
 /// Values that are dropped on a runtime thread, with no lock held.
@@ -19,7 +19,7 @@ pub(crate) type Kept = Vec<Box<dyn Send>>;
 
 pub(crate) struct Command {
     pub work: Work,
-    pub accesses: SmallVec<[Access; 4]>,
+    pub accesses: Vec<Access>,
     /// Events given to `depends_on`. Their failures spread to this command.
     pub after: Vec<Arc<Completion>>,
     pub kept: Kept,
@@ -27,12 +27,10 @@ pub(crate) struct Command {
     pub lane: Option<Arc<Lane>>,
     /// Present on `check`, if it uses a `Usm`.
     pub footprint: Option<Arc<Footprint>>,
+    /// Left from the last use of this allocation.
+    pub spare_launch: Option<Box<KernelLaunch>>,
 }
 
-#[expect(
-    clippy::large_enum_variant,
-    reason = "launches are the common case, and must not allocate"
-)]
 pub(crate) enum Work {
     Stream(Action),
     /// A host task, until a worker takes it.
@@ -82,6 +80,7 @@ impl Access {
         self.block.as_ref().map_or(Location::Host, |block| block.location)
     }
 
+    #[inline]
     pub fn window(&self) -> Window {
         self.storage.window(self.region)
     }
@@ -121,61 +120,69 @@ impl Completion {
 }
 
 thread_local! {
-    /// The allocation of the last command that this thread saw end, for the next that it makes.
+    /// An ended command, whose allocations serve the next that this thread makes.
     static SPARE: Cell<Option<Box<Command>>> = const { Cell::new(None) };
 }
 
 impl Command {
-    #[inline]
     pub fn new(work: Work, lane: Option<Arc<Lane>>) -> Box<Self> {
-        if let Ok(Some(mut spare)) = SPARE.try_with(Cell::take) {
-            (spare.work, spare.lane) = (work, lane);
-            return spare;
-        }
-        let accesses = SmallVec::new();
-        Box::new(Self {
-            work,
-            accesses,
-            after: Vec::new(),
-            kept: Vec::new(),
-            lane,
-            footprint: None,
-        })
+        let (accesses, after, kept) = Default::default();
+        Box::new(Self { work, accesses, after, kept, lane, footprint: None, spare_launch: None })
+    }
+
+    /// A command with no work and no lane yet. In a steady loop it allocates nothing.
+    #[inline]
+    pub fn blank() -> Box<Self> {
+        let spare = SPARE.try_with(Cell::take).ok().flatten();
+        spare.unwrap_or_else(|| Self::new(Work::Stream(Action::Nothing), None))
+    }
+
+    /// Keeps a dismantled command for this thread's next [`blank`](Self::blank).
+    #[inline]
+    pub(super) fn keep_as_spare(self: Box<Self>) {
+        // While the thread is being destroyed, it is simply freed.
+        let _ = SPARE.try_with(|spare| spare.set(Some(self)));
     }
 
     /// The failure that spreads to this command, once all that it depends on has ended.
+    #[inline]
     pub(super) fn inherited_failure(&self) -> Option<Failure> {
         let mut read = self.accesses.iter().filter(|access| access.mode.reads());
         (self.after.iter().find_map(|event| event.failure().cloned()))
             .or_else(|| read.find_map(|access| access.storage.failure_in(&access.region)))
     }
 
-    /// Takes an ended command apart, and gives what may not be dropped under a lock.
-    pub(super) fn dismantle(mut self: Box<Self>) -> Kept {
-        let mut kept = std::mem::take(&mut self.kept);
-        match &mut self.work {
-            Work::Stream(action) => action.dismantle(&mut kept),
-            Work::Host(task) => {
-                kept.extend(task.take().map(|task| Box::new(task) as Box<dyn Send>))
+    /// Makes an ended command blank, but for `kept`, which gets what may not be dropped under a lock.
+    #[inline]
+    pub(super) fn dismantle(&mut self) {
+        let kept = &mut self.kept;
+        match std::mem::replace(&mut self.work, Work::Stream(Action::Nothing)) {
+            Work::Stream(Action::Kernel(mut launch)) => {
+                launch.dismantle(kept);
+                self.spare_launch = Some(launch);
             }
-            Work::Guard => {}
+            users @ (Work::Host(Some(_))
+            | Work::Stream(Action::Foreign(_) | Action::Native(Some(_)))) => {
+                kept.push(Box::new(users));
+            }
+            _ => {}
         }
         while let Some(access) = self.accesses.pop() {
-            access.block.into_iter().for_each(|block| let_go(block, &mut kept));
-            let_go(access.storage, &mut kept);
+            access.block.into_iter().for_each(|block| let_go(block, kept));
+            let_go(access.storage, kept);
         }
-        for event in self.after.drain(..).filter(|event| event.failure().is_some()) {
-            let_go(event, &mut kept);
+        while let Some(event) = self.after.pop() {
+            if event.failure().is_some() {
+                let_go(event, kept);
+            }
         }
-        self.lane.take().into_iter().for_each(|lane| let_go(lane, &mut kept));
-        // While the thread is being destroyed, it is simply freed.
-        let _ = SPARE.try_with(|spare| spare.set(Some(self)));
-        kept
+        self.lane.take().into_iter().for_each(|lane| let_go(lane, kept));
     }
 }
 
 /// Drops a reference, and keeps the value if it was the last. So a steady loop, whose buffers
 /// outlive each command, has nothing to hand to another thread.
+#[inline]
 pub(crate) fn let_go<T: Send + 'static>(reference: Arc<T>, kept: &mut Kept) {
     if let Some(last) = Arc::into_inner(reference) {
         kept.push(Box::new(last));

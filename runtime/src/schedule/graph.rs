@@ -17,6 +17,9 @@ use super::sync::ThreadId;
 use super::workers::Jobs;
 use crate::failure::Failure;
 
+/// Enough for the batches in which a driver's operations are seen to end.
+const MOST_SPARES: usize = 256;
+
 /// Names a node. The name of one that has gone stays harmless, so nothing has to be told.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct NodeId {
@@ -88,6 +91,9 @@ pub(super) struct Graph {
     pub lanes: Lanes,
     pub jobs: Jobs,
     pub races: Races,
+    /// Queues' ended commands, made blank. Each submit takes one for the next that its thread makes.
+    #[expect(clippy::vec_box, reason = "the allocations are what is kept")]
+    pub spares: Vec<Box<Command>>,
     /// Joins that are ready to end. A list, not recursion, as chains have any length.
     joins: Vec<NodeId>,
     /// Threads that hold a guard or run a host task, once for each.
@@ -102,26 +108,31 @@ pub(super) struct Graph {
 }
 
 impl Graph {
+    #[inline]
     pub fn get(&self, id: NodeId) -> Option<&Node> {
         self.nodes.get(id.slot).filter(|node| node.serial == id.serial)
     }
 
     /// A node that is known to exist.
+    #[inline]
     pub fn node(&mut self, id: NodeId) -> &mut Node {
         let node = &mut self.nodes[id.slot];
         debug_assert_eq!(node.serial, id.serial);
         node
     }
 
+    #[inline]
     pub fn pending(&self, id: NodeId) -> Option<&Node> {
         self.get(id).filter(|node| node.stage != Stage::Releasing)
     }
 
+    #[inline]
     pub fn is_pending(&self, id: NodeId) -> bool {
         self.pending(id).is_some()
     }
 
     /// A node that takes dependencies until it is [opened](Self::open).
+    #[inline]
     pub fn insert(&mut self, kind: Kind, attention: Attention) -> NodeId {
         self.serials += 1;
         let slot = self.nodes.insert(Node {
@@ -143,6 +154,7 @@ impl Graph {
         NodeId { serial: self.serials, slot }
     }
 
+    #[inline]
     pub fn completion(&mut self, id: NodeId) -> Arc<Completion> {
         let new = || Arc::new(Completion { node: id, outcome: OnceLock::new() });
         Arc::clone(self.node(id).completion.get_or_insert_with(new))
@@ -154,6 +166,7 @@ impl Graph {
     }
 
     /// Makes the unopened node `id` start after `on` has ended.
+    #[inline]
     pub fn depend(&mut self, id: NodeId, on: NodeId) {
         let Some(earlier) = self.pending(on) else { return };
         if on == id || self.stream_orders(earlier, id) || earlier.successors.last() == Some(&id) {
@@ -168,6 +181,7 @@ impl Graph {
         }
     }
 
+    #[inline]
     pub fn open(&mut self, id: NodeId, command: Option<Box<Command>>) {
         self.node(id).command = command;
         self.satisfy(id);
@@ -210,11 +224,13 @@ impl Graph {
     }
 
     /// Ends a node, well or with its `own` failure, and frees what it held back.
+    #[inline]
     pub fn end(&mut self, id: NodeId, own: Option<Failure>, timing: Option<Timing>) {
         self.end_one(id, own, timing);
         self.end_joins();
     }
 
+    #[inline]
     fn end_joins(&mut self) {
         while let Some(join) = self.joins.pop() {
             self.end_one(join, None, None);
@@ -225,7 +241,9 @@ impl Graph {
         let node = &mut self.nodes[id.slot];
         node.stage = Stage::Releasing;
         self.rouse |= node.attention == Attention::Attended;
-        self.wakers.append(&mut node.wakers);
+        if !node.wakers.is_empty() {
+            self.wakers.append(&mut node.wakers);
+        }
         if let Some(at) = self.owners.iter().position(|&owner| Some(owner) == node.owner) {
             self.owners.swap_remove(at);
         }
@@ -234,13 +252,19 @@ impl Graph {
         if let Some(mut command) = node.command.take() {
             let race = command.footprint.take().and_then(|footprint| footprint.end());
             failure = settle_marks(&mut command, own.or_else(|| race.map(Failure::new)));
-            kept = command.dismantle();
+            command.dismantle();
+            kept = std::mem::take(&mut command.kept);
+            if node.queue.is_some() && self.spares.len() < MOST_SPARES {
+                self.spares.push(command);
+            }
         }
         if let Some(queue) = node.queue {
             self.lanes.note_end(queue, id, failure.as_ref(), &mut kept);
         }
         // The last copy of an unobserved failure prints it, so none is dropped here.
-        kept.extend(failure.clone().map(|failure| Box::new(failure) as Box<dyn Send>));
+        if let Some(failure) = &failure {
+            kept.push(Box::new(failure.clone()));
+        }
         if let Some(completion) = node.completion.take() {
             let outcome = Outcome { failure, timing };
             completion.outcome.set(outcome).expect("a node ends once");
@@ -250,7 +274,8 @@ impl Graph {
         }
 
         let awaited = node.on_release.is_some();
-        for successor in std::mem::take(&mut node.successors) {
+        for at in 0..node.successors.len() {
+            let successor = self.nodes[id.slot].successors[at];
             self.rouse |= self.node(successor).attention == Attention::Attended;
             self.satisfy(successor);
         }
@@ -270,6 +295,7 @@ impl Graph {
         self.end_joins();
     }
 
+    #[inline]
     fn remove(&mut self, id: NodeId) {
         if let Some(join) = self.nodes[id.slot].on_release {
             self.satisfy(join);

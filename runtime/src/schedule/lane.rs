@@ -108,6 +108,7 @@ pub(super) struct Lanes {
 }
 
 impl Lanes {
+    #[inline]
     fn state(&mut self, lane: LaneId) -> &mut LaneState {
         &mut self.states[lane.0]
     }
@@ -116,6 +117,7 @@ impl Lanes {
         self.states[lane.0].lane.upgrade()
     }
 
+    #[inline]
     pub fn push_ready(&mut self, lane: LaneId, node: NodeId) {
         let state = self.state(lane);
         state.ready.push_back(node);
@@ -124,6 +126,7 @@ impl Lanes {
         }
     }
 
+    #[inline]
     fn offer(&mut self, lane: LaneId) {
         let state = &mut self.states[lane.0];
         state.turn = if state.ready.is_empty() { Turn::Idle } else { Turn::Offered };
@@ -154,6 +157,7 @@ impl Lanes {
         next
     }
 
+    #[inline]
     pub fn has_jobs(&self) -> bool {
         !self.launchable.is_empty() || !self.to_watch.is_empty()
     }
@@ -167,6 +171,7 @@ impl Lanes {
         busy.filter_map(|(_, state)| state.lane.upgrade()).collect()
     }
 
+    #[inline]
     pub fn note_end(
         &mut self,
         queue: LaneId,
@@ -199,6 +204,7 @@ impl Lanes {
 
 impl Graph {
     /// Makes the unopened node a command of the queue.
+    #[inline]
     pub fn join_queue(&mut self, id: NodeId, queue: &Lane) {
         if queue.options.in_order
             && let Some(previous) = self.lanes.newest(queue.id)
@@ -229,6 +235,7 @@ impl Graph {
 
     /// Takes a lane's turn. It goes back through [`enqueued`](Self::enqueued) or
     /// [`hold_back`](Self::hold_back), with the command.
+    #[inline]
     pub fn claim_launch(&mut self) -> Option<(NodeId, Box<Command>)> {
         let lane = self.lanes.launchable.pop_front()?;
         let state = self.lanes.state(lane);
@@ -266,8 +273,19 @@ impl Graph {
         (node.stage, node.command) = (Stage::Enqueued(ticket), Some(command));
         node.failure = result.error.map(Failure::new);
         let mut urgent = !node.wakers.is_empty() || node.on_release.is_some();
-        let (attention, mut successors) = (node.attention, std::mem::take(&mut node.successors));
+        let (attention, followed) = (node.attention, !node.successors.is_empty());
         self.rouse |= attention == Attention::Attended;
+        urgent |= followed && self.free_successors_on(lane, id);
+        if urgent && !ended {
+            self.lanes.watch(lane, ticket);
+        }
+        self.lanes.offer(lane);
+        self.retire(lane);
+    }
+
+    /// Satisfies the successors that the stream will order, and tells whether any other needs a watch.
+    fn free_successors_on(&mut self, lane: LaneId, id: NodeId) -> bool {
+        let (mut successors, mut urgent) = (std::mem::take(&mut self.node(id).successors), false);
         successors.retain(|&mut successor| {
             let node = self.node(successor);
             let (same_lane, attention) = (node.kind == Kind::Stream(lane), node.attention);
@@ -279,14 +297,11 @@ impl Graph {
             !same_lane
         });
         self.node(id).successors = successors;
-        if urgent && !ended {
-            self.lanes.watch(lane, ticket);
-        }
-        self.lanes.offer(lane);
-        self.retire(lane);
+        urgent
     }
 
     /// Records a stream's answer to `poll`. [`retire`](Self::retire) acts on it.
+    #[inline]
     pub fn polled(&mut self, lane: LaneId, ended: Ticket, reports: Vec<Report>) {
         let state = self.lanes.state(lane);
         state.ended = state.ended.max(ended);

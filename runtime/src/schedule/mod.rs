@@ -94,6 +94,7 @@ impl Scheduler {
         &GLOBAL
     }
 
+    #[inline]
     fn lock(&'static self) -> Locked {
         Locked { scheduler: self, graph: Some(sync::lock(&self.graph)) }
     }
@@ -110,7 +111,8 @@ impl Scheduler {
         command.lane.iter().for_each(|queue| graph.join_queue(id, queue));
         graph.track(id, &command);
         graph.open(id, Some(command));
-        drop(self.launch_ready(graph, SHARE));
+        let spare = self.launch_ready(graph, SHARE).spares.pop();
+        spare.into_iter().for_each(Command::keep_as_spare);
         completion
     }
 
@@ -173,6 +175,7 @@ impl Scheduler {
     }
 
     /// The caller must go on to retire the lane's nodes before it unlocks.
+    #[inline]
     fn ask(&'static self, lane: &Lane, patience: Patience) -> Locked {
         let polling = match patience {
             Patience::Wait => Some(sync::lock(&lane.polling)),
@@ -213,6 +216,7 @@ impl Calls {
             .then(|| Self { worker, ticker, sleepers, wakers: std::mem::take(&mut graph.wakers) })
     }
 
+    #[cold]
     fn make(self, scheduler: &'static Scheduler) {
         match self.worker {
             Some(Call::Wake) => _ = scheduler.job_posted.notify_one(),
@@ -250,6 +254,7 @@ impl Locked {
 }
 
 impl Drop for Locked {
+    #[inline]
     fn drop(&mut self) {
         if let Some(calls) = self.graph.take().and_then(|mut graph| Calls::take(&mut graph)) {
             calls.make(self.scheduler);
@@ -260,12 +265,14 @@ impl Drop for Locked {
 impl Deref for Locked {
     type Target = Graph;
 
+    #[inline]
     fn deref(&self) -> &Graph {
         self.graph.as_ref().expect("the graph is locked")
     }
 }
 
 impl DerefMut for Locked {
+    #[inline]
     fn deref_mut(&mut self) -> &mut Graph {
         self.graph.as_mut().expect("the graph is locked")
     }

@@ -77,6 +77,7 @@ impl Jobs {
 }
 
 impl Graph {
+    #[inline]
     fn has_jobs(&self) -> bool {
         self.lanes.has_jobs() || !self.jobs.host_tasks.is_empty() || self.jobs.may_release()
     }
@@ -86,6 +87,7 @@ impl Graph {
             && (self.lanes.any_enqueued() || !self.jobs.releases.is_empty() || self.has_jobs())
     }
 
+    #[inline]
     pub(super) fn call_worker(&mut self) -> Option<Call> {
         if !self.has_jobs() || self.jobs.called || self.jobs.closed {
             return None;
@@ -103,6 +105,7 @@ impl Graph {
         Some(call)
     }
 
+    #[inline]
     pub(super) fn call_ticker(&mut self) -> Option<Call> {
         if self.jobs.ticker == Ticker::Ticking || !self.needs_ticks() {
             return None;
