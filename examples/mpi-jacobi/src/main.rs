@@ -1,0 +1,102 @@
+//! Solves Laplace's equation in a cube with one hot face, by Jacobi iteration over MPI.
+//!
+//! ```sh
+//! cargo build --release -p mpi-jacobi --features mpi
+//! mpiexec -n 4 target/release/mpi-jacobi [SIZE [STEPS]]
+//! ```
+//!
+//! Each rank keeps a slab of planes on its own device. Rank 0 checks the result against plain Rust.
+
+mod slab;
+
+use std::error::Error;
+use std::time::Instant;
+
+use mpi::Threading;
+use mpi::topology::SimpleCommunicator;
+use mpi::traits::*;
+use syclone::prelude::*;
+
+use crate::slab::{Slab, initial, relax};
+
+fn main() {
+    // syclone has threads of its own, but only this one calls MPI.
+    let (universe, _) =
+        mpi::initialize_with_threading(Threading::Funneled).expect("MPI starts once");
+    let world = universe.world();
+    if let Err(error) = run(&world) {
+        eprintln!("mpi-jacobi: rank {}: {error}", world.rank());
+        // The other ranks would wait for this one for ever.
+        world.abort(1);
+    }
+}
+
+fn run(world: &SimpleCommunicator) -> Result<(), Box<dyn Error>> {
+    let argument = |at, default| match std::env::args().nth(at) {
+        None => Ok(default),
+        Some(text) => {
+            text.parse().map_err(|_| format!("`{text}` is not a count. Give SIZE and STEPS"))
+        }
+    };
+    let (size, steps): (usize, usize) = (argument(1, 64)?, argument(2, 100)?);
+    let ranks = world.size() as usize;
+    if size < ranks + 2 || size > 1 << 14 {
+        return Err(format!("with {ranks} ranks, SIZE must be from {} to 16384", ranks + 2).into());
+    }
+
+    let queue = Queue::on(&device_for(world.split_shared(0).rank() as usize)?)?;
+    println!("rank {} is on {}", world.rank(), queue.device());
+    let mut slab = Slab::new(queue, size, world.rank() as usize, ranks);
+    let start = Instant::now();
+    for _ in 0..steps {
+        slab.step(world)?;
+    }
+    let mut field = slab.planes()?;
+    let time = start.elapsed();
+
+    if world.rank() != 0 {
+        world.process_at_rank(0).send(&field[..]);
+        return Ok(());
+    }
+    (1..world.size())
+        .for_each(|rank| field.extend(world.process_at_rank(rank).receive_vec::<f32>().0));
+    if field != on_one_core(size, steps)[size * size..(size - 1) * size * size] {
+        return Err("the field differs from the plain Rust version".into());
+    }
+    let checksum =
+        field.iter().fold(0u64, |sum, v| sum.wrapping_mul(31).wrapping_add(v.to_bits().into()));
+    println!("{steps} steps on {size}^3 points took {time:.1?}, and match plain Rust bit for bit");
+    println!("checksum {checksum:016x}");
+    Ok(())
+}
+
+/// Ranks on one machine share out its devices of the default's kind, unless `SYCLONE_DEVICE` has an index.
+fn device_for(local_rank: usize) -> Result<Device, syclone::Error> {
+    let filter = std::env::var("SYCLONE_DEVICE").unwrap_or_default();
+    let best = Device::select(&filter)?;
+    if filter.contains(|character: char| character.is_ascii_digit()) {
+        return Ok(best);
+    }
+    let mut peers = Device::all()?;
+    peers.retain(|peer| peer.backend() == best.backend() && peer.info().kind == best.info().kind);
+    // `check` is not among them.
+    Ok(peers.into_iter().cycle().nth(local_rank).unwrap_or(best))
+}
+
+fn on_one_core(size: usize, steps: usize) -> Vec<f32> {
+    let plane = size * size;
+    let mut field: Vec<f32> = (0..size * plane).map(|at| initial(at / plane)).collect();
+    let mut next = field.clone();
+    let inside = |at: &usize| {
+        [at / plane, at / size % size, at % size].iter().all(|&i| 0 < i && i < size - 1)
+    };
+    for _ in 0..steps {
+        for at in (0..size * plane).filter(inside) {
+            next[at] = relax(
+                [at - plane, at + plane, at - size, at + size, at - 1, at + 1].map(|i| field[i]),
+            );
+        }
+        std::mem::swap(&mut field, &mut next);
+    }
+    field
+}

@@ -1,0 +1,63 @@
+//! The solver under `mpiexec`, on every device.
+
+#[path = "../../../tests/support/mod.rs"]
+mod support;
+
+use std::process::Command;
+
+use syclone::{Backend, Device};
+
+const SIZE: usize = 13;
+
+fn solver(device: &Device, ranks: usize, size: &str, steps: usize) -> Command {
+    let mut command = Command::new("mpiexec");
+    command.args([
+        "-n",
+        &ranks.to_string(),
+        env!("CARGO_BIN_EXE_mpi-jacobi"),
+        size,
+        &steps.to_string(),
+    ]);
+    command.env("SYCLONE_DEVICE", device.filter_string());
+    command
+}
+
+#[test]
+fn one_two_and_four_ranks_give_one_field() {
+    support::on_each_device(|queue| {
+        let checksums = [1, 2, 4].map(|ranks| {
+            let (output, _) =
+                support::succeed(&mut solver(queue.device(), ranks, &SIZE.to_string(), 15));
+            output.lines().find(|line| line.starts_with("checksum")).unwrap().to_owned()
+        });
+        assert!(checksums.iter().all(|checksum| *checksum == checksums[0]), "{checksums:?}");
+        Ok(())
+    });
+}
+
+#[test]
+fn a_step_moves_only_its_halos() {
+    let wanted = |device: &Device| device.backend() != Backend::Check;
+    support::on_devices(wanted, |queue| {
+        let [short, long] = [2, 12].map(|steps| {
+            let mut command = solver(queue.device(), 2, &SIZE.to_string(), steps);
+            let (_, log) = support::succeed(command.env("SYCLONE_LOG", "debug"));
+            let transfers = log.split("syclone: transfer ").skip(1);
+            transfers
+                .map(|rest| rest.split(' ').next().unwrap().parse::<usize>().unwrap())
+                .sum::<usize>()
+        });
+        // Each of the two ranks sends one plane and receives one.
+        assert_eq!(long - short, 10 * 2 * 2 * SIZE * SIZE * size_of::<f32>());
+        Ok(())
+    });
+}
+
+#[test]
+fn a_bad_size_stops_every_rank() {
+    for (size, words) in [("3", "SIZE must be from 4"), ("big", "`big` is not a count")] {
+        let output = support::run(&mut solver(&support::devices()[0], 2, size, 1));
+        assert!(!output.status.success());
+        assert!(String::from_utf8_lossy(&output.stderr).contains(words), "{output:?}");
+    }
+}
