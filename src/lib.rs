@@ -1,4 +1,26 @@
-//! A SYCL-style kernel runtime for stable Rust.
+//! A SYCL-style kernel runtime for stable Rust. Closures run as vector code on the CPU, or on a GPU
+//! through CUDA, Level Zero or OpenCL.
+//!
+//! ```
+//! use syclone::prelude::*;
+//!
+//! let queue = Queue::new()?;
+//! let squares = Buffer::<u32>::zeros(100);
+//! queue.parallel_for(100, kernel!(|i| squares[i] = (i * i) as u32))?;
+//! assert_eq!(squares.to_vec()?[9], 81);
+//! # Ok::<(), syclone::Error>(())
+//! ```
+//!
+//! | To | See |
+//! |---|---|
+//! | Pick a device and submit to it | [`Device`], [`Queue`], [`Handler`], [`Event`] |
+//! | Hold data | [`Buffer`], [`Usm`], [`DeviceType`](derive@DeviceType) |
+//! | Write kernels | [`kernel!`], [`macro@device`], [`Accessor`] |
+//! | Work in groups | [`NdRange`], [`NdItem`], [`Local`], [`Group`] |
+//! | Reduce, scan, sort and draw random numbers | [`ops`], [`algorithms`], [`random`] |
+//!
+//! A kernel means what the same Rust means in a release build, and what cannot be translated is
+//! refused at its line. The `docs` folder of this package has a guide and the reference.
 
 // The macros' output names this crate, also where this crate uses them.
 extern crate self as syclone;
@@ -38,4 +60,20 @@ pub mod mode {
 pub mod interop {
     pub use syclone_runtime::NativeHandles;
     pub use syclone_runtime::interop::*;
+}
+
+/// Runs the manual's code as tests.
+#[cfg(doctest)]
+mod manual {
+    macro_rules! pages {
+        ($($name:ident $path:literal)*) => {$(
+            #[doc = include_str!($path)]
+            mod $name {}
+        )*};
+    }
+
+    pages! {
+        readme "../README.md"
+        guide "../docs/guide.md"
+    }
 }

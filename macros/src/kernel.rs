@@ -1,12 +1,12 @@
 //! `kernel!`.
 
-use proc_macro2::{Span, TokenStream, TokenTree};
+use proc_macro2::{TokenStream, TokenTree};
 use quote::{quote, quote_spanned};
 use syn::parse::{Parse, ParseStream};
 use syn::spanned::Spanned;
 use syn::{Expr, ExprClosure, Ident, Token};
 
-use crate::body::{Body, Capture, Role, hidden, relocated};
+use crate::body::{Body, Capture, Role, hidden, ours, relocated};
 
 /// The crate's path, the options and the closure.
 pub(crate) struct Input {
@@ -65,19 +65,23 @@ pub(crate) fn expand(input: Input) -> syn::Result<TokenStream> {
     let Input { krate, name, fast_math, unchecked, closure } = input;
     let private = quote!(#krate::__private);
     let mut body = Body::new(&private, Role::Kernel);
-    let (code, tree) = body.kernel(&closure)?;
+    let (head, code, tree) = body.kernel(&closure)?;
 
     let [brand, held, call, input] = ["brand", "held", "call", "input"].map(hidden);
     let (mut takes, mut pattern, mut opens) = (quote!(()), quote!(()), Vec::new());
-    let mut peeks = Vec::new();
+
     for (at, capture) in body.captures().iter().enumerate().rev() {
         let (take, name) = (take(capture, &private, &brand), &capture.name);
         let holder = hidden(&format!("held{at}"));
         takes = quote!((#take, #takes));
         pattern = quote!((#holder, #pattern));
-        peeks.push(body.peeks(&[capture.local]));
-        opens.push(quote!(let #name = #holder.open();));
+        let peek = body.peeks(&[capture.local]);
+        opens.push(quote!(let #name = #holder.open(); #peek));
     }
+    // Debuggers show captures as the closure's own variables. With the closure in the context of our
+    // tokens, rustc leaves those on the lines where we put them, and not on the macro's.
+    let span = ours(closure.span());
+    let code = quote_spanned!(span=> |#head { #(#opens)* #code });
     let name = name.map_or(quote!(None), |name| quote!(Some(const { #name })));
     let checks = match unchecked {
         Some(token) => quote_spanned!(token.span=> #token { #private::Checks::off() }),
@@ -98,9 +102,8 @@ pub(crate) fn expand(input: Input) -> syn::Result<TokenStream> {
             |#input_slot, #output_slot, #held, #call| {
                 #slots
                 let #pattern = #held;
-                #(#opens)*
                 #allowances
-                let #held = { #(#peeks)* #private::typed(#input_slot, #output_slot, #code) };
+                let #held = #private::typed(#input_slot, #output_slot, #code);
                 match #call {
                     ::core::option::Option::Some(#input) => #private::Reply::Returned(#held(#input)),
                     ::core::option::Option::None => #private::Reply::Described(
@@ -120,7 +123,7 @@ pub(crate) fn expand(input: Input) -> syn::Result<TokenStream> {
 /// Takes hold of a capture. Method lookup on `Take` chooses its kind.
 fn take(capture: &Capture, private: &TokenStream, brand: &Ident) -> TokenStream {
     let path = &capture.path;
-    let span = Span::mixed_site().located_at(path.span());
+    let span = ours(path.span());
     // A closure that names a constant captures nothing.
     let constant = if capture.may_be_constant {
         quote!(::core::mem::size_of_val(&|| #private::Slot::of(&#path)) == 0)

@@ -13,7 +13,7 @@ mod shadows;
 use proc_macro::TokenStream;
 use proc_macro_crate::{FoundCrate, crate_name};
 use proc_macro2::Span;
-use quote::quote;
+use quote::quote_spanned;
 use syn::Ident;
 
 /// What `syclone::kernel!` expands to, with the path of its crate in front.
@@ -59,8 +59,9 @@ fn private_path() -> proc_macro2::TokenStream {
         Ok(FoundCrate::Name(name)) => name,
         Ok(FoundCrate::Itself) | Err(_) => "syclone".to_owned(),
     };
-    let name = Ident::new(&name, Span::call_site());
-    quote!(::#name::__private)
+    // In a context of its own, code under this path counts as the macro's line for debuggers.
+    let name = Ident::new(&name, Span::mixed_site());
+    quote_spanned!(Span::mixed_site()=> ::#name::__private)
 }
 
 /// The name of the hidden function that describes `name`. It is worded for rustc's error when there

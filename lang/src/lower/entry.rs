@@ -56,6 +56,7 @@ pub(crate) fn lower(
         || (!invocation.reductions().is_empty() && space.geometry.local.is_none());
     let grid =
         if uses_own_groups { Grid::Groups { dimensions: 1, size: None } } else { space.grid() };
+    let mut earlier = tables.clone();
     let mut this = Lowering {
         kernel: ir::Kernel::new("", grid),
         block: Vec::new(),
@@ -104,7 +105,11 @@ pub(crate) fn lower(
     *tables = host;
     kernel.body = block;
     kernel.floats = if options.fast_math { FloatMode::Fast } else { FloatMode::Strict };
-    kernel.name = ir::symbol::kernel_name(path, options.name, kernel.code_hash());
+    kernel.name = match level {
+        // Variables get memory of their own here, but a debugger is given the usual name.
+        DebugLevel::Full => lower(invocation, stage, DebugLevel::Off, &mut earlier)?.kernel.name,
+        _ => ir::symbol::kernel_name(path, options.name, kernel.code_hash()),
+    };
     kernel.debug = debug.finish(&kernel.name);
     Ok(Lowered { kernel, title, roles, partial_bytes })
 }

@@ -20,7 +20,7 @@ pub(crate) mod print {
 }
 
 /// What the host keeps, so that equal code at two sites is one module.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Tables {
     pub reports: Vec<Report>,
     /// Where the user's barriers are.
@@ -28,7 +28,7 @@ pub(crate) struct Tables {
 }
 
 /// One place that can fail or print.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Report {
     pub sink: Sink,
     pub location: String,
@@ -39,7 +39,7 @@ pub(crate) struct Report {
     pub words: usize,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) enum Message {
     /// Text with a `{}` for each value, all of that type.
     Template(String, Primitive),

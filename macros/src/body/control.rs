@@ -167,7 +167,8 @@ impl Body {
                         let (mut output, attributes) = (this.expr(expr)?, attributes(expr));
                         let code = &output.code;
                         if !attributes.is_empty() {
-                            output.code = quote!(#(#attributes)* { #code });
+                            output.code =
+                                quote_spanned!(ours(start(expr))=> #(#attributes)* { #code });
                         }
                         (output, *semicolon)
                     }
@@ -181,7 +182,8 @@ impl Body {
                     pieces.push((piece.clone(), Vec::new()));
                     tail = Some(output.tree);
                 } else {
-                    pieces.push((quote!(#piece;), Vec::new()));
+                    let end = semicolon.map_or_else(|| statement.span(), |token| token.span);
+                    pieces.push((quote_spanned!(ours(end)=> #piece;), Vec::new()));
                     statements.push(tree::Statement::Expr { expr: output.tree });
                 }
             }
@@ -285,7 +287,7 @@ impl Body {
         let (mut code, mut peeks) = (TokenStream::new(), TokenStream::new());
         for (link, locals) in links {
             if !peeks.is_empty() {
-                code.extend(quote!(&& { #peeks true }));
+                code.extend(quote_spanned!(ours(link.span())=> && { #peeks true }));
             }
             code.extend(link);
             peeks = self.peeks(&locals);
@@ -396,7 +398,8 @@ impl Body {
             code = self.probe(&slot, &code);
         }
         let ExprClosure { capture, inputs_begin, inputs, inputs_end, output, .. } = closure;
-        let code = quote!(#capture #inputs_begin #inputs #inputs_end #output { #peeks #code });
+        let code = quote_spanned!(ours(inputs_end.span)=> { #peeks #code });
+        let code = quote!(#capture #inputs_begin #inputs #inputs_end #output #code);
         let inner = tree::Closure { at: self.position(inputs_begin.span), parameters, body };
         let kind = Kind::Closure { closure: inner.into(), moves: capture.is_some() };
         Ok(self.output(inputs_begin.span, code, kind))
@@ -404,7 +407,11 @@ impl Body {
 }
 
 fn with_peeks(peeks: &TokenStream, code: &TokenStream) -> TokenStream {
-    if peeks.is_empty() { code.clone() } else { quote!({ #peeks #code }) }
+    if peeks.is_empty() {
+        code.clone()
+    } else {
+        quote_spanned!(ours(code.span())=> { #peeks #code })
+    }
 }
 
 /// The attributes of the kinds of expression that can start a statement.

@@ -7,7 +7,7 @@ use syn::spanned::Spanned;
 use syn::{Expr, ExprCast, ExprRange, ExprStruct, Lit, RangeLimits, Type, UnOp};
 
 use super::place::Use;
-use super::{Body, Output, check_attributes, ours, refuse};
+use super::{Body, Output, check_attributes, ours, refuse, relocated};
 use crate::derive::member_name;
 
 /// Strips parentheses, and the invisible ones that `macro_rules` adds.
@@ -235,9 +235,11 @@ impl Body {
         rest: Option<tree::Expr>,
     ) -> Output {
         let (span, slot) = (path.span(), self.new_slot());
-        let ty = self.fact(quote_spanned! {ours(span)=>
-            #slot.variant(|value| ::core::matches!(value, #path { .. }))
-        });
+        // The closure runs when the kernel is built, so it must not be on the user's line.
+        let pattern = relocated(path, Span::call_site());
+        let test = quote!(|value| ::core::matches!(value, #pattern { .. }));
+        let receiver = relocated(&slot, span);
+        let ty = self.fact(quote_spanned!(ours(span)=> #receiver.variant(#test)));
         let code = self.probe(&slot, code);
         Output { slot: Some(slot), ..self.output(span, code, Kind::Construct { ty, fields, rest }) }
     }

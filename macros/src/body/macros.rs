@@ -57,7 +57,9 @@ fn expand_matches(input: ParseStream<'_>) -> syn::Result<TokenStream> {
     let guard = input.parse::<Option<Token![if]>>()?;
     let condition = guard.map(|_| input.parse::<Expr>()).transpose()?;
     input.parse::<Option<Token![,]>>()?;
-    Ok(quote!((match (#value) { #pattern #guard #condition => true, _ => false })))
+    Ok(
+        quote_spanned!(ours(value.span())=> (match (#value) { #pattern #guard #condition => true, _ => false })),
+    )
 }
 
 impl Body {
@@ -80,7 +82,7 @@ impl Body {
         let panic = Ident::new("panic", span);
         let source = call.tokens.to_string();
         let source = source.trim_end_matches(',');
-        let (left, right) = (hidden("left"), hidden("right"));
+        let (left, right, here) = (hidden("left"), hidden("right"), ours(span));
         let expansion = match (&*text, &arguments[..]) {
             ("panic", []) => quote!(#panic!("explicit panic")),
             ("panic", _) => return self.report(Sink::Panic, span, &arguments, ""),
@@ -98,10 +100,10 @@ impl Body {
                 quote!(#panic!(#message))
             }
             ("assert", [condition]) => {
-                quote!(if (#condition) {} else { #panic!("assertion failed: {}", #source) })
+                quote_spanned!(here=> if (#condition) {} else { #panic!("assertion failed: {}", #source) })
             }
             ("assert", [condition, message @ ..]) => {
-                quote!(if (#condition) {} else { #panic!(#(#message),*) })
+                quote_spanned!(here=> if (#condition) {} else { #panic!(#(#message),*) })
             }
             ("assert_eq" | "assert_ne", [first, second, rest @ ..]) => {
                 let op = if text == "assert_eq" {
@@ -112,7 +114,7 @@ impl Body {
                 let values = "\n  left: {__left:?}\n right: {__right:?}";
                 let message =
                     prefixed(&format!("assertion `left {op} right` failed"), rest, values)?;
-                quote!(match (#first, #second) {
+                quote_spanned!(here=> match (#first, #second) {
                     (#left, #right) => if #left #op #right {} else { #panic!(#message, __left = #left, __right = #right) },
                 })
             }
@@ -120,13 +122,15 @@ impl Body {
                 let (at, file) = (self.position(span), span.unwrap().file());
                 let (place, print) =
                     (format!("{file}:{}:{}", at.line, at.column), Ident::new("eprintln", span));
-                quote!(match (#value) { #left => { #print!("[{}] {} = {:#?}", #place, #source, #left); #left } })
+                quote_spanned!(here=> match (#value) {
+                    #left => { #print!("[{}] {} = {:#?}", #place, #source, #left); #left }
+                })
             }
             (_, [_, ..]) if text.starts_with("debug_") => {
                 // Kernels mean what a release build does. `check` runs this where Rust would.
                 let name = Ident::new(text.trim_start_matches("debug_"), span);
                 let code = self.expr(&syn::parse2(quote!(#name!(#(#arguments),*)))?)?.code;
-                let code = quote!(if ::core::cfg!(debug_assertions) { #code });
+                let code = quote_spanned!(here=> if ::core::cfg!(debug_assertions) { #code });
                 return Ok(self.output(span, code, Kind::Tuple { parts: Vec::new() }));
             }
             _ => return refuse(span, "this macro needs other arguments here"),
@@ -188,11 +192,10 @@ impl Body {
         });
         let code = match sink {
             Sink::Panic => quote_spanned!(span=> ::core::panic!(#format #(, #native)*)),
-            Sink::Out => {
-                quote!(#private::print(#private::Channel::Out, ::core::format_args!(#format #(, #native)*)))
-            }
-            Sink::Err => {
-                quote!(#private::print(#private::Channel::Err, ::core::format_args!(#format #(, #native)*)))
+            Sink::Out | Sink::Err => {
+                let channel = if matches!(sink, Sink::Out) { quote!(Out) } else { quote!(Err) };
+                let text = quote_spanned!(span=> ::core::format_args!(#format #(, #native)*));
+                quote_spanned!(ours(span)=> (#private::print)(#private::Channel::#channel, #text))
             }
         };
         Ok(self.output(span, code, Kind::Report { sink, format: format_fact, arguments: values }))

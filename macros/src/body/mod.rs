@@ -95,7 +95,7 @@ pub(crate) fn relocated(tokens: &impl ToTokens, span: Span) -> TokenStream {
 }
 
 /// Marks tokens as ours, so that lints skip them, while errors point at the user's code.
-fn ours(span: Span) -> Span {
+pub(crate) fn ours(span: Span) -> Span {
     Span::mixed_site().located_at(span)
 }
 
@@ -175,11 +175,12 @@ impl Body {
         hidden("output_slot")
     }
 
-    /// A closure of one parameter: a tuple, unless the kernel has exactly one.
+    /// A closure's head after its first bar, and its body. It has one parameter: a tuple, unless the
+    /// kernel has exactly one.
     pub(crate) fn kernel(
         &mut self,
         closure: &ExprClosure,
-    ) -> syn::Result<(TokenStream, tree::Closure)> {
+    ) -> syn::Result<(TokenStream, TokenStream, tree::Closure)> {
         control::check_closure(closure)?;
         self.source = closure.to_token_stream().to_string();
         let (mut patterns, mut types, mut parameters, mut locals) =
@@ -204,7 +205,7 @@ impl Body {
         let Output { code, tree: body, .. } = self.expr(&closure.body)?;
         let (peeks, output) = (self.peeks(&locals), &closure.output);
         let tree = tree::Closure { at: self.position(closure.inputs_begin.span), parameters, body };
-        Ok((quote!(|#parameter| #output { #peeks #code }), tree))
+        Ok((quote!(#parameter| #output), quote!(#peeks #code), tree))
     }
 
     /// A helper's statements, or for a shadow, a closure over the tuple of its parameters.

@@ -59,9 +59,7 @@ impl Body {
     ) -> tree::FactId {
         let (private, marker) = (self.private_at(span), format_ident!("{name}", span = ours(span)));
         let (left, right) = (relocated(left, span), relocated(right, span));
-        self.fact(
-            quote_spanned!(ours(span)=> #left.overload(#private::op::#marker, #right)),
-        )
+        self.fact(quote_spanned!(ours(span)=> #left.overload(#private::op::#marker, #right)))
     }
 
     pub(super) fn unary(&mut self, expr: &ExprUnary) -> syn::Result<Output> {

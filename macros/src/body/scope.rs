@@ -1,12 +1,12 @@
 //! Local variables, and the free ones that a kernel captures.
 
 use proc_macro2::TokenStream;
-use quote::{ToTokens, quote};
+use quote::{ToTokens, quote, quote_spanned};
 use syclone_syntax as tree;
 use syn::ext::IdentExt;
 use syn::{Expr, Ident, Item, Receiver, Type};
 
-use super::{Body, Role, borrows_mutably, hidden, is_primitive, names_primitive};
+use super::{Body, Role, borrows_mutably, hidden, is_primitive, names_primitive, ours};
 use crate::derive::member_name;
 
 /// What the syntax shows of a variable's type.
@@ -178,11 +178,13 @@ impl Body {
         let bindings = locals.iter().map(|local| self.binding(*local));
         let peeks = bindings.filter(|b| self.role != Role::Native && b.origin != Origin::Deferred);
         let peek = |Binding { slot, ident, .. }: &Binding| {
-            slot.as_ref().map(|slot| quote!(#slot.peek(&#ident);))
+            slot.as_ref().map(|slot| quote_spanned!(ours(ident.span())=> #slot.peek(&#ident);))
         };
-        let (private, peeks) = (&self.private, peeks.filter_map(peek).collect::<TokenStream>());
+        let peeks: TokenStream = peeks.filter_map(peek).collect();
+        let Some(last) = locals.last().filter(|_| !peeks.is_empty()) else { return peeks };
+        let (private, span) = (&self.private, ours(self.binding(*last).ident.span()));
         // As in a loose probe, borrows are not checked in unreachable code.
-        if peeks.is_empty() { peeks } else { quote!(if false { #private::never(); #peeks }) }
+        quote_spanned!(span=> if false { #private::never(); #peeks })
     }
 
     /// If `expr` is a free variable of a kernel, or a field of one, the local that captures it.

@@ -1,12 +1,12 @@
 //! One `#[device]` function: its native body and its shadow.
 
 use proc_macro2::{Span, TokenStream};
-use quote::{ToTokens, quote};
+use quote::{ToTokens, quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::{Block, FnArg, GenericParam, Ident, ReturnType, Safety, Signature, Type, parse_quote};
 
-use crate::body::{Body, Role, hidden};
+use crate::body::{Body, Role, hidden, ours};
 use crate::shadow_name;
 
 pub(super) struct Function<'a> {
@@ -87,10 +87,11 @@ impl<'a> Function<'a> {
         let private = self.private;
         let (code, _) = Body::new(private, Role::Native).function(self.signature, self.block)?;
         let allowances = crate::body::allowances();
-        let statement =
-            quote!(#[allow(unused_imports)] use #private::traits::*; #allowances { #code });
+        // With the function in the context of our tokens, debuggers find those where we put them.
+        let span = ours(self.block.brace_token.span.join());
+        let statement = quote_spanned!(span=> #[allow(unused_imports)] use #private::traits::*; #allowances { #code });
         let stmts = vec![syn::Stmt::Expr(syn::Expr::Verbatim(statement), None)];
-        Ok(Block { brace_token: self.block.brace_token, stmts })
+        Ok(Block { brace_token: syn::token::Brace(span), stmts })
     }
 
     /// The shadow of a free function takes a tuple, as what stands in for a missing one does.

@@ -1,0 +1,11 @@
+//! Real gdb on kernels, and the line tables that it reads.
+
+mod check;
+mod debuggee;
+mod gdb;
+mod helpers;
+mod host;
+mod line_tables;
+mod opencl;
+#[path = "../support/mod.rs"]
+mod support;
