@@ -1,0 +1,43 @@
+//! Runs the kernels that `build.rs` wrote.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+#[allow(warnings, arithmetic_overflow, unconditional_panic, clippy::all, reason = "it is random")]
+mod kernels {
+    include!(concat!(env!("OUT_DIR"), "/kernels.rs"));
+}
+
+use syclone::{Backend, Device};
+use syclone_fuzz::Outcome;
+
+#[test]
+fn random_kernels_match_their_native_bodies() {
+    let check = Device::select("check").unwrap();
+    let devices = support::devices().iter().filter(|device| device.backend() != Backend::Check);
+    let mut tallies: Vec<_> = devices.map(|device| (device, 0)).collect();
+    assert!(!tallies.is_empty(), "there is no device to compare with `check`");
+    let (mut panics, mut failed) = (0, Vec::new());
+    for &(seed, case) in kernels::CASES {
+        // If a driver crashes, this is the last line.
+        eprintln!("seed {seed}");
+        let native = Outcome::of(case, seed, &check);
+        panics += usize::from(native.is_panic());
+        for (device, matches) in &mut tallies {
+            match Outcome::of(case, seed, device).difference(&native) {
+                None => *matches += 1,
+                Some(difference) => {
+                    eprintln!("DIFFERENT: seed {seed} on {}: {difference}", device.filter_string());
+                    failed.push(seed);
+                }
+            }
+        }
+    }
+    let count = kernels::CASES.len();
+    eprintln!("{panics} of {count} kernels panic natively");
+    for (device, matches) in tallies {
+        eprintln!("{matches} of {count} match on {device}");
+    }
+    failed.dedup();
+    assert!(failed.is_empty(), "seeds {failed:?} differ: see {}/kernels.rs", env!("OUT_DIR"));
+}

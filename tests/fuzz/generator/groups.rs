@@ -1,0 +1,133 @@
+//! Kernels over an `NdRange`. Whatever a whole group must reach stands in uniform control flow.
+
+use super::Generator;
+use super::memory::{ATOMIC_TYPES, ATOMIC_UPDATES, OPERATORS};
+use super::types::{BOOL, Type};
+
+impl Generator {
+    pub(super) fn group_kernel(&mut self) -> (String, String) {
+        let local = match self.rng.u8(..6) {
+            0 => vec![self.rng.usize(1..6), self.rng.usize(1..12)],
+            1 => vec![self.rng.usize(1..3), self.rng.usize(1..4), self.rng.usize(1..9)],
+            2 => vec![self.pick(&[1, 8, 16, 32, 64])],
+            _ => vec![self.rng.usize(1..72)],
+        };
+        let mut global = local.clone();
+        global[self.rng.usize(..local.len())] *= self.rng.usize(1..4);
+        let size = local.iter().product();
+        self.bindings.set_items(global.iter().product());
+        self.declare_ids(&["me", "id"]);
+        let axis = self.rng.usize(..local.len());
+        let query = self.pick(&["global_id", "local_id", "group_id", "local_range", "group_range"]);
+        self.declare_ids(&["place"]);
+        let mut body = format!(
+            "let (id, me, place) = (it.global_linear_id(), it.local_linear_id(), it.{query}()[{axis}]);\n"
+        );
+        body += &self.first_variables();
+        body += &self.collective(size, 2);
+        while self.fuel > 0 {
+            body += &if self.one_in(3) { self.collective(size, 2) } else { self.statement(2) };
+        }
+        let range = match &local[..] {
+            [size] => format!("NdRange::new({}, {size})", global[0]),
+            _ => format!("NdRange::new({global:?}, {local:?})"),
+        };
+        (range, format!("|it| {{\n{body}{}}}", self.end_scope(0)))
+    }
+
+    /// Statements that the `size` items of a group run together.
+    fn collective(&mut self, size: usize, depth: u8) -> String {
+        self.fuel -= 3;
+        let (ty, start, value) = match self.rng.u8(..if depth > 0 { 11 } else { 8 }) {
+            0..3 => return self.exchange(size),
+            3 => {
+                let (ty, update) =
+                    (Type::Primitive(self.pick(&ATOMIC_TYPES)), self.pick(&ATOMIC_UPDATES));
+                let cells =
+                    self.bindings.bind("counters", format!("cgh.local_atomic::<{ty}, 1>({size})"));
+                let few = size.min(3);
+                let start = format!(
+                    "{cells}[me].store($T, Relaxed);\nit.barrier();\n\
+                    if $bool {{ {cells}[me % {few}].fetch_{update}($T, Relaxed); }}\nit.barrier();\n"
+                );
+                let start = self.fill(&start, &ty, 0);
+                let name = self.declare(&ty, false);
+                return format!(
+                    "{start}let {name} = {cells}[me % {few}].load(Relaxed);\nit.barrier();\n"
+                );
+            }
+            4 | 5 => {
+                let (name, operator) = (
+                    self.pick(&["reduce", "inclusive_scan", "exclusive_scan"]),
+                    self.pick(&OPERATORS),
+                );
+                (self.int(), self.team(), format!("{name}($T, ops::{operator})"))
+            }
+            6 => match self.rng.u8(..3) {
+                0 => (BOOL, self.team(), format!("{}($bool)", self.pick(&["any", "all"]))),
+                _ => {
+                    (self.any_type(), "group", format!("broadcast($T, {})", self.rng.usize(..size)))
+                }
+            },
+            7 => {
+                let name = self.pick(&["shuffle", "shuffle_up", "shuffle_down", "shuffle_xor"]);
+                (self.any_type(), "sub_group", format!("{name}($T, $small_usize)"))
+            }
+            _ => return self.uniform_block(size, depth),
+        };
+        let value = self.fill(&format!("it.{start}().{value}"), &ty, 1);
+        format!("let mut {} = {value};\n", self.declare(&ty, true))
+    }
+
+    fn team(&mut self) -> &'static str {
+        self.pick(&["group", "sub_group"])
+    }
+
+    /// Each item reads what another wrote to local memory.
+    fn exchange(&mut self, size: usize) -> String {
+        let ty = Some(self.any_type()).filter(Type::is_element).unwrap_or_else(|| self.number());
+        let tile = self.bindings.bind("tile", format!("cgh.local::<{ty}, 1>({size})"));
+        let source = match self.rng.u8(..4) {
+            0 => format!("{} - me", size - 1),
+            1 => format!("(me + {}) % {size}", self.rng.u8(1..9)),
+            _ => self.index(size),
+        };
+        let mut code = self.fill(&format!("{tile}[me] = $T;\nit.barrier();\n"), &ty, 1);
+        if ty.is_number() && self.one_in(3) {
+            code += &format!(
+                "let mut active = {size}usize;\nwhile active > 1 {{\nlet half = active.div_ceil(2);\n\
+                if me + half < active {{ {tile}[me] += {tile}[me + half]; }}\nit.barrier();\nactive = half;\n}}\n"
+            );
+        }
+        format!("{code}let mut {} = {tile}[{source}];\nit.barrier();\n", self.declare(&ty, true))
+    }
+
+    /// A branch or a loop that differs between groups, but not within one.
+    fn uniform_block(&mut self, size: usize, depth: u8) -> String {
+        let count = match self.rng.u8(..4) {
+            0 => "2".to_owned(),
+            1 => self.parameter("3usize"),
+            2 => "it.group_linear_id() % 3".to_owned(),
+            _ => {
+                let counts = self.bindings.input(&Type::Primitive("u8"));
+                format!("{counts}[it.group_linear_id()] as usize % 4")
+            }
+        };
+        let (first, turn) = (self.variables.len(), self.fresh("turn"));
+        self.scoped(|this| {
+            let is_loop = !this.one_in(3);
+            let mut code = format!("if ({count}) != 1 {{\n");
+            if is_loop {
+                this.declare_ids(&[&turn]);
+                code = format!("for {turn} in 0..{count} {{\n");
+            }
+            code += &(this.collective(size, depth - 1) + &this.statement(1));
+            if is_loop && this.one_in(3) {
+                let (condition, jump) = (this.condition(), this.pick(&["break", "continue"]));
+                code +=
+                    &format!("if it.group().all({condition}) {{ {jump}; }}\n{}", this.statement(0));
+            }
+            format!("{code}{}}}\n", this.end_scope(first))
+        })
+    }
+}
