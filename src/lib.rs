@@ -75,5 +75,6 @@ mod manual {
     pages! {
         readme "../README.md"
         guide "../docs/guide.md"
+        debugging "../docs/debugging.md"
     }
 }
