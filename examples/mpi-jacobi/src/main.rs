@@ -10,43 +10,62 @@
 mod slab;
 
 use std::error::Error;
-use std::time::Instant;
+use std::process::ExitCode;
+use std::time::{Duration, Instant};
 
 use mpi::Threading;
 use mpi::topology::SimpleCommunicator;
-use mpi::traits::*;
+use mpi::traits::{Communicator, Destination, Source};
 use syclone::prelude::*;
 
 use crate::slab::{Slab, initial, relax};
 
-fn main() {
+/// MPI counts a message's elements in an `int`, and each slab goes to rank 0 in one.
+const LARGEST: usize = 1024;
+
+fn main() -> ExitCode {
     // syclone has threads of its own, but only this one calls MPI.
     let (universe, _) =
         mpi::initialize_with_threading(Threading::Funneled).expect("MPI starts once");
     let world = universe.world();
-    if let Err(error) = run(&world) {
-        eprintln!("mpi-jacobi: rank {}: {error}", world.rank());
-        // The other ranks would wait for this one for ever.
-        world.abort(1);
-    }
-}
-
-fn run(world: &SimpleCommunicator) -> Result<(), Box<dyn Error>> {
-    let argument = |at, default| match std::env::args().nth(at) {
-        None => Ok(default),
-        Some(text) => {
-            text.parse().map_err(|_| format!("`{text}` is not a count. Give SIZE and STEPS"))
+    let (size, steps) = match arguments(world.size() as usize) {
+        Ok(arguments) => arguments,
+        // Every rank sees this error, so they can end together.
+        Err(error) => {
+            if world.rank() == 0 {
+                eprintln!("mpi-jacobi: {error}\nusage: mpi-jacobi [SIZE [STEPS]]");
+            }
+            return ExitCode::from(2);
         }
     };
-    let (size, steps): (usize, usize) = (argument(1, 64)?, argument(2, 100)?);
-    let ranks = world.size() as usize;
-    if size < ranks + 2 || size > 1 << 14 {
-        return Err(format!("with {ranks} ranks, SIZE must be from {} to 16384", ranks + 2).into());
+    if let Err(error) = run(&world, size, steps) {
+        // In one write, or ranks would mix their lines.
+        let line = format!("mpi-jacobi: rank {}: {error}\n", world.rank());
+        eprint!("{line}");
+        // The other ranks would wait for this one for ever. An abort may discard unread output.
+        std::thread::sleep(Duration::from_millis(200));
+        world.abort(1);
     }
+    ExitCode::SUCCESS
+}
 
+fn arguments(ranks: usize) -> Result<(usize, usize), String> {
+    let count = |at, default| match std::env::args_os().nth(at) {
+        None => Ok(default),
+        Some(text) => (text.to_string_lossy().parse())
+            .map_err(|_| format!("`{}` is not a count", text.display())),
+    };
+    let (size, steps) = (count(1, 64)?, count(2, 100)?);
+    if !(ranks + 2..=LARGEST).contains(&size) {
+        return Err(format!("with {ranks} ranks, SIZE must be from {} to {LARGEST}", ranks + 2));
+    }
+    Ok((size, steps))
+}
+
+fn run(world: &SimpleCommunicator, size: usize, steps: usize) -> Result<(), Box<dyn Error>> {
     let queue = Queue::on(&device_for(world.split_shared(0).rank() as usize)?)?;
     println!("rank {} is on {}", world.rank(), queue.device());
-    let mut slab = Slab::new(queue, size, world.rank() as usize, ranks);
+    let mut slab = Slab::new(queue, size, world.rank() as usize, world.size() as usize);
     let start = Instant::now();
     for _ in 0..steps {
         slab.step(world)?;

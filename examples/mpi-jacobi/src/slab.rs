@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use mpi::traits::*;
+use mpi::traits::Communicator;
 use syclone::Error;
 use syclone::prelude::*;
 

@@ -54,9 +54,14 @@ fn a_step_moves_only_its_halos() {
 }
 
 #[test]
-fn a_bad_size_stops_every_rank() {
-    for (size, words) in [("3", "SIZE must be from 4"), ("big", "`big` is not a count")] {
-        let output = support::run(&mut solver(&support::devices()[0], 2, size, 1));
+fn bad_input_stops_every_rank_with_a_message() {
+    for (size, filter, words) in [
+        ("3", "", "SIZE must be from 4"),
+        ("big", "", "`big` is not a count"),
+        ("9", "hots", "`hots`"),
+    ] {
+        let output =
+            support::run(solver(&support::devices()[0], 2, size, 1).env("SYCLONE_DEVICE", filter));
         assert!(!output.status.success());
         assert!(String::from_utf8_lossy(&output.stderr).contains(words), "{output:?}");
     }
