@@ -10,7 +10,6 @@
 mod compute;
 mod device;
 mod event;
-#[path = "../../faults.rs"]
 mod faults;
 mod list;
 mod memory;

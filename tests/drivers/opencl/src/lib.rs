@@ -7,7 +7,6 @@
 //! Every argument of these functions is an integer or a pointer, so each is passed on as a word.
 #![allow(non_snake_case)]
 
-#[path = "../../faults.rs"]
 mod faults;
 
 use std::ffi::CStr;

@@ -4,7 +4,6 @@
 //! checked.
 #![forbid(unsafe_code)]
 
-#[path = "../../../../src/problems.rs"]
 mod problems;
 mod workloads;
 
