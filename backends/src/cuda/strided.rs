@@ -38,11 +38,6 @@ fn kernel(bytes: usize) -> Result<Kernel> {
     text.parse().map_err(|error| Error::Build(format!("the copy kernel is malformed: {error}")))
 }
 
-/// Whether a block's rows follow one another with no gap.
-fn is_dense(place: Place<usize>, Rows { bytes, rows, slices }: Rows) -> bool {
-    (rows == 1 || place.row_pitch == bytes) && (slices == 1 || place.slice_pitch == bytes * rows)
-}
-
 impl CudaContext {
     /// # Safety
     /// Both blocks are in allocations of this context that outlive `work`, and share no byte.
@@ -54,7 +49,7 @@ impl CudaContext {
         shape: Rows,
     ) -> Result<()> {
         let (source, target) = (from.base + from.offset, to.base + to.offset);
-        if is_dense(from, shape) && is_dense(to, shape) {
+        if from.is_dense(shape) && to.is_dense(shape) {
             let bytes = shape.bytes * shape.rows * shape.slices;
             // SAFETY: the caller's contract.
             return work.append(|api, stream| unsafe {

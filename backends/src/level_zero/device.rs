@@ -7,13 +7,16 @@ use syclone_ir::gpu;
 use syclone_level_zero_sys::*;
 use syclone_spirv_gen::Target;
 
-use super::context::ZeContext;
+use super::context::OpenContext;
 use super::driver::{Shared, list, text};
 use crate::gpu::exit;
 use crate::spirv::{Dialect, RESERVED_LOCAL_BYTES};
 use crate::{Context, Device, DeviceInfo, DeviceKind, Error, Result};
 
 const INTEL: u32 = 0x8086;
+
+/// Release 25.40 of Intel's driver, which gives its build number above this base.
+const FIRST_TO_MAP_WHOLE_REGIONS: u32 = 0x0103_0000 + 35_563;
 
 pub(super) struct ZeDevice {
     pub(super) driver: Shared<_ze_driver_handle_t>,
@@ -25,10 +28,12 @@ pub(super) struct ZeDevice {
     pub(super) native_format: [u8; 16],
     /// The engine that runs kernels.
     pub(super) ordinal: u32,
-    pub(super) max_pattern: usize,
     /// The most bytes that an allocation can have without relaxed limits.
     pub(super) max_plain_allocation: u64,
     pub(super) has_in_order_lists: bool,
+    /// Older drivers ignore the pitches when they map a region of ordinary host memory for the
+    /// device, which then faults on its later rows.
+    pub(super) maps_whole_regions: bool,
     /// Whether kernels can use atomics on host memory.
     pub(super) host_atomics: bool,
     pub(super) ticks_per_second: u64,
@@ -193,8 +198,8 @@ impl ZeDevice {
         let (info, module) = (properties.info(), &properties.module);
         let both = ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COMPUTE
             | ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COPY;
-        let engine = (0..).zip(&properties.engines).find(|(_, engine)| engine.flags & both == both);
-        let (Some((ordinal, engine)), 1..) = (engine, module.spirvVersionSupported) else {
+        let ordinal = properties.engines.iter().position(|engine| engine.flags & both == both);
+        let (Some(ordinal), 1..) = (ordinal, module.spirvVersionSupported) else {
             return Err(Error::Unavailable(format!("{} does not run SPIR-V kernels", info.name)));
         };
         let max_parameter_bytes = module.maxArgumentsSize as usize;
@@ -215,10 +220,10 @@ impl ZeDevice {
             info,
             limits: properties.limits(),
             native_format: module.nativeKernelSupported.id,
-            ordinal,
-            max_pattern: engine.maxMemoryFillPatternSize.clamp(1, 128),
+            ordinal: ordinal as u32,
             max_plain_allocation: properties.device.maxMemAllocSize,
             has_in_order_lists: properties.version >= ZE_API_VERSION_1_7,
+            maps_whole_regions: properties.driver.driverVersion >= FIRST_TO_MAP_WHOLE_REGIONS,
             host_atomics: properties.access.hostAllocCapabilities
                 & ZE_MEMORY_ACCESS_CAP_FLAG_ATOMIC
                 != 0,
@@ -234,6 +239,6 @@ impl Device for ZeDevice {
     }
 
     fn open(self: Arc<Self>) -> Result<Arc<dyn Context>> {
-        Ok(Arc::new(ZeContext::open(self)?))
+        Ok(Arc::new(OpenContext::open(self)?))
     }
 }

@@ -1,12 +1,13 @@
 //! Recycled events. They are made on demand, and destroyed with the last user of their supply.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::Mutex;
 use syclone_level_zero_sys::*;
 
 use super::context::ZeContext;
-use super::driver::{Owned, Shared};
+use super::driver::{Owned, Shared, check};
 use crate::Result;
 use crate::gpu::released;
 
@@ -25,12 +26,19 @@ struct Stock {
 pub(super) struct Supply {
     stock: Mutex<Stock>,
     timestamps: bool,
+    /// Only a wait tells that the device is lost. Its events then stay "not ready" for ever.
+    is_lost: AtomicBool,
     context: ZeContext,
 }
 
 impl Supply {
     pub(super) fn new(context: &ZeContext, timestamps: bool) -> Arc<Self> {
-        Arc::new(Self { stock: Mutex::default(), timestamps, context: context.clone() })
+        Arc::new(Self {
+            stock: Mutex::default(),
+            timestamps,
+            is_lost: AtomicBool::new(false),
+            context: context.clone(),
+        })
     }
 
     pub(super) fn take(self: &Arc<Self>) -> Result<Event> {
@@ -80,6 +88,29 @@ pub(super) struct Event {
 impl Event {
     pub(super) fn raw(&self) -> ze_event_handle_t {
         self.handle.0
+    }
+
+    /// How its command went, once that is known.
+    pub(super) fn query(&self) -> Option<Result<()>> {
+        // SAFETY: the event is live and visible to the host.
+        match unsafe { ze_raw!(zeEventQueryStatus(self.raw())) } {
+            Ok(ZE_RESULT_NOT_READY) => (self.supply.is_lost.load(Ordering::Acquire))
+                .then(|| check("zeEventHostSynchronize", ZE_RESULT_ERROR_DEVICE_LOST)),
+            result => Some(result.and_then(|result| check("zeEventQueryStatus", result))),
+        }
+    }
+
+    /// Blocks until [`query`](Self::query) has an answer.
+    pub(super) fn wait(&self) -> Result<()> {
+        if self.supply.is_lost.load(Ordering::Acquire) {
+            return Ok(());
+        }
+        // SAFETY: the event is live and visible to the host.
+        match unsafe { ze_raw!(zeEventHostSynchronize(self.raw(), u64::MAX))? } {
+            ZE_RESULT_ERROR_DEVICE_LOST => self.supply.is_lost.store(true, Ordering::Release),
+            result => check("zeEventHostSynchronize", result)?,
+        }
+        Ok(())
     }
 }
 

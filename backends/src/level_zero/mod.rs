@@ -9,6 +9,7 @@ mod driver;
 mod context;
 mod device;
 mod event;
+mod fill;
 mod memory;
 mod program;
 mod queue;

@@ -7,19 +7,20 @@ use std::ptr::{null, null_mut};
 use std::sync::Arc;
 use std::time::Instant;
 
+use syclone_ir::Geometry;
 use syclone_level_zero_sys::*;
 
 use super::context::ZeContext;
 use super::driver::Owned;
 use super::event::Supply;
-use super::memory::address;
+use super::fill::{Fills, MAX_WORD_BYTES};
+use super::memory::{ZeMemory, address};
 use super::program::ZeProgram;
 use super::work::{Clock, ZeWork};
 use crate::gpu::{Extras, Needs, Queue, Side};
 use crate::spirv::Dispatch;
 use crate::{
-    Allocation, Argument, Context, Error, Launch, Memory, MemoryKind, NativeHandles, Place, Result,
-    Rows,
+    Allocation, Argument, Error, Launch, Memory, MemoryKind, NativeHandles, Place, Result, Rows,
 };
 
 /// Appends a command that signals a new event of `work`, inside `unsafe`.
@@ -38,6 +39,7 @@ pub(super) struct ZeQueue {
     in_order: bool,
     events: Arc<Supply>,
     clock: Option<Arc<Clock>>,
+    fills: Arc<Fills>,
     context: ZeContext,
 }
 
@@ -66,7 +68,7 @@ fn narrow(extents: [u64; 3]) -> Result<[u32; 3]> {
 }
 
 impl ZeQueue {
-    pub(super) fn open(context: &ZeContext, profiling: bool) -> Result<Self> {
+    pub(super) fn open(context: &ZeContext, fills: &Arc<Fills>, profiling: bool) -> Result<Self> {
         let device = &context.device;
         let create = |flags| {
             let (ordinal, mode) = (device.ordinal, ZE_COMMAND_QUEUE_MODE_ASYNCHRONOUS);
@@ -97,8 +99,13 @@ impl ZeQueue {
             events: Supply::new(context, profiling),
             clock: profiling
                 .then(|| Arc::new(Clock::new(device.ticks_per_second, device.timestamp_bits))),
+            fills: Arc::clone(fills),
             context: context.clone(),
         })
+    }
+
+    fn memory(&self, kind: MemoryKind, bytes: usize) -> Result<Arc<dyn Memory>> {
+        Ok(Arc::new(ZeMemory::allocate(&self.context, Allocation { kind, bytes, align: 8 })?))
     }
 
     /// Makes the next command wait for all before it.
@@ -157,21 +164,21 @@ impl Queue for ZeQueue {
     type Work = ZeWork;
 
     fn max_pattern(&self) -> usize {
-        self.context.device.max_pattern
+        MAX_WORD_BYTES
     }
 
     fn sibling(&self) -> Result<Self> {
-        Self::open(&self.context, false)
+        Self::open(&self.context, &self.fills, false)
     }
 
     fn allocate(&self, bytes: usize) -> Result<Arc<dyn Memory>> {
-        self.context.allocate(Allocation { kind: MemoryKind::Device, bytes, align: 8 })
+        self.memory(MemoryKind::Device, bytes)
     }
 
     fn allocate_slots(&self, bytes: usize) -> Result<Arc<dyn Memory>> {
         let kind =
             if self.context.device.host_atomics { MemoryKind::Host } else { MemoryKind::Device };
-        self.context.allocate(Allocation { kind, bytes, align: 8 })
+        self.memory(kind, bytes)
     }
 
     fn needs(launch: &Launch<'_>) -> Needs {
@@ -190,9 +197,20 @@ impl Queue for ZeQueue {
         to: Place<Side<'_>>,
         shape: Rows,
     ) -> Result<()> {
+        let shape = match from.is_dense(shape) && to.is_dense(shape) {
+            true => Rows::contiguous(shape.bytes * shape.rows * shape.slices),
+            false => shape,
+        };
+        let is_mapped = |place: Place<Side<'_>>| {
+            self.context.device.maps_whole_regions
+                || matches!(place.base, Side::Memory(_))
+                || place.is_dense(shape)
+        };
         // SAFETY: each command covers rows of the caller's blocks.
         unsafe {
             if shape.rows * shape.slices > 1
+                && is_mapped(from)
+                && is_mapped(to)
                 && let (Some(a), Some(b)) = (pitches(from, shape), pitches(to, shape))
             {
                 let (width, height, depth) =
@@ -222,10 +240,24 @@ impl Queue for ZeQueue {
         bytes: usize,
         pattern: &[u8],
     ) -> Result<()> {
-        let (start, length, pattern) =
-            (address(to, offset).cast(), pattern.len(), pattern.as_ptr().cast());
-        // SAFETY: the run is in bounds, and the driver copies the pattern.
-        unsafe { append!(self, work, zeCommandListAppendMemoryFill(start, pattern, length, bytes)) }
+        let (start, length) = (address(to, offset), pattern.len());
+        // Only adopted memory can be out of line, and the driver takes any address.
+        if length == 1 || !start.addr().is_multiple_of(length) {
+            let (start, pattern) = (start.cast(), pattern.as_ptr().cast());
+            // SAFETY: the run is in bounds, and the driver copies the pattern.
+            return unsafe {
+                append!(self, work, zeCommandListAppendMemoryFill(start, pattern, length, bytes))
+            };
+        }
+        let launch = Launch {
+            program: &*self.fills.kernel(&self.context, length)?,
+            geometry: Geometry { global: [(bytes / length) as u64, 1, 1], local: None },
+            scalars: &[pattern.iter().rfold(0, |word, &byte| word << 8 | u64::from(byte))],
+            arguments: &[Argument::Global { memory: to, offset }],
+            native: None,
+        };
+        // SAFETY: the kernel writes just the run, and the queue keeps it.
+        unsafe { self.launch(work, &launch, Extras::default()) }
     }
 
     unsafe fn launch(

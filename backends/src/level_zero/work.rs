@@ -6,7 +6,6 @@ use std::time::{Duration, Instant};
 use smallvec::SmallVec;
 use syclone_level_zero_sys::*;
 
-use super::driver::check;
 use super::event::Event;
 use crate::gpu::Work;
 use crate::{Result, Timing};
@@ -49,14 +48,6 @@ pub(super) struct ZeWork {
     pub(super) profile: Option<(Arc<Clock>, Instant)>,
 }
 
-impl ZeWork {
-    fn synchronize(&self) -> Result<()> {
-        let Some(last) = self.events.last() else { return Ok(()) };
-        // SAFETY: the event is live and visible to the host.
-        unsafe { ze!(zeEventHostSynchronize(last.raw(), u64::MAX)) }
-    }
-}
-
 impl Work for ZeWork {
     fn is_empty(&self) -> bool {
         self.events.is_empty()
@@ -65,21 +56,13 @@ impl Work for ZeWork {
     /// An event has no status of its own, so the last one speaks for all.
     fn ended(&self) -> Option<Result<()>> {
         let Some(last) = self.events.last() else { return Some(Ok(())) };
-        // SAFETY: the event is live and visible to the host.
-        match unsafe { ze_raw!(zeEventQueryStatus(last.raw())) } {
-            Ok(ZE_RESULT_NOT_READY) => None,
-            result => Some(
-                result.and_then(|result| check("zeEventQueryStatus", result)).inspect_err(|_| {
-                    // The commands may still be running, and their memory is released on our word. If
-                    // this fails too, the device is lost and runs nothing.
-                    let _ = self.synchronize();
-                }),
-            ),
-        }
+        // After an error the commands may still be running, and their memory is released on our
+        // word. If the wait fails too, the device is lost and runs nothing.
+        Some(last.query()?.inspect_err(|_| drop(last.wait())))
     }
 
     fn wait(&self) {
-        if let Err(error) = self.synchronize() {
+        if let Some(Err(error)) = self.events.last().map(Event::wait) {
             log::warn!("polling instead of waiting: {error}");
             std::thread::sleep(Duration::from_millis(1));
         }

@@ -11,7 +11,7 @@ use syclone_backends::{
 use syclone_ir::Site;
 
 use crate::process::{child, expect, has_drivers, library, role};
-use crate::rig::{kernel, range, whole};
+use crate::rig::{each_device, kernel, range, whole};
 
 /// The exports of `tests/drivers/faults.rs`.
 struct Faults(Library);
@@ -36,6 +36,11 @@ impl Faults {
             let start = ask.unwrap()(&mut length);
             String::from_utf8(std::slice::from_raw_parts(start, length).to_vec()).unwrap()
         }
+    }
+
+    fn lose_device(&self) {
+        // SAFETY: the export has this type.
+        unsafe { self.0.get::<extern "C" fn()>("syclone_test_lose_device") }.unwrap()();
     }
 
     fn live_objects(&self) -> i64 {
@@ -219,6 +224,43 @@ fn each_failed_level_zero_call_is_an_error_and_leaks_nothing() {
         ] {
             assert!(printed.contains(call), "{call}: {printed}");
         }
+    }
+}
+
+#[test]
+fn a_lost_level_zero_device_fails_all_that_is_pending() {
+    if let Some(backend) = role() {
+        return each_device(|rig| {
+            let (memory, faults) = (rig.words(&[0]), Faults::of(backend));
+            faults.lose_device();
+            let (to, shape) = (Place::at(&*memory, 0), Rows::contiguous(8));
+            let fill = |_| rig.enqueue(Operation::Fill { to, shape, pattern: &[1] }).unwrap();
+            let reports = rig.finish((0..3).map(fill).max().unwrap());
+            let lost = reports.iter().filter(|it| format!("{it:?}").contains("DEVICE_LOST"));
+            assert_eq!(lost.count(), 3, "{reports:?}");
+        });
+    }
+    if has_drivers() {
+        expect(0, &mut child(Backend::LevelZero));
+    }
+}
+
+#[test]
+fn repeated_level_zero_fills_leave_nothing_in_the_driver() {
+    if let Some(backend) = role() {
+        return each_device(|rig| {
+            let (memory, faults) = (rig.words(&[0]), Faults::of(backend));
+            let (to, shape) = (Place::at(&*memory, 0), Rows::contiguous(8));
+            let live = [1, 2, 3].map(|first| {
+                rig.run(Operation::Fill { to, shape, pattern: &[first, 0, 0, 9] });
+                faults.live_objects()
+            });
+            assert_eq!(live, [live[0]; 3]);
+            assert_eq!(rig.read(&memory, 8), [3, 0, 0, 9, 3, 0, 0, 9]);
+        });
+    }
+    if has_drivers() {
+        expect(0, &mut child(Backend::LevelZero));
     }
 }
 

@@ -65,7 +65,9 @@ pub(crate) fn zeDriverGetProperties(
     to: &mut ze_driver_properties_t,
 ) -> Outcome {
     tag(to.stype, ZE_STRUCTURE_TYPE_DRIVER_PROPERTIES);
-    (to.driverVersion, to.uuid.id) = (1, *b"syclone test drv");
+    // Releases 25.40 and 25.35 of Intel's driver.
+    let build = if PROFILE.maps_whole_regions { 35_563 } else { 35_096 };
+    (to.driverVersion, to.uuid.id) = (0x0103_0000 + build, *b"syclone test drv");
     Ok(())
 }
 

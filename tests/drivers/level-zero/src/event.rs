@@ -126,7 +126,11 @@ pub(crate) fn zeEventHostSynchronize(event: ze_event_handle_t, timeout: u64) -> 
 }
 
 pub(crate) fn zeEventQueryStatus(event: ze_event_handle_t) -> Outcome {
-    zeEventHostSynchronize(event, 0)
+    // As in Intel's driver, only a wait notices that the device is lost.
+    zeEventHostSynchronize(event, 0).map_err(|result| match result {
+        ZE_RESULT_ERROR_DEVICE_LOST => ZE_RESULT_NOT_READY,
+        other => other,
+    })
 }
 
 pub(crate) fn zeEventHostReset(event: ze_event_handle_t) -> Outcome {

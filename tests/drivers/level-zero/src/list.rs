@@ -2,7 +2,7 @@
 
 use std::ffi::c_void;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::sync::mpsc::{Sender, channel};
 use std::thread::JoinHandle;
 
@@ -13,6 +13,7 @@ use syclone_level_zero_sys::*;
 use crate::compute::opencl;
 use crate::device::{COMPUTE_ORDINAL, Context, DEVICE};
 use crate::event::{Signal, timestamp};
+use crate::faults::count_objects;
 use crate::memory::find;
 use crate::module::Kernel;
 use crate::object::{self, exclusive, rule};
@@ -21,10 +22,20 @@ use crate::tables::{Outcome, tag};
 
 type Command = (Box<dyn FnOnce(&CommandQueue) -> Outcome + Send>, Option<Arc<Signal>>);
 
+static IS_LOST: AtomicBool = AtomicBool::new(false);
+
+/// From now on no command runs, as after a hang of the GPU.
+#[unsafe(no_mangle)]
+extern "C" fn syclone_test_lose_device() {
+    IS_LOST.store(true, SeqCst);
+}
+
 struct Appender {
     commands: Sender<Command>,
     /// A command has been appended since the last barrier.
     unfenced: bool,
+    /// Intel's driver keeps an object for each fill of more than a byte, until the list goes.
+    patterns: i64,
 }
 
 struct List {
@@ -76,6 +87,11 @@ impl List {
         rule!(bytes > 0 && !rows.is_empty(), "a copy is empty");
         let span = |side: usize| rows[rows.len() - 1][side] + bytes - rows[0][side];
         let held = [0, 1].map(|side| find(rows[0][side], span(side), &self.context));
+        let is_mapped = |side: usize| held[side].is_some() || span(side) == rows.len() * bytes;
+        rule!(
+            PROFILE.maps_whole_regions || is_mapped(0) && is_mapped(1),
+            "an old driver would map too little of a region of ordinary host memory"
+        );
         self.append(Kind::Work, events, move |_| {
             let _held = held;
             for [from, to] in rows {
@@ -113,6 +129,9 @@ pub(crate) fn zeCommandListCreateImmediate(
             let mut health = Ok(());
             for (run, signal) in arrivals {
                 let kernelStart = timestamp();
+                if IS_LOST.load(SeqCst) {
+                    health = Err(ZE_RESULT_ERROR_DEVICE_LOST);
+                }
                 health = health.and_then(|()| run(&queue));
                 left.fetch_sub(1, SeqCst);
                 if let Some(signal) = signal {
@@ -123,7 +142,7 @@ pub(crate) fn zeCommandListCreateImmediate(
                 }
             }
         });
-    let appender = Mutex::new(Appender { commands, unfenced: false });
+    let appender = Mutex::new(Appender { commands, unfenced: false, patterns: 0 });
     *to =
         object::create(List { appender, in_order, pending, thread, context: object::get(context) });
     Ok(())
@@ -132,7 +151,7 @@ pub(crate) fn zeCommandListCreateImmediate(
 pub(crate) fn zeCommandListDestroy(list: ze_command_list_handle_t) -> Outcome {
     let List { appender, pending, thread, .. } = object::destroy(list);
     rule!(pending.load(SeqCst) == 0, "a list is destroyed while it has work");
-    drop(appender);
+    count_objects(-appender.into_inner().patterns);
     thread.join().or(Err(ZE_RESULT_ERROR_UNKNOWN))
 }
 
@@ -217,6 +236,10 @@ pub(crate) unsafe fn zeCommandListAppendMemoryFill(
     rule!(fits && bytes > 0, "a pattern of {length} bytes cannot fill {bytes} at {start:#x}");
     let held = find(start, bytes, &list.context);
     rule!(held.is_some(), "a fill is of memory that the driver did not allocate");
+    if length > 1 {
+        exclusive(&list.appender).patterns += 1;
+        count_objects(1);
+    }
     // SAFETY: the interface's contract.
     let block = unsafe { std::slice::from_raw_parts(pattern.cast::<u8>(), length) }.repeat(4096);
     list.append(Kind::Work, (signal, waits), move |_| {

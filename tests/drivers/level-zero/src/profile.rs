@@ -2,7 +2,8 @@
 //!
 //! - `roomy`, the default, has the abilities of a recent GPU.
 //! - `tight` has an old interface and low limits, so that small tests reach barriers between
-//!   commands, split launches, spilled arguments, fetched failure slots and relaxed allocations.
+//!   commands, split launches, spilled arguments, fetched failure slots, copies by rows and relaxed
+//!   allocations.
 //! - `plain` is `roomy` without `f64` or 64-bit atomics.
 
 use std::sync::LazyLock;
@@ -11,6 +12,7 @@ use syclone_level_zero_sys::*;
 
 pub(crate) struct Profile {
     pub version: ze_api_version_t,
+    pub maps_whole_regions: bool,
     pub module_flags: ze_device_module_flags_t,
     pub host_access: ze_memory_access_cap_flags_t,
     pub max_groups: [u32; 3],
@@ -28,6 +30,7 @@ pub(crate) const GLOBAL_BYTES: usize = 8 << 30;
 pub(crate) static PROFILE: LazyLock<Profile> = LazyLock::new(|| {
     let roomy = Profile {
         version: ZE_API_VERSION_1_7,
+        maps_whole_regions: true,
         module_flags: ZE_DEVICE_MODULE_FLAG_FP64 | ZE_DEVICE_MODULE_FLAG_INT64_ATOMICS,
         host_access: ZE_MEMORY_ACCESS_CAP_FLAG_RW | ZE_MEMORY_ACCESS_CAP_FLAG_ATOMIC,
         max_groups: [u32::MAX; 3],
@@ -41,6 +44,7 @@ pub(crate) static PROFILE: LazyLock<Profile> = LazyLock::new(|| {
         Ok("plain") => Profile { module_flags: 0, ..roomy },
         Ok("tight") => Profile {
             version: ZE_API_VERSION_1_3,
+            maps_whole_regions: false,
             host_access: ZE_MEMORY_ACCESS_CAP_FLAG_RW,
             max_groups: [64, 3, 2],
             max_kernel_group: 256,
