@@ -5,7 +5,7 @@
 //!
 //! - A [`Device`] opens [`Context`]s, which own [`Memory`], [`Program`]s and [`Stream`]s.
 //! - A stream runs [`Operation`]s in order and counts them, so an event is a number, a [`Ticket`].
-//! - No back end calls back into the runtime. The runtime asks a stream how far it has come.
+//! - No back end calls back into the runtime before exit. The runtime asks how far a stream has come.
 //! - Drivers load at run time. A missing or broken one is an [`Error`], never a panic or a message.
 //! - Every driver result is checked. A failed operation gives a [`Report`], and the stream goes on.
 
@@ -28,6 +28,8 @@ mod stream;
 
 pub use device::{Backend, Context, Device, DeviceInfo, DeviceKind, NativeHandles};
 pub use error::{Error, Result};
+#[cfg(feature = "level-zero")]
+pub use gpu::exit::before_drivers_close;
 pub use memory::{Allocation, Memory, MemoryKind, Place, Rows};
 pub use program::{BinaryCache, ForeignCode, ForeignModule, NoCache, Program};
 pub use stream::{Argument, Fault, Launch, Operation, Report, Stream, Ticket, Timing};

@@ -11,8 +11,9 @@ macro_rules! programs {
                 let path = env!(concat!("CARGO_BIN_EXE_", stringify!($name)));
                 let mut program = std::process::Command::new(path);
                 program.env("SYCLONE_DEVICE", queue.device().filter_string());
+                program.env("ZEL_ENABLE_BASIC_LEAK_CHECKER", "1");
                 let (_, errors) = support::succeed(&mut program);
-                assert!(!errors.contains("syclone:"), "{errors}");
+                assert!(!errors.contains("syclone:") && !errors.contains("LEAK"), "{errors}");
                 Ok(())
             });
         }

@@ -8,8 +8,8 @@
 //! Handlers run newest first, and drivers add theirs lazily. So ours is added again after builds,
 //! and by a thread-local destructor of the main thread, which `exit` runs before any handler.
 
-use std::sync::Weak;
 use std::sync::atomic::{AtomicU8, AtomicUsize, Ordering::SeqCst};
+use std::sync::{OnceLock, Weak};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
@@ -25,6 +25,14 @@ const CLOSED: u8 = 2;
 static STAGE: AtomicU8 = AtomicU8::new(RUNNING);
 static CALLS_IN_PROGRESS: AtomicUsize = AtomicUsize::new(0);
 static STREAMS: Mutex<Vec<Weak<dyn Watched>>> = Mutex::new(Vec::new());
+static FREE_STATICS: OnceLock<fn()> = OnceLock::new();
+
+/// Has `free` called at exit, if all work has ended, while drivers still take calls. Only the first
+/// function counts.
+#[cfg(feature = "level-zero")]
+pub fn before_drivers_close(free: fn()) {
+    FREE_STATICS.get_or_init(|| free);
+}
 
 /// A stream that exit has to consider.
 pub(super) trait Watched: Send + Sync {
@@ -101,11 +109,14 @@ fn quiesce() -> bool {
         true
     };
     let streams = STREAMS.lock().clone();
-    // Leaked, since dropping the last handle would wait.
-    let streams = Vec::leak(streams.iter().filter_map(Weak::upgrade).collect());
+    let streams: Vec<_> = streams.iter().filter_map(Weak::upgrade).collect();
     if !eventually(&|| streams.iter().all(|stream| stream.is_idle())) {
+        // Dropping the last handle would wait.
+        std::mem::forget(streams);
         return false;
     }
+    drop(streams);
+    FREE_STATICS.get().into_iter().for_each(|free| free());
     STAGE.store(CLOSED, SeqCst);
     eventually(&|| CALLS_IN_PROGRESS.load(SeqCst) == 0)
 }

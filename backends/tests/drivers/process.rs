@@ -43,6 +43,7 @@ pub fn child(backend: Backend) -> Command {
     command.arg("600").arg(std::env::current_exe().unwrap());
     command.args(["--exact", std::thread::current().name().unwrap(), "--nocapture"]);
     command.env("SYCLONE_TEST_ROLE", backend.name()).env("SYCLONE_TEST_BACKENDS", backend.name());
+    command.env_remove("ZEL_ENABLE_BASIC_LEAK_CHECKER");
     match backend {
         Backend::OpenCl => command.env("OPENCL_DYLIB_PATH", library(backend)),
         _ => command

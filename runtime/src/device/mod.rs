@@ -92,6 +92,10 @@ impl Device {
     }
 
     pub(crate) fn default_context(&self) -> Result<Context> {
+        #[cfg(feature = "level-zero")]
+        if self.backend() == Backend::LevelZero {
+            backends::before_drivers_close(survey::drop_level_zero_contexts);
+        }
         let mut slot = self.entry.default_context.lock();
         match &*slot {
             Some(context) => Ok(context.clone()),

@@ -39,6 +39,15 @@ pub(super) fn is_loaded(backend: Backend) -> bool {
     slot(backend).get().is_some()
 }
 
+/// Level Zero's leak checker would report them, and hide a program's own leaks among them.
+#[cfg(feature = "level-zero")]
+pub(super) fn drop_level_zero_contexts() {
+    crate::schedule::Scheduler::global().settle();
+    for entry in slot(Backend::LevelZero).get().into_iter().flat_map(|found| &found.usable) {
+        drop(entry.default_context.try_lock().and_then(|mut context| context.take()));
+    }
+}
+
 fn discover(backend: Backend) -> Discovered {
     let (listed, native) = match (backend, backend.discover()) {
         (Backend::Check, _) => (Ok(vec![Ok(syclone_check::device())]), true),

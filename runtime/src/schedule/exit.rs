@@ -21,6 +21,18 @@ pub(crate) fn close_at_exit() {
 }
 
 impl Scheduler {
+    /// Waits a little for the runtime's threads to release the commands that have ended.
+    #[cfg(feature = "level-zero")]
+    pub(crate) fn settle(&'static self) {
+        let (start, is_busy) = (Instant::now(), || {
+            let graph = self.lock();
+            graph.needs_ticks() || graph.jobs.releasers > 0
+        });
+        while is_busy() && start.elapsed() < GRACE {
+            super::sync::sleep(Duration::from_millis(1));
+        }
+    }
+
     /// Starts nothing more, lets the runtime's threads go, and waits a little for the streams.
     pub(super) fn close(&'static self) {
         self.lock().jobs.closed = true;

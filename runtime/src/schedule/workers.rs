@@ -82,7 +82,7 @@ impl Graph {
         self.lanes.has_jobs() || !self.jobs.host_tasks.is_empty() || self.jobs.may_release()
     }
 
-    fn needs_ticks(&self) -> bool {
+    pub(super) fn needs_ticks(&self) -> bool {
         !self.jobs.closed
             && (self.lanes.any_enqueued() || !self.jobs.releases.is_empty() || self.has_jobs())
     }
