@@ -62,6 +62,14 @@ pub enum Unsupported {
     /// Atomics on 64 bits.
     #[error("it uses 64-bit atomics, which the device lacks")]
     Atomics64,
+    /// Scalars can spill to memory, but memories cannot.
+    #[error("its memories take {needed} bytes of arguments, and the device allows {allowed}")]
+    Arguments {
+        /// What the kernel takes.
+        needed: usize,
+        /// The device's limit.
+        allowed: usize,
+    },
 }
 
 /// A module with one entry point, named as the kernel is.
@@ -76,6 +84,11 @@ pub struct Compiled {
 /// Translates a verified kernel for a device.
 pub fn compile(kernel: &Kernel, target: &Target) -> Result<Compiled, Unsupported> {
     let lowered = gpu::lower(kernel, &target.arguments);
+    let (needed, allowed) =
+        (8 * lowered.layout.parameters().len(), target.arguments.max_parameter_bytes);
+    if needed > allowed {
+        return Err(Unsupported::Arguments { needed, allowed });
+    }
     let (module, function) = function::translate(&lowered, target);
     target.check(|capability| module.requires(capability))?;
     Ok(Compiled { bytes: module.finish(function), layout: lowered.layout })

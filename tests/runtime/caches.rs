@@ -85,7 +85,7 @@ fn run_two_kernels() {
 }
 
 fn caches_binaries(device: &Device) -> bool {
-    matches!(device.backend(), Backend::OpenCl | Backend::LevelZero)
+    matches!(device.backend(), Backend::Cuda | Backend::LevelZero | Backend::OpenCl)
 }
 
 #[test]

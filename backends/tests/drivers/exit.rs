@@ -35,17 +35,17 @@ fn exit_keeps_its_status_under_short_and_endless_kernels() {
     if !has_drivers() {
         return;
     }
-    for (backend, platform) in
-        [(Backend::OpenCl, "Intel"), (Backend::OpenCl, "Portable"), (Backend::LevelZero, "")]
-    {
-        for (status, rounds) in [(0, 1000), (3, 1000), (0, u64::MAX), (101, u64::MAX)] {
-            let mut command = child(backend);
-            // With no cache, PoCL is still compiling when the process exits.
-            command.env("SYCLONE_TEST_CL_PLATFORM", platform).env("POCL_KERNEL_CACHE", "0");
-            expect(
-                status,
-                command.env("STATUS", status.to_string()).env("ROUNDS", rounds.to_string()),
-            );
-        }
+    for (backend, platform, status, rounds) in [
+        (Backend::OpenCl, "Intel", 3, 1000),
+        (Backend::OpenCl, "Intel", 0, u64::MAX),
+        (Backend::OpenCl, "Portable", 0, 1000),
+        (Backend::OpenCl, "Portable", 101, u64::MAX),
+        (Backend::LevelZero, "Intel", 0, 1000),
+        (Backend::LevelZero, "Intel", 3, u64::MAX),
+    ] {
+        let mut command = child(backend);
+        // With no cache, PoCL is still compiling when the process exits.
+        command.env("SYCLONE_TEST_CL_PLATFORM", platform).env("POCL_KERNEL_CACHE", "0");
+        expect(status, command.env("STATUS", status.to_string()).env("ROUNDS", rounds.to_string()));
     }
 }

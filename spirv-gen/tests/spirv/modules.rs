@@ -84,6 +84,17 @@ fn only_what_a_kernel_uses_is_asked_of_a_device() {
 }
 
 #[test]
+fn more_memories_than_the_arguments_hold_are_refused() {
+    let with = |count: usize| {
+        let memories =
+            String::from_iter((0..count).map(|n| format!("memory m{n}: global align 1; ")));
+        compile(&kernel(&format!("kernel k groups 1 {{ {memories} }}")), &Target::FULL).err()
+    };
+    assert_eq!(with(64), None);
+    assert!(matches!(with(65), Some(Unsupported::Arguments { needed: 1025.., allowed: 1024 })));
+}
+
+#[test]
 fn contraction_is_off_unless_floats_are_fast() {
     let is_off = |mode| {
         text(&dump(&kernel(&format!("kernel k range 1 {mode} {{ }}")))).contains("ContractionOff")

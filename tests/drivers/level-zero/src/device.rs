@@ -5,7 +5,7 @@ use std::ptr::without_provenance_mut;
 
 use syclone_level_zero_sys::*;
 
-use crate::compute::OPENCL;
+use crate::compute::{OPENCL, divides_exactly};
 use crate::event::{TICKS_PER_SECOND, TIMESTAMP_BITS};
 use crate::object::{self, rule};
 use crate::profile::{GLOBAL_BYTES, LOCAL_BYTES, MAX_GROUP, PROFILE};
@@ -126,6 +126,9 @@ pub(crate) fn zeDeviceGetModuleProperties(
     tag(to.stype, ZE_STRUCTURE_TYPE_DEVICE_MODULE_PROPERTIES);
     (to.spirvVersionSupported, to.flags) = (0x1_0004, PROFILE.module_flags);
     to.fp32flags = ZE_DEVICE_FP_FLAG_DENORM | ZE_DEVICE_FP_FLAG_INF_NAN | ZE_DEVICE_FP_FLAG_FMA;
+    if divides_exactly() {
+        to.fp32flags |= ZE_DEVICE_FP_FLAG_ROUNDED_DIVIDE_SQRT;
+    }
     to.maxArgumentsSize = PROFILE.max_argument_bytes;
     Ok(())
 }

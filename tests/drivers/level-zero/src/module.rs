@@ -1,5 +1,6 @@
 //! Modules and kernels. A native binary is the SPIR-V and its options, behind a mark.
 
+use std::collections::BTreeMap;
 use std::ffi::{CStr, c_char, c_void};
 use std::ptr::null;
 use std::sync::Arc;
@@ -22,7 +23,7 @@ const MARK: &[u8] = b"syclone test binary\0";
 const WIDE_OFFSETS: &str = "-ze-opt-greater-than-4GB-buffer-required";
 
 struct Module {
-    program: Program,
+    program: Arc<Program>,
     summary: Summary,
     binary: Vec<u8>,
     wide_offsets: bool,
@@ -69,6 +70,7 @@ fn build(context: Arc<Context>, code: &[u8], options: &str) -> Result<Module, St
     let translate = |option| match option {
         "-g" => Ok("-g"),
         "-ze-opt-disable" => Ok("-cl-opt-disable"),
+        "-ze-fp32-correctly-rounded-divide-sqrt" => Ok("-cl-fp32-correctly-rounded-divide-sqrt"),
         WIDE_OFFSETS => Ok(""),
         _ => Err(format!("unknown option {option}")),
     };
@@ -78,13 +80,15 @@ fn build(context: Arc<Context>, code: &[u8], options: &str) -> Result<Module, St
     let (f64, atomics_64) =
         (has(ZE_DEVICE_MODULE_FLAG_FP64), has(ZE_DEVICE_MODULE_FLAG_INT64_ATOMICS));
     summary.check(&Target { f64, atomics_64, ..Target::FULL }).map_err(|why| why.to_string())?;
-    Ok(Module {
-        program: Program::create_and_build_from_il(opencl(), code, translated.join(" ").trim())?,
-        summary,
-        binary: [MARK, options.as_bytes(), b"\0", code].concat(),
-        wide_offsets: options.contains(WIDE_OFFSETS),
-        context,
-    })
+
+    // Tests build the same few modules in hundreds of contexts.
+    static BUILT: Mutex<BTreeMap<Vec<u8>, Arc<Program>>> = Mutex::new(BTreeMap::new());
+    let binary = [MARK, options.as_bytes(), b"\0", code].concat();
+    let known = BUILT.lock().get(&binary).cloned();
+    let compile = || Program::create_and_build_from_il(opencl(), code, translated.join(" ").trim());
+    let program = known.map_or_else(|| compile().map(Arc::new), Ok)?;
+    BUILT.lock().insert(binary.clone(), Arc::clone(&program));
+    Ok(Module { program, summary, binary, wide_offsets: options.contains(WIDE_OFFSETS), context })
 }
 
 pub(crate) unsafe fn zeModuleCreate(

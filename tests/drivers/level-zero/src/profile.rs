@@ -48,7 +48,7 @@ pub(crate) static PROFILE: LazyLock<Profile> = LazyLock::new(|| {
             host_access: ZE_MEMORY_ACCESS_CAP_FLAG_RW,
             max_groups: [64, 3, 2],
             max_kernel_group: 256,
-            max_argument_bytes: 256,
+            max_argument_bytes: 384,
             max_pattern: 4,
             max_allocation: 64 << 10,
             ..roomy

@@ -15,7 +15,7 @@ fn workload() -> Result<()> {
     let failed = rig.run(launch(&program, range([1; 3]), &[0], &[whole(&memory)]))?;
     assert!(matches!(failed, Some(Fault::Check(_))), "{failed:?}");
     assert_eq!(rig.run(launch(&program, range([8, 1, 1]), &[99], &[whole(&memory)]))?, None);
-    let fills: [(_, &[u8], _); 3] = [(0, &[0], 1), (1, &[0; 2], 2), (4, &[0; 12], 12)];
+    let fills: [(_, &[u8], _); 3] = [(0, &[0], 1), (1, &[1, 2], 2), (4, &[3, 0, 0, 0], 12)];
     for (offset, pattern, bytes) in fills {
         let (to, shape) = (Place::at(&*memory, 2 * offset), Rows::contiguous(bytes));
         rig.run(Operation::Fill { to, shape, pattern })?;
@@ -23,7 +23,7 @@ fn workload() -> Result<()> {
     let to = Place { base: &*memory, offset: 32, row_pitch: 16, slice_pitch: 0 };
     let shape = Rows { bytes: 8, rows: 2, slices: 1 };
     rig.run(Operation::Fill { to, shape, pattern: &7u64.to_le_bytes() })?;
-    assert_eq!(rig.read(&memory, 8)?, [0, 0, 0, 13, 7, 15, 7, 17]);
+    assert_eq!(rig.read(&memory, 8)?, [0x0201_0000, 3 << 32 | 3, 3, 13, 7, 15, 7, 17]);
     Ok(())
 }
 
