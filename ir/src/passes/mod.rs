@@ -6,6 +6,7 @@ mod accumulate;
 mod converge;
 mod dead_code;
 mod promote;
+mod shorten;
 mod simplify;
 mod strength;
 mod structure;
@@ -32,6 +33,14 @@ pub fn optimise(kernel: &mut Kernel) {
         if strength::reduce(kernel) {
             clean_up(kernel);
         }
+    }
+}
+
+/// [`optimise`], for a kernel that range analysis has finished with.
+pub(crate) fn optimise_finally(kernel: &mut Kernel) {
+    optimise(kernel);
+    if may_optimise(kernel) && shorten::shorten(kernel) {
+        clean_up(kernel);
     }
 }
 

@@ -26,6 +26,8 @@ use crate::{Block, Geometry, Handle, Instruction, Kernel, Op, Param, Space, pass
 const TINY_LAUNCH: u64 = 16;
 /// The launches whose answer is remembered.
 const REMEMBERED: usize = 16;
+/// After so many analyses, the parameters that keep changing are tried as unknowns.
+const MISSES_BEFORE_WIDENING: u64 = 8;
 /// The last variants are kept for shapes that many launches share.
 const SHARED_VARIANTS: usize = 2;
 /// A parameter that has had this many values is no longer taken for a constant.
@@ -89,6 +91,8 @@ struct State {
     variants: Vec<Special>,
     /// The latest first.
     answers: VecDeque<Answer>,
+    /// The launches that no answer covered.
+    misses: u64,
 }
 
 #[derive(Debug)]
@@ -102,7 +106,8 @@ struct Special {
 struct Answer {
     geometry: Geometry,
     disjoint: u64,
-    decisive: Vec<u64>,
+    /// The parameters that it depends on.
+    params: Vec<(Param, u64)>,
     variant: Variant,
 }
 
@@ -139,24 +144,42 @@ impl Specialiser {
             return Variant::GENERAL;
         }
         let disjoint = disjoint & self.globals;
-        let decisive = self.decisive.iter().map(|param| scalars[param.index()]);
         let mut state = self.state();
-        let is_same = |answer: &&Answer| {
-            (&answer.geometry, answer.disjoint) == (geometry, disjoint)
-                && decisive.clone().eq(answer.decisive.iter().copied())
+        let is_alike =
+            |answer: &&Answer| (&answer.geometry, answer.disjoint) == (geometry, disjoint);
+        let covers = |answer: &&Answer| {
+            answer.params.iter().all(|&(param, bits)| scalars[param.index()] == bits)
         };
-        if let Some(answer) = state.answers.iter().find(is_same) {
+        if let Some(answer) = state.answers.iter().filter(is_alike).find(covers) {
             return answer.variant;
         }
-        let variant = self.choose(&mut state, geometry, scalars, disjoint);
+
+        let params: Vec<_> =
+            self.decisive.iter().map(|&param| (param, scalars[param.index()])).collect();
+        let variant = self.choose(&mut state, &self.inputs(geometry, &params), disjoint);
+        let mut answer = Answer { geometry: *geometry, disjoint, params, variant };
+        state.misses += 1;
+        if state.misses >= MISSES_BEFORE_WIDENING && state.misses.is_power_of_two() {
+            // A seed or a step counter would otherwise cost an analysis on every launch.
+            let mut steady = answer.params.clone();
+            steady.retain(|pair| {
+                state.answers.iter().filter(is_alike).all(|other| other.params.contains(pair))
+            });
+            if let Some(variant) =
+                self.as_good_as(&mut state, variant, &self.inputs(geometry, &steady))
+            {
+                answer = Answer { params: steady, variant, ..answer };
+            }
+        }
+        let variant = answer.variant;
         state.answers.truncate(REMEMBERED - 1);
-        state.answers.push_front(Answer {
-            geometry: *geometry,
-            disjoint,
-            decisive: decisive.collect(),
-            variant,
-        });
+        state.answers.push_front(answer);
         variant
+    }
+
+    /// How many launches have been analysed, and not answered from memory.
+    pub fn analyses(&self) -> u64 {
+        self.state().misses
     }
 
     /// The code of a variant, ready for a back end.
@@ -177,7 +200,7 @@ impl Specialiser {
         if !self.options.checks {
             remove_checks(&mut kernel.body);
         }
-        passes::optimise(&mut kernel);
+        passes::optimise_finally(&mut kernel);
         passes::converge(&mut kernel);
         kernel
     }
@@ -186,19 +209,36 @@ impl Specialiser {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn choose(
+    fn inputs<'a>(&self, geometry: &'a Geometry, known: &[(Param, u64)]) -> Inputs<'a> {
+        let mut params = self.general.params.table(None);
+        known.iter().for_each(|&(param, bits)| params[param] = Some(bits));
+        Inputs { geometry, params }
+    }
+
+    /// A variant for vaguer inputs than `variant` was chosen for, if nothing valuable is lost.
+    fn as_good_as(
         &self,
         state: &mut State,
-        geometry: &Geometry,
-        scalars: &[u64],
-        disjoint: u64,
-    ) -> Variant {
-        let mut inputs = Inputs { geometry, params: self.general.params.table(None) };
-        for &param in &self.decisive {
-            inputs.params[param] = Some(scalars[param.index()]);
+        variant: Variant,
+        inputs: &Inputs<'_>,
+    ) -> Option<Variant> {
+        let Some(position) = variant.index().checked_sub(1) else { return Some(variant) };
+        let special = &state.variants[position];
+        let shaped = &state.shapes[special.shape];
+        let is_pinned =
+            shaped.shape.pins.iter().all(|&(param, bits)| inputs.params[param] == Some(bits));
+        if !is_pinned || shaped.valuable_in(&shaped.doubts(inputs)?.difference(&special.doubts)) > 0
+        {
+            return None;
         }
+        let shape = shaped.shape.clone();
+        self.variant_of(state, shape, inputs, Variant::LIMIT - 1)
+    }
+
+    fn choose(&self, state: &mut State, inputs: &Inputs<'_>, disjoint: u64) -> Variant {
         let fits = |extents: [u64; 3]| extents.iter().all(|&extent| u32::try_from(extent).is_ok());
-        let group_size = geometry
+        let group_size = inputs
+            .geometry
             .local
             .filter(|&local| fits(local))
             .map(|local| local.map(|extent| extent as u32));
@@ -210,8 +250,8 @@ impl Specialiser {
         let exact = Shape { disjoint, group_size, pins: pins.collect() };
         let shared = Shape { disjoint, ..Shape::default() };
         let most = Variant::LIMIT - 1;
-        self.variant_of(state, exact, &inputs, most - SHARED_VARIANTS)
-            .or_else(|| self.variant_of(state, shared, &inputs, most))
+        self.variant_of(state, exact, inputs, most - SHARED_VARIANTS)
+            .or_else(|| self.variant_of(state, shared, inputs, most))
             .unwrap_or(Variant::GENERAL)
     }
 
@@ -236,9 +276,7 @@ impl Specialiser {
         let mut doubts = shaped.doubts(inputs)?;
         let siblings =
             || state.variants.iter().enumerate().filter(|(_, special)| special.shape == position);
-        let forgone = |special: &Special| {
-            special.doubts.difference(&doubts).intersection(&shaped.valuable).count()
-        };
+        let forgone = |special: &Special| shaped.valuable_in(&special.doubts.difference(&doubts));
         let valid = siblings().filter(|(_, special)| doubts.is_subset(&special.doubts));
         match valid.map(|(index, special)| (forgone(special), index)).min() {
             Some((forgone, index)) if forgone == 0 || !has_room => {

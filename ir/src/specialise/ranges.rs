@@ -7,6 +7,8 @@ use crate::{
 
 /// How far definitions are followed, forwards from a condition or back from a use.
 const DEPTH: u32 = 4;
+/// How long a chain of `&&` or `||` is taken apart.
+const CONDITION_DEPTH: u32 = 32;
 
 /// What a launch fixes.
 pub(super) struct Inputs<'a> {
@@ -72,17 +74,21 @@ impl<'a> Ranges<'a> {
 
     /// Narrows by a condition, or yields `None` if it cannot have that truth.
     pub fn assume(&mut self, condition: Value, truth: bool) -> Option<()> {
+        self.assume_parts(condition, truth, CONDITION_DEPTH)
+    }
+
+    fn assume_parts(&mut self, condition: Value, truth: bool, depth: u32) -> Option<()> {
         if let Some(known) = self.intervals[condition].as_bool() {
             return (known == truth).then_some(());
         }
         self.narrow(condition, Interval::truth(Some(truth)), 0)?;
-        match self.definitions[condition] {
-            Some(Op::Unary(UnaryOp::Not, a)) => self.assume(a, !truth),
+        match self.definitions[condition].filter(|_| depth > 0) {
+            Some(Op::Unary(UnaryOp::Not, a)) => self.assume_parts(a, !truth, depth - 1),
             Some(Op::Binary(op @ (BinaryOp::And | BinaryOp::Or), a, b))
                 if truth == (op == BinaryOp::And) =>
             {
-                self.assume(a, truth)?;
-                self.assume(b, truth)
+                self.assume_parts(a, truth, depth - 1)?;
+                self.assume_parts(b, truth, depth - 1)
             }
             Some(Op::Compare(op, a, b)) => match op.opposite() {
                 Some(_) if truth => self.assume_comparison(op, a, b),

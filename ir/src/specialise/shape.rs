@@ -27,7 +27,8 @@ pub(super) struct Shaped {
     pub shape: Shape,
     pub kernel: Kernel,
     definitions: Arena<Value, Option<Op>>,
-    /// The claims that are worth another variant: that checks pass, and that indices are small.
+    /// The claims that are worth another variant: that checks pass, and that indices and the
+    /// operands of divisions are small.
     pub valuable: Bits,
 }
 
@@ -54,14 +55,20 @@ impl Shaped {
 
         let (mut valuable, mut position) = (Claim::none_of(&kernel), 0);
         walk(&kernel.body, &mut |statement| {
+            let divides = matches!(statement.instruction, Instruction::Let(_, Op::Binary(op, ..)) if op.is_division());
             if matches!(statement.instruction, Instruction::Check { .. }) {
                 valuable.insert(Claim::True.on(position));
-            } else if narrows && statement.instruction.address().is_some() {
+            } else if narrows && (divides || statement.instruction.address().is_some()) {
                 valuable.insert(Claim::SmallOperands.on(position));
             }
             position += 1;
         });
         Self { shape, definitions: kernel.definitions(), kernel, valuable }
+    }
+
+    /// How many of `claims` are valuable.
+    pub fn valuable_in(&self, claims: &Bits) -> u32 {
+        claims.intersection(&self.valuable).count()
     }
 
     pub fn doubts(&self, inputs: &Inputs<'_>) -> Option<Bits> {

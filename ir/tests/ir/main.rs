@@ -33,10 +33,10 @@ fn words(argument: &Argument) -> Vec<u64> {
     bytes.as_chunks().0.iter().copied().map(u64::from_le_bytes).collect()
 }
 
-/// A quick batch of random cases. `SYCLONE_SEEDS=first..end` chooses others.
+/// A quick batch of random cases. `SYCLONE_TEST_SEEDS=first..end` chooses others.
 fn random_cases() -> impl Iterator<Item = Case> {
-    let seeds = std::env::var("SYCLONE_SEEDS").unwrap_or_else(|_| "0..100".to_owned());
-    let (first, end) = seeds.split_once("..").expect("SYCLONE_SEEDS is a range");
+    let seeds = std::env::var("SYCLONE_TEST_SEEDS").unwrap_or_else(|_| "0..100".to_owned());
+    let (first, end) = seeds.split_once("..").expect("SYCLONE_TEST_SEEDS is a range");
     let seeds = first.parse().unwrap()..end.parse::<u64>().unwrap();
     seeds.map(|seed| {
         Case::random(seed, &Features { size: 10 + seed as usize % 50, ..Features::default() })

@@ -2,7 +2,7 @@ use std::collections::HashSet;
 
 use syclone_ir::specialise::{Options, Specialiser, Variant};
 use syclone_ir::testing::interpret;
-use syclone_ir::{Geometry, Instruction, Kernel, Site, Type, walk};
+use syclone_ir::{Geometry, Instruction, Kernel, Site, Statement, Type, walk};
 
 use crate::{assert_equivalent, count, kernel, launch, random_cases};
 
@@ -170,6 +170,55 @@ fn a_divisor_is_a_constant_until_it_proves_changeable() {
 }
 
 #[test]
+fn a_changing_seed_soon_stops_costing_an_analysis() {
+    let body = "mixed: i64 = xor i, n; mask: i64 = const 63; at: i64 = and mixed, mask; ACCESS";
+    let specialiser = Specialiser::new(on_array(body), Options::default());
+    let select = |len, seed| specialiser.select(&range([100, 1, 1]), &[len, seed], 1);
+    for seed in (0..1000).chain([u64::MAX]) {
+        select(64, seed);
+    }
+    assert_eq!(specialiser.analyses(), 8);
+    assert_eq!(sites(&specialiser.kernel(select(64, 1 << 40))), []);
+    assert_eq!(sites(&specialiser.kernel(select(63, 5))), [0]);
+}
+
+#[test]
+fn a_changing_offset_is_proved_each_time() {
+    let specialiser = Specialiser::new(on_array("at: i64 = add i, n; ACCESS"), Options::default());
+    for offset in 0..60 {
+        let variant = specialiser.select(&range([100, 1, 1]), &[150, offset], 1);
+        assert_eq!(specialiser.kernel(variant).check_count(), usize::from(offset > 50));
+    }
+}
+
+#[test]
+fn checks_on_a_counter_leave_a_loop_whose_ends_come_from_memory() {
+    let rows = on_array(
+        "start: i64 = load data[zero * 8]; end: i64 = load data[one * 8]
+         end: i64 = umax end, start; count: i64 = sub end, start
+         for l k: i64 in count { at: i64 = add start, k; below: bool = ult at, n
+                                 check below site 1, at, k; ACCESS }",
+    );
+    let kernel = Specialiser::new(rows.clone(), Options::default()).kernel(Variant::GENERAL);
+    walk(&kernel.body, &mut |Statement { instruction, .. }| {
+        let checks = instruction.contains(&|inner| matches!(inner, Instruction::Check { .. }));
+        assert!(!(checks && matches!(instruction, Instruction::For { .. })), "{kernel}");
+    });
+    let ends = [0, 2, 5, 6, 7, 9, u64::MAX - 1, u64::MAX];
+    for (start, end) in ends.into_iter().flat_map(|start| ends.map(|end| (start, end))) {
+        for n in [0, 4, 6, 8] {
+            let launch = launch(1, None, &[6, n], &[&[start, end, 9, 9, 9, 9]]);
+            let [want, got] = [&rows, &kernel].map(|kernel| interpret(kernel, &launch).unwrap());
+            assert_eq!(
+                (got.arguments, got.failures),
+                (want.arguments, want.failures),
+                "{start}..{end}, {n}"
+            );
+        }
+    }
+}
+
+#[test]
 fn the_unsafe_switch_removes_what_is_not_proved() {
     let gather = on_array("at: i64 = load data[i * 8]; ACCESS");
     let specialiser =
@@ -191,7 +240,7 @@ fn variants_made_for_other_launches_are_used_only_where_they_hold() {
     for case in random_cases() {
         let options = Options { narrow_indices: rng.u8(..4) > 0, checks: true };
         let specialiser = Specialiser::new(case.kernel.clone(), options);
-        for _ in 0..rng.usize(1..12) {
+        for _ in 0..rng.usize(1..20) {
             let (mut geometry, mut scalars) = (case.launch.geometry, case.launch.scalars.clone());
             geometry.global[0] *= rng.u64(1..3);
             for ((_, ty), scalar) in case.kernel.params.iter().zip(&mut scalars) {
