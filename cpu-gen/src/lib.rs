@@ -37,7 +37,7 @@ pub enum Target {
     /// x86-64 with AVX2, FMA, BMI1, BMI2, LZCNT and POPCNT.
     #[cfg(target_arch = "x86_64")]
     Avx2,
-    /// x86-64 with AVX-512 too, from Ice Lake and Zen 4 on. Earlier processors slow down for it.
+    /// x86-64 with AVX-512 F, DQ and VL too.
     #[cfg(target_arch = "x86_64")]
     Avx512,
     /// Vectors of 128 bits through Cranelift: on AArch64, and on x86-64 with the `portable` feature.
@@ -127,6 +127,8 @@ pub struct Variant {
     pub huge: bool,
     /// One bit for each of the first memories: its stores should bypass the cache.
     pub streaming: u64,
+    /// Likewise: it is too large for the cache, so loads that run through it should fetch ahead.
+    pub prefetched: u64,
 }
 
 /// A compiled variant.

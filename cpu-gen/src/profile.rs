@@ -178,7 +178,7 @@ impl Profile {
         self.write_only
     }
 
-    /// The variants for a launch on `threads` threads, with small memories and no streaming.
+    /// The variants for a launch on `threads` threads, with small memories.
     pub fn tile(&self, geometry: &Geometry, threads: u64) -> Tiling {
         let (extents, is_range) =
             (geometry.local.unwrap_or(geometry.global), geometry.local.is_none());
@@ -203,6 +203,7 @@ impl Profile {
             group: geometry.local.map(|size| size.map(|extent| extent as u32)),
             huge: geometry.global.iter().any(|&extent| extent >= HUGE),
             streaming: 0,
+            prefetched: 0,
         };
         let rest = (left != 0 && !main.partial).then(|| self.lanes_for_odd(left));
         Tiling {

@@ -18,6 +18,8 @@ use crate::{Argument, Error, Launch, Program, Result};
 
 /// An output this large would not stay in the cache until it is read, so its stores bypass it.
 const STREAMING_BYTES: u64 = 16 << 20;
+/// A memory this large is not in a core's own cache.
+const PREFETCHED_BYTES: u64 = 2 << 20;
 
 pub struct HostProgram {
     kernel: Kernel,
@@ -70,7 +72,7 @@ impl HostProgram {
         words.extend(extents);
         words.extend_from_slice(launch.scalars);
 
-        let (mut huge, mut large) = (false, 0);
+        let (mut huge, mut large, mut prefetched) = (false, 0, 0);
         let (mut local_words, mut local_bytes) = (SmallVec::<[usize; 8]>::new(), 0);
         let mut arguments = launch.arguments.iter();
         for (id, memory) in self.kernel.memories.iter() {
@@ -80,9 +82,12 @@ impl HostProgram {
                     let memory = HostMemory::of(memory)?;
                     let bytes = memory.bytes.saturating_sub(offset) as u64;
                     huge |= bytes >= HUGE;
-                    if bytes >= STREAMING_BYTES && items >= STREAMING_BYTES / 8 && id.0 < u64::BITS
-                    {
-                        large |= 1 << id.0;
+                    let bit = 1u64.checked_shl(id.0).unwrap_or(0);
+                    if bytes >= STREAMING_BYTES && items >= STREAMING_BYTES / 8 {
+                        large |= bit;
+                    }
+                    if bytes >= PREFETCHED_BYTES {
+                        prefetched |= bit;
                     }
                     memory.start.wrapping_add(offset).expose_provenance()
                 }
@@ -105,8 +110,12 @@ impl HostProgram {
 
         let tiling = self.profile.tile(&launch.geometry, threads as u64);
         let streaming = if tiling.main.partial { 0 } else { large & self.profile.write_only() };
-        let main =
-            self.entry(Variant { huge: tiling.main.huge || huge, streaming, ..tiling.main })?;
+        let main = self.entry(Variant {
+            huge: tiling.main.huge || huge,
+            streaming,
+            prefetched,
+            ..tiling.main
+        })?;
         let rest = tiling
             .rest
             .map(|rest| self.entry(Variant { huge: rest.huge || huge, ..rest }))

@@ -103,6 +103,20 @@ impl Builder {
         self.add_node(op, kind, self.block())
     }
 
+    /// Adds a load from memory that the innermost loop does not write. If each round is certain to
+    /// make the same load, it goes before the loop, and is then the result.
+    pub fn hoist(&mut self, load: Op, kind: Kind) -> Option<Val> {
+        let mut is_invariant = self.function[self.block()].header;
+        load.operands(|operand| is_invariant &= self.depth(operand) < self.preheaders.len());
+        let before = self.preheaders.last().copied().filter(|_| is_invariant)?;
+        Some(self.add_node(load, kind, before))
+    }
+
+    /// The number of loops that are open.
+    pub fn loops(&self) -> usize {
+        self.preheaders.len()
+    }
+
     /// Appends a node that has no result.
     pub fn effect(&mut self, op: Op) {
         self.access(op, Kind::I32);
@@ -211,6 +225,18 @@ impl Builder {
     pub fn resume_cold(&mut self, block: BlockId) {
         self.block_mut(block).cold = true;
         self.resume(block);
+    }
+
+    /// Whether the current block is expected to run rarely.
+    pub fn is_cold(&self) -> bool {
+        self.current.is_some_and(|block| self.function[block].cold)
+    }
+
+    /// Expects the current block, if there is one, to run often after all.
+    pub fn warm(&mut self) {
+        if let Some(block) = self.current {
+            self.block_mut(block).cold = false;
+        }
     }
 
     /// Continues after all of `edges`, of which there is at least one, merging their values.

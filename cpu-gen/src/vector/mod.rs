@@ -129,6 +129,21 @@ impl Half {
     pub const BOTH: [Self; 2] = [Self::Low, Self::High];
 }
 
+/// What an address is a multiple of.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Alignment {
+    /// 16 bytes, as allocators promise.
+    Heap,
+    Register,
+}
+
+/// A level of the cache.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Cache {
+    First = 1,
+    Second,
+}
+
 /// A sequentially consistent access to an integer, which yields its old contents.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Atomic {
@@ -201,8 +216,10 @@ pub enum Op {
     Gather(Place, Half, Val),
     /// Writes the lanes of the first operand that the second selects.
     MaskedStore(Place, Val, Val, Type),
-    /// Writes a vector past the cache, at a multiple of 16.
-    StreamingStore(Place, Val),
+    /// Writes a vector past the cache.
+    StreamingStore(Place, Val, Alignment),
+    /// Starts to bring a place into a cache. It need not be in any memory.
+    Prefetch(Place, Cache),
     /// Writes consecutive elements of a type.
     Store(Place, Val, Type),
     Atomic(Atomic, Place),
@@ -222,7 +239,10 @@ impl Op {
     /// Whether it matters even if its result is unused.
     pub fn has_effect(self) -> bool {
         use Op::*;
-        matches!(self, MaskedStore(..) | StreamingStore(..) | Store(..) | Atomic(..) | Fence)
+        matches!(
+            self,
+            MaskedStore(..) | StreamingStore(..) | Store(..) | Atomic(..) | Fence | Prefetch(..)
+        )
     }
 
     /// Calls `visit` with each operand.
@@ -239,10 +259,11 @@ impl Op {
             | Compare(_, a, b)
             | Narrow(_, a, b) => (None, &[a, b]),
             Select(a, b, c) | MulAdd(a, b, c) => (None, &[a, b, c]),
-            Load(at, _) | Atomic(self::Atomic::Load, at) => (Some(at), &[]),
-            MaskedLoad(at, a, _) | Gather(at, _, a) | StreamingStore(at, a) | Store(at, a, _) => {
-                (Some(at), &[a])
-            }
+            Load(at, _) | Prefetch(at, _) | Atomic(self::Atomic::Load, at) => (Some(at), &[]),
+            MaskedLoad(at, a, _)
+            | Gather(at, _, a)
+            | StreamingStore(at, a, _)
+            | Store(at, a, _) => (Some(at), &[a]),
             Atomic(self::Atomic::Swap(a) | self::Atomic::Add(a), at) => (Some(at), &[a]),
             MaskedStore(at, a, b, _) | Atomic(self::Atomic::CompareExchange(a, b), at) => {
                 (Some(at), &[a, b])

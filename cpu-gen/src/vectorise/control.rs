@@ -9,7 +9,8 @@
 //! innermost construct at which other lanes wait.
 
 use syclone_ir::{
-    BinaryOp, Block, Comparison, Constant, Handle, Instruction, Label, Type, Value, Var,
+    BinaryOp, Block, Comparison, Constant, Handle, Instruction, Label, Op, Type, UnaryOp, Value,
+    Var,
 };
 
 use super::Vectoriser;
@@ -40,6 +41,8 @@ pub struct Frame {
     parked: usize,
     entry_mask: Val,
     escapes: bool,
+    /// Whether it starts in code that runs rarely.
+    cold: bool,
 }
 
 /// One side of a divergent `If`.
@@ -58,7 +61,7 @@ fn ends_in_break(block: &Block) -> bool {
 fn is_short_and_pure(block: &Block) -> bool {
     block.len() <= SHORT_ARM
         && block.iter().all(|statement| match &statement.instruction {
-            Instruction::Let(_, op) => op.is_speculatable() || matches!(op, syclone_ir::Op::Get(_)),
+            Instruction::Let(_, op) => op.is_speculatable() || matches!(op, Op::Get(_)),
             other => matches!(other, Instruction::Set(..)),
         })
 }
@@ -91,11 +94,15 @@ impl Vectoriser<'_> {
         self.b.bits(self.mask()) == Some(self.all_bits())
     }
 
-    /// The active lanes for which `condition` holds, and the other active ones.
-    pub(super) fn divide_mask(&mut self, condition: Form) -> (Val, Val) {
+    /// The active lanes for which `condition` holds.
+    pub(super) fn lanes_where(&mut self, condition: Form) -> Val {
         let bits = self.bits(condition);
-        let holds =
-            if self.is_full() { bits } else { self.b.binary(BinaryOp::And, self.mask(), bits) };
+        if self.is_full() { bits } else { self.b.binary(BinaryOp::And, bits, self.mask()) }
+    }
+
+    /// Those lanes, and the other active ones.
+    pub(super) fn divide_mask(&mut self, condition: Form) -> (Val, Val) {
+        let holds = self.lanes_where(condition);
         (holds, self.b.binary(BinaryOp::Xor, self.mask(), holds))
     }
 
@@ -174,6 +181,13 @@ impl Vectoriser<'_> {
     }
 
     pub(super) fn conditional(&mut self, condition: Value, then: &Block, otherwise: &Block) {
+        if let ([only], []) = (&then[..], &otherwise[..])
+            && let Instruction::Break(label) = only.instruction
+            && let Some([shared, own]) = self.loop_conditions(condition)
+        {
+            self.leave_unless(label, shared);
+            return self.leave_unless(label, own);
+        }
         let (first, second) = (self.facts.block(then), self.facts.block(otherwise));
         let outlives = |var: &&Var| self.facts.vars[var.index()].last_read > second.end;
         let mut vars: Vec<_> =
@@ -197,6 +211,24 @@ impl Vectoriser<'_> {
             end.arrivals.extend(self.arrival(&end.cells));
         }
         self.meet(end);
+    }
+
+    /// Takes `!(shared && own)` apart, where only `own` differs between lanes: a branch tests the
+    /// other for less than a mask does.
+    fn loop_conditions(&mut self, condition: Value) -> Option<[Form; 2]> {
+        let here = |value: Value| {
+            let facts = self.facts.values[value.index()];
+            facts.op.filter(|_| self.items.are_running && facts.region == self.items.region)
+        };
+        let Op::Unary(UnaryOp::Not, both) = here(condition)? else { return None };
+        let Op::Binary(BinaryOp::And, a, b) = here(both)? else { return None };
+        match [a, b].map(|part| self.form(part)) {
+            [Form::Uniform(_), Form::Uniform(_)] => None,
+            [shared @ Form::Uniform(truth), own] | [own, shared @ Form::Uniform(truth)] => {
+                self.b.bits(truth).is_none().then_some([shared, own])
+            }
+            _ => None,
+        }
     }
 
     /// Runs both arms of an `If`, each under its mask. `vars` change in them and are read later.
@@ -287,6 +319,7 @@ impl Vectoriser<'_> {
             parked: 0,
             entry_mask: arm.lanes,
             escapes: false,
+            cold: self.b.is_cold(),
         });
         let [some, none] = self.b.branch(arm.lanes);
         self.b.resume_later(none);
@@ -354,7 +387,7 @@ impl Vectoriser<'_> {
 
     /// Leaves `label` with the lanes for which `condition` fails.
     fn leave_unless(&mut self, label: Label, condition: Form) {
-        let (staying, leaving) = match condition {
+        let staying = match condition {
             Form::Uniform(truth) if self.b.bits(truth) == Some(1) => return,
             Form::Uniform(truth) => {
                 let [stay, go] = self.b.branch(truth);
@@ -365,22 +398,21 @@ impl Vectoriser<'_> {
                 self.restore(&cells, &before);
                 return self.b.resume(stay);
             }
-            _ => self.divide_mask(condition),
+            _ => self.lanes_where(condition),
         };
         let frame = self.frame_to_leave(label, true);
         let mut end = self.meeting(&[], &[label]);
-        let [some, none] = self.b.branch(leaving);
+        let shrinks = self.b.compare(Comparison::Ne, self.mask(), staying);
+        let [some, none] = self.b.branch(shrinks);
         end.arrivals.push((none, self.forms(&end.cells)));
-        self.b.resume(some);
+        self.b.resume_cold(some);
         if self.frames[frame].divergent {
+            let leaving = self.b.binary(BinaryOp::Xor, self.mask(), staying);
             self.park(frame, leaving);
         }
-        let entry_mask = self.mask();
         self.continue_with(staying);
-        self.set_mask(entry_mask);
         end.arrivals.extend(self.arrival(&end.cells));
         self.meet(end);
-        self.set_mask(staying);
     }
 
     fn park(&mut self, frame: usize, lanes: Val) {
@@ -414,12 +446,17 @@ impl Vectoriser<'_> {
             parked,
             entry_mask: self.mask(),
             escapes: facts.escapes.iter().any(|&escape| escape != label),
+            cold: self.b.is_cold(),
         });
     }
 
     fn close(&mut self, label: Label) {
         let frame = self.frames.pop().expect("each label is opened before it is closed");
         self.meet(frame.end);
+        // Each way out of a loop is rare, but what follows the loop is not.
+        if !frame.cold {
+            self.b.warm();
+        }
         if frame.divergent {
             let parked = self.cells.split_off(frame.parked);
             frame

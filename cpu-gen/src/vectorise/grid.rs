@@ -263,16 +263,30 @@ impl Vectoriser<'_> {
         }
     }
 
-    /// If all that a region does is under a test such as `local_id < limit`: the axis and the limit.
+    /// If all that a region does is under tests such as `local_id < limit`: the axis and the
+    /// greatest limit.
     fn busy_items(&mut self, body: &Block) -> Option<(Axis, Val)> {
         let facts = |value: Value| self.facts.values[value.index()];
-        let mut rest = body.iter().map(|statement| &statement.instruction).filter(|instruction| {
+        let rest = body.iter().map(|statement| &statement.instruction).filter(|instruction| {
             !matches!(instruction, Instruction::Let(value, op) if op.is_speculatable() && !facts(*value).crosses)
         });
-        let (Some(Instruction::If { condition, otherwise, .. }), None) = (rest.next(), rest.next())
-        else {
-            return None;
-        };
+        let mut busy = None;
+        for instruction in rest.collect::<Vec<_>>() {
+            let (axis, limit) = self.items_that_run(instruction)?;
+            busy = Some(match busy {
+                None => (axis, limit),
+                Some((same, most)) if same == axis => {
+                    (axis, self.b.binary(BinaryOp::UMax, most, limit))
+                }
+                Some(_) => return None,
+            });
+        }
+        busy
+    }
+
+    fn items_that_run(&mut self, instruction: &Instruction) -> Option<(Axis, Val)> {
+        let facts = |value: Value| self.facts.values[value.index()];
+        let Instruction::If { condition, otherwise, .. } = instruction else { return None };
         let Some(IrOp::Compare(comparison, mut id, limit)) =
             facts(*condition).op.filter(|_| otherwise.is_empty())
         else {
@@ -324,7 +338,7 @@ impl Vectoriser<'_> {
                 end[axis as usize] = limit;
             }
         }
-        self.each_block_below(end, &mut |this| {
+        let mut each_block = |this: &mut Self| {
             this.items.region = Some(label);
             for var in &facts.named {
                 if let Some(&kept) = this.kept_vars.get(var) {
@@ -337,7 +351,8 @@ impl Vectoriser<'_> {
                     this.keep_var(var);
                 }
             }
-        });
+        };
+        self.in_region(body, |this| this.each_block_below(end, &mut each_block));
         self.variant = usual;
         self.fill_mask();
         facts.named.iter().zip(outside).for_each(|(var, cell)| self.cells[var.index()] = cell);
@@ -346,7 +361,7 @@ impl Vectoriser<'_> {
     pub(super) fn group_any(&mut self, condition: Value) -> Form {
         let holding = |this: &mut Self| {
             let condition = this.form(condition);
-            this.divide_mask(condition).0
+            this.lanes_where(condition)
         };
         let lanes = if self.items.are_running {
             holding(self) // The group is this one block.

@@ -8,7 +8,7 @@ use syclone_ir::{
 use super::Vectoriser;
 use super::form::Form;
 use crate::abi::EXTENT_WORDS;
-use crate::vector::{Atomic, Half, Kind, Op, Place, Regs, Val};
+use crate::vector::{Alignment, Atomic, Half, Kind, Op, Place, Regs, Val};
 
 /// Offsets and steps below this size leave the 32-bit arithmetic of a gather exact.
 const SMALL: u64 = 1 << 24;
@@ -189,8 +189,16 @@ impl Vectoriser<'_> {
     pub(super) fn load(&mut self, address: Address, ty: Type) -> Form {
         let access = self.locate(address, ty);
         if let Form::Uniform(index) = access.index {
-            let place = self.element(access, index);
+            let mut place = self.element(access, index);
+            if self.kernel.memories[address.memory].space == Space::Local {
+                // Neighbours share the sum, and arithmetic absorbs a load with no index for free.
+                let base = self.b.address(Place { offset: 0, ..place });
+                place = Place { base, index: None, scale: 1, ..place };
+            }
             return Form::Uniform(self.b.access(Op::Load(place, ty), Kind::scalar(ty)));
+        }
+        if let Some((first, step)) = self.strided(access) {
+            self.prefetch(address.memory, first, step);
         }
         let kind = Kind::vector(ty);
         let consecutive =
@@ -199,7 +207,8 @@ impl Vectoriser<'_> {
             Some((first, test)) => self.either(
                 test,
                 |this| {
-                    this.places(first, ty).map(|at| this.b.access(Op::Load(at, ty), kind)).collect()
+                    let loads = this.places(first, ty).map(|at| Op::Load(at, ty));
+                    loads.map(|load| this.load_register(address.memory, load, kind)).collect()
                 },
                 |this| this.load_apart(access, ty),
             ),
@@ -321,9 +330,18 @@ impl Vectoriser<'_> {
                 return cached(this);
             }
             let address = this.b.address(first);
-            let skew = this.b.with(BinaryOp::And, address, 15);
-            let aligned = this.b.compare_with(Comparison::Eq, skew, 0);
-            this.either(aligned, |this| store(this, &Op::StreamingStore), cached)
+            let [to_register, to_heap] = [4 * this.target.register_lanes(), 16].map(|bytes| {
+                let skew = this.b.with(BinaryOp::And, address, (bytes - 1).into());
+                this.b.compare_with(Comparison::Eq, skew, 0)
+            });
+            let streamed = |alignment| {
+                move |this: &mut Self| {
+                    store(this, &|at, reg| Op::StreamingStore(at, reg, alignment))
+                }
+            };
+            this.either(to_register, streamed(Alignment::Register), |this| {
+                this.either(to_heap, streamed(Alignment::Heap), cached)
+            })
         };
         self.either(test, whole, |this| this.store_apart(access, value, ty));
     }
@@ -348,19 +366,24 @@ impl Vectoriser<'_> {
 
     pub(super) fn atomic(&mut self, value: Value, op: AtomicOp, address: Address) -> Form {
         let ty = self.ty(value);
+        let result = self.facts.values[value.index()].used.then_some(ty);
+        // One thread runs a whole group, so nothing races with it for local memory.
+        let is_local = self.kernel.memories[address.memory].space == Space::Local;
+        match op {
+            AtomicOp::Load if is_local => return self.load(address, ty),
+            AtomicOp::Swap(new) if is_local && result.is_none() => {
+                self.store(address, new);
+                return self.form(new);
+            }
+            _ => {}
+        }
         let access = self.locate(address, ty);
         let operands = match op {
             AtomicOp::Load => [Form::Uniform(access.base); 2],
             AtomicOp::Swap(a) | AtomicOp::Update(_, a) => [self.form(a); 2],
             AtomicOp::CompareExchange(a, b) => [self.form(a), self.form(b)],
         };
-        let result = self.facts.values[value.index()].used.then_some(ty);
-        // One thread runs a whole group, so nothing races with it for local memory.
-        let update = if self.kernel.memories[address.memory].space == Space::Local {
-            Self::update_alone
-        } else {
-            Self::update_atomically
-        };
+        let update = if is_local { Self::update_alone } else { Self::update_atomically };
         match (op, access.index, operands[0]) {
             (AtomicOp::Load, Form::Uniform(index), _) => {
                 let place = self.element(access, index);

@@ -4,6 +4,7 @@
 //! optimistic: it assumes that no lane leaves a label alone, and that a variable keeps its shape
 //! round a loop. Where that proves wrong it learns better, and the walk is made again.
 
+mod caches;
 mod control;
 mod facts;
 mod form;
@@ -15,6 +16,7 @@ mod strided;
 mod sweeps;
 mod values;
 
+use caches::Reuse;
 use control::Frame;
 use facts::Facts;
 use form::{Form, Shape};
@@ -62,6 +64,7 @@ pub fn vectorise(kernel: &Kernel, variant: Variant, target: Target) -> Result<Fu
                 block: zero,
             },
             kept_vars: FxHashMap::default(),
+            reuse: Reuse::default(),
             private: Vec::new(),
             scratch_bytes: lanes::FIXED_SCRATCH,
         };
@@ -134,6 +137,7 @@ struct Vectoriser<'a> {
     frames: Vec<Frame>,
     items: Items,
     kept_vars: FxHashMap<Var, Kept>,
+    reuse: Reuse,
     /// The offset of each private memory in the scratch.
     private: Vec<u64>,
     scratch_bytes: u64,
@@ -197,9 +201,13 @@ impl Vectoriser<'_> {
                 self.region(*label, body)
             }
             Instruction::Scope { label, body } => self.scope(*label, body),
-            Instruction::Loop { label, body } => self.repeat(*label, None, body),
-            Instruction::For { label, index, count, body } => {
-                self.repeat(*label, Some((*index, *count)), body)
+            Instruction::Loop { label, body } => {
+                self.in_loop(None, body, |this| this.repeat(*label, None, body))
+            }
+            &Instruction::For { label, index, count, ref body } => {
+                self.in_loop(Some(index), body, |this| {
+                    this.repeat(label, Some((index, count)), body)
+                })
             }
             Instruction::Break(label) => self.leave(*label),
             Instruction::Barrier => {}

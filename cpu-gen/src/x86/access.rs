@@ -7,7 +7,7 @@ use super::encode::{self as x, Encoding, Rm};
 use super::integer::{ADD, with_immediate};
 use super::lower::{Lowering, Reg, general, three, two, write, write_early};
 use super::machine::RAX;
-use crate::vector::{Atomic, Half, Op, Place, Val};
+use crate::vector::{Alignment, Atomic, Cache, Half, Op, Place, Val};
 
 impl Lowering<'_> {
     pub fn load(&mut self, val: Val, from: Rm<Reg>, ty: Type) {
@@ -67,6 +67,11 @@ impl Lowering<'_> {
         }
     }
 
+    pub fn prefetch(&mut self, place: Place, cache: Cache) {
+        let at = self.place(place);
+        self.emit(&[two(x::PREFETCHNTA_GROUP, Reg::Fixed(cache as u8), at)]);
+    }
+
     /// With AVX2, the masks of 64-bit lanes serve the instructions for 32-bit ones too.
     pub fn masked_access(&mut self, val: Val) {
         let encoding = match self.function[val].op {
@@ -83,7 +88,10 @@ impl Lowering<'_> {
             Op::MaskedStore(place, value, mask, _) => {
                 three(x::VMASKMOVPS_STORE, self.reg(value), self.reg(mask), self.place(place))
             }
-            Op::StreamingStore(place, value) => {
+            Op::StreamingStore(place, value, Alignment::Register) => {
+                two(x::VMOVNTPS, self.reg(value), self.place(place))
+            }
+            Op::StreamingStore(place, value, Alignment::Heap) => {
                 let (extract, parts) =
                     if self.evex { (x::VEXTRACTF32X4, 4) } else { (x::VEXTRACTF128, 2) };
                 let whole = self.reg(value);

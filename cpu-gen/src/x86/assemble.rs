@@ -73,7 +73,7 @@ pub fn assemble(machine: &Machine, allocated: &Output, spills: usize, streams: b
         for item in allocated.block_insts_and_edits(machine, block) {
             match item {
                 InstOrEdit::Inst(inst) => {
-                    assembler.instruction(inst, &successors, layout.get(position + 1).copied())
+                    assembler.place(inst, &successors, layout.get(position + 1).copied())
                 }
                 InstOrEdit::Edit(&Edit::Move { from, to }) => assembler.copy(from, to),
             }
@@ -157,6 +157,20 @@ impl Assembler<'_> {
         let at = self.bytes.len();
         self.bytes.extend([0; 4]);
         self.jumps.push(Fixup { at, end: at + 4, target });
+    }
+
+    /// Writes an instruction, and keeps a jump and its test inside 32 aligned bytes. Otherwise
+    /// processors from Skylake to Comet Lake decode those bytes afresh each time.
+    fn place(&mut self, inst: Inst, successors: &[Block], next: Option<Block>) {
+        let (start, jumps, constants) = (self.bytes.len(), self.jumps.len(), self.constants.len());
+        self.instruction(inst, successors, next);
+        if self.jumps.len() > jumps && start / LOOP_ALIGN != self.bytes.len() / LOOP_ALIGN {
+            self.bytes.truncate(start);
+            self.jumps.truncate(jumps);
+            self.constants.truncate(constants);
+            self.align();
+            self.instruction(inst, successors, next);
+        }
     }
 
     fn instruction(&mut self, inst: Inst, successors: &[Block], next: Option<Block>) {

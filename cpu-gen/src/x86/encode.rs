@@ -21,6 +21,8 @@ pub struct Opcode {
     /// Whether registers 4 to 7 stand for low bytes, which takes a REX prefix.
     bytes: bool,
     lock: bool,
+    /// With EVEX, whether the operand in memory is one element that stands for all lanes.
+    broadcast: bool,
 }
 
 const fn legacy(prefix: u8, map: u8, byte: u8) -> Opcode {
@@ -35,6 +37,7 @@ const fn legacy(prefix: u8, map: u8, byte: u8) -> Opcode {
         long: false,
         bytes: false,
         lock: false,
+        broadcast: false,
     }
 }
 
@@ -54,6 +57,10 @@ impl Opcode {
     /// The 64-bit form, if `wide`.
     pub const fn wide(self, wide: bool) -> Self {
         Self { wide, quad: wide, ..self }
+    }
+
+    pub const fn broadcasting(self) -> Self {
+        Self { broadcast: true, ..self }
     }
 
     const fn quad(self) -> Self {
@@ -117,6 +124,7 @@ opcodes! { COMMON:
     XCHG = legacy(0, 0, 0x87);
     XADD = Opcode { lock: true, ..legacy(0, 1, 0xc1) };
     CMPXCHG = Opcode { lock: true, ..legacy(0, 1, 0xb1) };
+    PREFETCHNTA_GROUP = legacy(0, 1, 0x18);
     SHLX = vex(1, 2, 0xf7, false);
     SARX = vex(2, 2, 0xf7, false);
     SHRX = vex(3, 2, 0xf7, false);
@@ -125,6 +133,7 @@ opcodes! { COMMON:
     VMOVUPS = ymm(0, 1, 0x10);
     VMOVUPS_STORE = ymm(0, 1, 0x11);
     VMOVNTPS_HALF = xmm(0, 1, 0x2b);
+    VMOVNTPS = ymm(0, 1, 0x2b);
     VMOVD_IN = xmm(1, 1, 0x6e);
     VMOVD_OUT = xmm(1, 1, 0x7e);
     VPGATHERDD = ymm(1, 2, 0x90);
@@ -310,7 +319,8 @@ impl<R> Encoding<R> {
 impl Encoding<u8> {
     /// Appends the instruction. For a pool entry, gives the position of a displacement to fill in.
     pub fn write(self, out: &mut Vec<u8>, avx512: bool) -> Option<usize> {
-        let Opcode { vex, simd, quad, prefix, map, byte, wide, long, bytes, lock } = self.opcode;
+        let Opcode { vex, simd, quad, prefix, map, byte, wide, long, bytes, lock, broadcast } =
+            self.opcode;
         let (index, base) = match self.rm {
             Rm::Register(register) => (0, register),
             Rm::Memory { base, index, .. } => (index.unwrap_or(0), base),
@@ -331,6 +341,7 @@ impl Encoding<u8> {
                 u8::from(quad) << 7 | (!self.extra & 15) << 3 | 4 | prefix,
                 u8::from(zeroing) << 7
                     | u8::from(long) << 6
+                    | u8::from(broadcast) << 4
                     | (!(self.extra | index) & 16) >> 1
                     | register,
             ]);

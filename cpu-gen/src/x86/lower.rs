@@ -91,7 +91,8 @@ pub fn lower(function: &Function, evex: bool) -> Result<Machine, Error> {
         stretch += 1;
         for &val in &function[block].nodes {
             lowering.stretches[val.0 as usize] = stretch;
-            stretch += u32::from(function[val].op.has_effect());
+            let op = function[val].op;
+            stretch += u32::from(op.has_effect() && !matches!(op, Op::Prefetch(..)));
         }
     }
     for &block in function.order.iter().rev() {
@@ -182,6 +183,7 @@ impl Lowering<'_> {
             Op::MaskedLoad(..) | Op::Gather(..) | Op::MaskedStore(..) | Op::StreamingStore(..) => {
                 self.masked_access(val)
             }
+            Op::Prefetch(place, cache) => self.prefetch(place, cache),
             Op::Atomic(atomic, place) => self.atomic(val, atomic, place),
             Op::Fence => self.emit_with(&[], &[], Some(Step::Bytes(&[0x0f, 0xae, 0xf0]))),
             _ if self.is_mask(val) => self.mask_node(val),
@@ -284,6 +286,16 @@ impl Lowering<'_> {
         let near = self.function.uses[index] == 1 && self.stretches[index] == self.stretch;
         match self.function[val].op {
             Op::Load(place, ty) if near && ty == self.kind(val).ty => Some(place),
+            _ => None,
+        }
+    }
+
+    /// Like [`foldable`](Self::foldable), for a scalar that AVX-512 can load into all lanes.
+    pub fn broadcastable(&self, val: Val) -> Option<Place> {
+        match self.function[val].op {
+            Op::Splat(a) if self.evex && self.function.uses[val.0 as usize] == 1 => {
+                self.foldable(a)
+            }
             _ => None,
         }
     }

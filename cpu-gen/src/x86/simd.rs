@@ -204,6 +204,15 @@ impl Lowering<'_> {
         // Of two plain values, the older is the likelier to have been spilled.
         let commutes =
             matches!(op, Add | Mul | And | Or | Xor | SMin | UMin | SMax | UMax | FAdd | FMul);
+        if kind.ty.is_float() && !matches!(op, And | Or | Xor) {
+            let orders = [Some((a, b)), commutes.then_some((b, a))].into_iter().flatten();
+            let mut folded = orders.filter(|&(other, _)| !self.prefers_memory(other));
+            if let Some((other, place)) =
+                folded.find_map(|(a, b)| Some((a, self.broadcastable(b)?)))
+            {
+                return three(opcode.broadcasting(), out, self.reg(other), self.place(place));
+            }
+        }
         let swap = commutes && !self.prefers_memory(b) && (self.prefers_memory(a) || a.0 < b.0);
         let (a, b) = if swap { (b, a) } else { (a, b) };
         let reads_past_scalar =

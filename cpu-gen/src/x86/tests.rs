@@ -23,7 +23,8 @@ fn plain(opcode: Opcode, reg: u8, extra: u8, rm: Rm<u8>) -> Encoding<u8> {
 /// The first operands that make `opcode` a whole instruction.
 fn example(opcode: Opcode, reg: u8, avx512: bool) -> Instruction {
     let memory = Rm::Memory { base: 3, index: Some(7), scale: 2, offset: 8 };
-    let forms = [Rm::Register(3), memory].map(|rm| plain(opcode, reg, 0, rm));
+    let first = if opcode == x::PREFETCHNTA_GROUP { memory } else { Rm::Register(3) };
+    let forms = [first, memory].map(|rm| plain(opcode, reg, 0, rm));
     let mut whole = forms
         .into_iter()
         .flat_map(|form| [form, form.byte(0), form.word(0), form.masked(1, false)]);
@@ -70,6 +71,9 @@ fn prefixes_choose_the_type_of_an_operation() {
         assert_eq!(mnemonic(x::VFMADD231PS.wide(true), 0, avx512), "VFMADD231PD");
         assert_eq!(mnemonic(x::VPGATHERDD.wide(true), 2, avx512), "VPGATHERDQ");
     }
+    let memory = Rm::Memory { base: 3, index: None, scale: 1, offset: 4 };
+    let broadcast = decode(plain(x::VADDPS.broadcasting(), 0, 0, memory), true).unwrap();
+    assert_eq!((broadcast.is_broadcast(), broadcast.memory_displacement64()), (true, 4));
     assert!(
         [x::XADD, x::CMPXCHG].iter().all(|&opcode| example(opcode, 0, false).has_lock_prefix())
     );

@@ -19,6 +19,10 @@ fn check_all(
     arguments: Vec<Argument>,
 ) {
     let geometry = Geometry { global: [items, 1, 1], local: group.map(|size| [size, 1, 1]) };
+    check_widths(text, geometry, scalars, arguments);
+}
+
+fn check_widths(text: &str, geometry: Geometry, scalars: &[u64], arguments: Vec<Argument>) {
     let case =
         Case::new(text.parse().unwrap(), Launch { geometry, scalars: scalars.to_vec(), arguments });
     let mut kernel = case.kernel.clone();
@@ -131,6 +135,36 @@ fn a_group_sweeps_memory_together_unless_some_items_have_left() {
         for rounds in [0, 5] {
             check_all(&text, 80, Some(80), &[rounds], vec![noise(8 * 80 * 5)]);
         }
+    }
+}
+
+#[test]
+fn rows_of_a_group_share_their_loads_from_each_new_tile() {
+    let text = "kernel tiles groups 2 { memory data: global align 4; memory tile: local align 4; var sum: f32
+        c: i64 = local_id x; r: i64 = local_id y; width: i64 = const 32; rounds: i64 = const 3
+        row: i64 = mul r, width; me: i64 = add row, c; items: i64 = const 128
+        for l k: i64 in rounds { first: i64 = mul k, items; at: i64 = add first, me
+          word: i32 = load data[at * 4]; a: f32 = signed_to_float word; store tile[me * 4], a
+          barrier
+          scale: f32 = load tile[row * 4]; b: f32 = load tile[c * 4]; term: f32 = fmul scale, b
+          old: f32 = get sum; new: f32 = fadd old, term; set sum, new
+          barrier }
+        total: f32 = get sum; store data[me * 4], total }";
+    let geometry = Geometry { global: [32, 4, 1], local: Some([32, 4, 1]) };
+    check_widths(text, geometry, &[], vec![noise(4 * 128 * 3), Argument::Local(4 * 128)]);
+}
+
+#[test]
+fn lanes_leave_a_loop_by_their_own_test_or_together_by_a_count() {
+    let text = "kernel orbit range 1 { param most: i32; memory out: global align 4; var x: i32; var count: i32
+        i: i64 = global_id x; start: i32 = truncate i; set x, start; most: i32 = param most
+        one: i32 = const 1; three: i32 = const 3; far: i32 = const 100000
+        loop l { x: i32 = get x; count: i32 = get count; early: bool = ult count, most; near: bool = ult x, far
+          both: bool = and early, near; done: bool = not both; if done { break l }
+          next: i32 = mul x, three; set x, next; more: i32 = add count, one; set count, more }
+        x: i32 = get x; count: i32 = get count; store out[i * 8], x; store out[i * 8 + 4], count }";
+    for most in [0, 8, 20] {
+        check_all(text, 70, None, &[most], vec![noise(8 * 70)]);
     }
 }
 

@@ -64,6 +64,7 @@ pub fn variant(target: Target, geometry: &Geometry, registers: u32, axis: Axis) 
         group: geometry.local.map(|size| size.map(|extent| extent as u32)),
         huge: false,
         streaming: 0,
+        prefetched: u64::MAX,
     }
 }
 

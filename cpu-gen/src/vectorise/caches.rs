@@ -1,0 +1,125 @@
+//! Loads ahead of time: prefetches for runs through large memories, and loads that a region shares.
+
+use rustc_hash::FxHashSet;
+use syclone_ir::{
+    BinaryOp, Block, Builtin, Handle, Instruction, MemoryId, Op as IrOp, Space, Value, walk,
+};
+
+use super::Vectoriser;
+use crate::vector::{Cache, Kind, Op, Place, Val};
+
+const CACHE_LINE: i64 = 64;
+/// Far enough to cover the latency of main memory. Processors' own prefetchers stop at each page.
+const PREFETCH_BYTES: i64 = 4096;
+/// How many operations deep an index is searched for a loop's counter.
+const INDEX_DEPTH: u32 = 8;
+
+/// What is known of the order in which the code at this point reaches memory.
+#[derive(Default)]
+pub struct Reuse {
+    /// Whether the next round of the innermost loop may go anywhere.
+    jumps: bool,
+    /// The index of the innermost loop, if the whole group runs each round before the next.
+    round: Option<Value>,
+    /// The bases and indices of the places that have been prefetched.
+    prefetched: FxHashSet<(Val, Option<Val>)>,
+    region: Option<SharedLoads>,
+}
+
+/// Loads that are the same for all blocks of a region.
+struct SharedLoads {
+    written: Vec<MemoryId>,
+    /// The loops that are open outside the region.
+    outer_loops: usize,
+    /// The registers that they may still take.
+    room: u32,
+}
+
+impl Vectoriser<'_> {
+    /// Builds a loop of the kernel.
+    pub(super) fn in_loop(
+        &mut self,
+        index: Option<Value>,
+        body: &Block,
+        build: impl FnOnce(&mut Self),
+    ) {
+        let jumps = !index.is_some_and(|index| self.takes_next_row(index, body));
+        let outside = (self.reuse.jumps, self.reuse.round);
+        (self.reuse.jumps, self.reuse.round) = (jumps, index.filter(|_| !self.items.are_running));
+        build(self);
+        (self.reuse.jumps, self.reuse.round) = outside;
+    }
+
+    /// Whether a loop multiplies its index by the group's size, as one does that reads on in order.
+    fn takes_next_row(&self, index: Value, body: &Block) -> bool {
+        let Some([size, 1, 1]) = self.variant.group else { return false };
+        let is_size = |value: Value| match self.facts.values[value.index()].op {
+            Some(IrOp::Constant(constant)) => constant.bits() == u64::from(size),
+            op => matches!(op, Some(IrOp::Builtin(Builtin::LocalRange, _))),
+        };
+        body.iter().any(|statement| match statement.instruction {
+            Instruction::Let(_, IrOp::Binary(BinaryOp::Mul, a, b)) => {
+                a == index && is_size(b) || b == index && is_size(a)
+            }
+            _ => false,
+        })
+    }
+
+    /// Fetches for a later block, if this one loads from `first` on with its lanes `step` bytes apart.
+    pub(super) fn prefetch(&mut self, memory: MemoryId, first: Place, step: i64) {
+        let is_global = matches!(self.kernel.memories[memory].space, Space::Global { .. });
+        if is_global
+            && (1..=CACHE_LINE).contains(&step)
+            && self.target.has_masked_access()
+            && self.reuse.prefetched.insert((first.base, first.index))
+            && let Some((ahead, cache)) = self.ahead(memory, first)
+        {
+            for line in (0..step * i64::from(self.variant.lanes)).step_by(CACHE_LINE as usize) {
+                self.b.effect(Op::Prefetch(ahead.after(line), cache));
+            }
+        }
+    }
+
+    fn ahead(&mut self, memory: MemoryId, place: Place) -> Option<(Place, Cache)> {
+        if !self.reuse.jumps {
+            let is_large = self.variant.prefetched.checked_shr(memory.0).unwrap_or(0) & 1 == 1;
+            return is_large.then_some((place.after(PREFETCH_BYTES), Cache::First));
+        }
+        // The rows of the next tile often share a few sets of the first level.
+        let (round, _) = self.defined(self.reuse.round?).linear()?;
+        let index = self.b.in_next_round(place.index?, round, INDEX_DEPTH);
+        (Some(index) != place.index)
+            .then_some((Place { index: Some(index), ..place }, Cache::Second))
+    }
+
+    /// Builds the loops of a region.
+    pub(super) fn in_region(&mut self, body: &Block, build: impl FnOnce(&mut Self)) {
+        let mut written = Vec::new();
+        walk(body, &mut |statement| match statement.instruction {
+            Instruction::Store(address, _) | Instruction::Let(_, IrOp::Atomic(_, address, _)) => {
+                written.push(address.memory)
+            }
+            _ => {}
+        });
+        // Half of the registers: there are twice as many as a register has lanes.
+        let room = self.target.register_lanes();
+        self.reuse.region = Some(SharedLoads { written, outer_loops: self.b.loops(), room });
+        build(self);
+        self.reuse.region = None;
+    }
+
+    /// Loads a register, and only once if all blocks of a region read the same local memory.
+    pub(super) fn load_register(&mut self, memory: MemoryId, load: Op, kind: Kind) -> Val {
+        if let Some(region) = &mut self.reuse.region
+            && self.kernel.memories[memory].space == Space::Local
+            && region.room > 0
+            && self.b.loops() > region.outer_loops
+            && !region.written.contains(&memory)
+            && let Some(val) = self.b.hoist(load, kind)
+        {
+            region.room -= 1;
+            return val;
+        }
+        self.b.access(load, kind)
+    }
+}
