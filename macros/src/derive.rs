@@ -59,7 +59,17 @@ fn device_type(
 fn structure(item: &DeriveInput, fields: &Fields, private: &TokenStream) -> TokenStream {
     let types: Vec<_> = fields.iter().map(|field| &field.ty).collect();
     let members: Vec<_> = fields.members().collect();
-    let names = members.iter().map(member_name);
+    let names: Vec<_> = members.iter().map(member_name).collect();
+    // A lone field can only be the target of a `Deref`, and then means the same.
+    let distinct = (names.len() > 1).then(|| {
+        quote_spanned! {item.ident.span()=>
+            const {
+                #[allow(unused_imports)]
+                use #private::WithoutDeref as _;
+                #private::assert_distinct(&[#(#names),*], #private::DerefTarget::<Self>::FIELDS)
+            };
+        }
+    });
     let device_type = device_type(
         item,
         &types,
@@ -67,7 +77,10 @@ fn structure(item: &DeriveInput, fields: &Fields, private: &TokenStream) -> Toke
         quote! {
             const WORDS: usize = 0 #(+ <#types as #private::DeviceType>::WORDS)*;
 
+            const FIELDS: &'static [&'static str] = &[#(#names),*];
+
             fn data_type() -> #private::Type {
+                #distinct
                 #private::Type::structure::<Self>(::std::vec![#((
                     #names,
                     <#types as #private::DeviceType>::data_type(),

@@ -88,7 +88,7 @@ pub(crate) fn expand(input: Input) -> syn::Result<TokenStream> {
         None => quote!(#private::Checks::ON),
     };
     let (slots, allowances) = (body.slots(), crate::body::allowances());
-    let description = body.description("kernel", tree, false);
+    let description = body.description("kernel", tree);
     let (input_slot, output_slot) = (Body::input_slot(), Body::output_slot());
     Ok(quote!({
         #[allow(unused_imports)]

@@ -15,11 +15,13 @@ pub(crate) fn expand() -> TokenStream {
             return quote!(pub trait #name<Marker = ()> { #(#shadows)* });
         };
         let bound = format_ident!("{bound}");
-        let by_value = family.builtins().map(|builtin| shadow(builtin, &quote!(self)));
+        let receiver =
+            |builtin: Builtin| if builtin.borrows { quote!(&self) } else { quote!(self) };
+        let as_in_std = family.builtins().map(|builtin| shadow(builtin, &receiver(builtin)));
         let methods = family.builtins().filter(|builtin| builtin.has_receiver);
         let inherent = methods.map(|builtin| shadow(builtin, &quote!(&self)));
         quote! {
-            pub trait #name: Sized { #(#by_value)* }
+            pub trait #name: Sized { #(#as_in_std)* }
 
             impl<T: #bound> #name for T {}
 

@@ -11,8 +11,8 @@ pub struct Family {
     /// For numbers, the trait that the receiver has.
     pub bound: Option<&'static str>,
     /// Blank-separated entries of a name, a slash and the number of arguments after the receiver.
-    /// A leading `::` marks a function with no receiver, and a trailing `?` one whose lowering needs
-    /// the type of its result.
+    /// A leading `::` marks a function with no receiver, a leading `&` a number's method that takes
+    /// `&self`, and a trailing `?` one whose lowering needs the type of its result.
     entries: &'static str,
 }
 
@@ -23,6 +23,8 @@ pub struct Builtin {
     pub name: &'static str,
     /// Whether it takes `self`.
     pub has_receiver: bool,
+    /// Whether a number is passed to it by reference.
+    pub borrows: bool,
     /// The other arguments.
     pub arguments: usize,
     /// Whether lowering is told the type of its result.
@@ -35,7 +37,7 @@ pub const FAMILIES: &[Family] = &[
         name: "ScalarMethods",
         bound: Some("Scalar"),
         entries: "min/1 max/1 clamp/2 abs/0 signum/0 div_euclid/1 rem_euclid/1 midpoint/1 \
-            partial_cmp/1 to_le_bytes/0 to_be_bytes/0 to_ne_bytes/0 ::cast/1? \
+            &partial_cmp/1 to_le_bytes/0 to_be_bytes/0 to_ne_bytes/0 ::cast/1? \
             ::from_le_bytes/1? ::from_be_bytes/1? ::from_ne_bytes/1?",
     },
     Family {
@@ -47,18 +49,19 @@ pub const FAMILIES: &[Family] = &[
             checked_rem/1 checked_neg/0 checked_abs/0 checked_shl/1 checked_shr/1 \
             checked_add_signed/1 overflowing_add/1 overflowing_sub/1 overflowing_mul/1 \
             saturating_add/1 saturating_sub/1 saturating_mul/1 saturating_neg/0 saturating_abs/0 \
-            saturating_add_signed/1 unsigned_abs/0 abs_diff/1 pow/1 isqrt/0 ilog2/0 div_ceil/1 \
+            saturating_add_signed/1 unsigned_abs/0 abs_diff/1 pow/1 isqrt/0 ilog2/0 ilog10/0 \
+            checked_pow/1 overflowing_pow/1 saturating_pow/1 div_ceil/1 \
             next_multiple_of/1 is_multiple_of/1 next_power_of_two/0 is_power_of_two/0 \
             is_positive/0 is_negative/0 count_ones/0 count_zeros/0 leading_zeros/0 \
             trailing_zeros/0 leading_ones/0 trailing_ones/0 rotate_left/1 rotate_right/1 \
-            swap_bytes/0 reverse_bits/0 cast_signed/0 cast_unsigned/0 cmp/1",
+            swap_bytes/0 reverse_bits/0 cast_signed/0 cast_unsigned/0 &cmp/1",
     },
     Family {
         name: "FloatMethods",
         bound: Some("Float"),
         entries: "copysign/1 floor/0 ceil/0 round/0 round_ties_even/0 trunc/0 fract/0 recip/0 \
             mul_add/2 to_degrees/0 to_radians/0 is_nan/0 is_finite/0 is_infinite/0 is_normal/0 \
-            is_sign_negative/0 is_sign_positive/0 to_bits/0 ::from_bits/1? total_cmp/1 sqrt/0 \
+            is_sign_negative/0 is_sign_positive/0 to_bits/0 ::from_bits/1? &total_cmp/1 sqrt/0 \
             cbrt/0 hypot/1 powi/1 powf/1 exp/0 exp2/0 exp_m1/0 ln/0 ln_1p/0 log/1 log2/0 log10/0 \
             sin/0 cos/0 tan/0 sin_cos/0 asin/0 acos/0 atan/0 atan2/1 sinh/0 cosh/0 tanh/0 asinh/0 \
             acosh/0 atanh/0 erf/0",
@@ -68,32 +71,41 @@ pub const FAMILIES: &[Family] = &[
         bound: None,
         entries: "wrapping_add/1 wrapping_sub/1 wrapping_mul/1 wrapping_neg/0 min/1 max/1",
     },
+    Family { name: "CopyMethods", bound: None, entries: "clone/0" },
     Family { name: "BoolMethods", bound: None, entries: "then/1 then_some/1" },
     Family {
         name: "OrderingMethods",
         bound: None,
-        entries: "is_eq/0 is_ne/0 is_lt/0 is_le/0 is_gt/0 is_ge/0",
+        entries: "is_eq/0 is_ne/0 is_lt/0 is_le/0 is_gt/0 is_ge/0 reverse/0 then/1",
     },
+    Family { name: "ArrayMethods", bound: None, entries: "into_iter/0 map/1" },
     Family {
-        name: "ArrayMethods",
+        name: "SliceMethods",
         bound: None,
-        entries: "len/0 is_empty/0 iter/0 iter_mut/0 into_iter/0 map/1 swap/2 fill/1 reverse/0 \
-            get/1 contains/1",
+        entries: "len/0? is_empty/0 iter/0 iter_mut/0 swap/2 fill/1 reverse/0 get/1 first/0 last/0 \
+            contains/1 copy_from_slice/1 sort/0 sort_by/1 sort_unstable/0 sort_unstable_by/1",
     },
     Family {
         name: "OptionMethods",
         bound: None,
         entries: "is_some/0 is_none/0 is_some_and/1 is_none_or/1 unwrap/0 expect/1 unwrap_or/1 \
-            unwrap_or_else/1 map/1 map_or/2 and_then/1 filter/1 or/1 copied/0 cloned/0",
+            unwrap_or_else/1 map/1 map_or/2 map_or_else/2 and_then/1 filter/1 or/1 or_else/1 zip/1 \
+            ok_or/1 take/0 copied/0 cloned/0",
     },
-    Family { name: "ResultMethods", bound: None, entries: "is_ok/0 is_err/0 ok/0 unwrap_or/1" },
-    Family { name: "RangeMethods", bound: None, entries: "contains/1" },
+    Family {
+        name: "ResultMethods",
+        bound: None,
+        entries: "is_ok/0 is_err/0 ok/0 err/0 unwrap_or/1",
+    },
+    Family { name: "RangeMethods", bound: None, entries: "contains/1 clone/0" },
     Family {
         name: "IteratorMethods",
         bound: None,
         entries: "into_iter/0 step_by/1 rev/0 enumerate/0 zip/1 map/1 copied/0 cloned/0 skip/1 \
-            take/1 filter/1 take_while/1 chain/1 sum/0? product/0? fold/2 for_each/1 any/1 all/1 \
-            count/0 min/0 max/0 position/1 find/1",
+            take/1 filter/1 filter_map/1 flat_map/1 flatten/0 take_while/1 skip_while/1 \
+            chain/1 len/0 sum/0? \
+            product/0? fold/2 reduce/1 for_each/1 any/1 all/1 count/0 last/0 min/0 max/0 min_by/1 \
+            max_by/1 min_by_key/1 max_by_key/1 position/1 find/1 find_map/1",
     },
     Family { name: "MemoryMethods", bound: None, entries: "len/0 is_empty/0 shape/0" },
     Family {
@@ -129,8 +141,9 @@ impl Family {
         self.entries.split_whitespace().map(|entry| {
             let (name, count) = entry.split_once('/').expect("an entry has a slash");
             Builtin {
-                name: name.trim_start_matches(':'),
+                name: name.trim_start_matches([':', '&']),
                 has_receiver: !name.starts_with(':'),
+                borrows: name.starts_with('&'),
                 arguments: count.trim_end_matches('?').parse().expect("an entry has a count"),
                 typed: count.ends_with('?'),
             }
@@ -139,6 +152,6 @@ impl Family {
 
     /// Whether it has an entry of that name.
     pub fn has(&self, name: &str) -> bool {
-        self.builtins().any(|builtin| builtin.name == name)
+        self.entries.contains(name) && self.builtins().any(|builtin| builtin.name == name)
     }
 }

@@ -20,9 +20,16 @@ wire! {
         pub locals: Vec<Local>,
         /// The locals that hold a kernel's captures, in order.
         pub captures: Vec<LocalId>,
-        /// Whether the first parameter is `&mut self`.
-        pub mutates_receiver: bool,
+        pub receiver: Passing,
         pub code: Closure,
+    }
+
+    /// How a method takes `self`.
+    #[derive(Copy)]
+    pub enum Passing {
+        Value,
+        Shared,
+        Mutable,
     }
 
     pub struct Local {
@@ -66,7 +73,10 @@ wire! {
         And { left: Expr, right: Expr },
         Or { left: Expr, right: Expr },
         Assign { place: Expr, value: Expr },
-        Update { op: BinaryOp, place: Expr, value: Expr, overload: Option<FactId> },
+        /// `order` tells which side runs first, and is absent where that cannot matter.
+        Update {
+            op: BinaryOp, place: Expr, value: Expr, overload: Option<FactId>, order: Option<FactId>
+        },
         Cast { operand: Expr, ty: FactId },
         Tuple { parts: Vec<Expr> },
         Array { elements: Vec<Expr> },
@@ -149,8 +159,17 @@ wire! {
         Deref { inner: Box<Pattern> },
         Either { alternatives: Vec<Pattern> },
         /// A tuple, an array or a tuple-like struct or variant, with `..` between the two lists.
-        Sequence { variant: Option<String>, first: Vec<Pattern>, last: Vec<Pattern> },
-        Fields { variant: String, fields: Vec<(String, Pattern)> },
+        Sequence { variant: Option<Variant>, first: Vec<Pattern>, last: Vec<Pattern> },
+        Fields { variant: Variant, fields: Vec<(String, Pattern)> },
+        /// A variant without fields, under its own name.
+        Unit { name: String },
+    }
+
+    /// The path in a pattern, which may also be a struct's.
+    pub enum Variant {
+        Named { name: String },
+        /// A `use` may have renamed it, so rustc has resolved it.
+        Resolved { variant: FactId },
     }
 }
 

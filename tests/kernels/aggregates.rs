@@ -137,3 +137,30 @@ fn items_write_different_fields_of_one_element() {
         Ok(())
     });
 }
+
+#[device]
+#[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd, DeviceType)]
+enum Rank {
+    Last,
+    #[default]
+    Middle,
+}
+
+#[device]
+#[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd, DeviceType)]
+struct Score {
+    points: f32,
+    rank: Rank,
+    marks: [i8; 2],
+}
+
+#[test]
+#[expect(clippy::clone_on_copy, reason = "people write it")]
+fn derived_traits_go_field_by_field() {
+    same_as_rust!(crate::oracle::pairs(&[-1.0, 0.0, 2.0, f32::NAN]), |[a, b]: [f32; 2]| {
+        let score = Score { points: a, marks: [0, b as i8], ..Default::default() };
+        let (base, zeros) = (Score::default(), <[f32; 2]>::default());
+        let last = Score { rank: Rank::Last, ..score.clone() };
+        [score < base, score >= base, score == base, last < score, (a, 1) <= (b, 0), [a, b] > zeros]
+    });
+}

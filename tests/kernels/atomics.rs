@@ -108,3 +108,23 @@ fn the_last_item_to_arrive_sees_what_the_others_released() {
         Ok(())
     });
 }
+
+#[test]
+fn buffers_and_allocations_that_are_captured_directly_have_atomics() {
+    on_each_device(|queue| {
+        let (counts, greatest) = (Buffer::<u32>::zeros(3), Usm::<i64>::shared(queue, 1)?);
+        let count = kernel!(|i: usize| {
+            counts[i % 2].fetch_add(1, Relaxed);
+            greatest[0].fetch_max(i as i64, Relaxed);
+        });
+        queue.parallel_for(101, count)?.wait()?;
+        queue.single_task(kernel!(|| {
+            counts[2] = 7;
+            let before = counts[2];
+            let old = counts[2].swap(counts[0].load(Relaxed), Relaxed);
+            counts[1] += before + old + counts[2];
+        }))?;
+        assert_eq!((counts.to_vec()?, greatest.to_vec()?), (vec![51, 115, 51], vec![100]));
+        Ok(())
+    });
+}

@@ -7,6 +7,7 @@ fn inputs() -> Vec<i32> {
 }
 
 #[test]
+#[expect(clippy::needless_late_init, reason = "it is under test")]
 fn if_is_a_value_and_loop_variables_shadow() {
     same_as_rust!(inputs(), |x: i32| {
         let k = if x < 0 {

@@ -2,11 +2,9 @@
 
 use std::ops::{Add, AddAssign, Mul, Neg};
 
-use syclone::ErrorKind::Unsupported;
 use syclone::prelude::*;
 use syclone_test_helpers::{self as other, Area, horner};
 
-use crate::oracle::{assert_mentions, failure};
 use crate::support::on_each_device;
 
 #[derive(Clone, Copy, Debug, PartialEq, DeviceType)]
@@ -216,44 +214,58 @@ fn macro_rules_keeps_namesakes_apart() {
     });
 }
 
-#[derive(Clone, Copy, DeviceType)]
-struct Square(f32);
-
-impl Square {
-    fn area(&self) -> f32 {
-        -self.0
+#[device]
+impl<T: Scalar> Vector<T> {
+    fn map<U: Scalar>(self, f: impl Fn(T) -> U) -> Vector<U> {
+        Vector::new(f(self.x), f(self.y))
     }
 }
 
 #[device]
-impl Area for Square {
-    fn area(&self) -> f32 {
-        self.0 * self.0
+trait Geometry {
+    fn len(&self) -> f32;
+}
+
+#[device]
+impl Geometry for [f32; 2] {
+    fn len(&self) -> f32 {
+        self.iter().map(|part| part * part).sum::<f32>().sqrt()
     }
 }
 
 #[test]
-fn a_plain_function_that_hides_a_device_one_is_an_error() {
-    on_each_device(|queue| {
-        let (out, square) = (Buffer::<f32>::zeros(1), Square(3.0));
-        let hides =
-            |name| format!("a plain function or method named `{name}` hides the `#[device]` one");
-        let method = queue.single_task(kernel!(|| out[0] = square.area()));
-        assert_mentions(
-            &failure(method, Unsupported),
-            &[&hides("area"), &line_of!("= square.area()")],
-        );
-        let path = queue.single_task(kernel!(|| out[0] = Square::area(&square)));
-        assert_mentions(&failure(path, Unsupported), &[&hides("area")]);
+fn a_users_method_can_take_a_closure_or_have_a_built_in_name() {
+    same_as_rust!([3.0f32, -1.5], |x: f32| {
+        let mut calls = 0.0;
+        let vector =
+            Vector::new(x, 4.0).with(|part| part.abs() + x).map(|part| part.floor() as i32);
+        let wanted = [x, 2.0].into_iter().filter(|part| *part > x).count();
+        [x, 1.0].iter().for_each(|_| calls += 1.0);
+        [vector.x as f32, vector.y as f32, [x, 4.0].len(), wanted as f32, calls]
+    });
+}
 
-        fn plus_six(value: u32) -> u32 {
-            value
+#[device]
+fn smoothed(x: f32) -> f32 {
+    const EDGE: f32 = 3.0;
+    fn cubic(t: f32) -> f32 {
+        t * t * (EDGE - 2.0 * t)
+    }
+    cubic(x.clamp(0.0, 1.0))
+}
+
+#[test]
+#[expect(non_snake_case, reason = "a capture can look like an item")]
+fn a_body_can_define_functions_and_types() {
+    let N = 2.0;
+    same_as_rust!([0.25f32, 7.0], |x: f32| {
+        #[derive(Clone, Copy, DeviceType)]
+        struct Span(f32, f32);
+
+        fn width(span: Span) -> f32 {
+            span.1 - span.0
         }
-        let function = queue.single_task(kernel!(|| out[0] = plus_six(1) as f32));
-        failure(function, Unsupported);
 
-        queue.single_task(kernel!(|| out[0] = Area::area(&square)))?;
-        assert_eq!(out.to_vec()?, [9.0]);
-        Ok(())
+        width(Span(smoothed(x), x * N))
     });
 }

@@ -67,3 +67,27 @@ fn a_float_sum_keeps_its_order_and_its_zero() {
         v.map(f32::abs)[2]
     ]);
 }
+
+#[test]
+#[expect(clippy::double_ended_iterator_last, reason = "it is under test")]
+fn adapters_filter_and_flatten_and_ties_go_as_in_std() {
+    same_as_rust!([[3, -1, 4, -1, 4], [0; 5], [-9, 8, 7, 6, 5]], |v: [i32; 5]| {
+        let (floats, range) = (v.map(|x| x as f32), 0..v[0]);
+        let place = |found: Option<(usize, i32)>| found.map_or(-1, |(at, _)| at as i32);
+        let mix = |hash: i32, next: i32| hash * 3 + next;
+        [
+            place(v.into_iter().enumerate().min_by_key(|(_, x)| *x)),
+            place(v.into_iter().enumerate().max_by_key(|(_, x)| x.abs())),
+            floats.iter().enumerate().max_by(|a, b| a.1.total_cmp(b.1)).unwrap().0 as i32,
+            floats.iter().copied().min_by(f32::total_cmp).unwrap() as i32,
+            floats.into_iter().reduce(f32::max).unwrap() as i32,
+            range.clone().flat_map(|row| row..3).fold(0, mix),
+            range.reduce(mix).unwrap_or(-1),
+            v.into_iter().filter_map(|x| 12i32.checked_div(x)).fold(0, mix),
+            v.into_iter().skip_while(|x| *x > 0).fold(0, mix),
+            v.iter().find_map(|x| (*x > 3).then(|| x * 2)).unwrap_or(-1),
+            v.into_iter().filter(|x| *x < 0).last().unwrap_or(1),
+            v.first().unwrap() * 10 + v.last().unwrap(),
+        ]
+    });
+}

@@ -3,11 +3,8 @@
 use syclone::ErrorKind::Unsupported;
 use syclone::prelude::*;
 
-use crate::oracle::{assert_mentions, failure};
-
-fn refusal(kernel: Kernel<'static, ()>) -> String {
-    failure(Queue::new().and_then(|queue| queue.single_task(kernel)), Unsupported)
-}
+use crate::oracle::{assert_mentions, failure, refusal};
+use crate::support::{self, devices};
 
 #[device]
 fn fibonacci(n: u32) -> u32 {
@@ -60,11 +57,50 @@ fn nesting() {
     assert_mentions(&text, &["nest more than"]);
 }
 
+#[device]
+fn twice(f: impl Fn(u32) -> u32, x: u32) -> u32 {
+    f(f(x))
+}
+
 #[test]
-fn choosing_between_memories() {
-    let (a, b, flip) = (Buffer::<u32>::zeros(1), Buffer::<u32>::zeros(1), true);
+fn a_chain_of_calls_is_not_taken_for_recursion() {
+    same_as_rust!([1u32], |x: u32| twice(|x| twice(|x| twice(|x| x + 1, x), x), x));
+    let text = compounded(70, |f| kernel!(|x| f.call(x)));
+    assert_mentions(&text, &["more than 64 deep"]);
+}
+
+#[test]
+fn what_is_not_data_cannot_be_chosen_or_advanced() {
+    let out = Buffer::<u32>::zeros(1);
+    let (f, g) = (kernel!(|x: u32| x), kernel!(|x: u32| x + 1));
+    let chooses = kernel!(|| out[0] = (if out[0] > 0 { f } else { g }).call(1));
+    assert_mentions(&refusal(chooses), &["cannot be chosen at run time"]);
+    let advances = kernel!(|| {
+        let mut rest = 0..out[0];
+        out[0] = rest.any(|x| x > 2) as u32 + rest.count() as u32;
+    });
     assert_mentions(
-        &refusal(kernel!(|| (if flip { a } else { b })[0] = 1)),
-        &["only data can be chosen at run time"],
+        &refusal(advances),
+        &["an iterator cannot be `mut`", &line_of!("let mut rest")],
     );
+}
+
+#[test]
+fn a_device_without_f64() {
+    if support::child_role().is_none() {
+        if std::env::var_os("ZE_ENABLE_ALT_DRIVERS").is_none() {
+            return support::skip("it needs `tools/with-test-driver level_zero`");
+        }
+        let mut child = support::child("plain");
+        child.env("SYCLONE_TEST_ZE_PROFILE", "plain").env("ONEAPI_DEVICE_SELECTOR", "level_zero:*");
+        support::succeed(&mut child);
+        return;
+    }
+    let device = devices().iter().find(|device| !device.info().f64).unwrap();
+    let (queue, x) = (Queue::on(device).unwrap(), Buffer::from_vec(vec![2.0f32]));
+    let uses_f64 = kernel!(|| x[0] = (f64::from(x[0]) * 0.1 + 0.3) as f32);
+    let text = failure(queue.single_task(uses_f64), Unsupported);
+    assert_mentions(&text, &["`f64`, which the device lacks", "a_device_without_f64"]);
+    queue.single_task(kernel!(|| x[0] = x[0].powf(3.0))).unwrap();
+    assert_eq!(x.to_vec().unwrap(), [8.0]);
 }

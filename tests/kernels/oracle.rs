@@ -51,6 +51,12 @@ pub fn failure(submitted: Result<Event, Error>, kind: ErrorKind) -> String {
     error.to_string()
 }
 
+/// Why a kernel cannot be built, on any device.
+#[track_caller]
+pub fn refusal(kernel: Kernel<'static, ()>) -> String {
+    failure(Queue::new().and_then(|queue| queue.single_task(kernel)), ErrorKind::Unsupported)
+}
+
 #[track_caller]
 pub fn assert_mentions(text: &str, parts: &[&str]) {
     for part in parts {

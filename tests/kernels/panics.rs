@@ -45,6 +45,8 @@ fn each_way_to_panic_has_rusts_message() {
             "no {room}",
             "index out of bounds: the len is 3 but the index is 6",
             "attempt to calculate the remainder with a divisor of zero",
+            "called `Result::unwrap()` on an `Err` value: TryFromIntError(",
+            "it is even: (9, true)",
         ];
         for (case, message) in (0i32..).zip(messages) {
             let event = queue.parallel_for(
@@ -60,6 +62,8 @@ fn each_way_to_panic_has_rusts_message() {
                         5 => _ = 3u8.checked_sub(case as u8).expect("no {room}"),
                         6 => _ = pick([1, 2, 3], case as usize),
                         7 => _ = 5 % (case - 7),
+                        8 => _ = u8::try_from(-case).unwrap(),
+                        9 => _ = Err::<u8, _>((case, true)).expect("it is even"),
                         _ => {}
                     }
                 }),
@@ -95,6 +99,23 @@ fn a_failure_hangs_no_barrier_and_the_queue_goes_on() {
         queue.submit(|cgh| cgh.fill(out.overwrite(cgh), 0))?;
         run(usize::MAX)?;
         assert_eq!(out.to_vec()?, [1; 96]);
+        Ok(())
+    });
+}
+
+#[test]
+fn an_operator_and_an_inner_index_panic_at_their_own_line() {
+    on_each_device(|queue| {
+        for (case, code) in (0u8..).zip(["(case as u32 + 1) / ", "rows[0][1] %= ", "rows[0][2 *"]) {
+            let rows = Buffer::<[u32; 2]>::zeros(1);
+            let event = queue.single_task(kernel!(|| match case {
+                0 => _ = (case as u32 + 1) / rows[0][0].min(3),
+                1 => rows[0][1] %= rows[0][0].pow(2),
+                _ => rows[0][2 * case as usize] = 1,
+            }));
+            let line = line_of!(&format!("=> {}{code}", if case == 0 { "_ = " } else { "" }));
+            assert_mentions(&failure(event, KernelPanic), &[&line]);
+        }
         Ok(())
     });
 }

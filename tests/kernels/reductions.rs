@@ -119,3 +119,24 @@ fn a_users_operator_folds_structs_and_float_sums_repeat() {
         Ok(())
     });
 }
+
+#[test]
+fn bools_reduce_to_all_any_and_parity() {
+    use syclone::ops::{BitAnd, BitOr, BitXor};
+    on_each_device(|queue| {
+        let totals = [(); 3].map(|()| Buffer::<bool>::zeros(1));
+        queue.submit(|cgh| {
+            let all = totals[0].reduce(cgh, BitAnd);
+            let (any, odd) = (totals[1].reduce(cgh, BitOr), totals[2].reduce(cgh, BitXor));
+            let vote = kernel!(|it: NdItem<1>| {
+                let i = it.global_linear_id();
+                all.combine(it.group().exclusive_scan(i < 90, BitAnd));
+                any.combine(i == 41);
+                odd.combine(i < 6);
+            });
+            cgh.parallel_for(NdRange::new(90, 30), vote);
+        })?;
+        assert_eq!(totals.map(|total| total.to_vec().unwrap()[0]), [true, true, false]);
+        Ok(())
+    });
+}

@@ -20,12 +20,17 @@ pub type Words = SmallVec<[u64; 16]>;
     message = "a kernel cannot capture or hold `{Self}`",
     label = "not a `DeviceType`",
     note = "put a `Vec` or a slice in a `Buffer`, with `Buffer::from_vec`, and use that",
-    note = "for a struct or enum of your own, add `#[derive(Clone, Copy, DeviceType)]`"
+    note = "for a struct or enum of your own, add `#[derive(Clone, Copy, DeviceType)]`",
+    note = "to pass a function `f`, write `|x| f(x)`; a closure from outside must be a `kernel!`"
 )]
 pub unsafe trait DeviceType: Copy + Send + Sync + 'static {
     /// How many words `flatten` appends.
     #[doc(hidden)]
     const WORDS: usize;
+
+    /// The names of a struct's fields.
+    #[doc(hidden)]
+    const FIELDS: &'static [&'static str] = &[];
 
     #[doc(hidden)]
     fn data_type() -> Type;

@@ -212,6 +212,10 @@ impl Type {
         }
     }
 
+    pub(crate) fn is_complex(&self) -> bool {
+        self.record().is_some_and(|record| record.name.starts_with("num_complex::"))
+    }
+
     pub(crate) fn has_array(&self) -> bool {
         matches!(self, Self::Array(..)) || self.fields().iter().any(|field| field.ty.has_array())
     }

@@ -15,7 +15,7 @@ pub trait Describe {
 pub struct Described<R, D>(PhantomData<fn() -> (R, D)>);
 
 impl<R, D> Described<R, D> {
-    pub(super) const NEW: Self = Self(PhantomData);
+    pub const NEW: Self = Self(PhantomData);
 }
 
 /// A `#[device]` function, as the closure that describes it.
@@ -90,7 +90,7 @@ pub fn identity_of<F>(_: &F) -> TypeId {
     typeid::of::<F>()
 }
 
-pub fn method<R, D: Describe>(_: Slot<R>, _: impl FnOnce() -> Described<R, D>) -> Fact {
+pub fn method<R, D: Describe>(_: Slot<R>, _: Described<R, D>) -> Fact {
     D::fact()
 }
 

@@ -20,16 +20,29 @@ use crate::data::{Type, Words};
 
 /// The traits whose methods the macros' output calls.
 pub mod traits {
-    pub use super::overload::{DefaultMethods as _, FromMethods as _, IntoMethods as _};
+    pub use super::overload::{
+        DefaultMethods as _, FromMethods as _, IntoMethods as _, PlaceFirst as _,
+    };
     pub use super::shadows::{
-        ArrayMethods as _, AtomicMethods as _, BoolMethods as _, FloatMethods as _,
-        GroupMethods as _, IntMethods as _, ItemMethods as _, IteratorMethods as _,
-        KernelMethods as _, MemoryMethods as _, OperatorMethods as _, OptionMethods as _,
-        OrderingMethods as _, RangeMethods as _, ReducerMethods as _, ResultMethods as _,
-        ScalarMethods as _, WideMethods as _,
+        ArrayMethods as _, AtomicMethods as _, BoolMethods as _, CheckedConversions as _,
+        CopyMethods as _, FloatMethods as _, GroupMethods as _, IntMethods as _, ItemMethods as _,
+        IteratorMethods as _, KernelMethods as _, MemoryMethods as _, OperatorMethods as _,
+        OptionMethods as _, OrderingMethods as _, RangeMethods as _, ReducerMethods as _,
+        ResultMethods as _, ScalarMethods as _, SliceMethods as _, Unwrapping as _,
+        UnwrappingOrDefault as _, WideMethods as _,
     };
     pub use super::slot::{ConstantValue as _, Printable as _};
+    #[cfg(feature = "num-complex")]
+    pub use crate::library::complex::ComplexMethods as _;
     pub use crate::memory::{Indexed as _, IndexedArray as _, IndexedArrayMut as _, Narrow as _};
+}
+
+/// It is named for rustc's message, when a user's macro has one of these names.
+pub mod only_the_macros_of_std_work_in_kernels {
+    pub use std::prelude::v1::{
+        assert, assert_eq, assert_ne, dbg, debug_assert, debug_assert_eq, debug_assert_ne, eprint,
+        eprintln, matches, panic, print, println, todo, unimplemented, unreachable,
+    };
 }
 
 /// Turns the flattened arguments of a message into its text.
@@ -60,6 +73,12 @@ pub enum Fact {
     FieldsEqual(Vec<Fact>),
     /// The pairs of variants that `==` holds for.
     EqualVariants(Vec<(u64, u64)>),
+    /// `unwrap_or_default`, with the fact of `default`.
+    OrDefault(Box<Fact>),
+    /// `<` and the like go by the first numbers that differ.
+    Lexical,
+    /// Whether `+=` and the like find their place before their right side runs.
+    PlaceFirst(bool),
 }
 
 /// A function's syntax and facts.
@@ -70,11 +89,17 @@ pub struct Description {
     pub(crate) identity: Option<TypeId>,
     /// Whether a plain inherent method has the name of this trait method.
     pub(crate) is_hidden: bool,
+    /// Whether it is our version of another crate's function.
+    pub(crate) stands_in: bool,
 }
 
 impl Description {
-    pub fn new<const N: usize>(syntax: &'static [u8], facts: [Fact; N]) -> Self {
-        Self { syntax, facts: facts.into(), identity: None, is_hidden: false }
+    pub fn new(syntax: &'static [u8]) -> Self {
+        Self { syntax, facts: Vec::new(), identity: None, is_hidden: false, stands_in: false }
+    }
+
+    pub fn add(&mut self, fact: Fact) {
+        self.facts.push(fact);
     }
 
     pub(crate) fn function(&self) -> syclone_syntax::Function {
@@ -84,6 +109,10 @@ impl Description {
 
     pub fn identified(self, identity: TypeId) -> Self {
         Self { identity: Some(identity), ..self }
+    }
+
+    pub fn standing_in(self) -> Self {
+        Self { stands_in: true, ..self }
     }
 
     pub fn hidden_if(self, is_hidden: bool) -> Self {

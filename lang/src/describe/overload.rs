@@ -3,7 +3,7 @@
 use std::marker::PhantomData;
 
 use super::{Describe, Described, Fact, Slot, words_of};
-use crate::DeviceType;
+use crate::{DeviceType, Scalar};
 
 /// One type for each of std's traits that `#[device]` mirrors.
 pub mod op {
@@ -20,7 +20,7 @@ pub mod op {
 #[diagnostic::on_unimplemented(
     message = "this operation on `{Self}` is not device code",
     label = "a kernel cannot use it",
-    note = "mark its `impl` with `#[device]`; for a derived `PartialEq`, put `#[device]` above the derive",
+    note = "mark its `impl` with `#[device]`; for a derived trait, put `#[device]` above the derive",
     note = "a generic number needs the bound `Scalar`, `Int` or `Float`"
 )]
 pub trait Overload<Op, Rhs: ?Sized = Self> {
@@ -36,6 +36,26 @@ impl<L> Slot<L> {
     }
 }
 
+/// The two sides of `+=` and the like. Rust runs the right first only if it sees two primitives.
+pub struct Operands<L, R>(pub Slot<L>, pub Slot<R>);
+
+/// No bound of a generic number implies it.
+pub trait Concrete {}
+
+impl<L: Concrete, R: Concrete> Operands<L, R> {
+    pub fn __order(self) -> Fact {
+        Fact::PlaceFirst(false)
+    }
+}
+
+pub trait PlaceFirst: Sized {
+    fn __order(self) -> Fact {
+        Fact::PlaceFirst(true)
+    }
+}
+
+impl<L, R> PlaceFirst for Operands<L, R> {}
+
 /// A number or a `bool`, or a reference to one: its operators are built in.
 pub trait Operand: Sized {
     type Value: DeviceType;
@@ -46,6 +66,8 @@ macro_rules! operands {
         impl Operand for $ty {
             type Value = Self;
         }
+
+        impl Concrete for $ty {}
     )*};
 }
 
@@ -80,6 +102,51 @@ structural_equality! {
     [] (A, B): A B;
     [] (A, B, C): A B C;
     [] (A, B, C, D): A B C D;
+}
+
+/// A type that is ordered as the list of its primitives is.
+pub trait Lexical {}
+
+impl<T: Scalar> Lexical for T {}
+impl Lexical for bool {}
+
+/// The value of `T::default()`, where that is known to depend on nothing.
+pub fn default_of<T: DeviceType + Default>() -> Fact {
+    Fact::Constant(T::data_type(), words_of(&T::default()))
+}
+
+macro_rules! structural_order_and_default {
+    ($([$($generics:tt)*] $ty:ty: $($part:ident)*;)*) => {$(
+        impl<$($part: Lexical,)* $($generics)*> Lexical for $ty {}
+
+        impl<$($part: Lexical,)* $($generics)*> Overload<op::PartialOrd> for $ty {
+            fn fact() -> Fact {
+                Fact::Lexical
+            }
+        }
+
+        impl<$($part: Overload<op::Default>,)* $($generics)*> Overload<op::Default> for $ty
+        where
+            Self: DeviceType + Default,
+        {
+            fn fact() -> Fact {
+                default_of::<Self>()
+            }
+        }
+    )*};
+}
+
+structural_order_and_default! {
+    [const N: usize] [A; N]: A;
+    [] (A, B): A B;
+    [] (A, B, C): A B C;
+    [] (A, B, C, D): A B C D;
+}
+
+impl<T: DeviceType> Overload<op::Default> for Option<T> {
+    fn fact() -> Fact {
+        default_of::<Self>()
+    }
 }
 
 /// What `==` says of each pair of an enum's variants, none of which has fields.

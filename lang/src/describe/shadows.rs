@@ -1,15 +1,19 @@
 //! Gives each family of built-in methods its receivers.
 #![allow(non_snake_case, reason = "shadows are named for rustc's message")]
 
+use std::convert::Infallible;
+use std::fmt::Debug;
 use std::marker::PhantomData;
+use std::num::TryFromIntError;
 use std::ops::{Deref, DerefMut, Range, RangeInclusive};
 
-use super::{Described, Typed, Untyped};
+use super::{Describe, Described, Fact, Overload, Typed, Untyped, op};
 use crate::memory::mode::Atomic;
 use crate::memory::{AtomicCell, Indexed};
 use crate::reduce::Operator;
 use crate::{
-    Accessor, Element, Float, Group, Int, Kernel, Local, NdItem, Reducer, Scalar, SubGroup,
+    Accessor, DeviceType, Element, Float, Group, Int, Kernel, Local, NdItem, Reducer, Scalar,
+    SubGroup,
 };
 
 syclone_macros::builtin_shadows!();
@@ -37,11 +41,75 @@ impl<T: ?Sized> DerefMut for Receiver<T> {
     }
 }
 
+/// The shadows that need more of their types than a family's get.
+pub trait CheckedConversions: Sized {
+    fn try_from__must_be_marked_device<R>(_: impl Int) -> Described<R, Typed<Self>> {
+        Described::NEW
+    }
+
+    fn try_into__must_be_marked_device<T, E>(self) -> Described<Result<T, E>, Typed<T>> {
+        Described::NEW
+    }
+}
+
+impl<T: Int> CheckedConversions for T {}
+
+pub trait Unwrapping<E> {
+    fn unwrap__must_be_marked_device<R>(&self) -> Described<R, Shown<E>> {
+        Described::NEW
+    }
+
+    fn expect__must_be_marked_device<R>(&self, _: &str) -> Described<R, Shown<E>> {
+        Described::NEW
+    }
+}
+
+impl<T, E> Unwrapping<E> for Result<T, E> {}
+
+pub trait UnwrappingOrDefault {
+    fn unwrap_or_default__must_be_marked_device<T>(&self) -> Described<T, OrDefault<T>> {
+        Described::NEW
+    }
+}
+
+impl<T> UnwrappingOrDefault for Option<T> {}
+impl<T, E> UnwrappingOrDefault for Result<T, E> {}
+
+pub struct OrDefault<T>(T);
+
+impl<T: Overload<op::Default>> Describe for OrDefault<T> {
+    fn fact() -> Fact {
+        Fact::OrDefault(Box::new(T::fact()))
+    }
+}
+
+/// Stands for how a panic shows the error `E`.
+pub struct Shown<E>(E);
+
+impl<E: DeviceType + Debug> Describe for Shown<E> {
+    fn fact() -> Fact {
+        Fact::Format(|words| format!("{:?}", E::restore(words)))
+    }
+}
+
+impl Describe for Shown<TryFromIntError> {
+    fn fact() -> Fact {
+        Fact::Format(|_| format!("{:?}", u8::try_from(-1).expect_err("it is negative")))
+    }
+}
+
+impl Describe for Shown<Infallible> {
+    fn fact() -> Fact {
+        Fact::Format(|_| String::new())
+    }
+}
+
 impl WideMethods for u128 {}
 impl WideMethods for i128 {}
 impl BoolMethods for bool {}
 impl OrderingMethods for std::cmp::Ordering {}
-impl<T> ArrayMethods for [T] {}
+impl<T: Copy> CopyMethods for T {}
+impl<T> SliceMethods for [T] {}
 impl<T, const N: usize> ArrayMethods for [T; N] {}
 impl<T> OptionMethods for Option<T> {}
 impl<T, E> ResultMethods for Result<T, E> {}

@@ -1,6 +1,7 @@
 //! Slots, and the facts about data that they give.
 
 use std::marker::PhantomData;
+use std::ops::Deref;
 use std::sync::Arc;
 
 use super::Fact;
@@ -62,22 +63,19 @@ impl<T> Slot<T> {
     where
         T: DeviceType,
     {
-        let ty = T::data_type();
-        let count = if matches!(ty, Type::Enum(_)) { ty.fields().len() - 1 } else { 0 };
-        let index = (0..count).find(|&tag| matches(T::restore(&mut &[tag as u64][..])));
-        Fact::Variant(ty, index.unwrap_or(0))
+        find_variant(T::data_type(), &|tag| matches(T::restore(&mut &[tag][..])))
     }
+}
+
+fn find_variant(ty: Type, matches: &dyn Fn(u64) -> bool) -> Fact {
+    let count = if matches!(ty, Type::Enum(_)) { ty.fields().len() - 1 } else { 0 };
+    Fact::Variant(ty, (0..count).find(|&tag| matches(tag as u64)).unwrap_or(0))
 }
 
 impl<T, const N: usize> Slot<[T; N]> {
     pub fn length(self) -> Fact {
         Fact::Length(N)
     }
-}
-
-/// The slot that dead code returns.
-pub fn slot_from<T>(_: impl FnOnce() -> Slot<T>) -> Slot<T> {
-    Slot::NEW
 }
 
 /// Gives a closure its signature before rustc reads its body.
@@ -125,5 +123,37 @@ pub struct Variable<const ID: u32>;
 impl<const ID: u32> Variable<ID> {
     pub fn confirm(_: Self) -> Fact {
         Fact::Builtin(None)
+    }
+}
+
+/// Finds the fields of what `T` derefs to.
+pub struct DerefTarget<T>(PhantomData<T>);
+
+impl<T: Deref<Target: DeviceType>> DerefTarget<T> {
+    pub const FIELDS: &[&str] = T::Target::FIELDS;
+}
+
+pub trait WithoutDeref {
+    const FIELDS: &[&str] = &[];
+}
+
+impl<T> WithoutDeref for DerefTarget<T> {}
+
+/// Lowering does not see a `Deref` being applied, and would take a struct's field for its target's.
+pub const fn assert_distinct(own: &[&str], of_target: &[&str]) {
+    let mut pair = 0;
+    while pair < own.len() * of_target.len() {
+        let (mut a, mut b) =
+            (own[pair % own.len()].as_bytes(), of_target[pair / own.len()].as_bytes());
+        while let ([first, rest @ ..], [second, others @ ..]) = (a, b)
+            && *first == *second
+        {
+            (a, b) = (rest, others);
+        }
+        assert!(
+            !a.is_empty() || !b.is_empty(),
+            "this `DeviceType` shares the name of a field with the target of its `Deref`: rename one"
+        );
+        pair += 1;
     }
 }

@@ -29,3 +29,30 @@ pub(crate) fn isqrt(value: u64) -> u64 {
     }
     root
 }
+
+/// As [`power`], and whether it overflowed.
+#[device]
+pub(crate) fn overflowing_power(one: u32, mut base: u32, mut exponent: u32) -> (u32, bool) {
+    let (mut result, mut overflowed) = (one, false);
+    while exponent > 0 {
+        if exponent & 1 == 1 {
+            let (product, wrapped) = result.overflowing_mul(base);
+            (result, overflowed) = (product, overflowed | wrapped);
+        }
+        exponent >>= 1;
+        // The last square is not a factor.
+        let (square, wrapped) = base.overflowing_mul(base);
+        (base, overflowed) = (square, overflowed | (wrapped && exponent > 0));
+    }
+    (result, overflowed)
+}
+
+/// The number of decimal digits after the first.
+#[device]
+pub(crate) fn ilog10(mut value: u64) -> u32 {
+    let mut digits = 0;
+    while value >= 10 {
+        (value, digits) = (value / 10, digits + 1);
+    }
+    digits
+}

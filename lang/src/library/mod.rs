@@ -3,6 +3,8 @@
 //! Lowering is dynamically typed, so a function here that only moves and combines values serves
 //! for every type, though it is written for one.
 
+#[cfg(feature = "num-complex")]
+pub(crate) mod complex;
 pub(crate) mod groups;
 pub(crate) mod integers;
 pub(crate) mod math;

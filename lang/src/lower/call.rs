@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use syclone_syntax::{Expr, ExprKind as Kind, FactId, Position};
+use syclone_syntax::{Expr, ExprKind as Kind, FactId, Passing, Position};
 
 use super::expr::Located;
 use super::frame::{Environment, KernelValue, Source};
@@ -16,7 +16,23 @@ use crate::describe::{Description, Fact};
 pub(super) struct Borrowed(Vec<(Place, Place)>);
 
 /// Built-in methods that change their receiver, or act on it where it lies.
-const IN_PLACE: &[&str] = &["iter_mut", "swap", "fill", "reverse", "load", "store"];
+const IN_PLACE: &[&str] =
+    &["iter_mut", "swap", "fill", "reverse", "take", "copy_from_slice", "load", "store"];
+
+/// Whether the function at that path belongs to a crate whose code we stand in for.
+fn is_known(path: &str) -> bool {
+    let mut depth = 0;
+    let is_top_level_as = |&(at, next): &(usize, char)| {
+        depth += i32::from(next == '<') - i32::from(next == '>' && !path[..at].ends_with('-'));
+        depth == 1 && path[at..].starts_with(" as ")
+    };
+    // In `<Type as Trait>::name`, the trait says what it means.
+    let found = path.starts_with('<').then(|| path.char_indices().find(is_top_level_as)).flatten();
+    let owner = found.map_or(path.trim_start_matches('<'), |(at, _)| &path[at + " as ".len()..]);
+    ["core::", "std::", "syclone_lang::", "num_complex::"]
+        .iter()
+        .any(|root| owner.starts_with(root))
+}
 
 impl Lowering {
     pub(super) fn source(&mut self, describe: fn() -> Description) -> Rc<Source> {
@@ -123,8 +139,8 @@ impl Lowering {
         callee: &Expr,
         exprs: &[Expr],
     ) -> Flow<Value> {
-        let (callee, mut arguments, mut borrowed) =
-            (self.expr(callee)?, Vec::new(), Borrowed::default());
+        let callee = self.locate(callee).and_then(|callee| self.read(callee))?;
+        let (mut arguments, mut borrowed) = (Vec::new(), Borrowed::default());
         self.arguments(exprs, &mut arguments, &mut borrowed)?;
         self.at(at);
         let result = self.apply(&callee, arguments)?;
@@ -140,14 +156,13 @@ impl Lowering {
         let is_hidden = match (&shadow, path) {
             (Fact::Function(describe), None) => self.source(*describe).is_hidden,
             (Fact::Function(describe), Some((identity, path))) => {
-                match self.source(*describe).identity {
+                let source = self.source(*describe);
+                match source.identity.filter(|_| !source.stands_in) {
                     Some(described) => described != identity,
-                    None => !path.contains(" as core::"),
+                    None => !is_known(path),
                 }
             }
-            (Fact::StdFunction, Some((_, path)))
-                if !path.starts_with("core::") && !path.starts_with("syclone_lang::") =>
-            {
+            (_, Some((_, path))) if !is_known(path) => {
                 return self.refuse(format!(
                     "a kernel cannot call `{path}`, which is host code: mark it `#[device]`"
                 ));
@@ -173,7 +188,10 @@ impl Lowering {
         let Fact::Function(describe) = callee else {
             let is_atomic = name.starts_with("fetch_") || name.starts_with("compare_exchange");
             return match located {
-                _ if is_atomic || IN_PLACE.contains(&name) => self.borrow_mutably(located),
+                Located::Value(iterator @ Value::Iter(_)) => Ok(iterator),
+                _ if is_atomic || name.starts_with("sort") || IN_PLACE.contains(&name) => {
+                    self.borrow_mutably(located)
+                }
                 Located::Place(place)
                     if place.ty.has_array()
                         && !self.is_in_memory(&place)
@@ -185,11 +203,14 @@ impl Lowering {
                 _ => self.read(located),
             };
         };
-        if self.source(*describe).function.mutates_receiver {
+        let passing = self.source(*describe).function.receiver;
+        if passing == Passing::Mutable {
             return self.lend(located, borrowed);
         }
         match self.read(located)? {
             Value::Exclusive(place) => self.load(&place),
+            // What it returns may be a part of `self`, and outlive the borrow.
+            Value::Shared(place) if passing == Passing::Value => self.load(&place),
             value => Ok(value),
         }
     }
@@ -211,12 +232,15 @@ impl Lowering {
         self.arguments(rest, &mut arguments, &mut borrowed)?;
         self.at(at);
         let result = match callee {
+            Fact::OrDefault(default) => self.unwrap_or_default(&arguments[0], &default)?,
+            Fact::Format(show) => self.unwrap_result(&arguments, show)?,
             Fact::Function(describe) => {
                 let (source, is_library) =
                     (self.source(describe), self.frame.environment.is_library);
                 self.invoke_source(&source, path.unwrap_or(name), is_library, arguments)?
             }
             Fact::Builtin(result) => self.method(name, &arguments, result.as_ref())?,
+            Fact::Constant(ty, words) => self.constant(&ty, &words),
             Fact::StdFunction => self.std_function(path.unwrap_or(name), &arguments)?,
             _ => return self.unsupported("this call"),
         };

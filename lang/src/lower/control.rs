@@ -3,7 +3,8 @@
 use syclone_ir::{Instruction, Label, Op};
 use syclone_syntax::{Arm, Expr, ExprKind as Kind, FactId, Pattern, Statement, TargetId};
 
-use super::frame::{Exit, Join, Variable};
+use super::choice::Join;
+use super::frame::{Exit, Variable};
 use super::value::{Scalar, Value, pointee_type};
 use super::{Flow, Lowering, Stop, reached};
 use crate::data::Primitive;
@@ -132,7 +133,10 @@ impl Lowering {
         right: impl FnOnce(&mut Self) -> Flow<Scalar>,
     ) -> Flow<Scalar> {
         let (mut block, right) = self.nested(right)?;
-        let is_harmless = |statement: &syclone_ir::Statement| matches!(statement.instruction, Instruction::Let(_, op) if op.is_speculatable() || matches!(op, Op::Get(_)));
+        let is_harmless = |statement: &syclone_ir::Statement| match statement.instruction {
+            Instruction::Let(_, op) => op.is_speculatable() || matches!(op, Op::Get(_)),
+            _ => false,
+        };
         if let Some(right) = right.filter(|_| block.iter().all(is_harmless)) {
             self.block.append(&mut block);
             return Ok(if continues_on { self.and(left, right) } else { self.or(left, right) });

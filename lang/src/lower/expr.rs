@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use syclone_syntax::{Expr, ExprKind as Kind, FactId, Literal, LiteralType};
 
-use super::frame::{Closure, Variable};
+use super::frame::Variable;
 use super::method::Iter;
 use super::place::{MAX_LOOSE, Place};
 use super::value::{Scalar, Value};
@@ -42,8 +42,13 @@ impl Lowering {
                 _ => self.unsupported("this constant"),
             },
             Kind::Local { .. } | Kind::Field { .. } | Kind::Index { .. } | Kind::Deref { .. } => {
-                let located = self.locate(expr)?;
-                self.read(located)
+                match self.locate(expr)? {
+                    // A copy of a `move` closure has a state of its own.
+                    Located::Value(Value::Closure(closure)) if closure.moves => {
+                        self.closure(&closure.code, closure.environment.clone(), true)
+                    }
+                    located => self.read(located),
+                }
             }
             Kind::Borrow { operand, mutable } => self.borrow(operand, *mutable),
             Kind::Unary { op, operand, overload } => {
@@ -52,8 +57,8 @@ impl Lowering {
             Kind::Binary { op, left, right, overload } => {
                 self.binary_expr(expr.at, *op, [left, right], *overload)
             }
-            Kind::Update { op, place, value, overload } => {
-                self.update(expr.at, *op, place, value, *overload)
+            Kind::Update { op, place, value, overload, order } => {
+                self.update(expr.at, *op, [place, value], *overload, *order)
             }
             Kind::Assign { place, value } => {
                 let value = self.expr(value)?;
@@ -87,13 +92,7 @@ impl Lowering {
             }
             Kind::CallValue { callee, arguments } => self.call_value(expr.at, callee, arguments),
             Kind::Closure { closure, moves } => {
-                let mut environment = self.frame.environment.clone();
-                for variable in environment.variables.iter_mut().filter(|_| *moves) {
-                    if let Variable::Place(place) = variable {
-                        *place = self.materialise(&Value::Shared(place.clone()))?;
-                    }
-                }
-                Ok(Value::Closure(Rc::new(Closure { code: Rc::clone(closure), environment })))
+                self.closure(closure, self.frame.environment.clone(), *moves)
             }
             Kind::Report { sink, format, arguments } => {
                 self.report(expr.at, *sink, *format, arguments)
@@ -188,7 +187,9 @@ impl Lowering {
                 part.get_or_insert(other);
             }
         }
-        let parts = parts.into_iter().flatten().collect();
+        let Some(parts) = parts.into_iter().collect() else {
+            return self.unsupported("a function that has the name of a struct");
+        };
         if !is_enum {
             return Ok(Value::Compound(ty, parts));
         }
@@ -246,9 +247,15 @@ impl Lowering {
                 self.flatten(index, &mut indices)?;
                 return Ok(Located::Place(self.memory_element(&memory, &indices)));
             }
+            Located::Value(Value::Memories(choice)) => {
+                let mut indices = Vec::new();
+                self.flatten(index, &mut indices)?;
+                return Ok(Located::Place(self.chosen_element(&choice, &indices)));
+            }
             Located::Value(value) => {
                 let index = self.scalar(index)?;
-                if let (Value::Compound(_, elements), Some(at)) = (&value, self.known(index))
+                if let (Value::Compound(Type::Array(..), elements), Some(at)) =
+                    (&value, self.known(index))
                     && let Some(element) = elements.get(at as usize)
                 {
                     return Ok(Located::Value(element.clone()));
@@ -286,7 +293,7 @@ impl Lowering {
             Located::Value(value) if value.data_type().is_some() => {
                 self.materialise(&value).map(Value::Exclusive)
             }
-            Located::Value(value) => Ok(value),
+            Located::Value(value) => self.forbid_advancing(&value).map(|()| value),
         }
     }
 

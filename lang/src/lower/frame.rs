@@ -6,6 +6,7 @@ use std::rc::Rc;
 use syclone_ir::Label;
 use syclone_syntax::{self as syntax, FactId, Function, LocalId, TargetId};
 
+use super::choice::Join;
 use super::place::Place;
 use super::value::Value;
 use super::{Flow, Lowering, MAX_CALLS, MAX_STATEMENTS, Stop, reached};
@@ -17,13 +18,14 @@ pub(super) struct Source {
     pub facts: Vec<Fact>,
     pub identity: Option<TypeId>,
     pub is_hidden: bool,
+    pub stands_in: bool,
 }
 
 impl Source {
     pub(super) fn decode(description: Description) -> Rc<Self> {
         let function = description.function();
-        let Description { facts, identity, is_hidden, .. } = description;
-        Rc::new(Self { function, facts, identity, is_hidden })
+        let Description { facts, identity, is_hidden, stands_in, .. } = description;
+        Rc::new(Self { function, facts, identity, is_hidden, stands_in })
     }
 }
 
@@ -40,6 +42,8 @@ pub(super) enum Variable {
 pub(super) struct Closure {
     pub code: Rc<syntax::Closure>,
     pub environment: Environment,
+    /// Whether it has its own copies of them.
+    pub moves: bool,
 }
 
 /// A kernel, with its captures bound.
@@ -59,13 +63,10 @@ pub(super) struct Environment {
 
 impl Environment {
     pub(super) fn new(source: Rc<Source>, is_library: bool) -> Self {
+        let is_library = is_library || source.stands_in;
         Self { variables: vec![Variable::Unset; source.function.locals.len()], source, is_library }
     }
 }
-
-/// Where the values of several paths meet.
-#[derive(Default)]
-pub(super) struct Join(Option<Place>);
 
 /// What `break` or `return` leaves.
 pub(super) struct Exit {
@@ -109,8 +110,22 @@ impl Lowering {
         Ok(())
     }
 
+    /// An iterator is only a recipe, so `any` or a `break` would not leave it where Rust does.
+    pub(super) fn forbid_advancing(&self, value: &Value) -> Flow<()> {
+        match value {
+            Value::Iter(_) => self.refuse(
+                "an iterator cannot be `mut` or borrowed as `&mut`: use it up in the expression that makes it",
+            ),
+            Value::Tuple(parts) => parts.iter().try_for_each(|part| self.forbid_advancing(part)),
+            _ => Ok(()),
+        }
+    }
+
     pub(super) fn bind(&mut self, local: LocalId, value: Value) -> Flow<()> {
         let is_mutable = self.frame.environment.source.function.locals[local as usize].mutable;
+        if is_mutable {
+            self.forbid_advancing(&value)?;
+        }
         let variable = match value.data_type() {
             Some(ty) if is_mutable => {
                 let place = self.variable_storage(local, ty)?;
@@ -132,16 +147,19 @@ impl Lowering {
         Ok(())
     }
 
-    pub(super) fn arrive(&mut self, join: &mut Join, value: &Value) -> Flow<()> {
-        let place = match &mut join.0 {
-            Some(place) => place,
-            empty => empty.insert(self.allocate(self.type_of(value)?)?),
-        };
-        self.store(place, value)
-    }
-
-    pub(super) fn joined(&mut self, join: &Join) -> Flow<Value> {
-        join.0.as_ref().map_or(Ok(Value::UNIT), |place| self.load(place))
+    /// A closure over the variables of `environment`, or if it `moves`, over copies of them.
+    pub(super) fn closure(
+        &mut self,
+        code: &Rc<syntax::Closure>,
+        mut environment: Environment,
+        moves: bool,
+    ) -> Flow<Value> {
+        for variable in environment.variables.iter_mut().filter(|_| moves) {
+            if let Variable::Place(place) = variable {
+                *place = self.materialise(&Value::Shared(place.clone()))?;
+            }
+        }
+        Ok(Value::Closure(Rc::new(Closure { code: Rc::clone(code), environment, moves })))
     }
 
     /// Runs `inside` where a jump to `id` can give the value instead.

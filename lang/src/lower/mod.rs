@@ -5,6 +5,7 @@
 //! the optimiser.
 
 mod call;
+mod choice;
 mod control;
 mod debug;
 mod emit;

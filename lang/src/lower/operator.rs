@@ -9,6 +9,8 @@ use super::value::{Scalar, Value, pointee_type};
 use super::{Flow, Lowering};
 use crate::data::{Primitive, Type};
 use crate::describe::Fact;
+#[cfg(feature = "num-complex")]
+use crate::library::complex;
 
 impl Scalar {
     /// One of three forms of an operation.
@@ -85,8 +87,21 @@ impl Lowering {
                 let holds = self.ordering_is(op, &ordering)?;
                 Ok(self.and(is_ordered, holds).into())
             }
+            (Some(Fact::Lexical), _) => self.lexical_order(op, &left, &right).map(Value::from),
             _ => self.unsupported("this operator"),
         }
+    }
+
+    /// `op` on the first pair of primitives that are not equal.
+    fn lexical_order(&mut self, op: Op, left: &Value, right: &Value) -> Flow<Scalar> {
+        let (mut first, mut second) = (Vec::new(), Vec::new());
+        self.flatten(left, &mut first)?;
+        self.flatten(right, &mut second)?;
+        let if_equal = self.bool(matches!(op, Op::Le | Op::Ge));
+        Ok(first.into_iter().zip(second).rfold(if_equal, |later, (a, b)| {
+            let (ties, holds) = (self.relation(Op::Eq, a, b), self.relation(op, a, b));
+            self.select(ties, later, holds)
+        }))
     }
 
     /// What a `cmp::Ordering` says of `op`.
@@ -100,13 +115,14 @@ impl Lowering {
         &mut self,
         at: Position,
         op: Op,
-        place: &Expr,
-        value: &Expr,
+        [place, value]: [&Expr; 2],
         overload: Option<FactId>,
+        order: Option<FactId>,
     ) -> Flow<Value> {
         // A literal has no effects, so it can wait for the type of the place.
-        let is_literal = matches!(*value.kind, ExprKind::Literal { .. });
-        let early = if is_literal { None } else { Some(self.expr(value)?) };
+        let waits = matches!(*value.kind, ExprKind::Literal { .. })
+            || order.is_some_and(|order| matches!(self.fact(order), Fact::PlaceFirst(true)));
+        let early = if waits { None } else { Some(self.expr(value)?) };
         let place = self.target(place)?;
         let value =
             early.map_or_else(|| self.operand(value, Some(&Value::Shared(place.clone()))), Ok)?;
@@ -128,6 +144,10 @@ impl Lowering {
     pub(super) fn arithmetic(&mut self, op: Op, left: &Value, right: &Value) -> Flow<Value> {
         if let Some(wide) = self.wide(left)? {
             return self.wide_binary(op, wide, right);
+        }
+        #[cfg(feature = "num-complex")]
+        if let Some(function) = pointee_type(left).and_then(|ty| complex::operator(op, &ty)) {
+            return self.library(function, vec![left.clone(), right.clone()]);
         }
         let a = self.scalar(left)?;
         let b = if op.shifts() { self.cast(right, &Type::Primitive(a.ty))? } else { right.clone() };
@@ -253,11 +273,11 @@ impl Lowering {
         Ok(equal)
     }
 
-    fn all_equal<'f>(
+    fn all_equal(
         &mut self,
         a: &[Value],
         b: &[Value],
-        facts: &mut dyn Iterator<Item = &'f Fact>,
+        facts: &mut dyn Iterator<Item = &Fact>,
     ) -> Flow<Scalar> {
         let same_length = self.bool(a.len() == b.len());
         a.iter().zip(b).try_fold(same_length, |all, (a, b)| {

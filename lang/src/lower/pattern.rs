@@ -1,10 +1,11 @@
 //! Patterns. Testing one has no effect, and every variant's fields exist, so nothing branches here.
 
-use syclone_syntax::{BinaryOp, Expr, LocalId, Pattern};
+use syclone_syntax::{BinaryOp, Expr, LocalId, Pattern, Variant};
 
 use super::value::{Scalar, Value, pointee_type};
 use super::{Flow, Lowering};
 use crate::data::Type;
+use crate::describe::Fact;
 
 /// The result of testing a pattern.
 #[derive(Clone, Default)]
@@ -16,7 +17,9 @@ pub(super) struct Matched {
 
 fn children(pattern: &Pattern) -> Vec<&Pattern> {
     match pattern {
-        Pattern::Any | Pattern::Equal { .. } | Pattern::Range { .. } => Vec::new(),
+        Pattern::Any | Pattern::Equal { .. } | Pattern::Range { .. } | Pattern::Unit { .. } => {
+            Vec::new()
+        }
         Pattern::Bind { inner, .. } => inner.as_deref().into_iter().collect(),
         Pattern::Deref { inner } => vec![inner],
         Pattern::Either { alternatives } => alternatives.iter().collect(),
@@ -102,7 +105,7 @@ impl Lowering {
             }
             Pattern::Either { alternatives } => self.test_either(alternatives, &value, matched)?,
             Pattern::Sequence { variant, first, last } => {
-                let record = self.test_variant(variant.as_deref(), value, matched)?;
+                let record = self.test_variant(variant.as_ref(), value, matched)?;
                 let parts = self.parts(&record)?;
                 if parts.len() < first.len() + last.len() {
                     return self.unsupported("a slice pattern that can fail");
@@ -114,6 +117,11 @@ impl Lowering {
                 for (pattern, part) in pairs {
                     self.test_into(pattern, part.clone(), matched)?;
                 }
+            }
+            Pattern::Unit { name } => {
+                let index = self.variant_named(name, pointee_type(&value))?;
+                let (holds, _) = self.as_variant(&value, index)?;
+                self.demand(matched, holds);
             }
             Pattern::Fields { variant, fields } => {
                 let record = self.test_variant(Some(variant), value, matched)?;
@@ -145,21 +153,32 @@ impl Lowering {
         Ok(())
     }
 
-    /// The fields of the named variant, or the value itself if it is no enum.
+    fn variant_named(&self, name: &str, ty: Option<Type>) -> Flow<usize> {
+        match ty.filter(|ty| matches!(ty, Type::Enum(_))).and_then(|ty| ty.variant_index(name)) {
+            Some(index) => Ok(index),
+            None => self.refuse(format!(
+                "`{name}` is not the name of a variant: in a pattern, write a variant under its own name, \
+                 and a constant in capitals"
+            )),
+        }
+    }
+
+    /// The fields of the variant, or the value itself if it is no enum.
     fn test_variant(
         &mut self,
-        name: Option<&str>,
+        variant: Option<&Variant>,
         value: Value,
         matched: &mut Matched,
     ) -> Flow<Value> {
-        let (Some(name), Some(ty @ Type::Enum(_))) = (name, pointee_type(&value)) else {
+        let (Some(variant), ty @ Some(Type::Enum(_))) = (variant, pointee_type(&value)) else {
             return Ok(value);
         };
-        let Some(index) = ty.variant_index(name) else {
-            return self.refuse(format!(
-                "`{name}` is not the name of a variant: in a pattern, write a variant under its own name, \
-                 and a constant in capitals"
-            ));
+        let index = match variant {
+            Variant::Named { name } => self.variant_named(name, ty)?,
+            Variant::Resolved { variant } => match self.fact(*variant) {
+                Fact::Variant(_, index) => index,
+                _ => return self.unsupported("this pattern"),
+            },
         };
         let (holds, fields) = self.as_variant(&value, index)?;
         self.demand(matched, holds);

@@ -1,9 +1,11 @@
 //! Where data lives, and how it is loaded and stored.
 
+use std::rc::Rc;
 use std::sync::Arc;
 
 use syclone_ir::{self as ir, BinaryOp, Comparison, Conversion, Handle, Instruction, Op, Space};
 
+use super::choice::Choice;
 use super::value::{Memory, Scalar, Value};
 use super::{Flow, Lowering, MAX_PRIVATE_BYTES};
 use crate::data::{Primitive, Type};
@@ -17,11 +19,12 @@ pub(super) struct Place {
     root: Root,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 enum Root {
     /// One variable for each primitive, from this one on. The type has no array.
     Vars(usize),
     Bytes(Bytes),
+    Chosen(Rc<Choice<Place>>),
 }
 
 #[derive(Clone, Copy)]
@@ -66,28 +69,51 @@ impl Place {
         }
     }
 
-    fn shifted(&self, ty: &Type, leaves: usize, offset: usize) -> Self {
+    pub(super) fn chosen(choice: Choice<Self>) -> Self {
+        Self { ty: choice.options[0].ty.clone(), root: Root::Chosen(Rc::new(choice)) }
+    }
+
+    pub(super) fn choice(&self) -> Option<&Choice<Self>> {
+        if let Root::Chosen(choice) = &self.root { Some(choice) } else { None }
+    }
+
+    /// The same place, with `map` applied to each IR value in its address.
+    pub(super) fn map_indices(&self, map: &mut dyn FnMut(Scalar) -> Flow<Scalar>) -> Flow<Self> {
+        match self.root {
+            Root::Bytes(bytes @ Bytes { index: Some((index, stride)), .. }) => {
+                let root = Root::Bytes(Bytes { index: Some((map(index)?, stride)), ..bytes });
+                Ok(Self { ty: self.ty.clone(), root })
+            }
+            Root::Chosen(ref choice) => {
+                let selector = map(choice.selector)?;
+                let options = choice.options.iter().map(|option| option.map_indices(map));
+                Ok(Self::chosen(Choice { selector, options: options.collect::<Flow<_>>()? }))
+            }
+            _ => Ok(self.clone()),
+        }
+    }
+
+    /// The field or element at that position.
+    pub(super) fn part(&self, at: usize) -> Self {
+        let (ty, leaves, offset) = match &self.ty {
+            Type::Array(element, _) => (&**element, at * element.leaves(), at * element.bytes()),
+            record => {
+                let (before, rest) = record.fields().split_at(at);
+                (&rest[0].ty, before.iter().map(|field| field.ty.leaves()).sum(), rest[0].offset)
+            }
+        };
         let root = match self.root {
             Root::Vars(first) => Root::Vars(first + leaves),
             Root::Bytes(bytes) => {
                 let offset = bytes.offset + if bytes.is_params { 8 * leaves } else { offset };
                 Root::Bytes(Bytes { offset, ..bytes })
             }
+            Root::Chosen(ref choice) => {
+                let options = choice.options.iter().map(|option| option.part(at)).collect();
+                return Self::chosen(Choice { selector: choice.selector, options });
+            }
         };
         Self { ty: ty.clone(), root }
-    }
-
-    /// The field or element at that position.
-    pub(super) fn part(&self, at: usize) -> Self {
-        if let Type::Array(element, _) = &self.ty {
-            return self.shifted(element, at * element.leaves(), at * element.bytes());
-        }
-        let (before, rest) = self.ty.fields().split_at(at);
-        self.shifted(
-            &rest[0].ty,
-            before.iter().map(|field| field.ty.leaves()).sum(),
-            rest[0].offset,
-        )
     }
 
     pub(super) fn parts(&self) -> impl Iterator<Item = Self> {
@@ -155,19 +181,27 @@ impl Lowering {
 
     fn space(&self, place: &Place) -> Option<&Space> {
         match place.root {
-            Root::Vars(_) => None,
+            Root::Vars(_) | Root::Chosen(_) => None,
             Root::Bytes(bytes) => Some(&self.kernel.memories[bytes.memory].space),
         }
     }
 
     /// Whether other work-items can see it.
     pub(super) fn is_in_memory(&self, place: &Place) -> bool {
-        self.space(place).is_some_and(Space::is_argument)
+        match place.choice() {
+            Some(choice) => choice.options.iter().any(|option| self.is_in_memory(option)),
+            None => self.space(place).is_some_and(Space::is_argument),
+        }
     }
 
     /// The element of an array, with no check.
     pub(super) fn element(&mut self, array: &Place, index: Scalar) -> Flow<Place> {
-        let (Type::Array(element, len), Root::Bytes(bytes)) = (&array.ty, array.root) else {
+        if let Some(choice) = array.choice() {
+            let options = choice.options.iter().map(|option| self.element(option, index));
+            let options = options.collect::<Flow<_>>()?;
+            return Ok(Place::chosen(Choice { selector: choice.selector, options }));
+        }
+        let (Type::Array(element, len), &Root::Bytes(bytes)) = (&array.ty, &array.root) else {
             return self.unsupported("indexing this");
         };
         if let Some(at) = self.known(index).filter(|at| *at < *len as u64) {
@@ -195,6 +229,10 @@ impl Lowering {
         for (index, len) in index.iter().zip(&memory.shape) {
             self.check_index(*index, *len);
         }
+        self.unchecked_element(memory, index)
+    }
+
+    pub(super) fn unchecked_element(&mut self, memory: &Memory, index: &[Scalar]) -> Place {
         let last = index[index.len() - 1];
         let linear = index
             .iter()
@@ -210,7 +248,7 @@ impl Lowering {
     pub(super) fn address(&mut self, place: &Place) -> Flow<ir::Address> {
         match place.root {
             Root::Bytes(bytes) => Ok(self.address_of(bytes, 0)),
-            Root::Vars(_) => self.unsupported("an atomic operation on a local variable"),
+            _ => self.unsupported("an atomic operation on a local variable"),
         }
     }
 
@@ -279,7 +317,8 @@ impl Lowering {
 
     /// A copy of its contents.
     pub(super) fn load(&mut self, place: &Place) -> Flow<Value> {
-        Ok(match (&place.ty, place.root) {
+        Ok(match (&place.ty, place.root.clone()) {
+            (_, Root::Chosen(choice)) => self.with_chosen(&choice, Self::load)?,
             (Type::Primitive(ty), Root::Vars(var)) => {
                 self.define(*ty, Op::Get(ir::Var::new(var))).into()
             }
@@ -299,7 +338,10 @@ impl Lowering {
 
     pub(super) fn store(&mut self, place: &Place, value: &Value) -> Flow<()> {
         self.check_size()?;
-        match (&place.ty, place.root, value) {
+        match (&place.ty, place.root.clone(), value) {
+            (_, Root::Chosen(choice), _) => {
+                self.with_chosen(&choice, |this, to| this.store(to, value).map(|()| Value::UNIT))?;
+            }
             (Type::Primitive(_), Root::Vars(var), _) => {
                 let scalar = self.scalar(value)?;
                 self.push(Instruction::Set(ir::Var::new(var), scalar.value));

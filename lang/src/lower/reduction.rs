@@ -40,6 +40,7 @@ impl Lowering {
     pub(super) fn identity(&mut self, operator: &Value, ty: &Type) -> Flow<Value> {
         let (builtin, ty) = match (operator, builtin_operator(operator), ty) {
             (Value::Operator(custom), ..) => return Ok(custom.0.clone()),
+            (_, Some(Operator::Sum), _) => return Ok(self.zeros(ty)),
             (_, Some(builtin), Type::Primitive(ty)) => (builtin, *ty),
             _ => return self.unsupported("this operator"),
         };

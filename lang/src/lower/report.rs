@@ -44,12 +44,15 @@ pub(crate) enum Message {
     /// Text with a `{}` for each value, all of that type.
     Template(String, Primitive),
     Formatted(Formatter),
+    /// Text, a colon, and then what the formatter makes.
+    Prefixed(&'static str, Formatter),
 }
 
 impl Message {
     pub(crate) fn text(&self, mut words: &[u64]) -> String {
         let (template, ty) = match self {
             Self::Formatted(format) => return format(&mut words),
+            Self::Prefixed(text, format) => return format!("{text}: {}", format(&mut words)),
             Self::Template(template, ty) => (template, ty),
         };
         words.iter().fold(template.clone(), |text, &word| {
@@ -135,15 +138,26 @@ impl Lowering {
         if sink != Sink::Panic {
             return self.print(sink, format, &values).map(|()| Value::UNIT);
         }
+        let never = self.bool(false);
+        self.check_showing(never, Message::Formatted(format), &values)?;
+        Err(Stop::Diverged)
+    }
+
+    /// As [`Self::check`], with any number of a user's values.
+    pub(super) fn check_showing(
+        &mut self,
+        condition: Scalar,
+        message: Message,
+        values: &[Scalar],
+    ) -> Flow<()> {
         let room = Failure::MAX_VALUES - ir::Axis::ALL.len();
         if values.len() > room {
             return self.refuse(format!(
                 "a panic's message can show at most {room} numbers: print the rest with `eprintln!`"
             ));
         }
-        let never = self.bool(false);
-        self.check_with(never, Message::Formatted(format), &values);
-        Err(Stop::Diverged)
+        self.check_with(condition, message, values);
+        Ok(())
     }
 
     /// Scratch memory of our own, with no checks.

@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use syclone_ir as ir;
 
+use super::choice::Choice;
 use super::frame::{Closure, KernelValue};
 use super::method::Iter;
 use super::place::Place;
@@ -40,6 +41,7 @@ pub(super) enum Value {
     /// A `&mut`.
     Exclusive(Place),
     Memory(Rc<Memory>),
+    Memories(Rc<Choice<Rc<Memory>>>),
     /// An `NdItem`.
     Item,
     /// A work-group or a sub-group.
@@ -128,8 +130,8 @@ impl Lowering {
         match value.data_type() {
             Some(ty) => Ok(ty),
             None => self.refuse(
-                "only data can be chosen at run time, assigned, or put in an array: \
-                 use each accessor, `&mut`, closure or iterator where it is made, or pass it to a helper",
+                "a closure, a kernel or an iterator cannot be chosen at run time, and only data can be \
+                 assigned or put in an array: use each where it is made, or pass it to a helper",
             ),
         }
     }
@@ -165,6 +167,10 @@ impl Lowering {
             }
             _ => self.unsupported("this operation on something other than a number"),
         }
+    }
+
+    pub(super) fn scalar_at(&mut self, place: &Place) -> Flow<Scalar> {
+        self.scalar(&Value::Shared(place.clone()))
     }
 
     /// The fields or elements. Those of a reference are references.

@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering;
 
 use super::element::Guard;
 use super::mode::{Atomic, ReadWrite, Writable};
-use super::{Accessor, Local};
+use super::{Accessor, Local, View};
 use crate::native::{self, AccessKind, Spot};
 use crate::{Int, Scalar, Shape};
 
@@ -140,6 +140,13 @@ impl<T: AtomicElement + Int> AtomicCell<T> {
 /// Makes `*memory.__read(i)` an [`AtomicCell`], as it is an element for other memory.
 pub struct AtomicGuard<T>(AtomicCell<T>);
 
+impl<T> AtomicGuard<T> {
+    #[track_caller]
+    pub(super) fn new<const D: usize>(view: View<D>, index: [usize; D]) -> Self {
+        Self(AtomicCell { spot: view.locate(index, size_of::<T>()), marker: PhantomData })
+    }
+}
+
 impl<T> Deref for AtomicGuard<T> {
     type Target = AtomicCell<T>;
 
@@ -154,8 +161,16 @@ macro_rules! atomic_views {
         impl<T: AtomicElement, const D: usize> $name<'_, T, D, Atomic> {
             #[track_caller]
             pub fn __read(self, index: impl Shape<D>) -> AtomicGuard<T> {
-                let spot = self.view.locate::<T>(index.extents());
-                AtomicGuard(AtomicCell { spot, marker: PhantomData })
+                AtomicGuard::new(self.view, index.extents())
+            }
+
+            #[track_caller]
+            pub fn __atomic(self, index: impl Shape<D>) -> AtomicGuard<T> {
+                self.__read(index)
+            }
+
+            pub fn __cell(self) -> AtomicGuard<T> {
+                self.__element()
             }
 
             #[track_caller]

@@ -8,6 +8,7 @@ use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut, Range};
 use std::panic::Location;
 
+use super::atomic::AtomicGuard;
 use super::mode::{Readable, Writable};
 use super::{Accessor, Local, View};
 use crate::native::{self, AccessKind, Spot};
@@ -16,7 +17,7 @@ use crate::{Element, Shape};
 impl<const D: usize> View<D> {
     /// Checks each index against its extent, as nested arrays would.
     #[track_caller]
-    pub(super) fn locate<T>(&self, index: [usize; D]) -> Spot {
+    pub(super) fn locate(&self, index: [usize; D], element_bytes: usize) -> Spot {
         let mut element = 0;
         for ((index, len), pitch) in
             index.into_iter().zip(self.layout.shape).zip(self.layout.pitches)
@@ -24,7 +25,7 @@ impl<const D: usize> View<D> {
             assert!(index < len, "index out of bounds: the len is {len} but the index is {index}");
             element += index * pitch;
         }
-        Spot { memory: self.key, offset: element * size_of::<T>(), location: Location::caller() }
+        Spot { memory: self.key, offset: element * element_bytes, location: Location::caller() }
     }
 }
 
@@ -52,7 +53,7 @@ pub struct Guard<T: Element, M> {
 impl<T: Element, M> Guard<T, M> {
     #[track_caller]
     fn new<const D: usize>(view: View<D>, index: [usize; D], reads: Reads) -> Self {
-        let spot = view.locate::<T>(index);
+        let spot = view.locate(index, size_of::<T>());
         let (value, part, reads) = (spot.load(), 0..size_of::<T>(), Cell::new(reads));
         Self { value, spot, part, reads, dirty: false, mode: PhantomData }
     }
@@ -136,6 +137,19 @@ pub trait Indexed<T: Element, const D: usize>: Copy {
     #[track_caller]
     fn __receive(self, index: impl Shape<D>) -> Guard<T, Self::Mode> {
         Guard::new(self.__view(), index.extents(), Reads::UnlessBorrowedMutably)
+    }
+
+    #[track_caller]
+    fn __atomic(self, index: impl Shape<D>) -> AtomicGuard<T>
+    where
+        Self::Mode: Writable,
+    {
+        AtomicGuard::new(self.__view(), index.extents())
+    }
+
+    /// For dead code, as `__element` is.
+    fn __cell(self) -> AtomicGuard<T> {
+        AtomicGuard::new(self.__view(), [0; D])
     }
 
     #[track_caller]

@@ -79,10 +79,34 @@ operators! {
     Min<Scalar>: T::BOUNDS[1], |a, b| a.min(b);
     /// The greatest value. Floats ignore NaN, and start from negative infinity.
     Max<Scalar>: T::BOUNDS[0], |a, b| a.max(b);
-    /// Bitwise and.
+    /// Bitwise and. On `bool`s, whether all hold.
     BitAnd<Int>: !T::ZERO, |a, b| a & b;
-    /// Bitwise or.
+    /// Bitwise or. On `bool`s, whether any holds.
     BitOr<Int>: T::ZERO, |a, b| a | b;
     /// Bitwise exclusive or.
     BitXor<Int>: T::ZERO, |a, b| a ^ b;
+}
+
+macro_rules! on_bools {
+    ($($name:ident: $identity:literal, |$a:ident, $b:ident| $body:expr;)*) => {$(
+        impl ReduceOp<bool> for $name {
+            fn identity(&self) -> bool {
+                $identity
+            }
+
+            fn combine(&self, $a: bool, $b: bool) -> bool {
+                $body
+            }
+
+            fn to_reduce(&self) -> Reduce<bool> {
+                Reduce::new($identity, crate::kernel!(|$a: bool, $b: bool| $body))
+            }
+        }
+    )*};
+}
+
+on_bools! {
+    BitAnd: true, |a, b| a & b;
+    BitOr: false, |a, b| a | b;
+    BitXor: false, |a, b| a ^ b;
 }

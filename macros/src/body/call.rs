@@ -3,7 +3,7 @@
 use proc_macro2::TokenStream;
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syclone_syntax::ExprKind as Kind;
-use syclone_syntax::builtins::{FAMILIES, FUNCTIONS};
+use syclone_syntax::builtins::{Builtin, FAMILIES, FUNCTIONS, Family};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::{Expr, ExprCall, ExprMethodCall, ExprPath, Lit, PathArguments, parse_quote_spanned};
@@ -11,7 +11,7 @@ use syn::{Expr, ExprCall, ExprMethodCall, ExprPath, Lit, PathArguments, parse_qu
 use super::expr::{bare, start};
 use super::place::Use;
 use super::scope::{is_associated, is_capitalised};
-use super::{Body, Output, hidden, ours, refuse};
+use super::{Body, Output, Role, hidden, ours, refuse};
 use crate::shadow_name;
 
 /// The most arguments that a function can take.
@@ -27,11 +27,34 @@ const TAKE_FUNCTIONS: &[(&str, usize)] = &[
     ("all", 1),
     ("position", 1),
     ("is_some_and", 1),
+    ("filter_map", 1),
+    ("find_map", 1),
+    ("flat_map", 1),
+    ("min_by_key", 1),
+    ("max_by_key", 1),
     ("fold", 2),
+    ("reduce", 2),
+    ("sort_by", 2),
+    ("sort_unstable_by", 2),
+    ("min_by", 2),
+    ("max_by", 2),
 ];
 
-fn borrows_element(argument: &Expr) -> bool {
-    matches!(bare(argument), Expr::Reference(reference) if reference.mutability.is_some())
+/// Whether the syntax shows an atomic operation on an element, which any writable memory then has.
+fn is_atomic(call: &ExprMethodCall) -> bool {
+    let atomics = FAMILIES.iter().filter(|family| family.name == "AtomicMethods");
+    let is_called =
+        |builtin: Builtin| call.method == builtin.name && call.args.len() == builtin.arguments;
+    let is_ordering = |argument: &Expr| {
+        let Expr::Path(path) = bare(argument) else { return false };
+        let names = ["Relaxed", "Acquire", "Release", "AcqRel", "SeqCst"];
+        path.path.segments.last().is_some_and(|last| names.iter().any(|name| last.ident == name))
+    };
+    // Elements have methods of their own under the short names.
+    let is_short = ["load", "store", "swap"].iter().any(|name| call.method == name);
+    matches!(bare(&call.receiver), Expr::Index(_))
+        && atomics.flat_map(Family::builtins).any(is_called)
+        && (!is_short || call.args.last().is_some_and(is_ordering))
 }
 
 /// Drops the call's temporaries, so that borrowed elements are stored as soon as it returns.
@@ -41,7 +64,16 @@ fn storing_elements(code: &TokenStream) -> TokenStream {
 }
 
 impl Body {
+    fn borrows_element(&mut self, argument: &Expr) -> bool {
+        matches!(bare(argument), Expr::Reference(reference) if reference.mutability.is_some())
+            || self.aliased(argument).is_some()
+    }
+
     fn argument(&mut self, argument: &Expr) -> syn::Result<Output> {
+        if let Some(element) = self.aliased(argument) {
+            return self
+                .borrow(&parse_quote_spanned!(start(argument)=> &mut #element), Use::Update);
+        }
         match bare(argument) {
             Expr::Reference(reference) => self.borrow(reference, Use::Update),
             _ => self.expr(argument),
@@ -91,7 +123,7 @@ impl Body {
                 (quote!(#code #list), Kind::CallValue { callee, arguments })
             }
         };
-        if call.args.iter().any(borrows_element) {
+        if call.args.iter().any(|argument| self.borrows_element(argument)) {
             code = storing_elements(&code);
         }
         Ok(self.output(span, code, kind))
@@ -110,7 +142,7 @@ impl Body {
             let parent =
                 path.path.segments.iter().nth_back(1).map(|segment| segment.ident.to_string());
             // These traits hold no shadows. The arguments or the result name the type.
-            let traits = ["Default", "From", "Into", "Scalar", "Int", "Float", "Ord"];
+            let traits = ["Default", "From", "Into", "TryFrom", "Scalar", "Int", "Float", "Ord"];
             let shadow = match parent {
                 Some(parent) if traits.contains(&&*parent) => {
                     let name = &shadow.path.segments.last().expect("a path has a segment").ident;
@@ -141,9 +173,11 @@ impl Body {
         let Expr::Path(path) = bare(argument) else { return None };
         let last = &path.path.segments.last()?.ident;
         let is_local = path.path.get_ident().is_some_and(|name| self.lookup(name).is_some());
+        // Groups have methods of these names, which take a condition or an operator.
         let may_be_condition =
             path.path.segments.len() == 1 && (call.method == "any" || call.method == "all");
-        if is_local || may_be_condition || (is_capitalised(last) && last != "Some") {
+        let is_operator = call.method == "reduce" && call.args.len() == 2;
+        if is_local || may_be_condition || is_operator || (is_capitalised(last) && last != "Some") {
             return None;
         }
         let names: Vec<_> =
@@ -155,7 +189,8 @@ impl Body {
         let (method, name) = (&call.method, call.method.unraw().to_string());
         let span = ours(method.span());
         let is_builtin = FAMILIES.iter().any(|family| family.has(&name));
-        let receiver = self.place_typed(&call.receiver, Use::Receive, true)?;
+        let usage = if is_atomic(call) { Use::Atomic } else { Use::Receive };
+        let receiver = self.place_typed(&call.receiver, usage, true)?;
         let mut stand_in = self.stand_in(&receiver);
         let stores = receiver.is_guarded() && !["iter", "iter_mut", "get"].contains(&&*name);
         let (mut code, mut stand_ins, mut arguments) = (vec![], vec![], vec![receiver.output.tree]);
@@ -163,26 +198,17 @@ impl Body {
             let closure =
                 (at + 1 == call.args.len()).then(|| self.as_closure(call, argument)).flatten();
             let argument = closure.as_ref().unwrap_or(argument);
-            let result = (!is_builtin && matches!(bare(argument), Expr::Closure(_)))
-                .then(|| self.new_slot());
             let mut output = match bare(argument) {
-                Expr::Closure(closure) => self.closure(closure, result.clone())?,
                 Expr::Lit(syn::ExprLit { lit: Lit::Str(text), .. }) if name == "expect" => {
                     self.text(text)
                 }
                 _ => self.argument(argument)?,
             };
-            // A probe would keep the expected signature from a closure, so one like it stands in.
-            stand_ins.push(match (bare(argument), result) {
-                (Expr::Closure(syn::ExprClosure { inputs, .. }), Some(result)) => {
-                    quote!(|#inputs| #result.conjure())
-                }
-                (Expr::Closure(_), None) => quote!(()),
-                _ => {
-                    let slot = self.tie_loosely(&mut output);
-                    quote!(#slot.conjure())
-                }
-            });
+            let slot = match bare(argument) {
+                Expr::Closure(_) => self.tie_with(Self::closure_probe, &mut output),
+                _ => self.tie_loosely(&mut output),
+            };
+            stand_ins.push(quote!(#slot.conjure()));
             code.push(output.code);
             arguments.push(output.tree);
         }
@@ -195,7 +221,7 @@ impl Body {
         let turbofish = &call.turbofish;
         let generics = turbofish.as_ref().filter(|_| !is_builtin);
         let callee = self.fact(quote_spanned! {span=>
-            #private::method(#slot, || {
+            #private::method(#slot, if true { #private::Described::NEW } else {
                 #private::never();
                 #stand_in.#shadow #generics(#(#stand_ins),*)
             })
@@ -203,11 +229,27 @@ impl Body {
         let (receiver, dot) = (receiver.output.code, call.dot_token);
         let list = quote_spanned!(call.paren_token.span.join()=> (#(#code),*));
         let mut code = self.loose_probe(&slot, &quote!(#receiver #dot #method #turbofish #list));
-        if stores || call.args.iter().any(borrows_element) {
+        if stores || call.args.iter().any(|argument| self.borrows_element(argument)) {
             code = storing_elements(&code);
         }
         let kind = Kind::Call { callee, name, arguments, is_method: true };
         Ok(Output { slot: Some(slot), ..self.output(method.span(), code, kind) })
+    }
+
+    /// A probe that lets the expected signature through to a closure, as a block does.
+    fn closure_probe(&self, slot: &syn::Ident, code: &TokenStream) -> TokenStream {
+        if self.role == Role::Native {
+            return code.clone();
+        }
+        let (private, span) = (&self.private, ours(code.span()));
+        let label = syn::Lifetime::new(&format!("'{slot}"), span);
+        quote_spanned!(span=> #label: {
+            if false {
+                #private::never();
+                break #label #slot.conjure();
+            }
+            #code
+        })
     }
 
     /// The message of `expect`.

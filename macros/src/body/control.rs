@@ -1,14 +1,13 @@
-//! Blocks, branches, loops and closures.
+//! Branches, loops and closures.
 
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use syclone_syntax::{self as tree, ExprKind as Kind};
 use syn::spanned::Spanned;
-use syn::{BinOp, Block, Expr, ExprClosure, Item, Label, Lifetime, Pat, Stmt};
+use syn::{BinOp, Block, Expr, ExprClosure, Label, Lifetime, Pat};
 
 use super::expr::{bare, start};
-use super::pattern::Test;
-use super::scope::{Knowledge, Origin};
+use super::scope::Knowledge;
 use super::{Body, Output, check_attributes, ours, refuse};
 
 /// A loop or a labelled block.
@@ -34,7 +33,7 @@ impl Body {
         match expr {
             Expr::If(branch) => self.branch(branch),
             Expr::Match(selection) => self.selection(selection),
-            Expr::Closure(closure) => self.closure(closure, None),
+            Expr::Closure(closure) => self.closure(closure),
             Expr::ForLoop(each) => self.for_loop(each),
             Expr::Loop(repeat) => self.targeted(repeat.label.as_ref(), true, |this, label| {
                 let Output { code, tree: body, .. } = this.block(&repeat.body)?;
@@ -93,7 +92,7 @@ impl Body {
         }
     }
 
-    fn targeted(
+    pub(super) fn targeted(
         &mut self,
         label: Option<&Label>,
         is_loop: bool,
@@ -123,131 +122,6 @@ impl Body {
         }
     }
 
-    pub(super) fn labelled_block(&mut self, expr: &syn::ExprBlock) -> syn::Result<Output> {
-        let Some(name) = &expr.label else { return self.block(&expr.block) };
-        self.targeted(Some(name), false, |this, label| {
-            let mut output = this.statements(&expr.block, Some(label))?;
-            let code = &output.code;
-            output.code = quote_spanned!(expr.block.brace_token.span.join()=> #name { #code });
-            Ok(output)
-        })
-    }
-
-    fn block(&mut self, block: &Block) -> syn::Result<Output> {
-        let mut output = self.statements(block, None)?;
-        let code = &output.code;
-        output.code = quote_spanned!(block.brace_token.span.join()=> { #code });
-        Ok(output)
-    }
-
-    /// A block, without its braces.
-    pub(super) fn statements(
-        &mut self,
-        block: &Block,
-        label: Option<tree::TargetId>,
-    ) -> syn::Result<Output> {
-        let hint = self.cast_hint.take();
-        self.scoped(|this| {
-            let mut code = this.items(block)?;
-            let (mut pieces, mut statements, mut tail) = (Vec::new(), Vec::new(), None);
-            for (at, statement) in block.stmts.iter().enumerate() {
-                let (output, semicolon) = match statement {
-                    Stmt::Item(_) => continue,
-                    Stmt::Local(local) => {
-                        let mut locals = Vec::new();
-                        let (code, tree) = this.declaration(local, &mut locals)?;
-                        pieces.push((code, locals));
-                        statements.push(tree);
-                        continue;
-                    }
-                    Stmt::Expr(expr, semicolon) => {
-                        check_attributes(attributes(expr))?;
-                        this.cast_hint =
-                            hint.filter(|_| semicolon.is_none() && at + 1 == block.stmts.len());
-                        let (mut output, attributes) = (this.expr(expr)?, attributes(expr));
-                        let code = &output.code;
-                        if !attributes.is_empty() {
-                            output.code =
-                                quote_spanned!(ours(start(expr))=> #(#attributes)* { #code });
-                        }
-                        (output, *semicolon)
-                    }
-                    Stmt::Macro(call) => {
-                        check_attributes(&call.attrs)?;
-                        (this.macro_call(&call.mac)?, call.semi_token)
-                    }
-                };
-                let piece = &output.code;
-                if semicolon.is_none() && at + 1 == block.stmts.len() {
-                    pieces.push((piece.clone(), Vec::new()));
-                    tail = Some(output.tree);
-                } else {
-                    let end = semicolon.map_or_else(|| statement.span(), |token| token.span);
-                    pieces.push((quote_spanned!(ours(end)=> #piece;), Vec::new()));
-                    statements.push(tree::Statement::Expr { expr: output.tree });
-                }
-            }
-            for (piece, locals) in pieces {
-                code.extend([piece, this.peeks(&locals)]);
-            }
-            Ok(this.output(
-                block.brace_token.span.open(),
-                code,
-                Kind::Block { label, statements, tail },
-            ))
-        })
-    }
-
-    /// Brings a block's items into scope, and returns them.
-    fn items(&mut self, block: &Block) -> syn::Result<TokenStream> {
-        let scope = self.scopes.last_mut().expect("a block has a scope");
-        for statement in &block.stmts {
-            match statement {
-                Stmt::Item(item @ (Item::Const(_) | Item::Use(_) | Item::Type(_))) => {
-                    scope.items.push(item.clone())
-                }
-                Stmt::Item(item) => {
-                    return refuse(item.span(), "move this item out of the device code");
-                }
-                _ => {}
-            }
-        }
-        Ok(scope.items.iter().map(ToTokens::to_token_stream).collect())
-    }
-
-    fn declaration(
-        &mut self,
-        local: &syn::Local,
-        locals: &mut Vec<tree::LocalId>,
-    ) -> syn::Result<(TokenStream, tree::Statement)> {
-        check_attributes(&local.attrs)?;
-        let (mut rest, mut value, mut otherwise, mut knowledge) =
-            (quote!(), None, None, Knowledge::Nothing);
-        if let Some(init) = &local.init {
-            let Output { code, tree, primitive, .. } = self.expr(&init.expr)?;
-            if primitive {
-                knowledge = Knowledge::Primitive;
-            } else if matches!(*tree.kind, Kind::Borrow { mutable: true, .. }) {
-                knowledge = Knowledge::MutableReference;
-            }
-            (rest, value) = (quote!(= #code), Some(tree));
-            if let Some((token, expr)) = &init.diverge {
-                let Output { code, tree, .. } = self.expr(expr)?;
-                rest.extend(quote!(#token #code));
-                otherwise = Some(tree);
-            }
-        }
-        let test = if otherwise.is_some() { Test::Refutable } else { Test::Irrefutable };
-        let pattern = self.declare_as(test, &local.pat, knowledge, locals)?;
-        for local in locals.iter().filter(|_| value.is_none()) {
-            self.bindings[*local as usize].origin = Origin::Deferred;
-        }
-        let syn::Local { attrs, let_token, pat, semi_token, .. } = local;
-        let statement =
-            tree::Statement::Let { at: self.position(let_token.span), pattern, value, otherwise };
-        Ok((quote!(#(#attrs)* #let_token #pat #rest #semi_token), statement))
-    }
-
     /// A condition, which may be a chain of `let`s. `links` gains each link's code and variables.
     fn condition(
         &mut self,
@@ -262,10 +136,9 @@ impl Body {
                 Ok(self.output(start(expr), quote!(), Kind::And { left, right }).tree)
             }
             Expr::Let(test) => {
-                let (Output { code, tree: value, .. }, mut locals) =
-                    (self.expr(&test.expr)?, Vec::new());
-                let pattern =
-                    self.declare_as(Test::Refutable, &test.pat, Knowledge::Nothing, &mut locals)?;
+                let (mut value, mut locals) = (self.expr(&test.expr)?, Vec::new());
+                let pattern = self.declare_test(&test.pat, &mut value, &mut locals)?;
+                let Output { code, tree: value, .. } = value;
                 let syn::ExprLet { let_token, pat, eq_token, .. } = test;
                 links.push((quote!(#let_token #pat #eq_token #code), locals));
                 Ok(self.output(let_token.span, quote!(), Kind::Let { pattern, value }).tree)
@@ -325,22 +198,23 @@ impl Body {
     }
 
     fn selection(&mut self, expr: &syn::ExprMatch) -> syn::Result<Output> {
-        let Output { code: scrutinee, tree: value, .. } = self.expr(&expr.expr)?;
-        let arms = expr.arms.iter().map(|arm| self.scoped(|this| this.arm(arm)));
+        let mut value = self.expr(&expr.expr)?;
+        let arms = expr.arms.iter().map(|arm| self.scoped(|this| this.arm(arm, &mut value)));
         let (code, arms): (Vec<_>, _) = arms.collect::<syn::Result<_>>()?;
+        let Output { code: scrutinee, tree: value, .. } = value;
         let token = expr.match_token;
         let code = quote_spanned!(expr.brace_token.span.join()=> #token #scrutinee { #(#code,)* });
         Ok(self.output(token.span, code, Kind::Match { value, arms }))
     }
 
-    fn arm(&mut self, arm: &syn::Arm) -> syn::Result<(TokenStream, tree::Arm)> {
+    fn arm(&mut self, arm: &syn::Arm, value: &mut Output) -> syn::Result<(TokenStream, tree::Arm)> {
         check_attributes(&arm.attrs)?;
         let (pat, guard) = match &arm.pat {
             Pat::Guard(guarded) => (&*guarded.pat, Some(guarded)),
             other => (other, None),
         };
         let (mut locals, mut links) = (Vec::new(), Vec::new());
-        let pattern = self.declare_as(Test::Refutable, pat, Knowledge::Nothing, &mut locals)?;
+        let pattern = self.declare_test(pat, value, &mut locals)?;
         let condition = guard.map(|guard| self.condition(&guard.guard, &mut links)).transpose()?;
         let Output { code, tree: body, .. } = self.expr(&arm.body)?;
         let (test, mut peeks) = self.finish_condition(links);
@@ -372,15 +246,9 @@ impl Body {
         })
     }
 
-    /// `result` is a slot to tie to what it returns.
-    pub(super) fn closure(
-        &mut self,
-        closure: &ExprClosure,
-        result: Option<syn::Ident>,
-    ) -> syn::Result<Output> {
+    fn closure(&mut self, closure: &ExprClosure) -> syn::Result<Output> {
         check_closure(closure)?;
-        let outer =
-            (std::mem::take(&mut self.targets), std::mem::replace(&mut self.result, result));
+        let outer = (std::mem::take(&mut self.targets), self.result.take());
         let translated = self.scoped(|this| {
             let mut locals = Vec::new();
             let parameters = closure
@@ -411,44 +279,5 @@ fn with_peeks(peeks: &TokenStream, code: &TokenStream) -> TokenStream {
         code.clone()
     } else {
         quote_spanned!(ours(code.span())=> { #peeks #code })
-    }
-}
-
-/// The attributes of the kinds of expression that can start a statement.
-fn attributes(expr: &Expr) -> &[syn::Attribute] {
-    match expr {
-        Expr::Assign(e) => {
-            if e.attrs.is_empty() {
-                attributes(&e.left)
-            } else {
-                &e.attrs
-            }
-        }
-        Expr::Binary(e) => {
-            if e.attrs.is_empty() {
-                attributes(&e.left)
-            } else {
-                &e.attrs
-            }
-        }
-        Expr::Block(syn::ExprBlock { attrs, .. })
-        | Expr::Break(syn::ExprBreak { attrs, .. })
-        | Expr::Call(syn::ExprCall { attrs, .. })
-        | Expr::Continue(syn::ExprContinue { attrs, .. })
-        | Expr::Field(syn::ExprField { attrs, .. })
-        | Expr::ForLoop(syn::ExprForLoop { attrs, .. })
-        | Expr::If(syn::ExprIf { attrs, .. })
-        | Expr::Index(syn::ExprIndex { attrs, .. })
-        | Expr::Loop(syn::ExprLoop { attrs, .. })
-        | Expr::Macro(syn::ExprMacro { attrs, .. })
-        | Expr::Match(syn::ExprMatch { attrs, .. })
-        | Expr::MethodCall(syn::ExprMethodCall { attrs, .. })
-        | Expr::Paren(syn::ExprParen { attrs, .. })
-        | Expr::Path(syn::ExprPath { attrs, .. })
-        | Expr::Return(syn::ExprReturn { attrs, .. })
-        | Expr::Try(syn::ExprTry { attrs, .. })
-        | Expr::Unary(syn::ExprUnary { attrs, .. })
-        | Expr::While(syn::ExprWhile { attrs, .. }) => attrs,
-        _ => &[],
     }
 }

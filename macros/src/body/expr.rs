@@ -65,6 +65,7 @@ pub(super) fn literal(expr: &Expr) -> Option<(tree::Literal, String)> {
 impl Body {
     pub(super) fn expr(&mut self, expr: &Expr) -> syn::Result<Output> {
         let hint = self.cast_hint.take();
+        self.is_outermost &= matches!(bare(expr), Expr::Block(_));
         if let Some((literal, suffix)) = literal(expr) {
             return Ok(self.literal(expr, literal, &suffix, hint));
         }

@@ -15,6 +15,13 @@ const SUPPORTED: &str = "a kernel cannot see into this macro: write its code out
     `#[device]` function. Kernels can use `assert!`, `assert_eq!`, `assert_ne!`, their `debug_` forms, \
     `panic!`, `unreachable!`, `todo!`, `unimplemented!`, `matches!`, `println!`, `eprintln!` and `dbg!`";
 
+const KNOWN: &str = "matches panic unreachable todo unimplemented assert assert_eq assert_ne
+    debug_assert debug_assert_eq debug_assert_ne print println eprint eprintln dbg";
+
+fn is_stds(path: &syn::Path) -> bool {
+    path.segments.iter().rev().skip(1).all(|part| part.ident == "std" || part.ident == "core")
+}
+
 /// The names that a format string takes from its surroundings.
 fn captured_names(format: &str) -> Vec<String> {
     let mut names = Vec::new();
@@ -66,20 +73,22 @@ impl Body {
     pub(super) fn macro_call(&mut self, call: &Macro) -> syn::Result<Output> {
         let name = &call.path.segments.last().expect("a path has a segment").ident;
         let (span, text) = (name.span(), name.to_string());
+        if !KNOWN.split_whitespace().any(|known| known == text) || !is_stds(&call.path) {
+            return refuse(span, SUPPORTED);
+        }
+        if call.path.segments.len() == 1 {
+            self.confirm_macro(name);
+        }
         if text == "matches" {
             return Ok(self
                 .expr(&syn::parse2(expand_matches.parse2(call.tokens.clone())?)?)?
                 .primitive(true));
         }
-        let known = "panic unreachable todo unimplemented assert assert_eq assert_ne print println eprint eprintln dbg";
-        if !known.split(' ').any(|known| known == text.trim_start_matches("debug_")) {
-            return refuse(span, SUPPORTED);
-        }
         let arguments: Vec<_> = call
             .parse_body_with(Punctuated::<Expr, Token![,]>::parse_terminated)?
             .into_iter()
             .collect();
-        let panic = Ident::new("panic", span);
+        let panic = quote_spanned!(span=> core::panic);
         let source = call.tokens.to_string();
         let source = source.trim_end_matches(',');
         let (left, right, here) = (hidden("left"), hidden("right"), ours(span));
@@ -115,13 +124,17 @@ impl Body {
                 let message =
                     prefixed(&format!("assertion `left {op} right` failed"), rest, values)?;
                 quote_spanned!(here=> match (#first, #second) {
-                    (#left, #right) => if #left #op #right {} else { #panic!(#message, __left = #left, __right = #right) },
+                    (#left, #right) => if #left #op #right {} else {
+                        #panic!(#message, __left = #left, __right = #right)
+                    },
                 })
             }
             ("dbg", [value]) => {
                 let (at, file) = (self.position(span), span.unwrap().file());
-                let (place, print) =
-                    (format!("{file}:{}:{}", at.line, at.column), Ident::new("eprintln", span));
+                let (place, print) = (
+                    format!("{file}:{}:{}", at.line, at.column),
+                    quote_spanned!(span=> std::eprintln),
+                );
                 quote_spanned!(here=> match (#value) {
                     #left => { #print!("[{}] {} = {:#?}", #place, #source, #left); #left }
                 })
@@ -129,13 +142,23 @@ impl Body {
             (_, [_, ..]) if text.starts_with("debug_") => {
                 // Kernels mean what a release build does. `check` runs this where Rust would.
                 let name = Ident::new(text.trim_start_matches("debug_"), span);
-                let code = self.expr(&syn::parse2(quote!(#name!(#(#arguments),*)))?)?.code;
+                let code = self.expr(&syn::parse2(quote!(core::#name!(#(#arguments),*)))?)?.code;
                 let code = quote_spanned!(here=> if ::core::cfg!(debug_assertions) { #code });
                 return Ok(self.output(span, code, Kind::Tuple { parts: Vec::new() }));
             }
             _ => return refuse(span, "this macro needs other arguments here"),
         };
         self.expr(&syn::parse2(expansion)?)
+    }
+
+    /// Has rustc refuse another macro under the name of std's, as the name is then ambiguous.
+    fn confirm_macro(&mut self, name: &Ident) {
+        let private = &self.private;
+        self.fact(quote!({
+            use #private::only_the_macros_of_std_work_in_kernels::*;
+            use #name as _;
+            #private::Fact::Builtin(::core::option::Option::None)
+        }));
     }
 
     fn report(
@@ -182,9 +205,9 @@ impl Body {
             let mut output = self.expr(value)?;
             let (slot, code) = (self.tie(&mut output), &output.code);
             native.push(quote!(#name #code));
-            restored.push(quote_spanned! {ours(value.span())=>
-                #name #private::slot_from(|| #slot.conjure().__slot()).restore(#words)
-            });
+            let span = ours(value.span());
+            let slot = self.slot_of(&quote_spanned!(span=> #slot.conjure().__slot()), span);
+            restored.push(quote_spanned!(span=> #name #slot.restore(#words)));
             values.push(output.tree);
         }
         let format_fact = self.fact(quote! {

@@ -3,6 +3,8 @@
 //! Each expression gives Rust code and a syntax tree. Probes are identity functions, and are placed
 //! so that they change no type that rustc infers.
 
+mod alias;
+mod block;
 mod call;
 mod control;
 mod expr;
@@ -18,9 +20,7 @@ use proc_macro2::{Literal, Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use syclone_syntax as tree;
 use syn::spanned::Spanned;
-use syn::{
-    Attribute, Block, ExprClosure, FnArg, Ident, Pat, Receiver, ReceiverKind, Signature, Type,
-};
+use syn::{Attribute, Block, ExprClosure, FnArg, Ident, Pat, Signature, Type};
 
 pub(crate) use scope::Capture;
 use scope::{Binding, Knowledge, Scope};
@@ -56,6 +56,11 @@ pub(crate) struct Body {
     result: Option<Ident>,
     /// The type that the next literal is cast to.
     cast_hint: Option<tree::FactId>,
+    receiver: tree::Passing,
+    /// Whether the next block is the whole body.
+    is_outermost: bool,
+    /// The items of that block, which go where the facts see them too.
+    hoisted: TokenStream,
 }
 
 /// A translated expression.
@@ -137,14 +142,6 @@ fn names_primitive(name: &str) -> bool {
     names.split(' ').any(|known| known == name)
 }
 
-pub(crate) fn borrows_mutably(receiver: &Receiver) -> bool {
-    match &receiver.kind {
-        ReceiverKind::Reference(_, _, mutability) => mutability.is_some(),
-        ReceiverKind::Typed(_, ty) => Knowledge::of_type(ty) == Knowledge::MutableReference,
-        _ => false,
-    }
-}
-
 impl Body {
     pub(crate) fn new(private: &TokenStream, role: Role) -> Self {
         Self {
@@ -162,6 +159,9 @@ impl Body {
             target_count: 0,
             result: Some(Self::output_slot()),
             cast_hint: None,
+            receiver: tree::Passing::Value,
+            is_outermost: true,
+            hoisted: TokenStream::new(),
         }
     }
 
@@ -242,35 +242,36 @@ impl Body {
         Ok((quote!(|(#(#patterns,)*)| { #peeks { #code } }), tree))
     }
 
-    /// Declares the slots.
+    /// Declares the slots, and the items of the body.
     pub(crate) fn slots(&self) -> TokenStream {
         let (private, names) = (&self.private, (0..self.slots).map(Self::slot_name));
-        quote!(#(let #names = #private::Slot::NEW;)*)
+        let items = &self.hoisted;
+        quote!(#items #(let #names = #private::Slot::NEW;)*)
     }
 
     /// The expression that describes the translated code. It goes after that code.
-    pub(crate) fn description(
-        self,
-        name: &str,
-        code: tree::Closure,
-        mutates_receiver: bool,
-    ) -> TokenStream {
+    pub(crate) fn description(self, name: &str, code: tree::Closure) -> TokenStream {
         let function = tree::Function {
             name: name.to_owned(),
             files: self.files,
             locals: self.bindings.into_iter().map(|binding| binding.local).collect(),
             captures: self.captures.iter().map(|capture| capture.local).collect(),
-            mutates_receiver,
+            receiver: self.receiver,
             code,
         };
         let (private, facts) = (self.private, self.facts);
         let syntax = Literal::byte_string(&function.encode());
-        let facts = quote!({
+        let description = hidden("description");
+        // In an array, each fact would cost rustc a way to drop all those before it.
+        quote!({
             #[allow(warnings, clippy::all, clippy::pedantic)]
-            let facts = [#(#facts),*];
-            facts
-        });
-        quote!(#private::Description::new(#syntax, #facts))
+            let #description = {
+                let mut #description = #private::Description::new(#syntax);
+                #(#description.add(#facts);)*
+                #description
+            };
+            #description
+        })
     }
 
     fn slot_name(index: u32) -> Ident {
@@ -328,9 +329,19 @@ impl Body {
         quote_spanned!(span=> (if true { #private::Slot::NEW } else { #private::never(); #slot }).tie(#code))
     }
 
+    /// The slot of the type of `code`, which is checked but never runs.
+    fn slot_of(&self, code: &TokenStream, span: Span) -> TokenStream {
+        let private = self.private_at(span);
+        quote_spanned! {ours(span)=>
+            (if true { #private::Slot::NEW } else { #private::never(); #code })
+        }
+    }
+
     /// Records a fact. It is evaluated outside the body, so the items in scope are repeated.
     fn fact(&mut self, mut code: TokenStream) -> tree::FactId {
-        for scope in self.scopes.iter().rev().filter(|scope| !scope.items.is_empty()) {
+        for scope in
+            self.scopes.iter().rev().filter(|scope| !scope.items.is_empty() && !scope.is_hoisted)
+        {
             let items = &scope.items;
             code = quote!({ #(#items)* #code });
         }

@@ -129,12 +129,16 @@ impl Body {
         let (token, span) = (expr.op, start(&expr.left));
         let place = self.target(&expr.left, Use::Update, true)?;
         let mut value = self.right_operand(op, &place.output, &expr.right)?;
-        let overload = (!place.output.primitive || !value.primitive).then(|| {
+        let (mut overload, mut order) = (None, None);
+        if !place.output.primitive || !value.primitive {
             let (stand_in, right) = (self.stand_in(&place), self.tie(&mut value));
-            let private = &self.private;
-            let left = quote!(#private::slot_from(|| #private::Slot::of(&#stand_in)));
-            self.overload(&format!("{op:?}Assign"), token.span(), &left, &right)
-        });
+            let private = self.private.clone();
+            let left = self.slot_of(&quote!(#private::Slot::of(&#stand_in)), token.span());
+            overload = Some(self.overload(&format!("{op:?}Assign"), token.span(), &left, &right));
+            if place.indexes_array() && !matches!(*value.tree.kind, Kind::Literal { .. }) {
+                order = Some(self.fact(quote!(#private::Operands(#left, #right).__order())));
+            }
+        }
         let (left, right) = (as_users(&place.output.code, token.span(), span), &value.code);
         let operand = |code: &TokenStream| as_users(code, token.span(), start(&expr.right));
         // The element is copied in only after the right side has run, as a number's would be read.
@@ -146,7 +150,8 @@ impl Body {
             let operand = operand(right);
             quote!(#left #token #operand)
         };
-        let kind = Kind::Update { op, place: place.output.tree, value: value.tree, overload };
+        let kind =
+            Kind::Update { op, place: place.output.tree, value: value.tree, overload, order };
         Ok(self.output(span, code, kind))
     }
 }

@@ -1,19 +1,24 @@
 //! Patterns. Their code stays as it is; only the tree is built.
 
-use quote::ToTokens;
-use syclone_syntax::{self as tree, LocalId, Pattern};
+use proc_macro2::TokenStream;
+use quote::{quote, quote_spanned};
+use syclone_syntax::{self as tree, ExprKind as Kind, LocalId, Pattern, Variant};
 use syn::ext::IdentExt;
 use syn::punctuated::Punctuated;
 use syn::spanned::Spanned;
-use syn::{Expr, Ident, Pat, PatIdent, Path, RangeLimits, Token};
+use syn::{Expr, ExprPath, Ident, Pat, PatIdent, Path, QSelf, RangeLimits, Token};
 
 use super::place::Use;
-use super::scope::{Knowledge, is_capitalised};
-use super::{Body, refuse};
+use super::scope::{Knowledge, is_associated, is_capitalised};
+use super::{Body, Output, hidden, ours, refuse};
 use crate::derive::member_name;
 
 fn last_name(path: &Path) -> String {
     path.segments.last().map(|segment| segment.ident.unraw().to_string()).unwrap_or_default()
+}
+
+fn expr_path(qself: Option<&QSelf>, path: &Path) -> ExprPath {
+    ExprPath { attrs: Vec::new(), qself: qself.cloned(), path: path.clone() }
 }
 
 /// Whether a name is written like a variant rather than like a constant.
@@ -21,12 +26,27 @@ fn is_camel_case(name: &str) -> bool {
     name.starts_with(char::is_uppercase) && name.contains(char::is_lowercase)
 }
 
-/// Where a pattern stands, which decides what a capitalised name in it is.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Test {
-    /// It always matches, so every name is a variable.
-    Irrefutable,
-    Refutable,
+/// Whether a path ends in the name that its variant was declared with, if it is a variant's.
+fn has_own_name(path: &ExprPath) -> bool {
+    let is_named = |name: &&str| path.path.is_ident(name);
+    is_associated(path) || ["Some", "None", "Ok", "Err", "Self"].iter().any(is_named)
+}
+
+/// What is known of the pattern being read.
+struct Declared<'a> {
+    /// Whether this part can fail. If not, every name in it is a variable.
+    is_refutable: bool,
+    locals: Vec<LocalId>,
+    /// The value that the whole pattern takes apart.
+    value: Option<&'a mut Output>,
+    /// From the outside in, how to write each enclosing pattern around this part alone.
+    context: Vec<Box<dyn Fn(TokenStream) -> TokenStream>>,
+}
+
+impl<'a> Declared<'a> {
+    fn new(is_refutable: bool, value: Option<&'a mut Output>) -> Self {
+        Self { is_refutable, locals: Vec::new(), value, context: Vec::new() }
+    }
 }
 
 impl Body {
@@ -37,17 +57,41 @@ impl Body {
         knowledge: Knowledge,
         locals: &mut Vec<LocalId>,
     ) -> syn::Result<Pattern> {
-        self.declare_as(Test::Irrefutable, pat, knowledge, locals)
+        self.declare_as(Declared::new(false, None), pat, knowledge, locals)
     }
 
-    pub(super) fn declare_as(
+    /// As [`Self::declare`], for a `let` of `value`, which may gain a probe.
+    pub(super) fn declare_with(
         &mut self,
-        test: Test,
+        pat: &Pat,
+        value: &mut Output,
+        locals: &mut Vec<LocalId>,
+    ) -> syn::Result<Pattern> {
+        let knowledge = match *value.tree.kind {
+            _ if value.primitive => Knowledge::Primitive,
+            Kind::Borrow { mutable: true, .. } => Knowledge::MutableReference,
+            _ => Knowledge::Nothing,
+        };
+        self.declare_as(Declared::new(false, Some(value)), pat, knowledge, locals)
+    }
+
+    /// As [`Self::declare_with`], for a pattern that can fail.
+    pub(super) fn declare_test(
+        &mut self,
+        pat: &Pat,
+        value: &mut Output,
+        locals: &mut Vec<LocalId>,
+    ) -> syn::Result<Pattern> {
+        self.declare_as(Declared::new(true, Some(value)), pat, Knowledge::Nothing, locals)
+    }
+
+    fn declare_as(
+        &mut self,
+        mut declared: Declared<'_>,
         pat: &Pat,
         knowledge: Knowledge,
         locals: &mut Vec<LocalId>,
     ) -> syn::Result<Pattern> {
-        let mut declared = Declared { test, locals: Vec::new() };
         let pattern = self.pattern(pat, knowledge, &mut declared)?;
         declared.locals.iter().for_each(|local| self.bring_into_scope(*local));
         locals.extend(declared.locals);
@@ -58,7 +102,7 @@ impl Body {
         &mut self,
         pat: &Pat,
         knowledge: Knowledge,
-        declared: &mut Declared,
+        declared: &mut Declared<'_>,
     ) -> syn::Result<Pattern> {
         Ok(match pat {
             Pat::Wild(_) => Pattern::Any,
@@ -71,30 +115,40 @@ impl Body {
                 self.pattern(&typed.pat, knowledge, declared)?
             }
             Pat::Ident(name) => self.name(name, knowledge, declared)?,
+            // A part is found behind references anyway.
             Pat::Reference(reference) => Pattern::Deref {
                 inner: Box::new(self.pattern(&reference.pat, Knowledge::Nothing, declared)?),
             },
             Pat::Or(either) => {
-                let alternatives =
-                    either.cases.iter().map(|case| self.pattern(case, knowledge, declared));
-                Pattern::Either { alternatives: alternatives.collect::<syn::Result<_>>()? }
+                let outer = std::mem::replace(&mut declared.is_refutable, true);
+                let cases = either.cases.iter().map(|case| self.pattern(case, knowledge, declared));
+                let alternatives = cases.collect::<syn::Result<_>>()?;
+                declared.is_refutable = outer;
+                Pattern::Either { alternatives }
             }
-            Pat::Tuple(tuple) => self.sequence(None, &tuple.elems, declared)?,
-            Pat::Slice(array) => self.sequence(None, &array.elems, declared)?,
+            Pat::Tuple(tuple) => {
+                self.sequence(None, &tuple.elems, declared, |parts| quote!((#parts)))?
+            }
+            Pat::Slice(array) => {
+                self.sequence(None, &array.elems, declared, |parts| quote!([#parts]))?
+            }
             Pat::TupleStruct(tuple) => {
-                self.sequence(Some(last_name(&tuple.path)), &tuple.elems, declared)?
+                let path = expr_path(tuple.qself.as_ref(), &tuple.path);
+                let variant = Some(self.variant(&path, declared)?);
+                self.sequence(variant, &tuple.elems, declared, move |parts| quote!(#path(#parts)))?
             }
             Pat::Struct(record) => {
+                let path = expr_path(record.qself.as_ref(), &record.path);
+                let variant = self.variant(&path, declared)?;
                 let field = |field: &syn::FieldPat| {
-                    Ok((
-                        member_name(&field.member),
-                        self.pattern(&field.pat, Knowledge::Nothing, declared)?,
-                    ))
+                    let (path, member) = (path.clone(), field.member.clone());
+                    let around = move |part| quote!(#path { #member: #part, .. });
+                    Ok((member_name(&field.member), self.part(&field.pat, declared, around)?))
                 };
                 let fields = record.fields.iter().map(field).collect::<syn::Result<_>>()?;
-                Pattern::Fields { variant: last_name(&record.path), fields }
+                Pattern::Fields { variant, fields }
             }
-            Pat::Path(path) => self.path(&last_name(&path.path), &Expr::Path(path.clone()))?,
+            Pat::Path(path) => self.path(path, declared)?,
             Pat::Lit(literal) => Pattern::Equal { value: self.bound(&Expr::Lit(literal.clone()))? },
             Pat::Range(range) => Pattern::Range {
                 start: range.start.as_deref().map(|bound| self.bound(bound)).transpose()?,
@@ -110,18 +164,55 @@ impl Body {
         })
     }
 
+    fn part(
+        &mut self,
+        pat: &Pat,
+        declared: &mut Declared<'_>,
+        around: impl Fn(TokenStream) -> TokenStream + 'static,
+    ) -> syn::Result<Pattern> {
+        declared.context.push(Box::new(around));
+        let pattern = self.pattern(pat, Knowledge::Nothing, declared);
+        declared.context.pop();
+        pattern
+    }
+
+    /// The slot of the type that `path`, the current part, is tried on.
+    fn tested_type(
+        &mut self,
+        path: &ExprPath,
+        declared: &mut Declared<'_>,
+    ) -> syn::Result<TokenStream> {
+        let Some(value) = &mut declared.value else {
+            return refuse(path.span(), "here, write a variant with its enum, as `Enum::Variant`");
+        };
+        let (slot, part, private) = (self.tie_loosely(value), hidden("part"), &self.private);
+        let pattern = declared.context.iter().rfold(quote!(#part), |part, around| around(part));
+        let found = quote_spanned! {ours(path.span())=>
+            match #slot.conjure() { #pattern => #part.__slot(), _ => #private::never() }
+        };
+        Ok(self.slot_of(&found, path.span()))
+    }
+
+    fn variant(&mut self, path: &ExprPath, declared: &mut Declared<'_>) -> syn::Result<Variant> {
+        if !declared.is_refutable || has_own_name(path) {
+            return Ok(Variant::Named { name: last_name(&path.path) });
+        }
+        let ty = self.tested_type(path, declared)?;
+        let variant = self.fact(quote!(#ty.variant(|value| ::core::matches!(value, #path { .. }))));
+        Ok(Variant::Resolved { variant })
+    }
+
     fn name(
         &mut self,
         pat: &PatIdent,
         knowledge: Knowledge,
-        declared: &mut Declared,
+        declared: &mut Declared<'_>,
     ) -> syn::Result<Pattern> {
         let ident = &pat.ident;
         let is_bare = pat.by_ref.is_none() && pat.mutability.is_none() && pat.subpat.is_none();
-        if is_bare && declared.test == Test::Refutable {
+        if is_bare && declared.is_refutable {
             if is_capitalised(ident) {
-                return self
-                    .path(&ident.unraw().to_string(), &syn::parse2(ident.to_token_stream())?);
+                return self.path(&expr_path(None, &ident.clone().into()), declared);
             }
             self.confirm_variable(ident);
         }
@@ -148,14 +239,25 @@ impl Body {
     /// Has rustc refuse a constant in lower case, which would be a test and not a variable.
     fn confirm_variable(&mut self, ident: &Ident) {
         let private = &self.private;
-        self.fact(quote::quote!({ let #ident @ _ = #private::Fact::Builtin(::core::option::Option::None); #ident }));
+        self.fact(quote!({
+            let #ident @ _ = #private::Fact::Builtin(::core::option::Option::None);
+            #ident
+        }));
     }
 
-    fn path(&mut self, name: &str, expr: &Expr) -> syn::Result<Pattern> {
-        Ok(if is_camel_case(name) {
-            Pattern::Fields { variant: name.to_owned(), fields: Vec::new() }
-        } else {
-            Pattern::Equal { value: self.bound(expr)? }
+    /// A variant without fields, or a constant.
+    fn path(&mut self, path: &ExprPath, declared: &mut Declared<'_>) -> syn::Result<Pattern> {
+        let name = last_name(&path.path);
+        if !is_camel_case(&name) {
+            return Ok(Pattern::Equal { value: self.bound(&Expr::Path(path.clone()))? });
+        }
+        if has_own_name(path) && name != "Self" {
+            return Ok(Pattern::Unit { name });
+        }
+        let ty = self.tested_type(path, declared)?;
+        let value = self.fact(quote!(#ty.tie(const { #path }).__constant()));
+        Ok(Pattern::Equal {
+            value: self.output(path.span(), quote!(), Kind::Constant { value }).tree,
         })
     }
 
@@ -170,27 +272,30 @@ impl Body {
         }
     }
 
+    /// `enclose` writes the brackets around its parts.
     fn sequence(
         &mut self,
-        variant: Option<String>,
+        variant: Option<Variant>,
         parts: &Punctuated<Pat, Token![,]>,
-        declared: &mut Declared,
+        declared: &mut Declared<'_>,
+        enclose: impl Fn(TokenStream) -> TokenStream + Clone + 'static,
     ) -> syn::Result<Pattern> {
-        let (mut first, mut last, mut past_rest) = (Vec::new(), Vec::new(), false);
-        for part in parts {
-            if matches!(part, Pat::Rest(_)) {
-                past_rest = true;
-            } else {
-                let part = self.pattern(part, Knowledge::Nothing, declared)?;
-                if past_rest { last.push(part) } else { first.push(part) }
-            }
+        let (mut first, mut last) = (Vec::new(), Vec::new());
+        let (rest, count) =
+            (parts.iter().position(|part| matches!(part, Pat::Rest(_))), parts.len());
+        for (at, part) in parts.iter().enumerate().filter(|(at, _)| Some(*at) != rest) {
+            let enclose = enclose.clone();
+            let around = move |part: TokenStream| {
+                let pick = |other| match other {
+                    _ if other == at => quote!(#part,),
+                    _ if Some(other) == rest => quote!(..,),
+                    _ => quote!(_,),
+                };
+                enclose((0..count).map(pick).collect())
+            };
+            let part = self.part(part, declared, around)?;
+            if rest.is_some_and(|rest| rest < at) { last.push(part) } else { first.push(part) }
         }
         Ok(Pattern::Sequence { variant, first, last })
     }
-}
-
-/// The variables of the pattern being read.
-struct Declared {
-    test: Test,
-    locals: Vec<LocalId>,
 }

@@ -14,6 +14,10 @@ use super::scope::{Knowledge, Origin};
 use super::{Body, Output, ours, refuse};
 use crate::derive::member_name;
 
+const BORROWED_ELEMENT: &str = "a `&mut` to an element can be an argument, a receiver, or all of a \
+    `let`, and cannot be moved on: copy the element with `let mut v = y[i];`, and store it with \
+    `y[i] = v;`";
+
 /// What is done with a place.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Use {
@@ -22,6 +26,8 @@ pub(super) enum Use {
     Inspect,
     /// A method is called on it, which may or may not change it.
     Receive,
+    /// It is an element, and an atomic method is called on it.
+    Atomic,
     Update,
     Assign,
 }
@@ -47,6 +53,7 @@ enum Step {
     Field(TokenStream),
     Element,
     Guarded,
+    Atomic,
     Deref,
 }
 
@@ -61,6 +68,11 @@ struct Guard {
 impl Place {
     pub(super) fn is_guarded(&self) -> bool {
         self.guard.is_some()
+    }
+
+    /// Whether it has an index into an array that is not a part of memory.
+    pub(super) fn indexes_array(&self) -> bool {
+        !self.is_guarded() && self.projection.iter().any(|step| matches!(step, Step::Element))
     }
 
     fn project(&mut self, suffix: &TokenStream, repeatable: bool) {
@@ -97,6 +109,16 @@ impl Body {
         typed: bool,
     ) -> syn::Result<Place> {
         let span = start(expr);
+        let pointer = match bare(expr) {
+            Expr::Unary(unary) if matches!(unary.op, UnOp::Deref(_)) => Some(&*unary.expr),
+            _ => None,
+        };
+        if let Some(element) = self.aliased(pointer.unwrap_or(expr)) {
+            if pointer.is_none() && usage == Use::Read {
+                return refuse(span, BORROWED_ELEMENT);
+            }
+            return self.place_typed(&element, usage, typed);
+        }
         let name = match bare(expr) {
             Expr::Path(path) if path.qself.is_none() => path.path.get_ident(),
             _ => None,
@@ -179,6 +201,7 @@ impl Body {
             let method = match usage {
                 Use::Read | Use::Inspect => "__read",
                 Use::Receive => "__receive",
+                Use::Atomic => "__atomic",
                 Use::Update => "__update",
                 Use::Assign => "__assign",
             };
@@ -189,7 +212,7 @@ impl Body {
             let (suffix, part) = (TokenStream::new(), TokenStream::new());
             place.guard = Some(Guard { call, suffix, part, is_whole_suffix: true });
             place.project(&TokenStream::new(), true);
-            place.projection.push(Step::Guarded);
+            place.projection.push(if usage == Use::Atomic { Step::Atomic } else { Step::Guarded });
         }
         let base = place.output.tree.clone();
         Ok((place, Kind::Index { base, index }))
@@ -206,6 +229,7 @@ impl Body {
             Step::Field(member) => quote!(#base.#member),
             Step::Element => quote!(#base[0]),
             Step::Guarded => quote!((*#base.__element())),
+            Step::Atomic => quote!((*#base.__cell())),
             Step::Deref => quote!((*#base)),
         })
     }
@@ -217,11 +241,7 @@ impl Body {
         let is_memory =
             matches!(place.root, Root::Local(l) if self.binding(l).origin == Origin::Captured);
         if mutable && place.is_guarded() && is_memory && usage != Use::Update {
-            return refuse(
-                expr.span(),
-                "an element can be borrowed mutably only as an argument or a receiver: \
-                 copy it with `let mut v = y[i];`, and store it with `y[i] = v;`",
-            );
+            return refuse(expr.span(), BORROWED_ELEMENT);
         }
         let (and, mutability, code) = (expr.and_token, expr.mutability, place.output.code);
         let kind = Kind::Borrow { operand: place.output.tree, mutable };

@@ -4,9 +4,9 @@ use proc_macro2::TokenStream;
 use quote::{ToTokens, quote, quote_spanned};
 use syclone_syntax as tree;
 use syn::ext::IdentExt;
-use syn::{Expr, Ident, Item, Receiver, Type};
+use syn::{Expr, Ident, Item, Receiver, ReceiverKind, Type, UseTree};
 
-use super::{Body, Role, borrows_mutably, hidden, is_primitive, names_primitive, ours};
+use super::{Body, Role, hidden, is_primitive, names_primitive, ours};
 use crate::derive::member_name;
 
 /// What the syntax shows of a variable's type.
@@ -15,6 +15,8 @@ pub(super) enum Knowledge {
     Nothing,
     Primitive,
     MutableReference,
+    /// Memory that can be written.
+    Memory,
 }
 
 impl Knowledge {
@@ -23,9 +25,39 @@ impl Knowledge {
             Type::Group(group) => Self::of_type(&group.elem),
             Type::Reference(reference) if reference.mutability.is_some() => Self::MutableReference,
             _ if is_primitive(ty) => Self::Primitive,
+            Type::Path(path) if ends_in(&path.path, &["Accessor", "Local"]) => Self::Memory,
+            Type::ImplTrait(ty) if ty.bounds.iter().any(is_store) => Self::Memory,
             _ => Self::Nothing,
         }
     }
+}
+
+fn ends_in(path: &syn::Path, names: &[&str]) -> bool {
+    path.segments.last().is_some_and(|last| names.iter().any(|name| last.ident == name))
+}
+
+/// Whether a `use` may bring in that name.
+fn imports(tree: &UseTree, name: &Ident) -> bool {
+    match tree {
+        UseTree::Path(path) => imports(&path.tree, name),
+        UseTree::Name(leaf) => leaf.ident == *name,
+        UseTree::Rename(leaf) => leaf.rename == *name,
+        UseTree::Glob(_) => is_capitalised(name),
+        UseTree::Group(group) => group.items.iter().any(|tree| imports(tree, name)),
+    }
+}
+
+fn is_store(bound: &syn::TypeParamBound) -> bool {
+    matches!(bound, syn::TypeParamBound::Trait(bound) if ends_in(&bound.path, &["Store"]))
+}
+
+fn passing(receiver: &Receiver) -> tree::Passing {
+    let mutability = match &receiver.kind {
+        ReceiverKind::Reference(_, _, mutability) => mutability,
+        ReceiverKind::Typed(_, ty) if let Type::Reference(ty) = &**ty => &ty.mutability,
+        _ => return tree::Passing::Value,
+    };
+    if mutability.is_some() { tree::Passing::Mutable } else { tree::Passing::Shared }
 }
 
 pub(super) struct Binding {
@@ -35,6 +67,8 @@ pub(super) struct Binding {
     pub knowledge: Knowledge,
     pub slot: Option<Ident>,
     pub origin: Origin,
+    /// The element that it borrows, if it is no variable but another name for that.
+    pub alias: Option<Expr>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -49,8 +83,10 @@ pub(super) enum Origin {
 pub(super) struct Scope {
     /// Each variable's name with its hygiene.
     names: Vec<(String, tree::LocalId)>,
-    /// The `const` and `use` items of a block.
+    /// The items of a block.
     pub items: Vec<Item>,
+    /// Whether they stand outside the block, where facts see them.
+    pub is_hoisted: bool,
 }
 
 /// A free variable of a kernel, or a field of one.
@@ -111,7 +147,7 @@ impl Body {
             mutable,
         };
         let (ident, origin) = (ident.clone(), Origin::Initialised);
-        self.bindings.push(Binding { local, ident, knowledge, slot: None, origin });
+        self.bindings.push(Binding { local, ident, knowledge, slot: None, origin, alias: None });
         self.bindings.len() as u32 - 1
     }
 
@@ -122,7 +158,8 @@ impl Body {
 
     /// Declares `self`. A closure cannot bind that name, so a shadow gets a stand-in.
     pub(super) fn declare_receiver(&mut self, receiver: &Receiver) -> (tree::LocalId, TokenStream) {
-        let knowledge = if borrows_mutably(receiver) {
+        self.receiver = passing(receiver);
+        let knowledge = if self.receiver == tree::Passing::Mutable {
             Knowledge::MutableReference
         } else {
             Knowledge::Nothing
@@ -208,7 +245,9 @@ impl Body {
         let may_be_constant = is_capitalised(root);
         let has_items = self.scopes.iter().flat_map(|scope| &scope.items).any(|item| match item {
             Item::Const(item) => item.ident == *root,
-            _ => may_be_constant,
+            Item::Struct(item) => item.ident == *root,
+            Item::Use(item) => imports(&item.tree, root),
+            _ => false,
         });
         if root == "None" || has_items || self.lookup(root).is_some() {
             return None;

@@ -6,6 +6,7 @@ use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::{Block, FnArg, GenericParam, Ident, ReturnType, Safety, Signature, Type, parse_quote};
 
+use super::hiding::{self, Hiding};
 use crate::body::{Body, Role, hidden, ours};
 use crate::shadow_name;
 
@@ -103,39 +104,39 @@ impl<'a> Function<'a> {
         });
         let names = argument_names(self.signature);
         signature.inputs = parse_quote!((#(#names,)*): (#(#types,)*));
-        self.shadow(&signature, callee, None)
+        self.shadow(&signature, callee, Hiding::Impossible)
     }
 
-    /// `rival` is the marker that an inherent `#[device]` method of the same name would have.
+    /// `hiding` says whether a plain inherent method has its name.
     pub(super) fn method_shadow(
         &self,
         callee: &TokenStream,
-        rival: Option<&Ident>,
+        hiding: Hiding<'_>,
     ) -> syn::Result<TokenStream> {
         let name = &self.signature.ident;
         let name = shadow_name(&name.to_string(), name.span());
-        self.shadow(&shadow_signature(self.signature, &name, self.private), callee, rival)
+        self.shadow(&shadow_signature(self.signature, &name, self.private), callee, hiding)
     }
 
     fn shadow(
         &self,
         signature: &Signature,
         callee: &TokenStream,
-        rival: Option<&Ident>,
+        hiding: Hiding<'_>,
     ) -> syn::Result<TokenStream> {
         let private = self.private;
         let names = argument_names(self.signature);
         let (input, output) = (Body::input_slot(), Body::output_slot());
         let own = self.identify(callee);
-        let hidden = rival.map(|marker| {
-            let name = &self.signature.ident;
-            let found = self.identify(&quote!(Self::#name));
-            quote!(.hidden_if({
-                trait Plain { const #marker: bool = false; }
-                impl<T: ?::core::marker::Sized> Plain for T {}
-                !Self::#marker && #found != #own
-            }))
-        });
+        let name = &self.signature.ident;
+        let is_hidden = match hiding {
+            Hiding::Impossible => None,
+            Hiding::ByLookup => {
+                Some(hiding::test(name, &self.identify(&quote!(Self::#name)), &own))
+            }
+            Hiding::AskImpl(trait_) => Some(hiding::ask_impl(trait_, name)),
+        };
+        let hidden = is_hidden.map(|is_hidden| quote!(.hidden_if(#is_hidden)));
         let description = self.description()?;
         Ok(quote! {
             #signature {
@@ -151,8 +152,9 @@ impl<'a> Function<'a> {
         let private = self.private;
         let generics =
             self.signature.generics.params.iter().filter_map(|parameter| match parameter {
-                GenericParam::Type(parameter) => Some(&parameter.ident),
-                GenericParam::Const(parameter) => Some(&parameter.ident),
+                GenericParam::Type(parameter) => Some(parameter.ident.to_token_stream()),
+                // Without braces, it would be taken for a type of that name.
+                GenericParam::Const(syn::ConstParam { ident, .. }) => Some(quote!({ #ident })),
                 GenericParam::Lifetime(_) => None,
             });
         let generics: Vec<_> = generics.collect();
@@ -177,9 +179,7 @@ impl<'a> Function<'a> {
         let (code, tree) = body.function(self.signature, self.block)?;
         let (input, output) = (Body::input_slot(), Body::output_slot());
         let slots = body.slots();
-        let mutates_receiver = self.signature.receiver().is_some_and(crate::body::borrows_mutably);
-        let description =
-            body.description(&self.signature.ident.unraw().to_string(), tree, mutates_receiver);
+        let description = body.description(&self.signature.ident.unraw().to_string(), tree);
         Ok(quote!({
             use #private::traits::*;
             #slots

@@ -5,16 +5,17 @@
 //! rustc resolves it as it does the function, and its result type carries the description.
 
 mod function;
+mod hiding;
 mod std_traits;
 
 use proc_macro2::{Span, TokenStream};
-use quote::{ToTokens, format_ident, quote};
+use quote::{ToTokens, quote};
 use syn::spanned::Spanned;
-use syn::{Attribute, ImplItem, Item, ItemFn, ItemImpl, ItemTrait, TraitItem, Type};
+use syn::{Attribute, ImplItem, Item, ItemFn, ItemImpl, ItemTrait, TraitItem};
 
-use crate::body::is_primitive;
 use crate::shadow_name;
 use function::Function;
+use hiding::Hiding;
 
 pub(crate) fn expand(item: Item, private: &TokenStream) -> syn::Result<TokenStream> {
     match item {
@@ -56,26 +57,10 @@ fn free_function(mut item: ItemFn, private: &TokenStream) -> syn::Result<TokenSt
     Ok(quote!(#item #shadow))
 }
 
-/// The trait's hidden required method. Without it, a plain `impl` could replace a default method
-/// while kernels went on using the default.
-fn seal() -> TokenStream {
-    quote!(fn impl_must_be_marked_device() where Self: ::core::marker::Sized)
-}
-
-fn inherent_marker(name: &syn::Ident) -> syn::Ident {
-    format_ident!("{name}__is_inherent_device_code")
-}
-
 fn implementation(mut item: ItemImpl, private: &TokenStream) -> syn::Result<TokenStream> {
     let trait_ = item.trait_.as_ref().map(|(path, _)| path.clone());
     let mirror = std_traits::mirror(&item, private)?;
-    let is_own_type = match &*item.self_ty {
-        Type::Path(path) => {
-            let is_parameter = item.generics.type_params().any(|p| path.path.is_ident(&p.ident));
-            !is_parameter && !is_primitive(&item.self_ty)
-        }
-        _ => false,
-    };
+    let original = item.clone();
     let mut shadows = Vec::new();
     for member in &mut item.items {
         if let ImplItem::Macro(call) = member {
@@ -85,41 +70,41 @@ fn implementation(mut item: ItemImpl, private: &TokenStream) -> syn::Result<Toke
         let (name, visibility) = (&method.sig.ident, &method.vis);
         let function = Function::new(&method.sig, &method.block, private)?;
         let attributes = conditions(&method.attrs);
-        let marker = inherent_marker(name);
         match &trait_ {
             _ if mirror.is_some() => {}
             Some(path) => {
-                let rival = (is_own_type && method.sig.receiver().is_some()).then_some(&marker);
-                let shadow = function.method_shadow(&quote!(<Self as #path>::#name), rival)?;
+                let hiding = hiding::of_method(&original, &method.sig);
+                let shadow = function.method_shadow(&quote!(<Self as #path>::#name), hiding)?;
                 shadows.push(quote!(#attributes #shadow));
             }
             None => {
-                let shadow = function.method_shadow(&quote!(Self::#name), None)?;
+                let shadow = function.method_shadow(&quote!(Self::#name), Hiding::Impossible)?;
+                let marker = hiding::inherent_marker(name);
                 shadows.push(quote!(#attributes #visibility #shadow));
                 shadows.push(quote!(#attributes #visibility const #marker: bool = true;));
             }
         }
         method.block = function.native()?;
     }
-    if trait_.is_some() && mirror.is_none() {
-        let seal = seal();
-        shadows.push(quote!(#seal {}));
+    if let Some(path) = trait_.filter(|_| mirror.is_none()) {
+        shadows.push(hiding::seal_impl(&original, &path, private));
     }
     item.items.extend(shadows.into_iter().map(ImplItem::Verbatim));
     Ok(quote!(#item #mirror))
 }
 
 fn definition(mut item: ItemTrait, private: &TokenStream) -> syn::Result<TokenStream> {
-    let (trait_, seal) = (&item.ident, seal());
-    let (_, arguments, _) = item.generics.split_for_impl();
+    let (name, (_, arguments, _)) = (&item.ident, item.generics.split_for_impl());
+    let (trait_, seal) = (quote!(#name #arguments), hiding::seal());
+    let defaults = hiding::defaults_macro(&item);
     let mut shadows = vec![quote!(#[doc(hidden)] #seal;)];
     for member in &mut item.items {
         let TraitItem::Fn(method) = member else { continue };
         let (name, attributes) = (&method.sig.ident, conditions(&method.attrs));
         if let Some(block) = &method.default {
             let function = Function::new(&method.sig, block, private)?;
-            let shadow =
-                function.method_shadow(&quote!(<Self as #trait_ #arguments>::#name), None)?;
+            let shadow = function
+                .method_shadow(&quote!(<Self as #trait_>::#name), Hiding::AskImpl(&trait_))?;
             shadows.push(quote!(#attributes #shadow));
             method.default = Some(function.native()?);
         } else {
@@ -129,5 +114,5 @@ fn definition(mut item: ItemTrait, private: &TokenStream) -> syn::Result<TokenSt
         }
     }
     item.items.extend(shadows.into_iter().map(TraitItem::Verbatim));
-    Ok(item.into_token_stream())
+    Ok(quote!(#item #defaults))
 }

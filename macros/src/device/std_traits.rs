@@ -5,7 +5,8 @@ use quote::{ToTokens, quote};
 use syn::punctuated::Punctuated;
 use syn::spanned::Spanned;
 use syn::{
-    DeriveInput, FnArg, ImplItem, ItemImpl, Path, PathArguments, ReturnType, Token, parse_quote,
+    Data, DeriveInput, FnArg, ImplItem, ItemImpl, Path, PathArguments, ReturnType, Token,
+    parse_quote,
 };
 
 use super::function::Function;
@@ -87,45 +88,66 @@ pub(super) fn mirror(item: &ItemImpl, private: &TokenStream) -> syn::Result<Opti
     }))
 }
 
-/// `#[device]` above a `derive`, which shows that `==` compares field by field.
+/// `#[device]` above a `derive`, which shows that the derived traits go field by field.
 pub(super) fn derived(item: &DeriveInput, private: &TokenStream) -> syn::Result<TokenStream> {
-    let derives = item.attrs.iter().filter(|attribute| attribute.path().is_ident("derive"));
-    let mut derives_equality = false;
-    for attribute in derives {
+    let mut derived = Vec::new();
+    for attribute in item.attrs.iter().filter(|attribute| attribute.path().is_ident("derive")) {
         let paths = attribute.parse_args_with(Punctuated::<Path, Token![,]>::parse_terminated)?;
-        let mut names = paths.iter().filter_map(|path| path.segments.last());
-        derives_equality |= names.any(|segment| segment.ident == "PartialEq");
+        derived.extend(paths.iter().filter_map(|path| Some(path.segments.last()?.ident.clone())));
     }
-    if !derives_equality {
-        let message = "on a type, `#[device]` goes above `#[derive(PartialEq)]`, to allow `==` in \
-                       kernels; to use the type itself, add `#[derive(DeviceType)]`";
+    let derives = |name: &str| derived.iter().any(|derived| derived == name);
+    if !["PartialEq", "PartialOrd", "Default"].into_iter().any(derives) {
+        let message = "on a type, `#[device]` goes above a `derive` of `PartialEq`, `PartialOrd` or \
+                       `Default`; to use the type itself, add `#[derive(DeviceType)]`";
         return Err(syn::Error::new(item.ident.span(), message));
     }
-    let types: Vec<_> = match &item.data {
-        syn::Data::Struct(data) => data.fields.iter().map(|field| &field.ty).collect(),
-        syn::Data::Enum(data) => {
-            data.variants.iter().flat_map(|v| &v.fields).map(|f| &f.ty).collect()
+    let (types, variants): (Vec<_>, _) = match &item.data {
+        Data::Struct(data) => (data.fields.iter().map(|field| &field.ty).collect(), None),
+        Data::Enum(data) => {
+            let fields = data.variants.iter().flat_map(|variant| &variant.fields);
+            (fields.map(|field| &field.ty).collect(), Some(&data.variants))
         }
-        syn::Data::Union(_) => Vec::new(),
+        Data::Union(_) => return Ok(item.to_token_stream()),
     };
-    // `#[derive(DeviceType)]` already gives `==` to an enum without fields.
-    if types.is_empty() && matches!(item.data, syn::Data::Enum(_)) {
-        return Ok(item.to_token_stream());
-    }
-    let equality = quote!(#private::Overload<#private::op::PartialEq>);
-    let mut generics = item.generics.clone();
-    for ty in &types {
-        generics.make_where_clause().predicates.push(parse_quote!(#ty: #equality));
-    }
-    let (parameters, arguments, clause) = generics.split_for_impl();
-    let name = &item.ident;
-    Ok(quote! {
-        #item
-
-        impl #parameters #equality for #name #arguments #clause {
-            fn fact() -> #private::Fact {
-                #private::Fact::FieldsEqual(::std::vec![#(<#types as #equality>::fact()),*])
-            }
+    // The binder makes a bound that fails an error only where a kernel needs the trait.
+    let implement = |trait_: &TokenStream, of_fields: &TokenStream, own: TokenStream, body| {
+        let mut generics = item.generics.clone();
+        let predicates = &mut generics.make_where_clause().predicates;
+        predicates.push(parse_quote!(for<'__any> Self: #own));
+        for ty in &types {
+            predicates.push(parse_quote!(for<'__any> #ty: #of_fields));
         }
-    })
+        let (name, (parameters, arguments, clause)) = (&item.ident, generics.split_for_impl());
+        let body: TokenStream = body;
+        quote!(impl #parameters #trait_ for #name #arguments #clause { #body })
+    };
+    let overload = |name: TokenStream| quote!(#private::Overload<#private::op::#name>);
+    let fact = |fact: TokenStream| quote!(fn fact() -> #private::Fact { #fact });
+    let (mut code, sized) = (item.to_token_stream(), quote!(::core::marker::Sized));
+    // `#[derive(DeviceType)]` already gives `==` to an enum without fields.
+    if derives("PartialEq") && !(types.is_empty() && variants.is_some()) {
+        let equal = overload(quote!(PartialEq));
+        let fields =
+            quote!(#private::Fact::FieldsEqual(::std::vec![#(<#types as #equal>::fact()),*]));
+        code.extend(implement(&equal, &equal, sized.clone(), fact(fields)));
+    }
+    // An enum's tag counts its variants, while its order is that of their discriminants.
+    let is_ordered_by_tag =
+        |variant: &syn::Variant| variant.fields.is_empty() && variant.discriminant.is_none();
+    if derives("PartialOrd") && variants.into_iter().flatten().all(is_ordered_by_tag) {
+        let (lexical, order) = (quote!(#private::Lexical), fact(quote!(#private::Fact::Lexical)));
+        code.extend(implement(&lexical, &lexical, sized.clone(), quote!()));
+        code.extend(implement(&overload(quote!(PartialOrd)), &lexical, sized, order));
+    }
+    if derives("Default") {
+        let default = overload(quote!(Default));
+        let own = quote!(#private::DeviceType + ::core::default::Default);
+        code.extend(implement(
+            &default,
+            &default,
+            own,
+            fact(quote!(#private::default_of::<Self>())),
+        ));
+    }
+    Ok(code)
 }

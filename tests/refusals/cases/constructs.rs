@@ -18,15 +18,17 @@ pub fn constructs(queue: &Queue, x: &Buffer<f32>) {
         total += x[i]; //~ write to a buffer, or use a reduction
     }));
     let _ = queue.parallel_for(4, kernel!(|i| {
-        let element = &mut x[i]; //~ store it with `y[i] = v;`
+        let element = &mut x[i];
+        let moved = element; //~ store it with `y[i] = v;`
     }));
     let _ = queue.parallel_for(4, kernel!(|i| {
         #[cfg(any())] //~ put it on a `#[device]` function
         let hidden = 1;
     }));
     let _ = queue.parallel_for(4, kernel!(|i| {
-        fn inner() {} //~ move this item out
+        if i > 0 { fn inner() {} } //~ move this item to the outermost block
     }));
+    let _ = queue.parallel_for(4, kernel!(|i| other::assert!(i > 0))); //~ cannot see into this macro
     let _ = queue.parallel_for(4, kernel!(quick, |i| ())); //~ the options of `kernel!` are
 }
 

@@ -4,6 +4,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use syclone_ir::{BinaryOp, Comparison};
+use syclone_syntax::BinaryOp as Op;
 
 use super::Iter;
 use crate::data::Type;
@@ -51,6 +52,28 @@ impl Lowering {
         array.map(Value::Shared).ok_or(Stop::Diverged)
     }
 
+    /// An insertion sort, which is stable and has no index that depends on the data.
+    fn sort(&mut self, array: &Place, compare: Option<&Value>) -> Flow<()> {
+        let len = self.usize(array.ty.len());
+        self.repeat(len, |this, sorted| {
+            this.repeat(sorted, |this, step| {
+                let right = this.binary(BinaryOp::Sub, sorted, step);
+                let left = this.with(BinaryOp::Sub, right, 1);
+                let (left, right) = (this.element(array, left)?, this.element(array, right)?);
+                let (a, b) = (this.load(&left)?, this.load(&right)?);
+                let swaps = match compare {
+                    Some(compare) => {
+                        let order = this.apply(compare, vec![b.clone(), a.clone()])?;
+                        this.ordering_is(Op::Lt, &order)?
+                    }
+                    None => this.arithmetic(Op::Lt, &b, &a).and_then(|less| this.scalar(&less))?,
+                };
+                let (low, high) = (this.choose(swaps, &b, &a)?, this.choose(swaps, &a, &b)?);
+                this.store(&left, &low).and_then(|()| this.store(&right, &high))
+            })
+        })
+    }
+
     pub(super) fn array_method(
         &mut self,
         receiver: &Value,
@@ -89,12 +112,24 @@ impl Lowering {
                     self.element(&array, index).and_then(|element| self.load(&element))?;
                 return self.option(exists, element);
             }
+            ("first" | "last", _) if len > 0 => {
+                let element = self.load(&array.part(if name == "first" { 0 } else { len - 1 }))?;
+                let exists = self.bool(true);
+                return self.option(exists, element);
+            }
             ("contains", [wanted]) if matches!(pointee_type(wanted), Some(Type::Primitive(_))) => {
                 let items = Iter::Elements { array, mutable: false };
                 return self
                     .search(&items, |this, item| this.equal(&item, wanted, None))
                     .map(Value::from);
             }
+            ("copy_from_slice", [source]) => {
+                if pointee_type(source).is_none_or(|source| source.len() != len) {
+                    return self.refuse("`copy_from_slice` needs two arrays of one length");
+                }
+                self.store(&array, source)?;
+            }
+            _ if name.starts_with("sort") => self.sort(&array, rest.first())?,
             ("fill", [value]) => {
                 self.each_element(&array, |this, element, _| this.store(element, value))?
             }

@@ -25,6 +25,9 @@ impl Lowering {
         name: &str,
         rest: &[Value],
     ) -> Flow<Value> {
+        if let Some(choice) = element.choice() {
+            return self.with_chosen(choice, |this, option| this.atomic_method(option, name, rest));
+        }
         let Type::Primitive(ty) = element.ty else { return self.no_method(name) };
         let operands = if name.starts_with("compare_exchange") { 2 } else { rest.len() - 1 };
         let cell = Cell {
@@ -41,15 +44,7 @@ impl Lowering {
             }
             (_, &[expected, new]) => {
                 let (old, swapped) = self.exchange(cell, expected, new);
-                let ty = Type::result(element.ty.clone(), element.ty.clone());
-                let failed = self.not(swapped);
-                let mut parts = vec![self.cast_scalar(failed, Primitive::U32).into()];
-                parts.extend(
-                    ty.parts()[1..]
-                        .iter()
-                        .map(|&variant| Value::Compound(variant.clone(), vec![old.into()])),
-                );
-                return Ok(Value::Compound(ty, parts));
+                return self.result(swapped, old.into(), old.into());
             }
             ("fetch_min" | "fetch_max", &[value]) if ty.ir.is_float() => {
                 return self.retry(
@@ -103,7 +98,7 @@ impl Lowering {
         let first = self.on_bits(Cell { order: Ordering::Relaxed, ..cell }, AtomicOp::Load);
         let seen = self.materialise(&first.into())?;
         self.forever(|this, done| {
-            let expected = this.scalar(&Value::Shared(seen.clone()))?;
+            let expected = this.scalar_at(&seen)?;
             let new = this.binary(op, expected, value);
             let (old, swapped) = this.exchange(cell, expected, new);
             this.store(&seen, &old.into())?;

@@ -50,6 +50,11 @@ impl Lowering {
             }
             ("midpoint", &[b]) => self.midpoint(a, b),
             ("pow", &[exponent]) => return self.power(a, exponent),
+            ("ilog10", _) => {
+                self.check_logarithm(a);
+                let wide = self.cast_scalar(a, Primitive::USIZE);
+                return self.library(function!(integers::ilog10), vec![wide.into()]);
+            }
             ("isqrt", _) => {
                 let is_negative = self.is_negative(a);
                 let is_valid = self.not(is_negative);
@@ -62,6 +67,26 @@ impl Lowering {
             _ => return self.bit_method(name, a, others),
         };
         Ok(result.into())
+    }
+
+    /// It fits if it comes back the same, with the same sign.
+    pub(super) fn try_convert(&mut self, a: Scalar, to: Primitive) -> Flow<Value> {
+        if to.ir.is_float() || to == Primitive::BOOL {
+            return self.unsupported("`try_into` anything but an integer");
+        }
+        let converted = self.cast_scalar(a, to);
+        let back = self.cast_scalar(converted, a.ty);
+        let signs = [a, converted].map(|number| self.is_negative(number));
+        let (is_same, keeps_sign) =
+            (self.relation(Op::Eq, a, back), self.relation(Op::Eq, signs[0], signs[1]));
+        let fits = self.and(is_same, keeps_sign);
+        self.result(fits, converted.into(), Value::UNIT)
+    }
+
+    fn check_logarithm(&mut self, a: Scalar) {
+        let zero = self.bits(a.ty, 0);
+        let is_positive = self.relation(Op::Gt, a, zero);
+        self.check(is_positive, "argument of integer logarithm must be positive", &[]);
     }
 
     fn is_negative(&mut self, a: Scalar) -> Scalar {
@@ -149,9 +174,7 @@ impl Lowering {
                 self.is(ones, 1)
             }
             ("ilog2", _) => {
-                let zero = self.bits(a.ty, 0);
-                let is_positive = self.relation(Op::Gt, a, zero);
-                self.check(is_positive, "argument of integer logarithm must be positive", &[]);
+                self.check_logarithm(a);
                 let zeros = self.count(UnaryOp::LeadingZeros, a);
                 self.with(Ir::Xor, zeros, width - 1)
             }
@@ -201,7 +224,8 @@ impl Lowering {
     ) -> Flow<Value> {
         let zero = self.bits(a.ty, 0);
         let Overflowing { wrapped, overflowed, is_below } = match (operation, others) {
-            ("pow", &[exponent]) => return self.power(a, exponent),
+            ("pow", &[exponent]) if policy == "wrapping" => return self.power(a, exponent),
+            ("pow", &[exponent]) => self.overflowing_power(a, exponent)?,
             ("add" | "add_signed", &[b]) => self.overflowing_sum(Ir::Add, a, b),
             ("sub", &[b]) => self.overflowing_sum(Ir::Sub, a, b),
             ("neg", _) => self.overflowing_sum(Ir::Sub, zero, a),
@@ -252,6 +276,19 @@ impl Lowering {
                 Ok(self.select(overflowed, bound, wrapped).into())
             }
         }
+    }
+
+    fn overflowing_power(&mut self, base: Scalar, exponent: Scalar) -> Flow<Overflowing> {
+        let arguments = vec![self.bits(base.ty, 1).into(), base.into(), exponent.into()];
+        let both = self.library(function!(integers::overflowing_power), arguments)?;
+        let both = self.parts(&both).and_then(|both| self.scalars(&both))?;
+        let (parity, is_negative) = (self.with(Ir::And, exponent, 1), self.is_negative(base));
+        let is_odd = self.is(parity, 1);
+        Ok(Overflowing {
+            wrapped: both[0],
+            overflowed: both[1],
+            is_below: self.and(is_negative, is_odd),
+        })
     }
 
     /// `b` may be signed when `a` is not.

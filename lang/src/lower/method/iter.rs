@@ -9,7 +9,6 @@ use syclone_ir::{self as ir, BinaryOp as Ir, Comparison};
 use syclone_syntax::BinaryOp as Op;
 
 use crate::data::{Primitive, Type};
-use crate::lower::frame::Join;
 use crate::lower::place::Place;
 use crate::lower::value::{Scalar, Value, pointee_type};
 use crate::lower::{Flow, Lowering};
@@ -26,7 +25,10 @@ pub(in crate::lower) enum Iter {
     Skip(Rc<Iter>, Scalar),
     Take(Rc<Iter>, Scalar),
     Filter(Rc<Iter>, Value),
+    FilterMap(Rc<Iter>, Value),
+    Flatten(Rc<Iter>),
     TakeWhile(Rc<Iter>, Value),
+    SkipWhile(Rc<Iter>, Value),
     Chain(Rc<Iter>, Rc<Iter>),
 }
 
@@ -45,7 +47,7 @@ impl Iter {
             Self::Map(inner, _) => !skipping && inner.is_indexed(false),
             Self::Zip(first, second) => first.is_indexed(skipping) && second.is_indexed(skipping),
             Self::StepBy(inner, _) | Self::Skip(inner, _) => inner.is_indexed(true),
-            Self::Filter(..) | Self::TakeWhile(..) | Self::Chain(..) => false,
+            _ => false,
         }
     }
 }
@@ -156,9 +158,7 @@ impl Lowering {
                 );
                 self.nth(inner, index)
             }
-            Iter::Filter(..) | Iter::TakeWhile(..) | Iter::Chain(..) => {
-                self.unsupported("this iterator")
-            }
+            _ => self.unsupported("this iterator"),
         }
     }
 
@@ -179,48 +179,92 @@ impl Lowering {
                 this.nth(iter, index).and_then(|item| body(this, item))
             });
         }
-        self.scope(|this, end| match iter {
-            Iter::Copied(inner) => this.each(inner, &mut |this, item| this.dereference(item).and_then(|item| body(this, item))),
-            Iter::Map(inner, map) => this.each(inner, &mut |this, item| this.apply(map, vec![item]).and_then(|item| body(this, item))),
-            Iter::Chain(first, second) => this.each(first, body).and_then(|()| this.each(second, body)),
-            Iter::Filter(inner, test) => this.each(inner, &mut |this, item| {
+        self.scope(|this, end| this.each_in_turn(iter, end, body))
+    }
+
+    /// For adapters that act on each item as it comes. A jump to `end` stops them.
+    fn each_in_turn(&mut self, iter: &Iter, end: ir::Label, body: Body<'_>) -> Flow<()> {
+        match iter {
+            Iter::Copied(inner) => self.each(inner, &mut |this, item| {
+                this.dereference(item).and_then(|item| body(this, item))
+            }),
+            Iter::Map(inner, map) => self.each(inner, &mut |this, item| {
+                this.apply(map, vec![item]).and_then(|item| body(this, item))
+            }),
+            Iter::Chain(first, second) => {
+                self.each(first, body).and_then(|()| self.each(second, body))
+            }
+            Iter::Filter(inner, test) => self.each(inner, &mut |this, item| {
                 let keeps = this.satisfies(test, item.clone())?;
                 this.when(keeps, |this| body(this, item))
             }),
-            Iter::TakeWhile(inner, test) => this.each(inner, &mut |this, item| {
+            Iter::FilterMap(inner, map) => self.each(inner, &mut |this, item| {
+                let mapped = this.apply(map, vec![item])?;
+                let (keeps, item) = this.payload(&mapped, 1)?;
+                this.when(keeps, |this| body(this, item))
+            }),
+            Iter::Flatten(inner) => self.each(inner, &mut |this, item| {
+                let items = this.iterator(item)?;
+                this.each(&items, body)
+            }),
+            Iter::TakeWhile(inner, test) => self.each(inner, &mut |this, item| {
                 let keeps = this.satisfies(test, item.clone())?;
                 this.jump_unless(keeps, end).and_then(|()| body(this, item))
             }),
-            Iter::Enumerate(inner) => this.numbered(inner, |this, index, item| body(this, Value::Tuple(vec![index.into(), item]))),
-            Iter::Skip(inner, count) => this.numbered(inner, |this, index, item| {
+            Iter::SkipWhile(inner, test) => {
+                let yes = self.bool(true);
+                let is_skipping = self.materialise(&yes.into())?;
+                self.each(inner, &mut |this, item| {
+                    let skipped = this.scalar_at(&is_skipping)?;
+                    let skips =
+                        this.lazily(skipped, true, |this| this.satisfies(test, item.clone()))?;
+                    this.store(&is_skipping, &skips.into())?;
+                    let keeps = this.not(skips);
+                    this.when(keeps, |this| body(this, item))
+                })
+            }
+            _ => self.each_by_count(iter, end, body),
+        }
+    }
+
+    /// For adapters that count the items of one that is not indexed.
+    fn each_by_count(&mut self, iter: &Iter, end: ir::Label, body: Body<'_>) -> Flow<()> {
+        match iter {
+            Iter::Enumerate(inner) => self.numbered(inner, |this, index, item| {
+                body(this, Value::Tuple(vec![index.into(), item]))
+            }),
+            Iter::Skip(inner, count) => self.numbered(inner, |this, index, item| {
                 let is_past = this.compare(Comparison::ULe, *count, index);
                 this.when(is_past, |this| body(this, item))
             }),
-            Iter::StepBy(inner, step) => this.numbered(inner, |this, index, item| {
+            Iter::StepBy(inner, step) => self.numbered(inner, |this, index, item| {
                 let phase = this.binary(Ir::URem, index, *step);
                 let is_due = this.is(phase, 0);
                 this.when(is_due, |this| body(this, item))
             }),
             Iter::Take(inner, count) => {
-                let (wants_none, last) = (this.is(*count, 0), this.with(Ir::Sub, *count, 1));
-                this.jump_if(wants_none, end)?;
-                this.numbered(inner, |this, index, item| {
+                let (wants_none, last) = (self.is(*count, 0), self.with(Ir::Sub, *count, 1));
+                self.jump_if(wants_none, end)?;
+                self.numbered(inner, |this, index, item| {
                     body(this, item)?;
                     let is_last = this.compare(Comparison::Eq, index, last);
                     this.jump_if(is_last, end)
                 })
             }
             Iter::Zip(first, second) if second.is_indexed(false) => {
-                let len = this.length(second);
-                this.numbered(first, |this, index, item| {
+                let len = self.length(second);
+                self.numbered(first, |this, index, item| {
                     let exists = this.compare(Comparison::ULt, index, len);
                     this.jump_unless(exists, end)?;
                     let other = this.nth(second, index)?;
                     body(this, Value::Tuple(vec![item, other]))
                 })
             }
-            _ => this.refuse("`rev`, and the argument of `zip`, need a range or an array without `filter`, `take_while` or `chain`"),
-        })
+            _ => self.refuse(
+                "`rev`, and the argument of `zip`, need a range or an array that is not filtered, \
+                 flattened or chained",
+            ),
+        }
     }
 
     fn numbered(
@@ -231,60 +275,11 @@ impl Lowering {
         let zero = self.usize(0);
         let counter = self.materialise(&zero.into())?;
         self.each(iter, &mut |this, item| {
-            let index = this.scalar(&Value::Shared(counter.clone()))?;
+            let index = this.scalar_at(&counter)?;
             let next = this.with(Ir::Add, index, 1);
             this.store(&counter, &next.into())?;
             body(this, index, item)
         })
-    }
-
-    fn fold(
-        &mut self,
-        iter: &Iter,
-        first: &Value,
-        mut step: impl FnMut(&mut Self, Value, Value) -> Flow<Value>,
-    ) -> Flow<Value> {
-        let total = self.materialise(first)?;
-        self.each(iter, &mut |this, item| {
-            let old = this.load(&total)?;
-            let new = step(this, old, item)?;
-            this.store(&total, &new)
-        })?;
-        self.load(&total)
-    }
-
-    /// Whether `test` holds for any item. It stops at the first.
-    pub(super) fn search(
-        &mut self,
-        iter: &Iter,
-        mut test: impl FnMut(&mut Self, Value) -> Flow<Scalar>,
-    ) -> Flow<Scalar> {
-        let no = self.bool(false);
-        let found = self.materialise(&no.into())?;
-        self.scope(|this, end| {
-            this.each(iter, &mut |this, item| {
-                let holds = test(this, item)?;
-                this.store(&found, &holds.into())?;
-                this.jump_if(holds, end)
-            })
-        })?;
-        self.scalar(&Value::Shared(found))
-    }
-
-    /// `min` or `max`.
-    fn extreme(&mut self, iter: &Iter, name: &str) -> Flow<Value> {
-        let (no, mut best) = (self.bool(false), Join::default());
-        let exists = self.fold(iter, &no.into(), |this, exists, item| {
-            let (exists, item) = (this.scalar(&exists)?, this.dereference(item)?);
-            let is_first = this.not(exists);
-            this.when(is_first, |this| this.arrive(&mut best, &item))?;
-            let old = this.joined(&best)?;
-            let new = this.method(name, &[old, item], None)?;
-            this.arrive(&mut best, &new)?;
-            Ok(this.bool(true).into())
-        })?;
-        let (exists, best) = (self.scalar(&exists)?, self.joined(&best)?);
-        self.option(exists, best)
     }
 
     pub(super) fn iter_method(
@@ -303,6 +298,15 @@ impl Lowering {
             ("map", [map]) => Iter::Map(inner, map.clone()),
             ("filter", [test]) => Iter::Filter(inner, test.clone()),
             ("take_while", [test]) => Iter::TakeWhile(inner, test.clone()),
+            ("skip_while", [test]) => Iter::SkipWhile(inner, test.clone()),
+            ("filter_map", [map]) => Iter::FilterMap(inner, map.clone()),
+            ("flat_map", [map]) => Iter::Flatten(Rc::new(Iter::Map(inner, map.clone()))),
+            ("flatten", _) => Iter::Flatten(inner),
+            ("len", _) if iter.is_indexed(false) => return Ok(self.length(iter).into()),
+            ("find_map", [map]) => {
+                return self
+                    .find(&Iter::FilterMap(inner, map.clone()), |this, _| Ok(this.bool(true)));
+            }
             ("zip", [other]) => Iter::Zip(inner, self.iterator(other.clone())?),
             ("chain", [other]) => Iter::Chain(inner, self.iterator(other.clone())?),
             ("skip", [count]) => Iter::Skip(inner, self.scalar(count)?),
@@ -316,74 +320,5 @@ impl Lowering {
             _ => return self.consume(iter, name, rest, result),
         };
         Ok(Value::Iter(Rc::new(adapter)))
-    }
-
-    fn consume(
-        &mut self,
-        iter: &Iter,
-        name: &str,
-        rest: &[Value],
-        result: Option<&Type>,
-    ) -> Flow<Value> {
-        match (name, rest, result, iter) {
-            ("contains", [value], _, Iter::Range { start, end: Some(end), inclusive }) => {
-                let value = self.scalar(value)?;
-                let (above, below) = (
-                    self.relation(Op::Le, *start, value),
-                    self.relation(if *inclusive { Op::Le } else { Op::Lt }, value, *end),
-                );
-                Ok(self.and(above, below).into())
-            }
-            ("sum" | "product", _, Some(Type::Primitive(ty)), _) => {
-                let (op, first) = match name {
-                    "product" => (Op::Mul, self.number(*ty, 1)),
-                    _ if ty.ir.is_float() => (Op::Add, self.float(*ty, -0.0)),
-                    _ => (Op::Add, self.number(*ty, 0)),
-                };
-                self.fold(iter, &first.into(), |this, total, item| {
-                    this.arithmetic(op, &total, &item)
-                })
-            }
-            ("fold", [first, step], ..) => {
-                self.fold(iter, first, |this, total, item| this.apply(step, vec![total, item]))
-            }
-            ("for_each", [body], ..) => {
-                self.fold(iter, &Value::UNIT, |this, _, item| this.apply(body, vec![item]))
-            }
-            ("count", ..) => {
-                let (zero, one) = (self.usize(0), self.usize(1));
-                self.fold(iter, &zero.into(), |this, count, _| {
-                    this.arithmetic(Op::Add, &count, &one.into())
-                })
-            }
-            ("any", [test], ..) => {
-                self.search(iter, |this, item| this.satisfies(test, item)).map(Value::from)
-            }
-            ("all", [test], ..) => {
-                let fails = self.search(iter, |this, item| {
-                    this.satisfies(test, item).map(|holds| this.not(holds))
-                })?;
-                Ok(self.not(fails).into())
-            }
-            ("position", [test], ..) => {
-                let before = self.number(Primitive::USIZE, -1);
-                let position = self.materialise(&before.into())?;
-                let found = self.search(iter, |this, item| {
-                    let last = this.scalar(&Value::Shared(position.clone()))?;
-                    let next = this.with(Ir::Add, last, 1);
-                    this.store(&position, &next.into()).and_then(|()| this.satisfies(test, item))
-                })?;
-                self.load(&position).and_then(|position| self.option(found, position))
-            }
-            ("find", [test], ..) => {
-                let mut last = Join::default();
-                let found = self.search(iter, |this, item| {
-                    this.arrive(&mut last, &item).and_then(|()| this.satisfies(test, item))
-                })?;
-                self.joined(&last).and_then(|item| self.option(found, item))
-            }
-            ("min" | "max", [], ..) => self.extreme(iter, name),
-            _ => self.no_method(name),
-        }
     }
 }

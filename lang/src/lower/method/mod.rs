@@ -2,6 +2,7 @@
 
 mod array;
 mod atomic;
+mod consume;
 mod float;
 mod int;
 mod item;
@@ -34,6 +35,14 @@ impl Lowering {
         match (name, arguments, result) {
             ("default", [], Some(ty)) => return Ok(self.zeros(ty)),
             ("from" | "into" | "cast", [value], Some(ty)) => return self.cast(value, ty),
+            ("try_from" | "try_into", [value], Some(Type::Primitive(ty))) => {
+                return self.scalar(value).and_then(|value| self.try_convert(value, *ty));
+            }
+            ("clone", [value], _) => return self.dereference(value.clone()),
+            // A trait's `len` wins over an array's own, and may well be that of a vector.
+            ("len", _, Some(ty)) if *ty != usize::data_type() => {
+                return self.refuse("a kernel cannot call this `len`, which is host code: mark its trait `#[device]`");
+            }
             ("from_bits", [bits], _) => {
                 return self.scalar(bits).map(|bits| self.reinterpret(bits).into());
             }
@@ -44,12 +53,10 @@ impl Lowering {
         }
         let Some((receiver, rest)) = arguments.split_first() else { return self.no_method(name) };
         match (receiver, name, rest, result) {
-            (Value::Memory(memory), "shape", ..) => Ok(Value::usizes(memory.shape.clone())),
-            (Value::Memory(memory), ..) => {
-                let len = memory.shape[1..]
-                    .iter()
-                    .fold(memory.shape[0], |len, extent| self.binary(BinaryOp::Mul, len, *extent));
-                Ok(if name == "len" { len } else { self.is(len, 0) }.into())
+            (Value::Memory(memory), ..) => Ok(self.memory_method(memory.shape.clone(), name)),
+            (Value::Memories(choice), ..) => {
+                let shape = self.chosen_shape(choice);
+                Ok(self.memory_method(shape, name))
             }
             (Value::Item, ..) => self.item_method(name),
             (Value::Team(team), ..) => self.team_method(*team, name, rest),
@@ -68,6 +75,15 @@ impl Lowering {
         }
     }
 
+    fn memory_method(&mut self, shape: Vec<Scalar>, name: &str) -> Value {
+        if name == "shape" {
+            return Value::usizes(shape);
+        }
+        let len =
+            shape[1..].iter().fold(shape[0], |len, next| self.binary(BinaryOp::Mul, len, *next));
+        if name == "len" { len } else { self.is(len, 0) }.into()
+    }
+
     fn data_method(&mut self, receiver: &Value, name: &str, rest: &[Value]) -> Flow<Value> {
         if let Some(wide) = self.wide(receiver)? {
             return self.wide_method(wide, name, rest);
@@ -81,7 +97,10 @@ impl Lowering {
                 self.number_method(scalar, name, rest)
             }
             (Some(Type::Array(..)), _) => self.array_method(receiver, name, rest),
-            (Some(Type::Enum(_)), _) => self.enum_method(receiver, name, rest),
+            // A user's enum can be an `Iterator`, whose methods have some of these names.
+            (Some(Type::Enum(ty)), _) if !ty.parts.name.contains("::") => {
+                self.enum_method(receiver, name, rest)
+            }
             _ => self.no_method(name),
         }
     }

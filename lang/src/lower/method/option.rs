@@ -2,7 +2,10 @@
 
 use syclone_syntax::BinaryOp as Op;
 
-use crate::lower::frame::Join;
+use crate::data::{Primitive, Type};
+use crate::describe::{Fact, Formatter};
+use crate::lower::choice::Join;
+use crate::lower::report::Message;
 use crate::lower::value::{Scalar, Value, pointee_type};
 use crate::lower::{Flow, Lowering, reached};
 
@@ -47,6 +50,65 @@ impl Lowering {
         self.scalar(&holds)
     }
 
+    /// `Ok(value)` if the condition holds, and otherwise `Err(error)`.
+    pub(super) fn result(&mut self, is_ok: Scalar, value: Value, error: Value) -> Flow<Value> {
+        let (ty, is_err) =
+            (Type::result(self.type_of(&value)?, self.type_of(&error)?), self.not(is_ok));
+        let tag = self.cast_scalar(is_err, Primitive::U32).into();
+        let variant = |at: usize, field| Value::Compound(ty.parts()[at].clone(), vec![field]);
+        let parts = vec![tag, variant(1, value), variant(2, error)];
+        Ok(Value::Compound(ty, parts))
+    }
+
+    /// Whether it is `Some` or `Ok`, and what it then holds.
+    fn success(&mut self, either: &Value) -> Flow<(Scalar, Value)> {
+        let is_option = pointee_type(either).is_some_and(|ty| ty.variant_index("Some").is_some());
+        self.payload(either, usize::from(is_option))
+    }
+
+    /// `unwrap`, or with a second argument `expect`.
+    pub(in crate::lower) fn unwrap_result(
+        &mut self,
+        arguments: &[Value],
+        show: Formatter,
+    ) -> Flow<Value> {
+        let text = match arguments {
+            [_, Value::Text(text)] => text,
+            _ => "called `Result::unwrap()` on an `Err` value",
+        };
+        let result = self.dereference(arguments[0].clone())?;
+        let ((is_ok, value), (_, error)) = (self.success(&result)?, self.payload(&result, 1)?);
+        let mut shown = Vec::new();
+        self.flatten(&error, &mut shown)?;
+        self.check_showing(is_ok, Message::Prefixed(text, show), &shown).map(|()| value)
+    }
+
+    pub(in crate::lower) fn unwrap_or_default(
+        &mut self,
+        either: &Value,
+        default: &Fact,
+    ) -> Flow<Value> {
+        let either = self.dereference(either.clone())?;
+        let (has_value, value) = self.success(&either)?;
+        self.either(has_value, |this, has| match default {
+            _ if has => Ok(value.clone()),
+            Fact::Builtin(Some(ty)) => Ok(this.zeros(ty)),
+            Fact::Constant(ty, words) => Ok(this.constant(ty, words)),
+            Fact::Function(describe) => this.invoke(*describe, Vec::new()),
+            _ => this.unsupported("this default"),
+        })
+    }
+
+    /// `then(next)`, or without that `reverse()`.
+    fn ordering_method(&mut self, order: &Value, next: Option<&Value>) -> Flow<Value> {
+        if let Some(next) = next {
+            let ties = self.ordering_is(Op::Eq, order)?;
+            return self.choose(ties, next, order);
+        }
+        let (tag, equal) = (self.parts(order)?.swap_remove(0), self.bits(Primitive::U32, 1));
+        self.scalar(&tag).map(|tag| self.ordering(equal, tag))
+    }
+
     pub(super) fn enum_method(
         &mut self,
         receiver: &Value,
@@ -64,16 +126,42 @@ impl Lowering {
         if let Some((_, op)) = relations.into_iter().find(|(known, _)| *known == name) {
             return self.ordering_is(op, receiver).map(Value::from);
         }
+        if let ("take", Value::Exclusive(place)) = (name, receiver) {
+            let (old, none) = (self.load(place)?, self.zeros(&place.ty));
+            return self.store(place, &none).map(|()| old);
+        }
         let receiver = self.dereference(receiver.clone())?;
-        let is_option =
-            pointee_type(&receiver).is_some_and(|ty| ty.variant_index("Some").is_some());
-        let (has_value, value) = self.payload(&receiver, usize::from(is_option))?;
+        if let "reverse" | "then" = name {
+            return self.ordering_method(&receiver, rest.first());
+        }
+        let (has_value, value) = self.success(&receiver)?;
         let is_empty = self.not(has_value);
         match (name, rest) {
             ("is_some" | "is_ok", _) => Ok(has_value.into()),
             ("is_none" | "is_err", _) => Ok(is_empty.into()),
-            ("copied" | "cloned", _) => Ok(receiver),
+            ("copied" | "cloned", _) => {
+                self.dereference(value).and_then(|copy| self.option(has_value, copy))
+            }
+            ("zip", [other]) => {
+                let (has_other, other) = self.payload(other, 1)?;
+                let has_both = self.and(has_value, has_other);
+                self.option(has_both, Value::Tuple(vec![value, other]))
+            }
+            ("ok_or", [error]) => self.result(has_value, value, error.clone()),
+            ("or_else", [make]) => self.either(has_value, |this, has| {
+                if has { Ok(receiver.clone()) } else { this.apply(make, Vec::new()) }
+            }),
+            ("map_or_else", [make, map]) => self.either(has_value, |this, has| {
+                if has {
+                    this.apply(map, vec![value.clone()])
+                } else {
+                    this.apply(make, Vec::new())
+                }
+            }),
             ("ok", _) => self.option(has_value, value),
+            ("err", _) => {
+                self.payload(&receiver, 1).and_then(|(_, error)| self.option(is_empty, error))
+            }
             ("is_some_and", [test]) => {
                 self.lazily(has_value, true, |this| this.satisfies(test, value)).map(Value::from)
             }

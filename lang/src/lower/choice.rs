@@ -1,0 +1,145 @@
+//! Where the values of several paths meet.
+//!
+//! Data meets in variables. The IR has no pointers, so a choice of memories or of `&mut`s is a list
+//! of the options and a number, and each access branches on that number.
+
+use std::rc::Rc;
+
+use super::place::Place;
+use super::value::{Memory, Scalar, Value};
+use super::{Flow, Lowering};
+use crate::data::{Primitive, Type};
+
+/// One of several things, picked at run time.
+pub(super) struct Choice<T> {
+    pub selector: Scalar,
+    pub options: Vec<T>,
+}
+
+/// What has arrived so far.
+#[derive(Default)]
+pub(super) enum Join {
+    #[default]
+    Empty,
+    Data(Place),
+    /// A tuple that is not all data.
+    Tuple(Vec<Join>),
+    /// The selector, and the options.
+    Memories(Place, Vec<Rc<Memory>>),
+    /// The selector, and each option with the variables that keep its indices past their block.
+    Places(Place, Vec<(Place, Vec<Place>)>),
+}
+
+impl Lowering {
+    pub(super) fn arrive(&mut self, join: &mut Join, value: &Value) -> Flow<()> {
+        if let Join::Empty = join {
+            let selector = Type::Primitive(Primitive::U32);
+            *join = match value {
+                Value::Memory(_) | Value::Memories(_) => {
+                    Join::Memories(self.allocate(selector)?, Vec::new())
+                }
+                Value::Exclusive(_) => Join::Places(self.allocate(selector)?, Vec::new()),
+                Value::Tuple(parts) if value.data_type().is_none() => {
+                    Join::Tuple(parts.iter().map(|_| Join::Empty).collect())
+                }
+                _ => Join::Data(self.allocate(self.type_of(value)?)?),
+            };
+        }
+        match (join, value) {
+            (Join::Data(place), _) => self.store(place, value),
+            (Join::Tuple(joins), Value::Tuple(parts)) => {
+                joins.iter_mut().zip(parts).try_for_each(|(join, part)| self.arrive(join, part))
+            }
+            (Join::Memories(selector, options), Value::Memory(memory)) => {
+                let number = self.bits(Primitive::U32, options.len() as u64);
+                options.push(Rc::clone(memory));
+                self.store(selector, &number.into())
+            }
+            (Join::Memories(selector, options), Value::Memories(choice)) => {
+                let number =
+                    self.with(syclone_ir::BinaryOp::Add, choice.selector, options.len() as i64);
+                options.extend(choice.options.iter().cloned());
+                self.store(selector, &number.into())
+            }
+            (Join::Places(selector, options), Value::Exclusive(place)) => {
+                let (number, mut kept) =
+                    (self.bits(Primitive::U32, options.len() as u64), Vec::new());
+                place.map_indices(&mut |index| {
+                    kept.push(self.materialise(&index.into())?);
+                    Ok(index)
+                })?;
+                options.push((place.clone(), kept));
+                self.store(selector, &number.into())
+            }
+            _ => self.unsupported("choosing between these values"),
+        }
+    }
+
+    pub(super) fn joined(&mut self, join: &Join) -> Flow<Value> {
+        match join {
+            Join::Empty => Ok(Value::UNIT),
+            Join::Data(place) => self.load(place),
+            Join::Tuple(joins) => {
+                joins.iter().map(|join| self.joined(join)).collect::<Flow<_>>().map(Value::Tuple)
+            }
+            Join::Memories(selector, options) => {
+                let (selector, options) = (self.scalar_at(selector)?, options.clone());
+                Ok(Value::Memories(Rc::new(Choice { selector, options })))
+            }
+            Join::Places(selector, options) => {
+                let restore = |(place, kept): &(Place, Vec<Place>)| {
+                    let mut kept = kept.iter();
+                    place.map_indices(&mut |_| self.scalar_at(kept.next().expect("each was kept")))
+                };
+                let options: Vec<_> = options.iter().map(restore).collect::<Flow<_>>()?;
+                if options.iter().any(|option| option.ty.len() != options[0].ty.len()) {
+                    return self.unsupported("choosing between slices of different lengths");
+                }
+                let selector = self.scalar_at(selector)?;
+                Ok(Value::Exclusive(Place::chosen(Choice { selector, options })))
+            }
+        }
+    }
+
+    /// What `act` gives for the option that is picked.
+    pub(super) fn with_chosen<T>(
+        &mut self,
+        choice: &Choice<T>,
+        mut act: impl FnMut(&mut Self, &T) -> Flow<Value>,
+    ) -> Flow<Value> {
+        let mut join = Join::default();
+        for (at, option) in (0..).zip(&choice.options) {
+            let is_picked = self.is(choice.selector, at);
+            self.when(is_picked, |this| {
+                let value = act(this, option)?;
+                this.arrive(&mut join, &value)
+            })?;
+        }
+        self.joined(&join)
+    }
+
+    /// The extents of the memory that is picked.
+    pub(super) fn chosen_shape(&mut self, choice: &Choice<Rc<Memory>>) -> Vec<Scalar> {
+        let mut shape = choice.options[0].shape.clone();
+        for (at, option) in (0..).zip(&choice.options).skip(1) {
+            let is_picked = self.is(choice.selector, at);
+            for (extent, own) in shape.iter_mut().zip(&option.shape) {
+                *extent = self.select(is_picked, *own, *extent);
+            }
+        }
+        shape
+    }
+
+    /// The element of the memory that is picked, after a check of each index.
+    pub(super) fn chosen_element(
+        &mut self,
+        choice: &Choice<Rc<Memory>>,
+        index: &[Scalar],
+    ) -> Place {
+        for (index, len) in index.iter().zip(self.chosen_shape(choice)) {
+            self.check_index(*index, len);
+        }
+        let options = choice.options.iter().map(|memory| self.unchecked_element(memory, index));
+        Place::chosen(Choice { selector: choice.selector, options: options.collect() })
+    }
+}

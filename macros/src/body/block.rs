@@ -1,0 +1,192 @@
+//! Blocks, with their statements and items.
+
+use proc_macro2::TokenStream;
+use quote::{ToTokens, quote, quote_spanned};
+use syclone_syntax::{self as tree, ExprKind as Kind};
+use syn::spanned::Spanned;
+use syn::{Block, Expr, Item, Stmt};
+
+use super::expr::start;
+use super::scope::{Knowledge, Origin};
+use super::{Body, Output, Role, check_attributes, ours, refuse};
+
+/// A statement's code, the variables that it declares, and its tree.
+pub(super) type Declaration = (TokenStream, Vec<tree::LocalId>, tree::Statement);
+
+impl Body {
+    pub(super) fn labelled_block(&mut self, expr: &syn::ExprBlock) -> syn::Result<Output> {
+        let Some(name) = &expr.label else { return self.block(&expr.block) };
+        self.targeted(Some(name), false, |this, label| {
+            let mut output = this.statements(&expr.block, Some(label))?;
+            let code = &output.code;
+            output.code = quote_spanned!(expr.block.brace_token.span.join()=> #name { #code });
+            Ok(output)
+        })
+    }
+
+    pub(super) fn block(&mut self, block: &Block) -> syn::Result<Output> {
+        let mut output = self.statements(block, None)?;
+        let code = &output.code;
+        output.code = quote_spanned!(block.brace_token.span.join()=> { #code });
+        Ok(output)
+    }
+
+    /// A block, without its braces.
+    pub(super) fn statements(
+        &mut self,
+        block: &Block,
+        label: Option<tree::TargetId>,
+    ) -> syn::Result<Output> {
+        let hint = self.cast_hint.take();
+        self.scoped(|this| {
+            let mut code = this.items(block)?;
+            let (mut pieces, mut statements, mut tail) = (Vec::new(), Vec::new(), None);
+            for (at, statement) in block.stmts.iter().enumerate() {
+                let (output, semicolon) = match statement {
+                    Stmt::Item(_) => continue,
+                    Stmt::Local(local) => {
+                        for (code, locals, tree) in this.declarations(local)? {
+                            pieces.push((code, locals));
+                            statements.push(tree);
+                        }
+                        continue;
+                    }
+                    Stmt::Expr(expr, semicolon) => {
+                        check_attributes(attributes(expr))?;
+                        this.cast_hint =
+                            hint.filter(|_| semicolon.is_none() && at + 1 == block.stmts.len());
+                        let (mut output, attributes) = (this.expr(expr)?, attributes(expr));
+                        let code = &output.code;
+                        if !attributes.is_empty() {
+                            output.code =
+                                quote_spanned!(ours(start(expr))=> #(#attributes)* { #code });
+                        }
+                        (output, *semicolon)
+                    }
+                    Stmt::Macro(call) => {
+                        check_attributes(&call.attrs)?;
+                        (this.macro_call(&call.mac)?, call.semi_token)
+                    }
+                };
+                let piece = &output.code;
+                if semicolon.is_none() && at + 1 == block.stmts.len() {
+                    pieces.push((piece.clone(), Vec::new()));
+                    tail = Some(output.tree);
+                } else {
+                    let end = semicolon.map_or_else(|| statement.span(), |token| token.span);
+                    pieces.push((quote_spanned!(ours(end)=> #piece;), Vec::new()));
+                    statements.push(tree::Statement::Expr { expr: output.tree });
+                }
+            }
+            for (piece, locals) in pieces {
+                code.extend([piece, this.peeks(&locals)]);
+            }
+            Ok(this.output(
+                block.brace_token.span.open(),
+                code,
+                Kind::Block { label, statements, tail },
+            ))
+        })
+    }
+
+    /// Brings a block's items into scope, and returns those that stay in it.
+    fn items(&mut self, block: &Block) -> syn::Result<TokenStream> {
+        let is_outermost = std::mem::take(&mut self.is_outermost);
+        let (mut items, mut code) = (Vec::new(), TokenStream::new());
+        for statement in &block.stmts {
+            let Stmt::Item(item) = statement else { continue };
+            code.extend(match item {
+                Item::Const(_) | Item::Use(_) | Item::Type(_) => item.to_token_stream(),
+                // Each fact repeats the items of inner blocks, which would make these other items.
+                _ if !is_outermost => {
+                    return refuse(
+                        item.span(),
+                        "move this item to the outermost block, or out of it",
+                    );
+                }
+                Item::Fn(function) if !function.attrs.iter().any(is_device) => {
+                    crate::device::expand(item.clone(), &self.private)?
+                }
+                Item::Fn(_) | Item::Struct(_) | Item::Enum(_) | Item::Impl(_) | Item::Trait(_) => {
+                    item.to_token_stream()
+                }
+                _ => return refuse(item.span(), "move this item out of the device code"),
+            });
+            items.push(item.clone());
+        }
+        let scope = self.scopes.last_mut().expect("a block has a scope");
+        (scope.items, scope.is_hoisted) = (items, is_outermost && self.role != Role::Native);
+        if scope.is_hoisted {
+            self.hoisted = std::mem::take(&mut code);
+        }
+        Ok(code)
+    }
+
+    pub(super) fn declaration(&mut self, local: &syn::Local) -> syn::Result<Declaration> {
+        let syn::Local { attrs, let_token, pat, semi_token, init, .. } = local;
+        check_attributes(attrs)?;
+        let (at, mut locals) = (self.position(let_token.span), Vec::new());
+        let Some(init) = init else {
+            let pattern = self.declare(pat, Knowledge::Nothing, &mut locals)?;
+            for local in &locals {
+                self.bindings[*local as usize].origin = Origin::Deferred;
+            }
+            let statement = tree::Statement::Let { at, pattern, value: None, otherwise: None };
+            return Ok((local.to_token_stream(), locals, statement));
+        };
+        let mut value = self.expr(&init.expr)?;
+        let (pattern, otherwise, rest) = match &init.diverge {
+            Some((token, expr)) => {
+                let Output { code, tree, .. } = self.expr(expr)?;
+                (self.declare_test(pat, &mut value, &mut locals)?, Some(tree), quote!(#token #code))
+            }
+            None => (self.declare_with(pat, &mut value, &mut locals)?, None, quote!()),
+        };
+        let Output { code, tree: value, .. } = value;
+        let statement = tree::Statement::Let { at, pattern, value: Some(value), otherwise };
+        Ok((quote!(#(#attrs)* #let_token #pat = #code #rest #semi_token), locals, statement))
+    }
+}
+
+fn is_device(attribute: &syn::Attribute) -> bool {
+    attribute.path().segments.last().is_some_and(|last| last.ident == "device")
+}
+
+/// The attributes of the kinds of expression that can start a statement.
+fn attributes(expr: &Expr) -> &[syn::Attribute] {
+    match expr {
+        Expr::Assign(e) => {
+            if e.attrs.is_empty() {
+                attributes(&e.left)
+            } else {
+                &e.attrs
+            }
+        }
+        Expr::Binary(e) => {
+            if e.attrs.is_empty() {
+                attributes(&e.left)
+            } else {
+                &e.attrs
+            }
+        }
+        Expr::Block(syn::ExprBlock { attrs, .. })
+        | Expr::Break(syn::ExprBreak { attrs, .. })
+        | Expr::Call(syn::ExprCall { attrs, .. })
+        | Expr::Continue(syn::ExprContinue { attrs, .. })
+        | Expr::Field(syn::ExprField { attrs, .. })
+        | Expr::ForLoop(syn::ExprForLoop { attrs, .. })
+        | Expr::If(syn::ExprIf { attrs, .. })
+        | Expr::Index(syn::ExprIndex { attrs, .. })
+        | Expr::Loop(syn::ExprLoop { attrs, .. })
+        | Expr::Macro(syn::ExprMacro { attrs, .. })
+        | Expr::Match(syn::ExprMatch { attrs, .. })
+        | Expr::MethodCall(syn::ExprMethodCall { attrs, .. })
+        | Expr::Paren(syn::ExprParen { attrs, .. })
+        | Expr::Path(syn::ExprPath { attrs, .. })
+        | Expr::Return(syn::ExprReturn { attrs, .. })
+        | Expr::Try(syn::ExprTry { attrs, .. })
+        | Expr::Unary(syn::ExprUnary { attrs, .. })
+        | Expr::While(syn::ExprWhile { attrs, .. }) => attrs,
+        _ => &[],
+    }
+}
