@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::types::{BOOL, Shape, Type, USIZE};
-use super::{Generator, Rights, forms};
+use super::{Generator, forms};
 
 /// A form with one of these holds a borrow or has a closure, or is near enough.
 const BORROWS: [&str; 8] = ["= $V)", "&", "|@", "|&", "|(", "|| ", "[", "iter"];
@@ -292,7 +292,7 @@ impl Generator {
     /// Writes code that stands outside the kernel.
     pub(super) fn isolated<R>(&mut self, write: impl FnOnce(&mut Self) -> R) -> R {
         let variables = std::mem::take(&mut self.variables);
-        let rights = std::mem::replace(&mut self.rights, Rights::default());
+        let rights = std::mem::take(&mut self.rights);
         let is_reckless = std::mem::take(&mut self.is_reckless);
         let result = write(self);
         (self.variables, self.rights, self.is_reckless) = (variables, rights, is_reckless);

@@ -88,6 +88,8 @@ const INT: &str = "
     $T.wrapping_shr($u32)
     $T.wrapping_pow($small_u32)
     $T.pow($small_u32)
+    $T.saturating_pow($small_u32)
+    #T::try_from($I).unwrap_or($T)
     $T.saturating_add($T)
     $T.saturating_sub($T)
     $T.saturating_mul($T)
@@ -225,6 +227,8 @@ const OPTION: &str = "
     $result_P.ok()
     $array_P.get($small_usize).copied()
     $iter_P.find(|&@P| $bool)
+    $iter_P.reduce(|@P, @P| $P)
+    $iter_P.min_by_key(|&@P| $I)
     $call_T";
 
 pub const CHECKED: &str = "
@@ -236,6 +240,7 @@ pub const CHECKED: &str = "
     $T.checked_neg()
     $T.checked_shl($u8 as u32)
     $T.checked_shr($u8 as u32)
+    $T.checked_pow($small_u32)
     $iter_T.min()
     $iter_A.position(|@A| $bool).map(|at| at as #T)";
 
@@ -258,6 +263,9 @@ pub const ITERATOR: &str = "
     $range_I.map(|@I| $T)
     $iter_T.filter(|&@T| $bool)
     $iter_T.take_while(|&@T| $bool)
+    $iter_T.skip_while(|&@T| $bool)
+    $iter_A.filter_map(|@A| $option_T)
+    $iter_A.flat_map(|@A| [$T, $T])
     $iter_T.chain($iter_T)
     $iter_T.skip($small_usize)
     $iter_T.take($small_usize)

@@ -159,7 +159,7 @@ impl Generator {
         let (condition, place) = (self.expression(&BOOL, 1), self.target(&ty));
         let [new, flag] = ["new", "flag"].map(|prefix| self.fresh(prefix));
         let start = format!("let (mut {new}, {flag}) = ({value}, {condition});\n");
-        let change = match (&ty, self.rng.u8(..8)) {
+        let change = match (&ty, self.rng.u8(..9)) {
             (Type::Array(_, len), 0..2) => format!("{place}.swap({flag} as usize, {});", len - 1),
             (Type::Array(..), 2) => format!("{place}.reverse();"),
             (Type::Array(..), 3) => format!("{place}.fill({new}[{flag} as usize]);"),
@@ -176,6 +176,7 @@ impl Generator {
             }
             (_, 3) => format!("{{ let to = &mut {place}; if {flag} {{ *to = {new}; }} }}"),
             (_, 4) => format!("({place}, {new}) = ({new}, {place});"),
+            (_, 5) => format!("*(if {flag} {{ &mut {place} }} else {{ &mut {new} }}) = {new};"),
             _ => format!("exchange_if({flag}, &mut {place}, &mut {new});"),
         };
         self.variables.push(Variable { name: new, ty, mutable: true, is_read: false });
