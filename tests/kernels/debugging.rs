@@ -62,3 +62,14 @@ fn output_is_bounded_and_says_what_it_dropped() {
         },
     );
 }
+
+#[test]
+fn a_silent_kernel_runs_while_the_program_holds_standard_output() {
+    on_each_device_apart(
+        |queue| {
+            let _locks = (std::io::stdout().lock(), std::io::stderr().lock());
+            queue.single_task(kernel!(|| {}))?.wait()
+        },
+        |out, _| assert!(out.contains("1 passed"), "{out}"),
+    );
+}
