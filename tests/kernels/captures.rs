@@ -78,10 +78,8 @@ fn fast_math_and_unchecked_kernels_run() {
     on_each_device(|queue| {
         let out = Buffer::from_fn(40, |i| i as f32);
         // SAFETY: the range is the buffer's length.
-        queue.parallel_for(
-            40,
-            kernel!(fast_math, unsafe(unchecked), |i| out[i] = out[i] * 2.0 + 1.0),
-        )?;
+        let odd = kernel!(fast_math, unsafe(unchecked), |i: usize| out[i] = out[i] * 2.0 + 1.0);
+        queue.parallel_for(40, odd)?;
         assert_eq!(out.to_vec()?, (0..40).map(|i| (2 * i + 1) as f32).collect::<Vec<_>>());
         Ok(())
     });

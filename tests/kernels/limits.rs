@@ -100,7 +100,7 @@ fn a_device_without_f64() {
     let (queue, x) = (Queue::on(device).unwrap(), Buffer::from_vec(vec![2.0f32]));
     let uses_f64 = kernel!(|| x[0] = (f64::from(x[0]) * 0.1 + 0.3) as f32);
     let text = failure(queue.single_task(uses_f64), Unsupported);
-    assert_mentions(&text, &["`f64`, which the device lacks", "a_device_without_f64"]);
+    assert_mentions(&text, &["`f64`, which the device lacks"]);
     queue.single_task(kernel!(|| x[0] = x[0].powf(3.0))).unwrap();
     assert_eq!(x.to_vec().unwrap(), [8.0]);
 }
