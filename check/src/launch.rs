@@ -9,12 +9,12 @@ use std::sync::Arc;
 use corosensei::stack::DefaultStack;
 use corosensei::{Coroutine, CoroutineResult, Yielder};
 use syclone_backends::{Error, Fault};
-use syclone_lang::launch::{Invocation, describe_panic};
+use syclone_lang::launch::describe_panic;
 use syclone_lang::native;
 
 use crate::machine::NativeMachine;
 use crate::races::Item;
-use crate::{Observed, Observer, Scrutiny, panic};
+use crate::{NativeBody, Scrutiny, panic};
 
 /// Room for the most private memory that a kernel may have, with an unoptimised build's copies.
 const ITEM_STACK_BYTES: usize = 4 << 20;
@@ -30,19 +30,11 @@ pub(crate) type Gathered = Rc<[Box<dyn Any>]>;
 pub(crate) type Pause = NonNull<Yielder<Gathered, Arrival>>;
 
 pub(crate) struct NativeLaunch {
-    /// An [`Invocation`] or an [`Observed`].
-    pub body: Arc<dyn Any + Send + Sync>,
+    pub body: Arc<NativeBody>,
     /// The first byte of each of the invocation's memories, but for local ones.
     pub starts: Vec<Option<*mut u8>>,
     /// Whether the kernel can write each global memory.
     pub writes: Vec<bool>,
-}
-
-pub(crate) fn parts_of(body: &dyn Any) -> (&Invocation, Option<&Observer>) {
-    match body.downcast_ref() {
-        Some(Observed { invocation, observer }) => (invocation, Some(observer)),
-        None => (body.downcast_ref().expect("the runtime passes one of the two"), None),
-    }
 }
 
 /// Every position of a box, with the first axis the fastest.

@@ -12,6 +12,7 @@ mod memory;
 mod panic;
 mod races;
 mod stream;
+mod total;
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -45,10 +46,10 @@ pub fn native_host() -> Arc<dyn Device> {
 /// Is told of an access: the memory's index among the invocation's, the bytes in it, and the kind.
 pub type Observer = Box<dyn Fn(usize, Range<usize>, AccessKind) + Send + Sync>;
 
-/// A native body, for `Launch::native`, whose accesses to global memory are passed on.
-pub struct Observed {
-    /// What would otherwise be the native body.
+/// What these devices take as `Launch::native`.
+pub struct NativeBody {
+    /// The kernel with its captures and range.
     pub invocation: Invocation,
-    /// Who is told.
-    pub observer: Observer,
+    /// Who is told of its accesses to global memory.
+    pub observer: Option<Observer>,
 }

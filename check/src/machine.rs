@@ -12,9 +12,10 @@ use syclone_backends::Fault;
 use syclone_lang::launch::{Invocation, Printed, Program, describe_position};
 use syclone_lang::native::{AccessKind, Channel, Machine, MemoryKey, Spot};
 
-use crate::launch::{Arrival, Gathered, NativeLaunch, Pause, parts_of};
+use crate::launch::{Arrival, Gathered, NativeLaunch, Pause};
 use crate::races::{Access, History, Item, Order};
-use crate::{Observer, Scrutiny};
+use crate::total::Total;
+use crate::{NativeBody, Scrutiny};
 
 /// One of the launch's memories.
 struct Bound {
@@ -48,7 +49,7 @@ struct Findings {
 }
 
 pub(crate) struct NativeMachine {
-    body: Arc<dyn Any + Send + Sync>,
+    body: Arc<NativeBody>,
     scrutiny: Scrutiny,
     memories: Vec<Bound>,
     pub item: Cell<Item>,
@@ -58,14 +59,14 @@ pub(crate) struct NativeMachine {
     global_history: RefCell<History>,
     local_history: RefCell<History>,
     findings: RefCell<Findings>,
-    totals: Vec<RefCell<Box<dyn Any>>>,
+    totals: Vec<RefCell<Total>>,
     /// The text, and how many messages did not fit.
     printed: RefCell<(Printed, u64)>,
 }
 
 impl NativeMachine {
     pub(crate) fn new(launch: &NativeLaunch, scrutiny: Scrutiny) -> Self {
-        let (invocation, _) = parts_of(&*launch.body);
+        let invocation = &launch.body.invocation;
         let (mut writes, mut memories) = (launch.writes.iter(), Vec::new());
         for (memory, start) in invocation.arguments().memories.iter().zip(&launch.starts) {
             let local: Option<Box<[_]>> =
@@ -92,11 +93,7 @@ impl NativeMachine {
                 changing.iter().any(|other| !overlap(other, &memory.addresses()).is_empty());
         }
         Self {
-            totals: invocation
-                .reductions()
-                .iter()
-                .map(|reduction| RefCell::new(reduction.start()))
-                .collect(),
+            totals: invocation.reductions().iter().map(|_| RefCell::default()).collect(),
             body: Arc::clone(&launch.body),
             scrutiny,
             memories,
@@ -111,11 +108,7 @@ impl NativeMachine {
     }
 
     pub(crate) fn invocation(&self) -> &Invocation {
-        parts_of(&*self.body).0
-    }
-
-    fn observer(&self) -> Option<&Observer> {
-        parts_of(&*self.body).1
+        &self.body.invocation
     }
 
     /// Gives the next group fresh local memory.
@@ -139,7 +132,7 @@ impl NativeMachine {
 
     pub(crate) fn store_totals(&self) {
         for (reduction, total) in self.invocation().reductions().iter().zip(&self.totals) {
-            reduction.finish(&**total.borrow());
+            total.take().finish(reduction);
         }
     }
 
@@ -179,8 +172,12 @@ impl NativeMachine {
         if let Some(earlier) = history.borrow_mut().record(&self.order.borrow(), access, addresses)
         {
             self.findings.borrow_mut().race.get_or_insert_with(|| {
-                let (title, first, second) = (self.invocation().title(), self.describe_access(&earlier), self.describe_access(&access));
-                format!("data race on {space} memory in kernel `{title}`: {first}, and {second}, with nothing to order them")
+                let title = self.invocation().title();
+                let [first, second] = [earlier, access].map(|side| self.describe_access(&side));
+                format!(
+                    "data race on {space} memory in kernel `{title}`: {first}, and {second}, \
+                     with nothing to order them"
+                )
             });
         }
     }
@@ -232,7 +229,7 @@ unsafe impl Machine for NativeMachine {
         let ((index, memory), item) = (self.find(spot.memory), self.item.get());
         let bytes = spot.offset + part.start..spot.offset + part.end;
         let addresses = memory.start.addr() + bytes.start..memory.start.addr() + bytes.end;
-        if let Some(observer) = self.observer().filter(|_| memory.local.is_none()) {
+        if let Some(observer) = self.body.observer.as_ref().filter(|_| memory.local.is_none()) {
             observer(index, bytes.clone(), kind);
         }
         let access = self.order.borrow_mut().access(item, spot.location, kind);
@@ -264,8 +261,7 @@ unsafe impl Machine for NativeMachine {
 
     fn combine(&self, reduction: u32, value: &dyn Any) {
         let index = reduction as usize;
-        self.invocation().reductions()[index]
-            .combine(&mut **self.totals[index].borrow_mut(), value);
+        self.totals[index].borrow_mut().add(&self.invocation().reductions()[index], value);
     }
 
     fn print(&self, channel: Channel, text: std::fmt::Arguments<'_>) {

@@ -54,7 +54,7 @@ impl Job {
                 };
                 let starts = launch.arguments.iter().map(start).collect();
                 Self::Launch(NativeLaunch {
-                    body: Arc::clone(body),
+                    body: Arc::clone(body).downcast().expect("the runtime passes a `NativeBody`"),
                     starts,
                     writes: writes.clone(),
                 })

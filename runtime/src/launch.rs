@@ -298,11 +298,13 @@ fn native_body(
     footprint: Option<Arc<Footprint>>,
     bindings: &[u32],
 ) -> Arc<dyn Any + Send + Sync> {
-    let Some(footprint) = footprint else { return Arc::new(invocation) };
-    let bindings = bindings.to_vec();
-    let observer =
-        move |memory: usize, bytes, kind| footprint.record(bindings[memory] as usize, bytes, kind);
-    Arc::new(syclone_check::Observed { invocation, observer: Box::new(observer) })
+    let observer = footprint.map(|footprint| -> syclone_check::Observer {
+        let bindings = bindings.to_vec();
+        Box::new(move |memory, bytes, kind| {
+            footprint.record(bindings[memory] as usize, bytes, kind)
+        })
+    });
+    Arc::new(syclone_check::NativeBody { invocation, observer })
 }
 
 fn whole(block: Option<&Block>) -> Argument<'_> {

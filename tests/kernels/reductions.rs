@@ -140,3 +140,18 @@ fn bools_reduce_to_all_any_and_parity() {
         Ok(())
     });
 }
+
+#[test]
+fn a_long_sum_of_floats_stays_accurate() {
+    on_each_device(|queue| {
+        let (total, tenth) = (Buffer::<f32>::zeros(1), 0.1);
+        queue.submit(|cgh| {
+            let total = total.reduce(cgh, Sum);
+            cgh.parallel_for(100_001, kernel!(|_| total.combine(tenth)));
+        })?;
+        // One running sum gives 9998.66.
+        let total = total.to_vec()?[0];
+        assert!((total - 10_000.1).abs() < 0.2, "{total}");
+        Ok(())
+    });
+}
