@@ -41,11 +41,13 @@ pub struct Options {
     /// Whether checks stay where they are not proved. Without them, a kernel that would have
     /// failed has undefined behaviour.
     pub checks: bool,
+    /// Whether even a tiny launch is worth a look, as a check that stays costs each launch a failure slot.
+    pub tiny_launches: bool,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { narrow_indices: true, checks: true }
+        Self { narrow_indices: true, checks: true, tiny_launches: false }
     }
 }
 
@@ -119,7 +121,7 @@ impl Specialiser {
         };
         let ignored_items = if passes::may_optimise(&kernel) {
             passes::clean_up(&mut kernel);
-            if kernel.contains(is_loop) { 0 } else { TINY_LAUNCH }
+            if options.tiny_launches || kernel.contains(is_loop) { 0 } else { TINY_LAUNCH }
         } else {
             u64::MAX
         };

@@ -238,7 +238,7 @@ fn random_kernels_keep_their_meaning() {
 fn variants_made_for_other_launches_are_used_only_where_they_hold() {
     let mut rng = fastrand::Rng::with_seed(0);
     for case in random_cases() {
-        let options = Options { narrow_indices: rng.u8(..4) > 0, checks: true };
+        let options = Options { narrow_indices: rng.u8(..4) > 0, ..Options::default() };
         let specialiser = Specialiser::new(case.kernel.clone(), options);
         for _ in 0..rng.usize(1..20) {
             let (mut geometry, mut scalars) = (case.launch.geometry, case.launch.scalars.clone());

@@ -113,7 +113,9 @@ impl Bundles {
         let device = context.device();
         // CPU drivers vectorise best on the 64-bit ids that they hand out.
         let wide = device.backend() == Backend::OpenCl && device.info().kind == DeviceKind::Cpu;
-        let options = Options { narrow_indices: !wide, checks: checks == Checks::Kept };
+        let tiny_launches = !matches!(device.backend(), Backend::Host | Backend::Check);
+        let options =
+            Options { narrow_indices: !wide, checks: checks == Checks::Kept, tiny_launches };
         let bundle = Arc::new(Bundle {
             specialiser: Specialiser::new(kernel.clone(), options),
             variants: Default::default(),
