@@ -107,8 +107,15 @@ fn a_damaged_disk_cache_is_rebuilt() {
             files.iter().zip(damaged).for_each(|(file, bytes)| fs::write(file, bytes).unwrap());
             assert_eq!(run(&folder), 0);
         }
-        assert_eq!(run(&folder), 2);
-        // No user can make a folder below a file, whereas root can write to a read-only folder.
+        // A read-only folder serves what it has, and an entry that it cannot take is only missed.
+        fs::remove_file(&files[1]).unwrap();
+        let writable = fs::metadata(&folder).unwrap().permissions();
+        let mut read_only = writable.clone();
+        read_only.set_readonly(true);
+        fs::set_permissions(&folder, read_only).unwrap();
+        assert_eq!(run(&folder), 1);
+        fs::set_permissions(&folder, writable).unwrap();
+        // Root can write to that, but no user can make a folder below a file.
         assert_eq!([run(&files[0].join("below")), run(Path::new("off"))], [0, 0]);
         assert!(!Path::new("off").exists());
         Ok(())

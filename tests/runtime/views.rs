@@ -133,7 +133,13 @@ fn unwritten_elements_of_reused_memory_are_valid() {
             drop(junk);
             let flags = Buffer::<bool>::zeros(4096);
             queue.submit(|cgh| _ = flags.overwrite(cgh))?;
-            for flags in [flags.download(queue)?.wait()?, flags.to_vec()?] {
+            let mut seen = vec![flags.download(queue)?.wait()?, flags.to_vec()?];
+            if queue.device().info().shared_allocations {
+                let shared = Usm::shared(queue, 4096)?;
+                queue.submit(|cgh| cgh.copy(flags.read(cgh), &shared))?;
+                seen.push(shared.to_vec()?);
+            }
+            for flags in seen {
                 // SAFETY: a `bool` is one initialised byte.
                 let bytes =
                     unsafe { std::slice::from_raw_parts(flags.as_ptr().cast::<u8>(), 4096) };

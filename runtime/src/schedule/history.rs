@@ -178,6 +178,9 @@ impl Tracker<'_> {
             Mode::Overwrite => None,
             _ => cell.producer(location).unwrap_or_else(|| self.fetch(part, cell)),
         };
+        if mode == Mode::Overwrite && self.access.storage.element.normalise.is_some() {
+            self.clear_if_stale(part, cell);
+        }
         if mode.writes() {
             cell.conflicts(mode).for_each(|conflict| self.graph.depend(id, conflict));
             cell.copies.clear();
@@ -205,6 +208,19 @@ impl Tracker<'_> {
         let upload = self.transfer(direction, lane, block, part, on_host);
         cell.copies.push((location, Some(upload)));
         Some(upload)
+    }
+
+    /// Device memory starts with any bytes, and a copy could take invalid `bool`s from there to a shared
+    /// `Usm`, which the host reads in place.
+    #[cold]
+    fn clear_if_stale(&mut self, part: &Region, cell: &mut Cell) {
+        let location = self.access.location();
+        if let (Location::Device(_), None, Some(block), Some(lane)) =
+            (location, cell.producer(location), &self.access.block, self.lane)
+        {
+            let clear = self.transfer(Transfer::Clear, lane, block, part, cell.copies[0].1);
+            cell.copies.push((location, Some(clear)));
+        }
     }
 
     fn download(&mut self, part: &Region, cell: &mut Cell) -> Option<NodeId> {
