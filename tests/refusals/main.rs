@@ -62,7 +62,7 @@ macro_rules! cases {
     )*};
 }
 
-cases!(types accessors lifetimes host_code constructs namesakes unchecked);
+cases!(types seals accessors lifetimes host_code constructs namesakes unchecked);
 
 #[test]
 fn a_type_error_is_reported_once() {

@@ -13,14 +13,15 @@ mod sealed {
     /// The mode that a `Usm` is taken with. An accessor has its own.
     pub struct UsmMode(pub(in crate::handler) super::Mode);
 
-    pub trait Sealed<'g> {
+    /// It has the public traits' parameters, or users could implement those for an element of their own.
+    pub trait Sealed<'g, T, const D: usize> {
         /// The index of its access in the group.
         fn index(self, cgh: &Handler<'g>, mode: UsmMode) -> usize;
     }
 }
 
 /// An accessor of the group, or a `&Usm`.
-pub trait Operand<'g, T, const D: usize>: sealed::Sealed<'g> {}
+pub trait Operand<'g, T, const D: usize>: sealed::Sealed<'g, T, D> {}
 
 /// An [`Operand`] that can be read.
 pub trait Source<'g, T, const D: usize>: Operand<'g, T, D> {}
@@ -46,7 +47,7 @@ pub(super) fn requirement<T, const D: usize, M>(accessor: Accessor<'_, T, D, M>)
     accessor.requirement().expect("outside a kernel, an accessor comes from its group") as usize
 }
 
-impl<'g, T, const D: usize, M> sealed::Sealed<'g> for Accessor<'g, T, D, M> {
+impl<'g, T, const D: usize, M> sealed::Sealed<'g, T, D> for Accessor<'g, T, D, M> {
     fn index(self, _: &Handler<'g>, _: sealed::UsmMode) -> usize {
         requirement(self)
     }
@@ -56,7 +57,7 @@ impl<'g, T: Element, const D: usize, M> Operand<'g, T, D> for Accessor<'g, T, D,
 impl<'g, T: Element, const D: usize, M: Readable> Source<'g, T, D> for Accessor<'g, T, D, M> {}
 impl<'g, T: Element, const D: usize, M: Writable> Destination<'g, T, D> for Accessor<'g, T, D, M> {}
 
-impl<'g, T, const D: usize> sealed::Sealed<'g> for &Usm<T, D> {
+impl<'g, T, const D: usize> sealed::Sealed<'g, T, D> for &Usm<T, D> {
     fn index(self, cgh: &Handler<'g>, mode: sealed::UsmMode) -> usize {
         cgh.require(&self.view, mode.0) as usize
     }
