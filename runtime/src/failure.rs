@@ -1,6 +1,5 @@
 //! Failures that happen after `submit`. Each is returned to a user or printed, never lost.
 
-use std::io::Write;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Weak};
 
@@ -58,8 +57,7 @@ impl PartialEq for Failure {
 impl Cause {
     fn print_if_unobserved(&self) {
         if !self.observed.swap(true, Relaxed) {
-            // With standard error closed there is nowhere left to say it.
-            let _ = writeln!(std::io::stderr(), "syclone: unobserved failure: {:?}", self.error);
+            crate::settings::print(format_args!("unobserved failure: {:?}", self.error));
         }
     }
 }

@@ -166,7 +166,7 @@ impl ForeignLaunch {
             Flat::Local { bytes } => bytes,
             _ => 0,
         });
-        launch::require_local_memory(local_bytes.fold(0, usize::saturating_add), device)
+        launch::require_local_memory(local_bytes, device)
     }
 
     /// # Safety

@@ -1,5 +1,8 @@
 //! From a kernel with its range to launches that a stream can take.
 
+mod limits;
+mod text;
+
 use std::any::Any;
 use std::sync::Arc;
 
@@ -7,13 +10,15 @@ use smallvec::SmallVec;
 use syclone_backends::{
     self as backends, Argument, Backend, DeviceKind, MemoryKind, Operation, Place, Rows,
 };
+use syclone_ir as ir;
 use syclone_ir::specialise::Variant;
-use syclone_ir::{self as ir, Geometry};
 use syclone_lang::launch::{
     Arguments, FailureKind, IndexSpace, Invocation, MemorySource, Plan, Program, Step,
     StepArgument, Target,
 };
 
+pub(crate) use self::limits::{require_group_size, require_local_memory, validate};
+pub(crate) use self::text::describe;
 use crate::action::Sink;
 use crate::context::{Block, Context, Site};
 use crate::device::Device;
@@ -68,43 +73,6 @@ fn target(device: &Device) -> Target {
     }
 }
 
-/// Refuses a range that is malformed, or whose groups are too large for the device.
-pub(crate) fn validate(space: &IndexSpace, device: &Device) -> Result<()> {
-    let Geometry { global, local } = space.geometry;
-    let range = || space.row_major(global);
-    if !global.contains(&0) && global.into_iter().try_fold(1, u64::checked_mul).is_none() {
-        return Err(Error::invalid(format_args!("the size of the range {:?} overflows", range())));
-    }
-    let Some(local) = local else { return Ok(()) };
-    if (0..3).any(|axis| local[axis] == 0 || global[axis] % local[axis] != 0) {
-        let (group, range) = (space.row_major(local), range());
-        let message = format!("the local size {group:?} does not divide the range {range:?}");
-        return Err(Error::invalid(message));
-    }
-    require_group_size(&space.geometry, device.info().max_group_size, device)
-}
-
-pub(crate) fn require_group_size(geometry: &Geometry, most: usize, device: &Device) -> Result<()> {
-    let items = geometry.local.map_or(0, |local| local.into_iter().fold(1, u64::saturating_mul));
-    if items <= most as u64 {
-        return Ok(());
-    }
-    Err(Error::invalid(format_args!(
-        "a work-group of {items} items is too large: {device} runs this kernel with at most {most}"
-    )))
-}
-
-#[inline]
-pub(crate) fn require_local_memory(bytes: usize, device: &Device) -> Result<()> {
-    let most = device.info().local_memory;
-    if bytes <= most {
-        return Ok(());
-    }
-    Err(Error::invalid(format_args!(
-        "the kernel asks for {bytes} bytes of local memory, but {device} has {most}"
-    )))
-}
-
 impl KernelLaunch {
     /// Builds what the invocation needs, and adds its captured memories to the command's accesses.
     pub fn prepare(
@@ -127,7 +95,7 @@ impl KernelLaunch {
                 StepArgument::Local { bytes } => bytes,
                 _ => 0,
             });
-            require_local_memory(local_bytes.fold(0, usize::saturating_add), device)?;
+            require_local_memory(local_bytes, device)?;
             let bundle = &site.bundles[step.kernel];
             let variant = if target == Target::Native {
                 Variant::GENERAL
@@ -262,22 +230,6 @@ impl KernelLaunch {
         Ok(())
     }
 
-    #[cold]
-    fn describe(&self, step: &Step, arguments: &[Argument<'_>]) -> String {
-        let program = &self.site().program;
-        let kernel = &program.kernels()[step.kernel];
-        let dimensions = kernel.grid.dimensions() as u8;
-        let (space, scalars) = match self.native() {
-            Some(native) => (native.space, &native.scalars[..]),
-            None => (
-                IndexSpace { geometry: step.geometry, dimensions, is_plain_index: false },
-                &step.scalars[..],
-            ),
-        };
-        let (title, launch) = (program.title(), describe(&space, arguments));
-        format!("{title:?} ({}) {launch}, scalars {scalars:?}", kernel.name)
-    }
-
     pub fn explain(&self, failure: &ir::Failure) -> Error {
         match self.site().program.explain(failure) {
             (FailureKind::Panic, text) => Error::new(ErrorKind::KernelPanic, text),
@@ -309,23 +261,6 @@ fn native_body(
 
 fn whole(block: Option<&Block>) -> Argument<'_> {
     Argument::Global { memory: &*block.expect("the plan asked for this memory").memory, offset: 0 }
-}
-
-/// A launch's ranges, in users' order, and its arguments.
-pub(crate) fn describe(space: &IndexSpace, arguments: &[Argument<'_>]) -> String {
-    let arguments = arguments.iter().map(|argument| match argument {
-        Argument::Global { memory, offset } => format!("{:#x}+{offset}", memory.native()),
-        Argument::Local { bytes } => format!("local {bytes} bytes"),
-        Argument::Scalar(value) => format!("{:?} {:#x}", value.ty(), value.bits()),
-    });
-    let group =
-        space.geometry.local.map(|local| format!(" in groups of {:?}", space.row_major(local)));
-    format!(
-        "over {:?}{}, arguments [{}]",
-        space.row_major(space.geometry.global),
-        group.unwrap_or_default(),
-        arguments.collect::<Vec<_>>().join(", ")
-    )
 }
 
 /// A bit for each argument that overlaps no other where either is written.

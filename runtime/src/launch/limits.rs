@@ -1,0 +1,47 @@
+//! What a device refuses to launch.
+
+use syclone_ir::Geometry;
+use syclone_lang::launch::IndexSpace;
+
+use crate::device::Device;
+use crate::error::{Error, Result};
+
+/// Refuses a range that is malformed, or whose groups are too large for the device.
+pub(crate) fn validate(space: &IndexSpace, device: &Device) -> Result<()> {
+    let Geometry { global, local } = space.geometry;
+    let range = || space.row_major(global);
+    if !global.contains(&0) && global.into_iter().try_fold(1, u64::checked_mul).is_none() {
+        return Err(Error::invalid(format_args!("the size of the range {:?} overflows", range())));
+    }
+    let Some(local) = local else { return Ok(()) };
+    if (0..3).any(|axis| local[axis] == 0 || global[axis] % local[axis] != 0) {
+        let (group, range) = (space.row_major(local), range());
+        let message = format!("the local size {group:?} does not divide the range {range:?}");
+        return Err(Error::invalid(message));
+    }
+    require_group_size(&space.geometry, device.info().max_group_size, device)
+}
+
+pub(crate) fn require_group_size(geometry: &Geometry, most: usize, device: &Device) -> Result<()> {
+    let items = geometry.local.map_or(0, |local| local.into_iter().fold(1, u64::saturating_mul));
+    if items <= most as u64 {
+        return Ok(());
+    }
+    Err(Error::invalid(format_args!(
+        "a work-group of {items} items is too large: {device} runs this kernel with at most {most}"
+    )))
+}
+
+#[inline]
+pub(crate) fn require_local_memory(
+    blocks: impl Iterator<Item = usize>,
+    device: &Device,
+) -> Result<()> {
+    let (bytes, most) = (blocks.fold(0, usize::saturating_add), device.info().local_memory);
+    if bytes <= most {
+        return Ok(());
+    }
+    Err(Error::invalid(format_args!(
+        "the kernel asks for {bytes} bytes of local memory, but {device} has {most}"
+    )))
+}
