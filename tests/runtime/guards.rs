@@ -96,9 +96,12 @@ fn guards_index_like_their_views() {
     corner[[0, 1]] = 0;
     corner.rows_mut().for_each(<[usize]>::reverse);
     assert_eq!(format!("{corner:?}"), "[[0, 12], [23, 22]]");
+    corner.iter_mut().for_each(|element| *element += 1);
+    assert!(corner.iter().eq(&[1, 13, 24, 23]));
 
     let mut line = Buffer::from_vec(vec![3, 1, 2]).host_write().unwrap();
     line[1..].fill(0);
-    line.sort_unstable();
+    line.as_mut().sort_unstable();
+    assert!([0, 0, 3].iter().eq(&line));
     assert_eq!((&*line, line[2], line[[2]]), (&[0, 0, 3][..], 3, 3));
 }

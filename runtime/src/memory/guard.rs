@@ -160,6 +160,9 @@ macro_rules! host_access {
             }
         }
 
+        as_slices!($name<$($lifetime,)? T, 1, M>);
+        element_iterators!($name<$($lifetime,)? T, 2, M>, $name<$($lifetime,)? T, 3, M>);
+
         impl<T: Element, const D: usize, M> Index<[usize; D]> for $name<$($lifetime,)? T, D, M> {
             type Output = T;
 
@@ -200,6 +203,60 @@ macro_rules! host_access {
             ops::RangeToInclusive<usize>
         );
     };
+}
+
+macro_rules! as_slices {
+    ($view:ty) => {
+        impl<T: Element, M> AsRef<[T]> for $view {
+            fn as_ref(&self) -> &[T] {
+                self
+            }
+        }
+
+        impl<T: Element, M: Writable> AsMut<[T]> for $view {
+            fn as_mut(&mut self) -> &mut [T] {
+                self
+            }
+        }
+
+        impl<'a, T: Element, M> IntoIterator for &'a $view {
+            type Item = &'a T;
+            type IntoIter = std::slice::Iter<'a, T>;
+
+            fn into_iter(self) -> Self::IntoIter {
+                self.iter()
+            }
+        }
+
+        impl<'a, T: Element, M: Writable> IntoIterator for &'a mut $view {
+            type Item = &'a mut T;
+            type IntoIter = std::slice::IterMut<'a, T>;
+
+            fn into_iter(self) -> Self::IntoIter {
+                self.iter_mut()
+            }
+        }
+    };
+}
+
+/// One dimension has the slice's own iterators, which these would hide.
+macro_rules! element_iterators {
+    ($($view:ty),*) => {$(
+        impl<T: Element, M> $view {
+            /// The elements, in row-major order.
+            pub fn iter(&self) -> impl Iterator<Item = &T> {
+                self.rows().flatten()
+            }
+
+            /// The elements, in row-major order.
+            pub fn iter_mut(&mut self) -> impl Iterator<Item = &mut T>
+            where
+                M: Writable,
+            {
+                self.rows_mut().flatten()
+            }
+        }
+    )*};
 }
 
 /// A type with an `Index` of its own is not dereferenced to find the slice's.
