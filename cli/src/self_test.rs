@@ -55,6 +55,10 @@ fn try_device(device: &Device) -> Outcome {
 }
 
 fn compare<T: PartialEq + Debug>(got: Vec<T>, want: impl IntoIterator<Item = T>) -> Outcome {
+    let want: Vec<T> = want.into_iter().collect();
+    if got.len() != want.len() {
+        return Err(format!("there are {} elements, not {}", got.len(), want.len()).into());
+    }
     match got.into_iter().zip(want).enumerate().find(|(_, (got, want))| got != want) {
         Some((at, (got, want))) => Err(format!("element {at} is {got:?}, not {want:?}").into()),
         None => Ok(()),
