@@ -139,3 +139,26 @@ fn a_host_task_that_does_not_run_still_drops_its_closure() {
         Ok(())
     });
 }
+
+#[test]
+fn waiting_for_a_destructor_that_waits_for_this_threads_guard_is_refused() {
+    on_each_device(|queue| {
+        for pause in [0, 20] {
+            let (data, (send, inside)) = (Buffer::<u32>::zeros(1), mpsc::channel());
+            let (guard, theirs) = (data.host_write()?, data.clone());
+            let reads = OnDrop(move || send.send(theirs.to_vec().map(drop)).unwrap());
+            let event = queue.submit(|cgh| cgh.keep_alive(reads))?;
+            event.wait()?;
+            // Whichever of the two waits second closes the cycle, and gets the error.
+            std::thread::sleep(std::time::Duration::from_millis(pause));
+            let outside = event.released().wait();
+            drop(guard);
+            let errors = [outside, inside.recv().unwrap()].into_iter().filter_map(Result::err);
+            assert_eq!(
+                errors.map(|error| error.kind()).collect::<Vec<_>>(),
+                [syclone::ErrorKind::Deadlock]
+            );
+        }
+        Ok(())
+    });
+}

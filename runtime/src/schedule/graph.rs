@@ -75,13 +75,24 @@ pub(super) struct Node {
     pub completion: Option<Arc<Completion>>,
     /// The queue that answers for it. Transfers and guards have none.
     pub queue: Option<LaneId>,
-    /// The thread that has to go on for it to end.
+    /// The thread that has to go on for it to end, or to be released.
     pub owner: Option<ThreadId>,
     pub wakers: Vec<Waker>,
     /// The join behind `Event::released`.
     pub on_release: Option<NodeId>,
     /// Its own failure, while operations of it may still be running.
     pub failure: Option<Failure>,
+}
+
+impl Node {
+    #[inline]
+    fn disown(&mut self, owners: &mut Vec<ThreadId>) {
+        if let Some(thread) = self.owner.take()
+            && let Some(at) = owners.iter().position(|&owner| owner == thread)
+        {
+            owners.swap_remove(at);
+        }
+    }
 }
 
 #[derive(Default)]
@@ -96,7 +107,7 @@ pub(super) struct Graph {
     pub spares: Vec<Box<Command>>,
     /// Joins that are ready to end. A list, not recursion, as chains have any length.
     joins: Vec<NodeId>,
-    /// Threads that hold a guard or run a host task, once for each.
+    /// Threads that hold a guard, run a host task or release a command, once for each.
     pub owners: Vec<ThreadId>,
     /// What each of those threads is blocked on.
     pub blocked: Vec<(ThreadId, NodeId)>,
@@ -244,9 +255,7 @@ impl Graph {
         if !node.wakers.is_empty() {
             self.wakers.append(&mut node.wakers);
         }
-        if let Some(at) = self.owners.iter().position(|&owner| Some(owner) == node.owner) {
-            self.owners.swap_remove(at);
-        }
+        node.disown(&mut self.owners);
 
         let (mut failure, mut kept) = (None, Kept::new());
         if let Some(mut command) = node.command.take() {
@@ -291,6 +300,7 @@ impl Graph {
 
     /// Forgets a node whose arguments have been dropped.
     pub fn released(&mut self, id: NodeId) {
+        self.nodes[id.slot].disown(&mut self.owners);
         self.remove(id);
         self.end_joins();
     }

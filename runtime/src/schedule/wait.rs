@@ -6,7 +6,7 @@ use std::task::Waker;
 use syclone_backends::Ticket;
 
 use super::command::{Access, Command, Completion, Work};
-use super::graph::{Attention, Graph, Kind, NodeId, Stage};
+use super::graph::{Attention, Graph, Kind, Node, NodeId, Stage};
 use super::lane::{Lane, LaneId};
 use super::sync::{self, ThreadId};
 use super::{Locked, Patience, SHARE, Scheduler};
@@ -35,12 +35,25 @@ impl Graph {
     fn refuse_deadlock(&self, thread: ThreadId, mut targets: Vec<NodeId>) -> Result<()> {
         let mut seen = HashSet::new();
         while let Some(id) = targets.pop() {
-            let Some(node) = self.pending(id).filter(|_| seen.insert(id)) else { continue };
+            // An ended command holds up only those who wait for its release.
+            let matters = |node: &&Node| {
+                node.stage != Stage::Releasing
+                    || node.on_release.is_some_and(|join| seen.contains(&join))
+            };
+            let Some(node) = self.get(id).filter(matters).filter(|_| seen.insert(id)) else {
+                continue;
+            };
             targets.extend(&node.predecessors);
             if node.owner == Some(thread) {
                 let (holder, cure) = match node.kind {
+                    _ if node.stage == Stage::Releasing => {
+                        ("the destructor that makes it", "Do not wait there")
+                    }
                     Kind::Guard => ("a guard that this thread holds", "Drop the guard first"),
-                    _ => ("the host task that makes it", "Pass the task an accessor instead"),
+                    _ => (
+                        "the host task that makes it",
+                        "Pass the task an accessor, or a shared `&Usm`",
+                    ),
                 };
                 let message = format!("this call would wait for ever, behind {holder}. {cure}");
                 return Err(Error::new(ErrorKind::Deadlock, message));
@@ -57,7 +70,13 @@ impl Graph {
         if let (Kind::Stream(lane), Stage::Enqueued(ticket)) = (node.kind, node.stage) {
             return Some((lane, ticket));
         }
-        while self.get(id)?.predecessors.last().is_some_and(|&last| !self.is_pending(last)) {
+        let holds_up = |node: &Node| node.stage != Stage::Releasing || node.on_release == Some(id);
+        while self
+            .get(id)?
+            .predecessors
+            .last()
+            .is_some_and(|&last| !self.get(last).is_some_and(holds_up))
+        {
             self.node(id).predecessors.pop();
         }
         let (count, depth) = (self.node(id).predecessors.len(), depth.checked_sub(1)?);

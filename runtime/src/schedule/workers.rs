@@ -208,6 +208,7 @@ impl Scheduler {
         }
         graph.jobs.releasers += 1;
         graph.jobs.released = true;
+        node.into_iter().for_each(|id| graph.own(id, sync::current_thread()));
         drop(graph);
         kept.into_iter().for_each(|value| contain_panic(|| drop(value)));
         let mut graph = self.lock();
