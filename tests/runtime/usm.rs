@@ -98,3 +98,26 @@ fn misuse_is_refused() {
         add(&Queue::on(queue.device())?, &usm, 2, &[])?.wait()
     });
 }
+
+#[test]
+fn a_host_task_views_it_between_the_uses_before_and_after() {
+    on_devices(
+        |device| device.info().shared_allocations,
+        |queue| {
+            let (usm, gate) = (Usm::shared(queue, 2)?, Gate::new(queue)?);
+            add(queue, &usm, 2, &[&gate.event])?;
+            let task = queue.submit(|cgh| cgh.host_task(&usm, |mut usm| usm[0] *= 3))?;
+            let later = add(queue, &usm, 2, &[])?;
+            assert!(!task.is_complete() && !later.is_complete());
+            drop(gate);
+            assert_eq!(usm.to_vec()?, [40, 20]);
+
+            let twice = queue.submit(|cgh| cgh.host_task((&usm, &usm), |_| ()));
+            assert_error(twice, InvalidArgument, &["overlaps"]);
+            let hidden = Usm::<u32>::device(queue, 2)?;
+            let unreachable = queue.submit(|cgh| cgh.host_task(&hidden, |_| ()));
+            assert_error(unreachable, InvalidArgument, &["device memory"]);
+            queue.wait()
+        },
+    );
+}

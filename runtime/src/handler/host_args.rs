@@ -3,13 +3,14 @@
 use std::marker::PhantomData;
 
 use smallvec::SmallVec;
-use syclone_lang::mode::Readable;
+use syclone_lang::mode::{ReadWrite, Readable};
 use syclone_lang::{Accessor, Element};
 
 use super::Handler;
 use super::operand::requirement;
 use crate::error::Result;
-use crate::memory::{Elements, HostView};
+use crate::memory::{Elements, HostView, Usm};
+use crate::schedule::Mode;
 
 mod sealed {
     pub trait Sealed {}
@@ -18,10 +19,10 @@ mod sealed {
 /// The indices of the accesses that a task views.
 type Viewed = SmallVec<[usize; 4]>;
 
-/// What [`Handler::host_task`] takes: `()`, an accessor, or a tuple or `Vec` of those.
+/// What [`Handler::host_task`] takes: `()`, an accessor, a shared or host `&Usm`, or a tuple or `Vec` of those.
 #[diagnostic::on_unimplemented(
     message = "a host task cannot take `{Self}`",
-    note = "pass `()`, an accessor such as `buffer.read(cgh)`, or a tuple of accessors"
+    note = "pass `()`, an accessor such as `buffer.read(cgh)`, a `&usm`, or a tuple of those"
 )]
 pub trait HostArgs<'g>: sealed::Sealed {
     /// The same, free of the group's lifetime.
@@ -52,9 +53,24 @@ impl<'g, T: Element, const D: usize, M: Readable> HostArgs<'g> for Accessor<'g, 
     type Owned = PendingView<T, D, M>;
 
     fn resolve(self, cgh: &Handler<'g>, viewed: &mut Viewed) -> Result<Self::Owned> {
-        let index = requirement(self);
-        viewed.push(index);
-        Ok(PendingView(cgh.with_accesses(|accesses| Elements::of(&accesses[index]))?, PhantomData))
+        PendingView::of(cgh, requirement(self), viewed)
+    }
+}
+
+impl<T, const D: usize> sealed::Sealed for &Usm<T, D> {}
+
+impl<'g, T: Element, const D: usize> HostArgs<'g> for &Usm<T, D> {
+    type Owned = PendingView<T, D, ReadWrite>;
+
+    fn resolve(self, cgh: &Handler<'g>, viewed: &mut Viewed) -> Result<Self::Owned> {
+        PendingView::of(cgh, cgh.operand(self, Mode::ReadWrite), viewed)
+    }
+}
+
+impl<T, const D: usize, M> PendingView<T, D, M> {
+    fn of(cgh: &Handler<'_>, access: usize, viewed: &mut Viewed) -> Result<Self> {
+        viewed.push(access);
+        Ok(Self(cgh.with_accesses(|accesses| Elements::of(&accesses[access]))?, PhantomData))
     }
 }
 

@@ -107,6 +107,9 @@ impl<'g> Handler<'g> {
 
     /// Runs `task` on a runtime thread, with host views of `accessors`: `()`, one accessor, or a
     /// tuple of them. A written one must overlap no other. The task may block.
+    ///
+    /// A shared or host `&Usm` can stand for an accessor. Like a guard, the task then waits for the
+    /// uses that were submitted before it, and holds back later ones.
     pub fn host_task<A: HostArgs<'g>>(
         &self,
         accessors: A,

@@ -80,6 +80,11 @@ impl Access {
         self.block.as_ref().map_or(Location::Host, |block| block.location)
     }
 
+    /// Whether a guard or a host task makes it.
+    pub fn is_by_host(&self) -> bool {
+        self.block.is_none()
+    }
+
     #[inline]
     pub fn window(&self) -> Window {
         self.storage.window(self.region)

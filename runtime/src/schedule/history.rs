@@ -13,31 +13,31 @@ use crate::memory::{Extent, Location, Region, RegionMap, Replica, Storage};
 
 /// What is pending on one storage.
 pub(crate) enum History {
-    Buffer(RegionMap<Cell>),
+    Buffer(RegionMap<BoxState>),
     /// Commands are not ordered among themselves, only against the host.
     Usm {
-        commands: Group,
-        host_reads: Group,
+        commands: Peers,
+        host_reads: Peers,
         host_write: Option<NodeId>,
     },
 }
 
 /// The state of a box of a buffer's elements.
 #[derive(Clone, PartialEq)]
-pub(crate) struct Cell {
+pub(crate) struct BoxState {
     /// Where the contents are, or will be once that node has ended. Never empty.
     copies: SmallVec<[(Location, Option<NodeId>); 2]>,
     /// Those since the last write.
-    readers: Group,
+    readers: Peers,
     /// Nothing has been written since `Buffer::zeros`.
     zero: bool,
 }
 
 /// Nodes that may run together, and that a later one must wait for. The list stays short.
 #[derive(Clone, Default, PartialEq)]
-pub(crate) struct Group(SmallVec<[NodeId; 2]>);
+pub(crate) struct Peers(SmallVec<[NodeId; 2]>);
 
-impl Group {
+impl Peers {
     const LONGEST: usize = 16;
 
     fn add(&mut self, graph: &mut Graph, id: NodeId) {
@@ -60,7 +60,7 @@ impl Group {
     }
 }
 
-impl Cell {
+impl BoxState {
     fn forget_ended(&mut self, graph: &Graph) {
         self.readers.0.retain(|&mut reader| graph.is_pending(reader));
         for (_, producer) in &mut self.copies {
@@ -82,21 +82,21 @@ impl Cell {
 impl History {
     /// For a buffer whose contents are on the host, or are `zero` everywhere.
     pub fn of_buffer(shape: Extent, zero: bool) -> Self {
-        let cell =
-            Cell { copies: smallvec![(Location::Host, None)], readers: Group::default(), zero };
-        Self::Buffer(RegionMap::new(shape, cell))
+        let known =
+            BoxState { copies: smallvec![(Location::Host, None)], readers: Peers::default(), zero };
+        Self::Buffer(RegionMap::new(shape, known))
     }
 
     pub fn of_usm() -> Self {
-        Self::Usm { commands: Group::default(), host_reads: Group::default(), host_write: None }
+        Self::Usm { commands: Peers::default(), host_reads: Peers::default(), host_write: None }
     }
 
     /// Whether some region would have to be downloaded from `location`.
     pub fn relies_on(&mut self, whole: &Region, location: Location) -> bool {
         let mut relies = false;
-        if let Self::Buffer(cells) = self {
-            cells.update(whole, |_, cell| {
-                relies |= cell.producer(Location::Host).is_none() && cell.copies[0].0 == location;
+        if let Self::Buffer(boxes) = self {
+            boxes.update(whole, |_, known| {
+                relies |= known.producer(Location::Host).is_none() && known.copies[0].0 == location;
             });
         }
         relies
@@ -106,8 +106,8 @@ impl History {
     pub(super) fn conflicts_of_guard(&mut self, access: &Access) -> Vec<NodeId> {
         let mut nodes = Vec::new();
         match self {
-            Self::Buffer(cells) => {
-                cells.update(&access.region, |_, cell| nodes.extend(cell.conflicts(access.mode)));
+            Self::Buffer(boxes) => {
+                boxes.update(&access.region, |_, known| nodes.extend(known.conflicts(access.mode)));
             }
             Self::Usm { commands, host_reads, host_write } => {
                 nodes.extend(commands.nodes().chain(*host_write));
@@ -137,14 +137,14 @@ impl Graph {
     fn track_access(&mut self, id: NodeId, access: &Access, lane: Option<&Arc<Lane>>) {
         let state = &mut *access.storage.state();
         match &mut state.history {
-            History::Buffer(cells) => {
+            History::Buffer(boxes) => {
                 let mut tracker =
                     Tracker { graph: self, id, access, lane, replicas: &state.replicas };
-                cells.update(&access.region, |part, cell| tracker.visit(part, cell));
-                cells.tidy(|cell| cell.forget_ended(self));
+                boxes.update(&access.region, |part, known| tracker.visit(part, known));
+                boxes.tidy(|known| known.forget_ended(self));
             }
             History::Usm { commands, host_reads, host_write } => {
-                let by_host = self.node(id).kind == Kind::Guard;
+                let by_host = access.is_by_host();
                 let conflicts = (*host_write).into_iter();
                 let conflicts = conflicts.chain(commands.nodes().filter(|_| by_host));
                 let reads = host_reads.nodes().filter(|_| !by_host || access.mode.writes());
@@ -172,59 +172,59 @@ struct Tracker<'a> {
 }
 
 impl Tracker<'_> {
-    fn visit(&mut self, part: &Region, cell: &mut Cell) {
+    fn visit(&mut self, part: &Region, known: &mut BoxState) {
         let (id, mode, location) = (self.id, self.access.mode, self.access.location());
         let producer = match mode {
             Mode::Overwrite => None,
-            _ => cell.producer(location).unwrap_or_else(|| self.fetch(part, cell)),
+            _ => known.producer(location).unwrap_or_else(|| self.fetch(part, known)),
         };
         if mode == Mode::Overwrite && self.access.storage.element.normalise.is_some() {
-            self.clear_if_stale(part, cell);
+            self.clear_if_stale(part, known);
         }
         if mode.writes() {
-            cell.conflicts(mode).for_each(|conflict| self.graph.depend(id, conflict));
-            cell.copies.clear();
-            cell.copies.push((location, Some(id)));
-            cell.readers.0.clear();
-            cell.zero = false;
+            known.conflicts(mode).for_each(|conflict| self.graph.depend(id, conflict));
+            known.copies.clear();
+            known.copies.push((location, Some(id)));
+            known.readers.0.clear();
+            known.zero = false;
         } else {
             producer.into_iter().for_each(|producer| self.graph.depend(id, producer));
-            cell.forget_ended(self.graph);
-            cell.readers.add(self.graph, id);
+            known.forget_ended(self.graph);
+            known.readers.add(self.graph, id);
         }
     }
 
     /// Adds the transfers that bring a stale box to the access. Devices exchange through the host.
     #[cold]
-    fn fetch(&mut self, part: &Region, cell: &mut Cell) -> Option<NodeId> {
-        let on_host = cell.producer(Location::Host).unwrap_or_else(|| self.download(part, cell));
+    fn fetch(&mut self, part: &Region, known: &mut BoxState) -> Option<NodeId> {
+        let on_host = known.producer(Location::Host).unwrap_or_else(|| self.download(part, known));
         let location = self.access.location();
         let (Location::Device(_), Some(block), Some(lane)) =
             (location, &self.access.block, self.lane)
         else {
             return on_host;
         };
-        let direction = if cell.zero { Transfer::Clear } else { Transfer::ToDevice };
+        let direction = if known.zero { Transfer::Clear } else { Transfer::ToDevice };
         let upload = self.transfer(direction, lane, block, part, on_host);
-        cell.copies.push((location, Some(upload)));
+        known.copies.push((location, Some(upload)));
         Some(upload)
     }
 
     /// Device memory starts with any bytes, and a copy could take invalid `bool`s from there to a shared
     /// `Usm`, which the host reads in place.
     #[cold]
-    fn clear_if_stale(&mut self, part: &Region, cell: &mut Cell) {
+    fn clear_if_stale(&mut self, part: &Region, known: &mut BoxState) {
         let location = self.access.location();
         if let (Location::Device(_), None, Some(block), Some(lane)) =
-            (location, cell.producer(location), &self.access.block, self.lane)
+            (location, known.producer(location), &self.access.block, self.lane)
         {
-            let clear = self.transfer(Transfer::Clear, lane, block, part, cell.copies[0].1);
-            cell.copies.push((location, Some(clear)));
+            let clear = self.transfer(Transfer::Clear, lane, block, part, known.copies[0].1);
+            known.copies.push((location, Some(clear)));
         }
     }
 
-    fn download(&mut self, part: &Region, cell: &mut Cell) -> Option<NodeId> {
-        let (source, producer) = cell.copies[0];
+    fn download(&mut self, part: &Region, known: &mut BoxState) -> Option<NodeId> {
+        let (source, producer) = known.copies[0];
         let replica = self.replicas.iter().find(|replica| replica.block.location == source);
         let (block, lane) = (replica.and_then(|r| Some((&r.block, r.transfers.as_ref()?))))
             .expect("a replica stays while it has the only contents of a region");
@@ -235,7 +235,7 @@ impl Tracker<'_> {
             let task = move || unsafe { Storage::normalise_on_host(&storage, region) };
             last = self.add(Command::new(Work::Host(Some(Box::new(task))), None), Some(last));
         }
-        cell.copies.push((Location::Host, Some(last)));
+        known.copies.push((Location::Host, Some(last)));
         Some(last)
     }
 

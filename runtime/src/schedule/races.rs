@@ -7,7 +7,7 @@
 use std::collections::{HashSet, VecDeque};
 use std::sync::{Arc, Weak};
 
-use super::command::{Access, Command, Mode, Work};
+use super::command::{Access, Command, Mode};
 use super::graph::NodeId;
 use super::lane::LaneId;
 use crate::footprint::Footprint;
@@ -39,11 +39,10 @@ impl Drop for Use {
 
 impl Use {
     fn precedes(&self, command: &Command) -> bool {
-        let by_host = matches!(command.work, Work::Guard);
         let conflicts = |access: &Access| {
             self.accesses.iter().any(|(storage, region, mode)| {
                 let orders = match access.storage.explicit() {
-                    Some(_) => by_host,
+                    Some(_) => access.is_by_host(),
                     None => mode.writes() || access.mode.writes(),
                 };
                 orders
