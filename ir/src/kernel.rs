@@ -97,7 +97,7 @@ pub struct Memory {
 pub enum Space {
     /// Given by the launch, and shared by all items.
     Global {
-        /// Set when the launch proves that no written memory overlaps this one, other than itself.
+        /// Set when nothing writes this memory while the launch runs, other than through this name.
         disjoint: bool,
     },
     /// Shared by a work-group. The launch gives its size; its first contents are unspecified.

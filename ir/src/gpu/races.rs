@@ -9,9 +9,6 @@ use crate::{Instruction, Kernel, Op, Space, walk_mut};
 /// Makes volatile each load that can race and that feeds an address, a check or a divisor.
 pub(super) fn mark_volatile(kernel: &mut Kernel) {
     let uses = kernel.memory_uses();
-    let may_overlap = |space: &Space| *space == Space::Global { disjoint: false };
-    let overlap_is_written =
-        kernel.memories.iter().any(|(id, memory)| uses[id].written && may_overlap(&memory.space));
     let decisive = slice(kernel, |instruction, roots| {
         roots.extend(instruction.address().map(|at| at.index));
         match *instruction {
@@ -25,7 +22,8 @@ pub(super) fn mark_volatile(kernel: &mut Kernel) {
     walk_mut(&mut kernel.body, &mut |statement| {
         if let Instruction::Let(value, Op::Load(at)) = statement.instruction {
             let space = &kernel.memories[at.memory].space;
-            let is_written = uses[at.memory].written || overlap_is_written && may_overlap(space);
+            // Another argument or another command may write a memory that is not disjoint.
+            let is_written = uses[at.memory].written || *space == Space::Global { disjoint: false };
             if decisive[value] && space.is_argument() && is_written {
                 statement.instruction = Instruction::Let(value, Op::VolatileLoad(at));
             }

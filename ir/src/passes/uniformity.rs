@@ -39,11 +39,6 @@ impl Uniformity {
         !self.varying_values[value]
     }
 
-    /// Whether `var` always holds the same for the whole group.
-    pub fn is_uniform_var(&self, var: Var) -> bool {
-        !self.varying_vars[var]
-    }
-
     /// Whether every barrier and vote is reached by the whole group or by none of it.
     pub fn is_converged(&self) -> bool {
         self.converged

@@ -57,6 +57,11 @@ pub(super) fn doubts(
         (analysis.doubts, analysis.position) = (Claim::none_of(kernel), 0);
         let zeros = kernel.vars.iter().map(|(_, &ty)| Interval::exactly(ty, 0)).collect();
         analysis.block(&kernel.body, Some(zeros));
+        assert_eq!(
+            analysis.position,
+            size(&kernel.body),
+            "claims would be matched to other statements"
+        );
         if !mem::take(&mut analysis.changed) {
             return Some(analysis.doubts);
         }

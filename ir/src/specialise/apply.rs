@@ -37,6 +37,7 @@ pub(super) fn apply(kernel: &mut Kernel, doubts: &Bits, narrows: bool) {
         builder: Builder::new(kernel),
     };
     rewriter.block(body);
+    assert_eq!(rewriter.position, positions.start, "claims would be matched to other statements");
     rewriter.builder.finish();
 }
 

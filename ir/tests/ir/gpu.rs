@@ -99,7 +99,7 @@ fn only_indices_that_can_race_are_volatile() {
     };
     assert_eq!(volatile_loads("global", "global"), 1);
     assert_eq!(volatile_loads("global disjoint", "global"), 0);
-    assert_eq!(volatile_loads("global", "global disjoint"), 0);
+    assert_eq!(volatile_loads("global", "global disjoint"), 1);
 }
 
 #[test]

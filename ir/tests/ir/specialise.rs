@@ -219,6 +219,18 @@ fn checks_on_a_counter_leave_a_loop_whose_ends_come_from_memory() {
 }
 
 #[test]
+fn a_long_chain_of_conditions_does_not_exhaust_the_stack() {
+    let link = "v: i64 = add v, n; part: bool = ne v, len; all: bool = and all, part\n";
+    let body = format!(
+        "v: i64 = add i, one; all: bool = ult i, len; {} if all {{ at: i64 = add v, zero; ACCESS }}",
+        link.repeat(2000)
+    );
+    let small_stack = std::thread::Builder::new().stack_size(256 << 10);
+    let run = move || sites(&specialised(&on_array(&body), range([100, 1, 1]), &[50, 1 << 60]));
+    assert_eq!(small_stack.spawn(run).unwrap().join().unwrap(), [0]);
+}
+
+#[test]
 fn the_unsafe_switch_removes_what_is_not_proved() {
     let gather = on_array("at: i64 = load data[i * 8]; ACCESS");
     let specialiser =
