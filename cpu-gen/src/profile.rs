@@ -5,11 +5,13 @@ use syclone_ir::{Axis, Block, Builtin, Geometry, Handle, Instruction, Kernel, Op
 use crate::{HUGE, Target, Variant};
 
 /// The widest block.
-const MAX_LANES: u32 = 32;
+pub const MAX_LANES: u32 = 32;
 /// What a loop of unknown length counts for when weighing statements.
 const TYPICAL_ROUNDS: u64 = 64;
 /// Kernels with more statements use one register a value, which compiles faster.
 const LONG_KERNEL: usize = 3000;
+/// The fields of larger elements fill the registers by themselves.
+const LARGE_STRUCT: u32 = 32;
 /// The private memory of a block should fit the cache.
 const BLOCK_PRIVATE_BYTES: u64 = 256 << 10;
 /// With this much work for each access, full lanes are worth more than contiguous ones.
@@ -46,6 +48,8 @@ struct Weight {
     /// Those in loops that only a break ends.
     open: u64,
     unbounded: bool,
+    /// The most bytes between the elements of an array that it reaches.
+    stride: u32,
     statements: usize,
 }
 
@@ -100,6 +104,8 @@ impl Scales<'_> {
                 _ => {}
             }
             self.weight.statements += 1;
+            self.weight.stride =
+                instruction.address().map_or(0, |at| at.stride).max(self.weight.stride);
             add(&mut self.weight.all, cost);
             add(&mut self.weight.accesses, instruction.address().is_some().into());
 
@@ -142,7 +148,7 @@ impl Profile {
         let most = match weight {
             // Rows of a sparse matrix, say: each access would be a gather, with many lanes idle.
             _ if is_range && weight.ragged > weight.all / 2 && !weight.is_compute_bound() => 1,
-            _ if weight.statements > LONG_KERNEL => register,
+            _ if weight.statements > LONG_KERNEL || weight.stride > LARGE_STRUCT => register,
             // More registers a value hide latency, until they spill.
             _ if weight.doubles > weight.all / 4 || weight.open > weight.all / 2 => 2 * register,
             _ => MAX_LANES.min(4 * register),
@@ -205,7 +211,7 @@ impl Profile {
             streaming: 0,
             prefetched: 0,
         };
-        let rest = (left != 0 && !main.partial).then(|| self.lanes_for_odd(left));
+        let rest = (left != 0 && !main.partial).then(|| self.lanes_for_odd(left).min(lanes));
         Tiling {
             main,
             rest: rest.map(|lanes| Variant {

@@ -37,7 +37,7 @@ pub struct Pool {
     threads: usize,
     roster: Mutex<Roster>,
     wake: Condvar,
-    // These four change under the lock, and are read without it.
+    // These are read without the lock. All but `helping` change under it.
     listed: AtomicUsize,
     started: AtomicUsize,
     awake: AtomicUsize,

@@ -224,6 +224,9 @@ impl Boxes {
     }
 
     /// Covers the units with a few boxes: part of a row, whole rows, whole planes and back again.
+    ///
+    /// # Safety
+    /// As for [`Task::run`], and `scratch` is the caller's alone and has `scratch_bytes`.
     unsafe fn run(
         &self,
         words: *const u64,
@@ -263,6 +266,8 @@ impl Boxes {
     }
 }
 
+/// # Safety
+/// The arguments are what [`syclone_cpu_gen::abi`] asks for, and the box suits the function's variant.
 unsafe fn call(
     function: Function,
     words: *const u64,

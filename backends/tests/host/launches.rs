@@ -130,6 +130,30 @@ fn gathers_reach_past_4_gib() {
 }
 
 #[test]
+fn long_steps_backwards_hold_where_idle_lanes_are_past_2_gib() {
+    let (rig, bytes) = (Rig::new(), 1_870_000_000);
+    let Ok(large) = rig.context.allocate(Allocation { kind: MemoryKind::Device, bytes, align: 8 })
+    else {
+        return eprintln!("skipped: this machine cannot map 2 GiB");
+    };
+    for step in [4_000_000, 16_500_000] {
+        // Only the last lane of a block runs, and reaches the last byte.
+        let backwards = kernel(&format!(
+            "kernel backwards range 1 {{ memory large: global align 8; memory out: global align 8
+               i: i64 = global_id x; n: i32 = truncate i; last: i32 = const 31; runs: bool = eq n, last
+               if runs {{ step: i32 = const {step}; back: i32 = mul n, step; top: i32 = const {}
+                 at: i32 = sub top, back; byte: i8 = truncate n; store large[at * 1], byte
+                 again: i8 = load large[at * 1]; store out[i * 8], again }} }}",
+            (bytes + 31 * step - 1) as i32
+        ));
+        let out = rig.zeros(32);
+        let arguments = [Argument::Global { memory: &*large, offset: 0 }, out.argument()];
+        assert_eq!(rig.run(&backwards, range([32, 1, 1]), &[], &arguments), None);
+        assert_eq!(out.read()[31], 31);
+    }
+}
+
+#[test]
 fn a_large_output_is_whole_at_any_offset() {
     let (rig, count) = (Rig::new(), (2 << 20) + 5);
     let iota = kernel(

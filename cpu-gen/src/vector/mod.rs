@@ -156,7 +156,7 @@ pub enum Atomic {
 /// What a node computes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Op {
-    /// These bits in every lane. Like the next three, it is in no block: targets make it at each use.
+    /// These bits in every lane. Like the next four, it is in no block: targets make it at each use.
     Constant(u64),
     /// The integers `first + lane * step`.
     Ramp {
@@ -167,6 +167,8 @@ pub enum Op {
     LaneBits {
         first: u32,
     },
+    /// These numbers in the 32-bit words of a register.
+    Words([u8; 16]),
     /// The address of the scratch.
     Scratch,
     /// The address of the arguments.
@@ -200,6 +202,8 @@ pub enum Op {
     /// The 32-bit words of the first operand that those of the second number, counting round the
     /// register. Only with masked access.
     Permute(Val, Val),
+    /// Likewise, counting on into a second register. Only with mask registers.
+    PermuteTwo(Val, Val, Val),
     /// The lowest lane of a vector of `I32`.
     FirstLane(Val),
     /// One bit for each lane of a vector of truth values.
@@ -232,7 +236,11 @@ impl Op {
     pub fn is_floating(self) -> bool {
         matches!(
             self,
-            Self::Constant(_) | Self::Ramp { .. } | Self::LaneBits { .. } | Self::Scratch
+            Self::Constant(_)
+                | Self::Ramp { .. }
+                | Self::LaneBits { .. }
+                | Self::Words(_)
+                | Self::Scratch
         )
     }
 
@@ -249,7 +257,7 @@ impl Op {
     pub fn operands(self, mut visit: impl FnMut(Val)) {
         use Op::*;
         let (place, vals): (_, &[Val]) = match self {
-            Constant(_) | Ramp { .. } | LaneBits { .. } | Scratch => return,
+            Constant(_) | Ramp { .. } | LaneBits { .. } | Words(_) | Scratch => return,
             Arguments | Argument(_) | Phi | Fence => return,
             Unary(_, a) | Convert(_, a) | Widen(_, a, _) => (None, &[a]),
             Splat(a) | FirstLane(a) | SignBits(a) | Lanes(a) => (None, &[a]),
@@ -258,7 +266,7 @@ impl Op {
             | Permute(a, b)
             | Compare(_, a, b)
             | Narrow(_, a, b) => (None, &[a, b]),
-            Select(a, b, c) | MulAdd(a, b, c) => (None, &[a, b, c]),
+            Select(a, b, c) | MulAdd(a, b, c) | PermuteTwo(a, b, c) => (None, &[a, b, c]),
             Load(at, _) | Prefetch(at, _) | Atomic(self::Atomic::Load, at) => (Some(at), &[]),
             MaskedLoad(at, a, _)
             | Gather(at, _, a)
@@ -294,6 +302,7 @@ impl Node {
                 Op::Constant(bits) => bits,
                 Op::Ramp { first, step } => first.wrapping_add(step.wrapping_mul(lane)),
                 Op::LaneBits { first } => 1 << (u64::from(first) + lane),
+                Op::Words(words) => words[lane as usize].into(),
                 op => unreachable!("{op:?} is not constant"),
             };
             bytes.copy_from_slice(&bits.to_le_bytes()[..size]);

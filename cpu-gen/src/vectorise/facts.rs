@@ -240,7 +240,7 @@ impl Walk<'_> {
     }
 
     fn recipe(&self, value: Value, op: Op) -> Option<u32> {
-        let pure = op.is_speculatable() && !matches!(op, Op::Get(_));
+        let pure = op.is_speculatable();
         let mut total = (pure && !self.kernel.values[value].is_float()).then_some(1);
         op.operands(|operand| {
             let facts = self.facts.values[operand.index()];

@@ -1,24 +1,28 @@
-//! Loads, stores and atomics. No inactive lane ever touches memory.
+//! Loads and stores. No inactive lane ever touches memory.
 
 use syclone_ir::{
-    Address, AtomicOp, BinaryOp, Comparison, Constant, Conversion, Handle, MemoryId, Space, Type,
-    Value,
+    Address, BinaryOp, Comparison, Constant, Conversion, Handle, MemoryId, Space, Type, Value,
 };
 
 use super::Vectoriser;
 use super::form::Form;
+use super::strided::Record;
+use crate::HUGE;
 use crate::abi::EXTENT_WORDS;
-use crate::vector::{Alignment, Atomic, Half, Kind, Op, Place, Regs, Val};
+use crate::profile::MAX_LANES;
+use crate::vector::{Alignment, Half, Kind, Op, Place, Regs, Val};
 
-/// Offsets and steps below this size leave the 32-bit arithmetic of a gather exact.
-const SMALL: u64 = 1 << 24;
+/// Offsets and steps below this size leave the 32-bit arithmetic of a block exact. That includes
+/// its idle lanes, which may lie a block's worth of steps beyond the memory.
+const SMALL: u64 = 1 << 22;
+const _: () = assert!(HUGE + (MAX_LANES as u64 + 2) * SMALL <= 1 << 31);
 
 /// Where each lane's element lies: `base + index * stride + offset`.
 #[derive(Clone, Copy)]
-struct Access {
-    base: Val,
+pub struct Access {
+    pub base: Val,
     /// An `I64`, or a signed `I32`.
-    index: Form,
+    pub index: Form,
     index_ty: Type,
     stride: u64,
     offset: i64,
@@ -50,7 +54,7 @@ impl Vectoriser<'_> {
         }
     }
 
-    fn locate(&mut self, address: Address, ty: Type) -> Access {
+    pub(super) fn locate(&mut self, address: Address, ty: Type) -> Access {
         let space = &self.kernel.memories[address.memory].space;
         let huge = self.variant.huge && matches!(space, Space::Global { .. });
         let small = !huge && u64::from(address.offset) < SMALL;
@@ -106,7 +110,7 @@ impl Vectoriser<'_> {
         Access { index, index_ty: Type::I32, stride: 1, offset: 0, small: true, ..access }
     }
 
-    fn element(&mut self, access: Access, index: Val) -> Place {
+    pub(super) fn element(&mut self, access: Access, index: Val) -> Place {
         let index = if access.small {
             index
         } else {
@@ -282,7 +286,7 @@ impl Vectoriser<'_> {
     }
 
     /// Like [`lane_by_lane`](Self::lane_by_lane), with each lane's place and at most two operands.
-    fn each_place<const N: usize>(
+    pub(super) fn each_place<const N: usize>(
         &mut self,
         access: Access,
         operands: [Form; N],
@@ -309,8 +313,7 @@ impl Vectoriser<'_> {
             let (place, val) = (self.element(access, index), self.first_of(self.mask(), value));
             return self.b.effect(Op::Store(place, val, ty));
         }
-        let streaming = self.variant.streaming.checked_shr(address.memory.0).unwrap_or(0) & 1 == 1;
-        let consecutive = if !streaming && self.masks_freely(access, ty) {
+        let consecutive = if !self.streams(address.memory) && self.masks_freely(access, ty) {
             None
         } else {
             self.consecutive(access, ty)
@@ -320,30 +323,55 @@ impl Vectoriser<'_> {
             return;
         };
         let regs = self.regs(value);
+        let whole = |this: &mut Self| this.store_run(address.memory, first, &regs, ty);
+        self.either(test, whole, |this| this.store_apart(access, value, ty));
+    }
+
+    pub(super) fn store_record(&mut self, Record { address, fields, .. }: &Record) {
+        let ty = self.ty(fields[0]);
+        let access = self.locate(*address, ty);
+        match self.strided(access) {
+            Some((first, step)) if step == address.stride.into() => {
+                let regs = self.weave(fields);
+                self.store_run(address.memory, first, &regs, ty);
+            }
+            _ => {
+                for (position, &field) in (0..).zip(fields) {
+                    self.store(
+                        Address { offset: address.offset + position * ty.bytes(), ..*address },
+                        field,
+                    );
+                }
+            }
+        }
+    }
+
+    fn streams(&self, memory: MemoryId) -> bool {
+        self.variant.streaming.checked_shr(memory.0).unwrap_or(0) & 1 == 1
+    }
+
+    /// Writes registers one after another.
+    fn store_run(&mut self, memory: MemoryId, first: Place, regs: &[Val], ty: Type) -> Regs {
+        let bytes = i64::from(self.register_lanes(ty) * ty.bytes());
         let store = |this: &mut Self, op: &dyn Fn(Place, Val) -> Op| {
-            this.places(first, ty).zip(&*regs).for_each(|(at, &reg)| this.b.effect(op(at, reg)));
+            (0..).zip(regs).for_each(|(n, &reg)| this.b.effect(op(first.after(n * bytes), reg)));
             Regs::default()
         };
         let cached = |this: &mut Self| store(this, &|at, reg| Op::Store(at, reg, ty));
-        let whole = |this: &mut Self| {
-            if !(streaming && this.target.has_masked_access() && ty.bytes() >= 4) {
-                return cached(this);
-            }
-            let address = this.b.address(first);
-            let [to_register, to_heap] = [4 * this.target.register_lanes(), 16].map(|bytes| {
-                let skew = this.b.with(BinaryOp::And, address, (bytes - 1).into());
-                this.b.compare_with(Comparison::Eq, skew, 0)
-            });
-            let streamed = |alignment| {
-                move |this: &mut Self| {
-                    store(this, &|at, reg| Op::StreamingStore(at, reg, alignment))
-                }
-            };
-            this.either(to_register, streamed(Alignment::Register), |this| {
-                this.either(to_heap, streamed(Alignment::Heap), cached)
-            })
+        if !(self.streams(memory) && self.target.has_masked_access() && ty.bytes() >= 4) {
+            return cached(self);
+        }
+        let address = self.b.address(first);
+        let [to_register, to_heap] = [bytes as u64, 16].map(|bytes| {
+            let skew = self.b.with(BinaryOp::And, address, bytes - 1);
+            self.b.compare_with(Comparison::Eq, skew, 0)
+        });
+        let streamed = |alignment| {
+            move |this: &mut Self| store(this, &|at, reg| Op::StreamingStore(at, reg, alignment))
         };
-        self.either(test, whole, |this| this.store_apart(access, value, ty));
+        self.either(to_register, streamed(Alignment::Register), |this| {
+            this.either(to_heap, streamed(Alignment::Heap), cached)
+        })
     }
 
     fn store_apart(&mut self, access: Access, value: Form, ty: Type) -> Regs {
@@ -362,114 +390,5 @@ impl Vectoriser<'_> {
             });
         }
         Regs::default()
-    }
-
-    pub(super) fn atomic(&mut self, value: Value, op: AtomicOp, address: Address) -> Form {
-        let ty = self.ty(value);
-        let result = self.facts.values[value.index()].used.then_some(ty);
-        // One thread runs a whole group, so nothing races with it for local memory.
-        let is_local = self.kernel.memories[address.memory].space == Space::Local;
-        match op {
-            AtomicOp::Load if is_local => return self.load(address, ty),
-            AtomicOp::Swap(new) if is_local && result.is_none() => {
-                self.store(address, new);
-                return self.form(new);
-            }
-            _ => {}
-        }
-        let access = self.locate(address, ty);
-        let operands = match op {
-            AtomicOp::Load => [Form::Uniform(access.base); 2],
-            AtomicOp::Swap(a) | AtomicOp::Update(_, a) => [self.form(a); 2],
-            AtomicOp::CompareExchange(a, b) => [self.form(a), self.form(b)],
-        };
-        let update = if is_local { Self::update_alone } else { Self::update_atomically };
-        match (op, access.index, operands[0]) {
-            (AtomicOp::Load, Form::Uniform(index), _) => {
-                let place = self.element(access, index);
-                Form::Uniform(update(self, op, ty, place, [index; 2]))
-            }
-            (AtomicOp::Update(how, _), Form::Uniform(index), operand)
-                if ty.is_int() && result.is_none() =>
-            {
-                let (place, total) =
-                    (self.element(access, index), self.combine_lanes(how, ty, operand));
-                Form::Uniform(update(self, op, ty, place, [total; 2]))
-            }
-            (AtomicOp::CompareExchange(..), ..) => {
-                self.each_place(access, operands, result, |this, place, vals| {
-                    update(this, op, ty, place, vals)
-                })
-            }
-            (.., operand) => self.each_place(access, [operand], result, |this, place, [val]| {
-                update(this, op, ty, place, [val; 2])
-            }),
-        }
-    }
-
-    /// Folds the active lanes into one operand, so that a block costs one atomic access.
-    fn combine_lanes(&mut self, op: BinaryOp, ty: Type, operand: Form) -> Val {
-        match operand {
-            Form::Uniform(each) if op == BinaryOp::Add => {
-                let count = self.b.unary(syclone_ir::UnaryOp::CountOnes, self.mask());
-                let count = self.b.resize(Conversion::ZeroExtend, count, ty);
-                return self.b.binary(BinaryOp::Mul, count, each);
-            }
-            _ => {}
-        }
-        let identity = match op {
-            BinaryOp::And | BinaryOp::UMin => ty.mask(),
-            BinaryOp::SMin => ty.mask() >> 1,
-            BinaryOp::SMax => !(ty.mask() >> 1),
-            _ => 0,
-        };
-        let (total, identity) = (self.accumulator(), self.b.constant(Kind::scalar(ty), identity));
-        self.b.effect(Op::Store(total, identity, ty));
-        self.lane_by_lane([operand], None, |this, _, [val]| {
-            let so_far = this.b.access(Op::Load(total, ty), Kind::scalar(ty));
-            let next = this.b.binary(op, so_far, val);
-            this.b.effect(Op::Store(total, next, ty));
-            next
-        });
-        self.b.access(Op::Load(total, ty), Kind::scalar(ty))
-    }
-
-    fn update_alone(&mut self, op: AtomicOp, ty: Type, place: Place, [a, b]: [Val; 2]) -> Val {
-        let old = self.b.access(Op::Load(place, ty), Kind::scalar(ty));
-        let new = match op {
-            AtomicOp::Load => return old,
-            AtomicOp::Swap(_) => a,
-            AtomicOp::Update(how, _) => self.b.binary(how, old, a),
-            AtomicOp::CompareExchange(..) => {
-                let equal = self.b.compare(Comparison::Eq, old, a);
-                self.b.select(equal, b, old)
-            }
-        };
-        self.b.effect(Op::Store(place, new, ty));
-        old
-    }
-
-    fn update_atomically(&mut self, op: AtomicOp, ty: Type, place: Place, [a, b]: [Val; 2]) -> Val {
-        let (kind, int) = (Kind::scalar(ty), Kind::scalar(ty).int());
-        let how = match op {
-            AtomicOp::Load => return self.b.access(Op::Atomic(Atomic::Load, place), kind),
-            AtomicOp::Swap(_) => return self.b.access(Op::Atomic(Atomic::Swap(a), place), kind),
-            AtomicOp::Update(BinaryOp::Add, _) => {
-                return self.b.access(Op::Atomic(Atomic::Add(a), place), kind);
-            }
-            AtomicOp::CompareExchange(..) => {
-                return self.b.access(Op::Atomic(Atomic::CompareExchange(a, b), place), kind);
-            }
-            AtomicOp::Update(how, _) => how,
-        };
-        let seen = self.b.access(Op::Atomic(Atomic::Load, place), int);
-        let (header, guess) = self.b.begin_loop(&[seen]);
-        let old = self.b.bitcast(guess[0], kind);
-        let new = self.b.binary(how, old, a);
-        let new = self.b.bitcast(new, int);
-        let seen = self.b.access(Op::Atomic(Atomic::CompareExchange(guess[0], new), place), int);
-        let lost = self.b.compare(Comparison::Ne, seen, guess[0]);
-        self.b.end_loop_while(lost, header, vec![seen]);
-        old
     }
 }

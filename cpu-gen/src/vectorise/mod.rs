@@ -4,6 +4,7 @@
 //! optimistic: it assumes that no lane leaves a label alone, and that a variable keeps its shape
 //! round a loop. Where that proves wrong it learns better, and the walk is made again.
 
+mod atomics;
 mod caches;
 mod control;
 mod facts;
@@ -22,7 +23,7 @@ use facts::Facts;
 use form::{Form, Shape};
 use grid::{Items, Kept};
 use rustc_hash::{FxHashMap, FxHashSet};
-use syclone_ir::{Block, Handle, Instruction, Kernel, Label, Space, Type, Var};
+use syclone_ir::{Block, Handle, Instruction, Kernel, Label, Space, Statement, Type, Var};
 
 use crate::vector::{Builder, Function, Op};
 use crate::{Error, MAX_SCRATCH, Target, Variant};
@@ -124,6 +125,7 @@ struct Cell {
 struct Vectoriser<'a> {
     b: Builder,
     kernel: &'a Kernel,
+    /// Fixed, except that a region with few busy items may narrow its own blocks.
     variant: Variant,
     target: Target,
     facts: &'a Facts,
@@ -176,12 +178,18 @@ impl Vectoriser<'_> {
     }
 
     fn block(&mut self, block: &Block) {
-        for statement in block {
-            if !self.b.is_reachable() {
-                return;
+        let mut rest = &block[..];
+        while !rest.is_empty() && self.b.is_reachable() {
+            let record = self.record(rest);
+            let now;
+            (now, rest) = rest.split_at(record.as_ref().map_or(1, |record| record.statements));
+            for Statement { instruction, location } in now {
+                self.b.location = *location;
+                if record.is_none() || !matches!(instruction, Instruction::Store(..)) {
+                    self.instruction(instruction);
+                }
             }
-            self.b.location = statement.location;
-            self.instruction(&statement.instruction);
+            record.into_iter().for_each(|record| self.store_record(&record));
         }
     }
 

@@ -230,6 +230,7 @@ opcodes! { AVX512:
     VINSERTF32X8 = ymm(1, 3, 0x1a);
     VEXTRACTF32X8 = ymm(1, 3, 0x1b);
     VEXTRACTF32X4 = ymm(1, 3, 0x19);
+    VPERMI2D = ymm(1, 2, 0x76);
     VPMOVDB = ymm(2, 2, 0x31);
     VPMOVDW = ymm(2, 2, 0x33);
     VPMOVQD = ymm(2, 2, 0x35);

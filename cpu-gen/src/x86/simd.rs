@@ -31,6 +31,9 @@ impl Lowering<'_> {
             }
             Op::Binary(op, a, b) => self.simd_binary(out, op, a, b),
             Op::Permute(a, words) => three(x::VPERMD, out, self.reg(words), self.rm(a)),
+            Op::PermuteTwo(a, b, words) => {
+                three(x::VPERMI2D, Reg::Tied(result, self.register(words)), self.reg(a), self.rm(b))
+            }
             Op::MulHalves(a, b) => three(x::VPMULUDQ, out, self.reg(a), self.rm(b)),
             Op::Compare(Comparison::Eq, a, b) => {
                 three(if wide { x::VPCMPEQQ } else { x::VPCMPEQD }, out, self.reg(a), self.rm(b))

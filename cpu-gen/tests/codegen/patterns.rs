@@ -1,5 +1,6 @@
 //! Shapes of code that get their own treatment, and that random kernels seldom have.
 
+use syclone_cpu_gen::{Profile, Variant};
 use syclone_ir::testing::{Argument, Case, Launch};
 use syclone_ir::{Axis, Geometry, passes};
 
@@ -30,7 +31,9 @@ fn check_widths(text: &str, geometry: Geometry, scalars: &[u64], arguments: Vec<
     for (target, registers) in
         targets().into_iter().flat_map(|target| [0, 1, 4].map(|n| (target, n)))
     {
-        check(&case, &kernel, variant(target, &geometry, registers, Axis::X), target);
+        let streaming = if registers == 4 { Profile::of(&kernel, target).write_only() } else { 0 };
+        let variant = Variant { streaming, ..variant(target, &geometry, registers, Axis::X) };
+        check(&case, &kernel, variant, target);
     }
 }
 
@@ -46,6 +49,29 @@ fn strided_accesses_touch_their_elements_and_nothing_beyond() {
                    a: {ty} = load from[at * {size}]; b: {ty} = not a; store to[at * {size}], b }}"
             );
             check_all(&text, 64, None, &[], vec![noise(elements * size); 2]);
+        }
+    }
+}
+
+#[test]
+fn whole_records_are_written_field_by_field() {
+    for (ty, size) in [("i8", 1), ("i16", 2), ("i32", 4), ("i64", 8)] {
+        for (fields, step) in [(2, 1), (3, 1), (4, 1), (6, 1), (3, 2)] {
+            let stride = fields * size;
+            let stores = (0..fields).map(|field| {
+                let value = if field == 1 { "const 7" } else { "add a, a" };
+                format!(
+                    "b: {ty} = {value}; a: {ty} = xor a, b; store to[at * {stride} + {}], b\n",
+                    field * size
+                )
+            });
+            let text = format!(
+                "kernel records range 1 {{ memory from: global align {size}; memory to: global align {size}
+                   i: i64 = global_id x; step: i64 = const {step}; at: i64 = mul i, step
+                   a: {ty} = load from[i * {size}]; {} }}",
+                stores.collect::<String>()
+            );
+            check_all(&text, 64, None, &[], vec![noise(64 * size), noise(64 * step * stride)]);
         }
     }
 }

@@ -1,0 +1,196 @@
+//! `If`: a branch where all lanes agree, and otherwise both arms under masks.
+
+use syclone_ir::{BinaryOp, Block, Handle, Instruction, Op, UnaryOp, Value, Var};
+
+use super::{Frame, Meeting};
+use crate::vector::Val;
+use crate::vectorise::Vectoriser;
+use crate::vectorise::form::Form;
+
+/// An arm with no effects and at most this many statements is cheaper to run than to skip.
+const SHORT_ARM: usize = 8;
+
+/// One side of a divergent `If`.
+#[derive(Clone, Copy)]
+struct Arm<'a> {
+    lanes: Val,
+    /// If it ends in a break, the lanes that go on after it.
+    others: Option<Val>,
+    body: &'a Block,
+}
+
+fn ends_in_break(block: &Block) -> bool {
+    matches!(block.last().map(|s| &s.instruction), Some(Instruction::Break(_)))
+}
+
+fn is_short_and_pure(block: &Block) -> bool {
+    block.len() <= SHORT_ARM
+        && block.iter().all(|statement| match &statement.instruction {
+            Instruction::Let(_, op) => op.is_speculatable() || matches!(op, Op::Get(_)),
+            other => matches!(other, Instruction::Set(..)),
+        })
+}
+
+impl Vectoriser<'_> {
+    pub fn conditional(&mut self, condition: Value, then: &Block, otherwise: &Block) {
+        if let ([only], []) = (&then[..], &otherwise[..])
+            && let Instruction::Break(label) = only.instruction
+            && let Some([shared, own]) = self.loop_conditions(condition)
+        {
+            self.leave_unless(label, shared);
+            return self.leave_unless(label, own);
+        }
+        let (first, second) = (self.facts.block(then), self.facts.block(otherwise));
+        let outlives = |var: &&Var| self.facts.vars[var.index()].last_read > second.end;
+        let mut vars: Vec<_> =
+            first.assigned.iter().filter(outlives).chain(&second.assigned).copied().collect();
+        vars.sort_unstable();
+        vars.dedup();
+        let condition = self.steering(condition);
+        let Form::Uniform(truth) = condition else {
+            return self.diverge(condition, &vars, then, otherwise);
+        };
+        if let Some(truth) = self.b.bits(truth) {
+            return self.block(if truth == 0 { otherwise } else { then });
+        }
+        let mut end = self.meeting(&vars, &[&first.escapes[..], &second.escapes].concat());
+        let changed = self.meeting(&first.assigned, &first.escapes).cells;
+        let before = self.forms(&changed);
+        for (start, arm) in self.b.branch(truth).into_iter().zip([then, otherwise]) {
+            self.restore(&changed, &before);
+            self.b.resume(start);
+            self.block(arm);
+            end.arrivals.extend(self.arrival(&end.cells));
+        }
+        self.meet(end);
+    }
+
+    /// Takes `!(shared && own)` apart, where only `own` differs between lanes: a branch tests the
+    /// other for less than a mask does.
+    fn loop_conditions(&mut self, condition: Value) -> Option<[Form; 2]> {
+        let here = |value: Value| {
+            let facts = self.facts.values[value.index()];
+            facts.op.filter(|_| self.items.are_running && facts.region == self.items.region)
+        };
+        let Op::Unary(UnaryOp::Not, both) = here(condition)? else { return None };
+        let Op::Binary(BinaryOp::And, a, b) = here(both)? else { return None };
+        match [a, b].map(|part| self.form(part)) {
+            [Form::Uniform(_), Form::Uniform(_)] => None,
+            [shared @ Form::Uniform(truth), own] | [own, shared @ Form::Uniform(truth)] => {
+                self.b.bits(truth).is_none().then_some([shared, own])
+            }
+            _ => None,
+        }
+    }
+
+    /// Runs both arms of an `If`, each under its mask. `vars` change in them and are read later.
+    fn diverge(&mut self, condition: Form, vars: &[Var], then: &Block, otherwise: &Block) {
+        let (first, second) = (self.facts.block(then), self.facts.block(otherwise));
+        let entry_mask = self.mask();
+        let (taken, passed) = self.divide_mask(condition);
+        if let Some(arm) = [(passed, then), (taken, otherwise)]
+            .iter()
+            .find(|(idle, _)| self.b.bits(*idle) == Some(0))
+        {
+            return self.block(arm.1);
+        }
+        let changed: Vec<_> = first.assigned.iter().map(|var| var.index()).collect();
+        let before = self.forms(&changed);
+        if ends_in_break(then) {
+            self.arm(
+                Arm { lanes: taken, others: Some(passed), body: then },
+                &[],
+                Vec::new(),
+                |_, _, form| form,
+            );
+            self.restore(&changed, &before);
+            self.set_mask(passed);
+            return self.block(otherwise);
+        }
+
+        let cells: Vec<_> = vars.iter().map(|var| var.index()).collect();
+        let start = self.forms(&cells);
+        self.arm(
+            Arm { lanes: taken, others: None, body: then },
+            vars,
+            start.clone(),
+            |this, i, end| this.select(this.kernel.vars[vars[i]], condition, end, start[i]),
+        );
+        let (first_left, merged) = (self.mask(), self.forms(&cells));
+        self.restore(&cells, &start);
+        self.restore(&changed, &before);
+        self.arm(
+            Arm { lanes: passed, others: None, body: otherwise },
+            vars,
+            merged.clone(),
+            |this, i, end| {
+                if end == start[i] {
+                    merged[i]
+                } else {
+                    this.select(this.kernel.vars[vars[i]], condition, merged[i], end)
+                }
+            },
+        );
+        if first.escapes.is_empty() && second.escapes.is_empty() {
+            self.set_mask(entry_mask);
+        } else {
+            let left = self.b.binary(BinaryOp::Or, first_left, self.mask());
+            self.continue_with(left);
+        }
+    }
+
+    /// Runs an arm if it has lanes, and leaves those that reach its end in the mask. Each of `vars`
+    /// is then what `blend` makes of it, or `idle` if there are none.
+    fn arm(
+        &mut self,
+        arm: Arm<'_>,
+        vars: &[Var],
+        idle: Vec<Form>,
+        mut blend: impl FnMut(&mut Self, usize, Form) -> Form,
+    ) {
+        let mut run = |this: &mut Self| {
+            this.set_mask(arm.lanes);
+            this.block(arm.body);
+            if this.b.is_reachable() {
+                for (i, var) in vars.iter().enumerate() {
+                    this.cells[var.index()].form = blend(this, i, this.cells[var.index()].form);
+                }
+            }
+        };
+        if is_short_and_pure(arm.body) {
+            return run(self);
+        }
+        let (end, frame) =
+            (self.meeting(vars, &self.facts.block(arm.body).escapes), self.frames.len());
+        self.frames.push(Frame {
+            label: None,
+            divergent: true,
+            end,
+            idle,
+            vars: Vec::new(),
+            parked: 0,
+            entry_mask: arm.lanes,
+            escapes: false,
+            cold: self.b.is_cold(),
+        });
+        let [some, none] = self.b.branch(arm.lanes);
+        self.b.resume_later(none);
+        self.drain();
+        self.b.resume(some);
+        run(self);
+        self.arrive_at(frame);
+        let mut end = self.frames.pop().expect("it was pushed above").end;
+        if let Some(others) = arm.others {
+            // Only if some lanes took the arm can it be that none are left.
+            let skipped = end.arrivals.remove(0);
+            let cells = end.cells.clone();
+            self.meet(end);
+            end = Meeting { cells, arrivals: vec![skipped] };
+            if self.b.is_reachable() {
+                self.continue_with(others);
+                end.arrivals.extend(self.arrival(&end.cells));
+            }
+        }
+        self.meet(end);
+    }
+}
