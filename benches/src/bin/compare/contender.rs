@@ -9,6 +9,7 @@ use syclone_benches::{Work, Workload};
 
 use crate::Result;
 
+const MANIFEST: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/Cargo.toml");
 const SYCL_SOURCE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/peers/sycl_peer.cpp");
 const PEERS_MANIFEST: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/peers/Cargo.toml");
 const WITHOUT_SYCL: [&str; 5] = ["blur_u8", "spmv", "hash64", "particles", "stencil_3d"];
@@ -43,6 +44,7 @@ impl Contender {
                 has: is_kernel,
                 ..ours
             },
+            "debug" => Self { name: "debug", program: debug_build()?, has: is_kernel, ..ours },
             "rayon" => Self {
                 name: "rayon",
                 program: rust_peer("rayon")?,
@@ -118,9 +120,20 @@ fn build_folder() -> Result<PathBuf> {
     Ok(folder)
 }
 
+fn cargo() -> Command {
+    Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()))
+}
+
+/// This program, with it and syclone unoptimised.
+fn debug_build() -> Result<PathBuf> {
+    let (folder, mut cargo) = (build_folder()?, cargo());
+    cargo.args(["build", "--manifest-path", MANIFEST, "--bin", "compare", "--target-dir"]);
+    run(cargo.arg(&folder))?;
+    Ok(folder.join("debug/compare"))
+}
+
 fn rust_peer(name: &str) -> Result<PathBuf> {
-    let folder = build_folder()?;
-    let mut cargo = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
+    let (folder, mut cargo) = (build_folder()?, cargo());
     cargo.args(["build", "--release", "--manifest-path", PEERS_MANIFEST, "--bin", name]);
     run(cargo.arg("--target-dir").arg(&folder).env("RUSTFLAGS", "-C target-cpu=native"))?;
     Ok(folder.join("release").join(name))

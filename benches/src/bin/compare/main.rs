@@ -21,7 +21,7 @@ usage: compare [OPTION...] [WORKLOAD...]
 Runs the named workloads, or all, on the device that SYCLONE_DEVICE selects.
 
   --rounds N        runs of each program on each workload (9)
-  --against A,B     from dpcpp, rayon, opencl (the raw API) and unchecked (dpcpp,rayon)
+  --against A,B     from dpcpp, rayon, opencl (the raw API), unchecked and debug (dpcpp,rayon)
   --chart FILE      also draws the ratios as SVG
   --once            prints syclone's own times, as the peers' programs do
   --single          with --once: one run of each, with no warm-up
