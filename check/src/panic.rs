@@ -24,8 +24,9 @@ fn install_hook() {
         if !IS_CATCHING.get() || cfg!(panic = "abort") {
             return previous(info);
         }
-        let location =
-            info.location().filter(|location| !location.file().contains("library/core/src/"));
+        let is_users =
+            |file: &str| !file.contains("library/core/src/") && file != syclone_lang::ops::SOURCE;
+        let location = info.location().filter(|location| is_users(location.file()));
         LOCATION.set(location.map(ToString::to_string));
     }));
 }

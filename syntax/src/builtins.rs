@@ -112,7 +112,8 @@ pub const FAMILIES: &[Family] = &[
         name: "AtomicMethods",
         bound: None,
         entries: "load/1 store/2 swap/2 compare_exchange/4 compare_exchange_weak/4 fetch_add/2 \
-            fetch_sub/2 fetch_min/2 fetch_max/2 fetch_and/2 fetch_or/2 fetch_xor/2",
+            fetch_sub/2 fetch_min/2 fetch_max/2 fetch_and/2 fetch_or/2 fetch_xor/2 \
+            fetch_nand/2 fetch_update/3",
     },
     Family {
         name: "ItemMethods",

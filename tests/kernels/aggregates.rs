@@ -70,6 +70,21 @@ fn packed_fields_are_moved_whole() {
 }
 
 #[test]
+fn packed_fields_are_updated_in_place() {
+    on_each_device(|queue| {
+        let records = Buffer::from_vec(vec![Packed { tag: 1, value: -2.0, parts: [3, 4] }; 2]);
+        queue.single_task(kernel!(|| {
+            let mut copy = records[0];
+            copy.value *= copy.value.abs();
+            records[1].value += copy.value;
+            records[1].parts[1] += 1;
+        }))?;
+        assert_eq!(records.to_vec()?[1], Packed { tag: 1, value: -6.0, parts: [3, 5] });
+        Ok(())
+    });
+}
+
+#[test]
 fn enums_carry_data_and_compare() {
     let captured = Figure::Box { sides: [2, 5], filled: true };
     same_as_rust!([0u8, 1, 2, 3, 4], |n: u8| {

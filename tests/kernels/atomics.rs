@@ -2,8 +2,10 @@
 
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 
+use syclone::ErrorKind::KernelPanic;
 use syclone::prelude::*;
 
+use crate::oracle::{assert_mentions, failure};
 use crate::support::on_each_device;
 
 #[test]
@@ -125,6 +127,55 @@ fn buffers_and_allocations_that_are_captured_directly_have_atomics() {
             counts[1] += before + old + counts[2];
         }))?;
         assert_eq!((counts.to_vec()?, greatest.to_vec()?), (vec![51, 115, 51], vec![100]));
+        Ok(())
+    });
+}
+
+#[test]
+fn an_update_retries_until_it_holds_or_declines() {
+    on_each_device(|queue| {
+        let cells = Buffer::from_vec(vec![0u32, 0, 0b1100]);
+        let take_seat = kernel!(|i: usize| {
+            if cells[0].fetch_update(AcqRel, Acquire, |n| (n < 50).then_some(n + 1)).is_err() {
+                cells[1].fetch_add(1, Relaxed);
+            }
+            if i == 0 {
+                cells[2].fetch_nand(0b1010, Relaxed);
+            }
+        });
+        queue.parallel_for(77, take_seat)?;
+        assert_eq!(cells.to_vec()?, [50, 27, !0b1000]);
+        Ok(())
+    });
+}
+
+#[test]
+fn an_exchange_that_fails_acquires_by_its_own_ordering() {
+    on_each_device(|queue| {
+        let (flag, data) = (Buffer::<u32>::zeros(1), Buffer::from_vec(vec![0u32, 7]));
+        let pass_on = kernel!(|i: usize| {
+            if i == 0 {
+                data[0] = 7;
+                flag[0].store(1, Release);
+            } else if flag[0].compare_exchange(0, 0, Relaxed, Acquire).is_err() {
+                data[1] = data[0];
+            }
+        });
+        queue.parallel_for(2, pass_on)?;
+        assert_eq!(data.to_vec()?, [7, 7]);
+        Ok(())
+    });
+}
+
+#[test]
+fn an_ordering_that_std_forbids_panics() {
+    on_each_device(|queue| {
+        let cell = Buffer::<u32>::zeros(1);
+        let text = failure(queue.single_task(kernel!(|| cell[0].store(1, Acquire))), KernelPanic);
+        assert_mentions(
+            &text,
+            &["no such thing as an acquire store", &line_of!("store(1, Acquire)")],
+        );
         Ok(())
     });
 }

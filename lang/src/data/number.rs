@@ -20,8 +20,10 @@ pub enum Widened {
 /// Seals [`Scalar`], and keeps `min` and `max` out of scope, where they would clash with `Ord`'s.
 pub trait Number: Operand {
     /// The identities of `max` and `min`: for floats, the infinities.
+    #[doc(hidden)]
     const BOUNDS: [Self; 2];
 
+    #[doc(hidden)]
     fn widen(self) -> Widened;
     fn min(self, other: Self) -> Self;
     fn max(self, other: Self) -> Self;
@@ -161,6 +163,8 @@ macro_rules! int_methods {
 }
 
 /// An integer of up to 64 bits. Its shifts take a `u32`.
+///
+/// It does not imply `Ord`, whose `min` and `max` would clash with those of [`Scalar`].
 pub trait Int:
     Scalar
     + Eq

@@ -90,8 +90,16 @@ pub fn identity_of<F>(_: &F) -> TypeId {
     typeid::of::<F>()
 }
 
+#[cold]
+#[inline(never)]
 pub fn method<R, D: Describe>(_: Slot<R>, _: Described<R, D>) -> Fact {
     D::fact()
+}
+
+#[cold]
+#[inline(never)]
+fn path(shadow: fn() -> Fact, identity: TypeId, name: &'static str) -> Fact {
+    Fact::Path { shadow: Box::new(shadow()), identity, name }
 }
 
 macro_rules! calls {
@@ -103,8 +111,7 @@ macro_rules! calls {
         where
             Callee: FnOnce($($argument),*) -> Output,
         {
-            let (identity, name) = (typeid::of::<Callee>(), type_name::<Callee>());
-            Fact::Path { shadow: Box::new(Shadow::fact()), identity, name }
+            path(Shadow::fact, typeid::of::<Callee>(), type_name::<Callee>())
         }
     )*};
 }

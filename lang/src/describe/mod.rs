@@ -1,7 +1,8 @@
 //! How the macros' output tells lowering what rustc inferred.
 //!
-//! A [`Slot`] is tied to the type of an expression. A [`Fact`] is read from slots, often through a
-//! closure that is only type-checked, and never called.
+//! A [`Slot`] is tied to the type of an expression. A [`Fact`] is read from slots, often through
+//! code that is only type-checked, and never runs. Facts are read once, so their functions are cold
+//! and out of line, which spares the optimiser.
 #![allow(missing_docs, reason = "only the macros' output names these")]
 
 mod callee;
@@ -94,10 +95,14 @@ pub struct Description {
 }
 
 impl Description {
+    #[cold]
+    #[inline(never)]
     pub fn new(syntax: &'static [u8]) -> Self {
         Self { syntax, facts: Vec::new(), identity: None, is_hidden: false, stands_in: false }
     }
 
+    #[cold]
+    #[inline(never)]
     pub fn add(&mut self, fact: Fact) {
         self.facts.push(fact);
     }
@@ -107,6 +112,8 @@ impl Description {
             .expect("the macros are of this crate's version")
     }
 
+    #[cold]
+    #[inline(never)]
     pub fn identified(self, identity: TypeId) -> Self {
         Self { identity: Some(identity), ..self }
     }
@@ -115,6 +122,8 @@ impl Description {
         Self { stands_in: true, ..self }
     }
 
+    #[cold]
+    #[inline(never)]
     pub fn hidden_if(self, is_hidden: bool) -> Self {
         Self { is_hidden, ..self }
     }

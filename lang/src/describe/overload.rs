@@ -28,6 +28,8 @@ pub trait Overload<Op, Rhs: ?Sized = Self> {
 }
 
 impl<L> Slot<L> {
+    #[cold]
+    #[inline(never)]
     pub fn overload<Op, R>(self, _: Op, _: Slot<R>) -> Fact
     where
         L: Overload<Op, R>,

@@ -44,6 +44,8 @@ impl<T> Slot<T> {
         Slot::NEW
     }
 
+    #[cold]
+    #[inline(never)]
     pub fn ty(self) -> Fact
     where
         T: DeviceType,
@@ -96,6 +98,8 @@ pub trait ConstantValue {
 }
 
 impl<T: DeviceType> ConstantValue for T {
+    #[cold]
+    #[inline(never)]
     fn __constant(&self) -> Fact {
         Fact::Constant(T::data_type(), words_of(self))
     }

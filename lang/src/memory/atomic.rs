@@ -38,9 +38,48 @@ macro_rules! atomic_elements {
 atomic_elements!(u32 i32 u64 i64 usize isize: Int::wrapping_add, Int::wrapping_sub);
 atomic_elements!(f32 f64: std::ops::Add::add, std::ops::Sub::sub);
 
+/// An operation, as far as that limits its ordering.
+#[derive(Clone, Copy)]
+pub(crate) enum Ordered {
+    Load,
+    Store,
+    Failure,
+    Fence,
+}
+
+impl Ordered {
+    /// The orderings that std panics on, with its messages.
+    pub(crate) fn forbidden(self) -> &'static [(Ordering, &'static str)] {
+        match self {
+            Self::Load => &[
+                (Ordering::Release, "there is no such thing as a release load"),
+                (Ordering::AcqRel, "there is no such thing as an acquire-release load"),
+            ],
+            Self::Store => &[
+                (Ordering::Acquire, "there is no such thing as an acquire store"),
+                (Ordering::AcqRel, "there is no such thing as an acquire-release store"),
+            ],
+            Self::Failure => &[
+                (Ordering::Release, "there is no such thing as a release failure ordering"),
+                (Ordering::AcqRel, "there is no such thing as an acquire-release failure ordering"),
+            ],
+            Self::Fence => &[(Ordering::Relaxed, "there is no such thing as a relaxed fence")],
+        }
+    }
+
+    #[track_caller]
+    fn check(self, order: Ordering) {
+        for (forbidden, message) in self.forbidden() {
+            assert!(order != *forbidden, "{message}");
+        }
+    }
+}
+
 /// Orders a work-item's accesses around its atomic operations, for the whole device. It is
 /// [`std::sync::atomic::fence`] for kernels.
+#[track_caller]
 pub fn fence(order: Ordering) {
+    Ordered::Fence.check(order);
     match native::try_machine() {
         Some(machine) => machine.fence(order),
         None => std::sync::atomic::fence(order),
@@ -66,11 +105,15 @@ impl<T: AtomicElement> AtomicCell<T> {
         old
     }
 
+    #[track_caller]
     pub fn load(self, order: Ordering) -> T {
+        Ordered::Load.check(order);
         self.update(order, |_| None)
     }
 
+    #[track_caller]
     pub fn store(self, value: T, order: Ordering) {
+        Ordered::Store.check(order);
         native::machine().observe(self.spot, 0..size_of::<T>(), AccessKind::AtomicStore(order));
         self.spot.store(&value, 0..size_of::<T>());
     }
@@ -80,22 +123,45 @@ impl<T: AtomicElement> AtomicCell<T> {
     }
 
     /// Floats are compared by their bits.
+    #[track_caller]
     pub fn compare_exchange(
         self,
         current: T,
         new: T,
-        order: Ordering,
-        _: Ordering,
+        success: Ordering,
+        failure: Ordering,
     ) -> Result<T, T> {
         let bits = |value: T| {
             let mut words = crate::data::Words::new();
             value.flatten(&mut words);
             words
         };
-        let old = self.update(order, |old| (bits(old) == bits(current)).then_some(new));
-        if bits(old) == bits(current) { Ok(old) } else { Err(old) }
+        Ordered::Failure.check(failure);
+        if bits(self.spot.load()) == bits(current) {
+            Ok(self.swap(new, success))
+        } else {
+            Err(self.load(failure))
+        }
     }
 
+    #[track_caller]
+    pub fn fetch_update(
+        self,
+        set: Ordering,
+        fetch: Ordering,
+        mut change: impl FnMut(T) -> Option<T>,
+    ) -> Result<T, T> {
+        let mut old = self.load(fetch);
+        while let Some(new) = change(old) {
+            match self.compare_exchange(old, new, set, fetch) {
+                Ok(old) => return Ok(old),
+                Err(seen) => old = seen,
+            }
+        }
+        Err(old)
+    }
+
+    #[track_caller]
     pub fn compare_exchange_weak(
         self,
         current: T,
@@ -126,6 +192,10 @@ impl<T: AtomicElement> AtomicCell<T> {
 impl<T: AtomicElement + Int> AtomicCell<T> {
     pub fn fetch_and(self, value: T, order: Ordering) -> T {
         self.update(order, |old| Some(old & value))
+    }
+
+    pub fn fetch_nand(self, value: T, order: Ordering) -> T {
+        self.update(order, |old| Some(!(old & value)))
     }
 
     pub fn fetch_or(self, value: T, order: Ordering) -> T {

@@ -5,6 +5,7 @@ mod element;
 pub mod mode;
 mod view;
 
+pub(crate) use atomic::Ordered;
 pub use atomic::{AtomicCell, AtomicElement, fence};
 pub use element::{Indexed, IndexedArray, IndexedArrayMut, Load, Narrow, Store};
 pub(crate) use view::Contents;

@@ -13,12 +13,15 @@ use crate::kernel::{Arguments, Captured, CapturedMemory, MemorySource};
 use crate::native::{self, MemoryKey, Spot};
 use crate::{DeviceType, Element, Kernel};
 
-/// Seals [`ReduceOp`], and marks its types for capture.
+/// Marks the types of [`ReduceOp`] for capture.
 pub trait Operator {}
+
+/// Seals [`ReduceOp`], for each type of value.
+pub trait Combines<T> {}
 
 /// An associative and commutative way to combine two values: one of [`ops`], or a [`Reduce`].
 /// Group algorithms keep the items' order, so they need no commutativity.
-pub trait ReduceOp<T: DeviceType>: Operator + Clone {
+pub trait ReduceOp<T: DeviceType>: Operator + Combines<T> + Clone {
     /// The value that changes nothing.
     fn identity(&self) -> T;
 
@@ -30,6 +33,8 @@ pub trait ReduceOp<T: DeviceType>: Operator + Clone {
 }
 
 impl<O: Operator> Operator for &O {}
+
+impl<T, O: Combines<T>> Combines<T> for &O {}
 
 impl<T: DeviceType, O: ReduceOp<T>> ReduceOp<T> for &O {
     fn identity(&self) -> T {
@@ -69,6 +74,8 @@ impl<T: DeviceType> Reduce<T> {
 }
 
 impl<T> Operator for Reduce<T> {}
+
+impl<T> Combines<T> for Reduce<T> {}
 
 impl<T: DeviceType> ReduceOp<T> for Reduce<T> {
     fn identity(&self) -> T {

@@ -1,6 +1,6 @@
 //! The built-in reduction operators.
 
-use super::{Operator, Reduce, ReduceOp};
+use super::{Combines, Operator, Reduce, ReduceOp};
 use crate::data::{Type, Words};
 use crate::{DeviceType, Int, Scalar};
 
@@ -11,6 +11,8 @@ macro_rules! operators {
         pub struct $name;
 
         impl Operator for $name {}
+
+        impl<T: $bound> Combines<T> for $name {}
 
         impl<T: $bound> ReduceOp<T> for $name {
             fn identity(&self) -> T {
@@ -42,6 +44,10 @@ macro_rules! operators {
         }
     )*};
 }
+
+/// This file, in which an overflow is that of a user's reduction.
+#[doc(hidden)]
+pub const SOURCE: &str = file!();
 
 /// The operator that the type of that name stands for.
 pub(crate) fn by_name(name: &str) -> Option<Builtin> {
@@ -89,6 +95,8 @@ operators! {
 
 macro_rules! on_bools {
     ($($name:ident: $identity:literal, |$a:ident, $b:ident| $body:expr;)*) => {$(
+        impl Combines<bool> for $name {}
+
         impl ReduceOp<bool> for $name {
             fn identity(&self) -> bool {
                 $identity

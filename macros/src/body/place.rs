@@ -225,13 +225,21 @@ impl Body {
             Root::Slot(slot) => slot.clone(),
             Root::Untied => unreachable!("the place was not translated as typed"),
         };
-        place.projection.iter().fold(quote!(#slot.conjure()), |base, step| match step {
+        let code = place.projection.iter().fold(quote!(#slot.conjure()), |base, step| match step {
             Step::Field(member) => quote!(#base.#member),
             Step::Element => quote!(#base[0]),
             Step::Guarded => quote!((*#base.__element())),
             Step::Atomic => quote!((*#base.__cell())),
             Step::Deref => quote!((*#base)),
-        })
+        });
+        // A field of a packed struct cannot be borrowed where it lies.
+        if place.projection.iter().any(|step| matches!(step, Step::Field(_)))
+            && !matches!(place.projection.last(), Some(Step::Deref))
+        {
+            quote!(({ #code }))
+        } else {
+            code
+        }
     }
 
     /// `&place` or `&mut place`. `usage` is `Update` for an argument of a call.

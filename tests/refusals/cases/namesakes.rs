@@ -11,3 +11,8 @@ pub fn macro_with_the_name_of_stds(queue: &Queue, x: &Buffer<bool>) {
         x[i] = matches!(i, 1); //~ is ambiguous
     }));
 }
+
+#[derive(Clone, Copy, DeviceType)]
+pub struct Mine(u8);
+
+impl ReduceOp<Mine> for syclone::ops::Sum {} //~ Combines<Mine>

@@ -10,6 +10,7 @@ use syclone_syntax::BinaryOp;
 use super::{Function, function};
 use crate::data::{Type, Words};
 use crate::describe::{Describe, Described, Fact, Overload, Slot, op};
+use crate::reduce::Combines;
 use crate::{DeviceType, Element, Float, Reduce, ReduceOp, ops};
 
 // SAFETY: its two fields are described where they lie, and flattened in that order.
@@ -35,6 +36,8 @@ unsafe impl<T: Float> DeviceType for Complex<T> {
 
 // SAFETY: it is two floats, for which any bits are valid.
 unsafe impl<T: Float> Element for Complex<T> {}
+
+impl<T: Float> Combines<Complex<T>> for ops::Sum {}
 
 impl<T: Float> ReduceOp<Complex<T>> for ops::Sum {
     fn identity(&self) -> Complex<T> {

@@ -3,9 +3,11 @@
 use syclone_ir::{self as ir, AtomicOp, BinaryOp, Comparison, Op, Ordering};
 
 use crate::data::{Primitive, Type};
+use crate::describe::words_of;
 use crate::lower::place::Place;
 use crate::lower::value::{Scalar, Value};
 use crate::lower::{Flow, Lowering};
+use crate::memory::Ordered;
 
 impl Lowering {
     /// An ordering that is not a constant counts as the strongest.
@@ -19,6 +21,39 @@ impl Lowering {
             .unwrap_or(Ordering::SeqCst))
     }
 
+    pub(super) fn check_order(&mut self, operation: Ordered, order: &Value) -> Flow<()> {
+        let tag = self.parts(order)?.swap_remove(0);
+        let tag = self.scalar(&tag)?;
+        for (forbidden, message) in operation.forbidden() {
+            let is_forbidden = self.is(tag, words_of(forbidden)[0] as i64);
+            let is_allowed = self.not(is_forbidden);
+            self.check(is_allowed, message, &[]);
+        }
+        Ok(())
+    }
+
+    /// The one ordering of the IR's operation, which is as strong as each that the method is given.
+    fn operation_order(&mut self, name: &str, rest: &[Value]) -> Flow<Ordering> {
+        let (success, failure) = match (name, rest) {
+            ("fetch_update", [set, fetch, _]) => {
+                self.check_order(Ordered::Load, fetch).map(|()| (set, fetch))?
+            }
+            (_, [_, _, success, failure]) => {
+                self.check_order(Ordered::Failure, failure).map(|()| (success, failure))?
+            }
+            ("load", [order]) => self.check_order(Ordered::Load, order).map(|()| (order, order))?,
+            ("store", [_, order]) => {
+                self.check_order(Ordered::Store, order).map(|()| (order, order))?
+            }
+            _ => return self.memory_order(&rest[rest.len() - 1]),
+        };
+        Ok(match (self.memory_order(success)?, self.memory_order(failure)?) {
+            (Ordering::Relaxed, failure) | (_, failure @ Ordering::SeqCst) => failure,
+            (Ordering::Release, Ordering::Acquire) => Ordering::AcqRel,
+            (success, _) => success,
+        })
+    }
+
     pub(super) fn atomic_method(
         &mut self,
         element: &Place,
@@ -29,12 +64,16 @@ impl Lowering {
             return self.with_chosen(choice, |this, option| this.atomic_method(option, name, rest));
         }
         let Type::Primitive(ty) = element.ty else { return self.no_method(name) };
+        let cell =
+            Cell { address: self.address(element)?, order: self.operation_order(name, rest)?, ty };
+        if let ("fetch_update", [_, fetch, change]) = (name, rest) {
+            let first = self.memory_order(fetch)?;
+            let (is_set, old) = self.retry(cell, first, |this, old| {
+                this.apply(change, vec![old.into()]).and_then(|new| this.payload(&new, 1))
+            })?;
+            return self.result(is_set, old.into(), old.into());
+        }
         let operands = if name.starts_with("compare_exchange") { 2 } else { rest.len() - 1 };
-        let cell = Cell {
-            address: self.address(element)?,
-            order: self.memory_order(&rest[operands])?,
-            ty,
-        };
         let old = match (name, &self.scalars(&rest[..operands])?[..]) {
             ("load", _) => self.on_bits(cell, AtomicOp::Load),
             ("store" | "swap", &[new]) => {
@@ -47,12 +86,13 @@ impl Lowering {
                 return self.result(swapped, old.into(), old.into());
             }
             ("fetch_min" | "fetch_max", &[value]) if ty.ir.is_float() => {
-                return self.retry(
-                    cell,
-                    if name == "fetch_min" { BinaryOp::FMin } else { BinaryOp::FMax },
-                    value,
-                );
+                let op = if name == "fetch_min" { BinaryOp::FMin } else { BinaryOp::FMax };
+                self.always(cell, |this, old| this.binary(op, old, value))?
             }
+            ("fetch_nand", &[value]) => self.always(cell, |this, old| {
+                let both = this.and(old, value);
+                this.not(both)
+            })?,
             (_, &[value]) => {
                 let op = match name {
                     "fetch_add" | "fetch_sub" => {
@@ -93,18 +133,38 @@ impl Lowering {
         (old, self.compare(Comparison::Eq, old_bits, expected))
     }
 
-    /// An update that devices lack, as a loop that some item always leaves.
-    fn retry(&mut self, cell: Cell, op: BinaryOp, value: Scalar) -> Flow<Value> {
-        let first = self.on_bits(Cell { order: Ordering::Relaxed, ..cell }, AtomicOp::Load);
-        let seen = self.materialise(&first.into())?;
+    /// An update that devices lack. It gives the old value.
+    fn always(
+        &mut self,
+        cell: Cell,
+        change: impl FnOnce(&mut Self, Scalar) -> Scalar,
+    ) -> Flow<Scalar> {
+        let change = |this: &mut Self, old| Ok((this.bool(true), change(this, old).into()));
+        self.retry(cell, Ordering::Relaxed, change).map(|(_, old)| old)
+    }
+
+    /// A loop that some item always leaves. `change` says whether to store, and what. The result is
+    /// whether it did, and the old value.
+    fn retry(
+        &mut self,
+        cell: Cell,
+        first: Ordering,
+        change: impl FnOnce(&mut Self, Scalar) -> Flow<(Scalar, Value)>,
+    ) -> Flow<(Scalar, Scalar)> {
+        let first = self.on_bits(Cell { order: first, ..cell }, AtomicOp::Load);
+        let (seen, is_set) =
+            (self.materialise(&first.into())?, self.allocate(Type::Primitive(Primitive::BOOL))?);
         self.forever(|this, done| {
             let expected = this.scalar_at(&seen)?;
-            let new = this.binary(op, expected, value);
+            let (stores, new) = change(this, expected)?;
+            this.store(&is_set, &stores.into())?;
+            this.jump_unless(stores, done)?;
+            let new = this.scalar(&new)?;
             let (old, swapped) = this.exchange(cell, expected, new);
             this.store(&seen, &old.into())?;
             this.jump_if(swapped, done)
         })?;
-        self.load(&seen)
+        Ok((self.scalar_at(&is_set)?, self.scalar_at(&seen)?))
     }
 }
 

@@ -19,6 +19,7 @@ use super::value::{Scalar, Value, pointee_type};
 use super::{Flow, Lowering};
 use crate::DeviceType;
 use crate::data::{Primitive, Type};
+use crate::memory::Ordered;
 
 impl Lowering {
     pub(super) fn no_method<T>(&self, name: &str) -> Flow<T> {
@@ -208,6 +209,7 @@ impl Lowering {
                 self.generate(len, |this, index| this.apply(element, vec![index.into()]))
             }
             ("fence", [order]) => {
+                self.check_order(Ordered::Fence, order)?;
                 let order = self.memory_order(order)?;
                 self.push(Instruction::Fence(order));
                 Ok(Value::UNIT)
