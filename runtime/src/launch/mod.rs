@@ -100,7 +100,7 @@ impl KernelLaunch {
             let variant = if target == Target::Native {
                 Variant::GENERAL
             } else {
-                let disjoint = disjoint_arguments(step, &self.bindings, &command.accesses);
+                let disjoint = disjoint_arguments(step, &self.bindings, &command.accesses, device);
                 bundle.specialiser.select(&step.geometry, &step.scalars, disjoint)
             };
             let program =
@@ -263,14 +263,24 @@ fn whole(block: Option<&Block>) -> Argument<'_> {
     Argument::Global { memory: &*block.expect("the plan asked for this memory").memory, offset: 0 }
 }
 
-/// A bit for each argument that overlaps no other where either is written.
-fn disjoint_arguments(step: &Step, bindings: &[u32], accesses: &[Access]) -> u64 {
+/// A bit for each argument that overlaps no other where either is written, and that no other command can
+/// change under a driver's compiler.
+fn disjoint_arguments(step: &Step, bindings: &[u32], accesses: &[Access], device: &Device) -> u64 {
     let access = |argument: &StepArgument| match *argument {
         StepArgument::Captured(memory) => Some(&accesses[bindings[memory] as usize]),
         _ => None,
     };
     let mut disjoint = u64::MAX;
+    // Nothing orders the uses of a `Usm`, and a driver may load a constant index twice. `host` never does.
+    let may_change = |access: &Access| {
+        access.mode == Mode::Read
+            && access.storage.explicit().is_some()
+            && device.backend() != Backend::Host
+    };
     for (at, this) in step.arguments.iter().enumerate() {
+        if access(this).is_some_and(may_change) {
+            disjoint &= !1u64.unbounded_shl(at as u32);
+        }
         for (earlier, other) in step.arguments[..at].iter().enumerate() {
             if access(this).zip(access(other)).is_some_and(|(a, b)| a.conflicts_with(b)) {
                 disjoint &= !(1u64.unbounded_shl(at as u32) | 1u64.unbounded_shl(earlier as u32));
