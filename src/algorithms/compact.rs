@@ -40,9 +40,7 @@ pub fn compact<T: Element>(
                 let run = it.global_linear_id();
                 if run < runs.count {
                     let mut found = 0;
-                    for at in runs.start(run)..runs.end(run) {
-                        found += keep.call(input[at]) as usize;
-                    }
+                    runs.walk_in_parts(run, |_, at| found += keep.call(input[at]) as usize);
                     kept[run] = found;
                 }
             }),

@@ -14,12 +14,21 @@ const LEAST_CPU_RUN: usize = 8 << 10;
 
 const GPU_GROUP: usize = 64;
 
+/// Elements in one trip of a loop. A step of a few instructions costs less than the trip.
+pub(super) const TRIP: usize = 8;
+
+/// A core that reads from so many places at once gets about twice as much from memory.
+pub(super) const PARTS: usize = 4;
+const PART_TRIP: usize = 4;
+
 #[derive(Clone, Copy, DeviceType)]
 pub(super) struct Runs {
     elements: usize,
-    length: usize,
+    pub length: usize,
     /// How many runs there are. None is empty.
     pub count: usize,
+    /// How many have the full length.
+    full: usize,
     /// The items in a work-group.
     pub group: usize,
 }
@@ -38,7 +47,16 @@ impl Runs {
         } else {
             (gpu_length, GPU_GROUP.min(info.max_group_size))
         };
-        Self { elements, length, count: elements.div_ceil(length), group }
+        Self::of_length(elements, length, group)
+    }
+
+    /// The same elements, in runs no longer than `length`.
+    pub fn at_most(self, length: usize) -> Self {
+        Self::of_length(self.elements, self.length.min(length), self.group)
+    }
+
+    fn of_length(elements: usize, length: usize, group: usize) -> Self {
+        Self { elements, length, count: elements.div_ceil(length), full: elements / length, group }
     }
 
     /// An item for each run, and some more, which must do nothing.
@@ -55,5 +73,39 @@ impl Runs {
 
     pub fn end(self, run: usize) -> usize {
         (self.start(run) + self.length).min(self.elements)
+    }
+
+    /// Calls `step` with each position of a run, in order.
+    pub fn walk(self, run: usize, mut step: impl FnMut(usize)) {
+        let (mut first, end) = (self.start(run), self.end(run));
+        while first < end.saturating_sub(TRIP - 1) {
+            for k in 0..TRIP {
+                step(first + k);
+            }
+            first += TRIP;
+        }
+        for at in first..end {
+            step(at);
+        }
+    }
+
+    /// Cuts a run into [`PARTS`], and walks them side by side. `step` gets the number of a part and
+    /// its next position.
+    pub fn walk_in_parts(self, run: usize, mut step: impl FnMut(usize, usize)) {
+        let (start, trips) = (self.start(run), self.length / (PARTS * PART_TRIP));
+        let mut rest = start;
+        if run < self.full {
+            for trip in 0..trips {
+                for part in 0..PARTS {
+                    for k in 0..PART_TRIP {
+                        step(part, start + (part * trips + trip) * PART_TRIP + k);
+                    }
+                }
+            }
+            rest += trips * PARTS * PART_TRIP;
+        }
+        for at in rest..self.end(run) {
+            step(PARTS - 1, at);
+        }
     }
 }

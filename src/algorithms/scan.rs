@@ -1,7 +1,7 @@
 //! Prefix sums, under any associative operator.
 
 use super::require_same_shape;
-use super::runs::Runs;
+use super::runs::{PARTS, Runs};
 use crate::Error;
 use crate::prelude::*;
 
@@ -54,9 +54,11 @@ fn scan<T: Element, Op: ReduceOp<T>, const INCLUSIVE: bool>(
                 kernel!(name = "fold_runs", |it| {
                     let run = it.global_linear_id();
                     if run < totals.len() {
-                        let mut total = op.identity();
-                        for at in runs.start(run)..runs.end(run) {
-                            total = op.combine(total, input[at]);
+                        let mut parts = [op.identity(); PARTS];
+                        runs.walk_in_parts(run, |k, at| parts[k] = op.combine(parts[k], input[at]));
+                        let mut total = parts[0];
+                        for k in 1..PARTS {
+                            total = op.combine(total, parts[k]);
                         }
                         totals[run] = total;
                     }
@@ -73,11 +75,11 @@ fn scan<T: Element, Op: ReduceOp<T>, const INCLUSIVE: bool>(
                 let run = it.global_linear_id();
                 if run < runs.count {
                     let mut total = if run == 0 { op.identity() } else { carries[run - 1] };
-                    for at in runs.start(run)..runs.end(run) {
+                    runs.walk(run, |at| {
                         let next = op.combine(total, input[at]);
                         output[at] = if INCLUSIVE { next } else { total };
                         total = next;
-                    }
+                    });
                 }
             }),
         );

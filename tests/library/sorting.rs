@@ -2,9 +2,9 @@
 
 use std::cmp::Ordering;
 
-use syclone::ErrorKind;
 use syclone::algorithms::{SortKey, sort, sort_pairs};
 use syclone::prelude::*;
+use syclone::{Backend, ErrorKind};
 
 use crate::support::{Outcome, on_each_device};
 use crate::{LENGTHS, words};
@@ -22,7 +22,12 @@ fn check<K: SortKey>(queue: &Queue, mut keys: Vec<K>, order: fn(&K, &K) -> Order
 fn any_number_of_keys_is_sorted() {
     on_each_device(|queue| {
         let keys = |length| words(length).map(|word| word as u32).collect();
-        LENGTHS.into_iter().try_for_each(|length| check::<u32>(queue, keys(length), Ord::cmp))
+        // The last has runs that a CPU cuts shorter, to fit them in local memory.
+        let long = (queue.device().backend() == Backend::Host).then_some(900_001);
+        LENGTHS
+            .into_iter()
+            .chain(long)
+            .try_for_each(|length| check::<u32>(queue, keys(length), Ord::cmp))
     });
 }
 
