@@ -12,6 +12,7 @@
 #[cfg(feature = "cuda")]
 mod cuda;
 mod device;
+mod ending;
 mod error;
 #[cfg(any(feature = "cuda", feature = "level-zero", feature = "opencl"))]
 mod gpu;
@@ -27,9 +28,8 @@ mod spirv;
 mod stream;
 
 pub use device::{Backend, Context, Device, DeviceInfo, DeviceKind, NativeHandles};
+pub use ending::{AT_ENDING, Ending};
 pub use error::{Error, Result};
-#[cfg(feature = "level-zero")]
-pub use gpu::exit::before_drivers_close;
 pub use memory::{Allocation, Memory, MemoryKind, Place, Rows};
 pub use program::{BinaryCache, ForeignCode, ForeignModule, NoCache, Program};
 pub use stream::{Argument, Fault, Launch, Operation, Report, Stream, Ticket, Timing};

@@ -72,6 +72,17 @@ impl<B> Place<B> {
         Self { base, offset, row_pitch: 0, slice_pitch: 0 }
     }
 
+    /// The same place in another base.
+    pub fn map<C>(self, convert: impl FnOnce(B) -> C) -> Place<C> {
+        let Self { base, offset, row_pitch, slice_pitch } = self;
+        Place { base: convert(base), offset, row_pitch, slice_pitch }
+    }
+
+    /// Whether the rows of a block at this place follow one another with no gap.
+    pub fn is_dense(&self, Rows { bytes, rows, slices }: Rows) -> bool {
+        (rows == 1 || self.row_pitch == bytes) && (slices == 1 || self.slice_pitch == bytes * rows)
+    }
+
     /// The offset in `base` of each row of a block at this place.
     pub fn row_offsets(&self, shape: Rows) -> impl Iterator<Item = usize> + use<B> {
         let Self { offset, row_pitch, slice_pitch, .. } = *self;

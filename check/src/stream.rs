@@ -28,11 +28,6 @@ enum Job {
 // SAFETY: whoever enqueues an operation keeps its bytes alive, and apart from others, until it ends.
 unsafe impl Send for Job {}
 
-fn rebased<A, B>(place: Place<A>, base: impl FnOnce(A) -> B) -> Place<B> {
-    let Place { base: old, offset, row_pitch, slice_pitch } = place;
-    Place { base: base(old), offset, row_pitch, slice_pitch }
-}
-
 impl Job {
     fn of(operation: Operation<'_>) -> Result<Self> {
         let readable = |memory: &dyn Memory| start_of(memory).cast_const();
@@ -60,16 +55,16 @@ impl Job {
                 })
             }
             Operation::Upload { from, to, shape } => {
-                Self::Copy { from, to: rebased(to, start_of), shape }
+                Self::Copy { from, to: to.map(start_of), shape }
             }
             Operation::Download { from, to, shape } => {
-                Self::Copy { from: rebased(from, readable), to, shape }
+                Self::Copy { from: from.map(readable), to, shape }
             }
             Operation::Copy { from, to, shape } => {
-                Self::Copy { from: rebased(from, readable), to: rebased(to, start_of), shape }
+                Self::Copy { from: from.map(readable), to: to.map(start_of), shape }
             }
             Operation::Fill { to, shape, pattern } => {
-                Self::Fill { to: rebased(to, start_of), shape, pattern: pattern.to_vec() }
+                Self::Fill { to: to.map(start_of), shape, pattern: pattern.to_vec() }
             }
             Operation::Native(_) => {
                 return Err(Error::Unsupported("this device has no native queue".into()));

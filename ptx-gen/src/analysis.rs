@@ -11,7 +11,7 @@ pub(crate) struct Analysis {
 
 impl Analysis {
     pub fn new(kernel: &Kernel) -> Self {
-        let mut bits_seen: Arena<Value, _> = kernel.values.iter().map(|_| false).collect();
+        let mut bits_seen = kernel.values.table(false);
         walk(&kernel.body, &mut |statement| match &statement.instruction {
             Instruction::Let(_, op) if treats_nans_alike(op) => {}
             other => other.operands(|operand| bits_seen[operand] = true),

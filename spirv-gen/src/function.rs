@@ -35,8 +35,8 @@ pub(crate) fn translate(lowered: &Lowered, target: &Target) -> (Module, dr::Func
             .as_deref()
             .map(|info| Source::describe(&mut module, info, &kernel.name, function)),
         module,
-        values: kernel.values.iter().map(|_| 0).collect(),
-        params: kernel.params.iter().map(|_| 0).collect(),
+        values: kernel.values.table(0),
+        params: kernel.params.table(0),
         vars: Arena::default(),
         memories: HashMap::new(),
         exits: HashMap::new(),

@@ -1,7 +1,7 @@
 //! Keeps the elements that pass a test.
 
 use super::runs::Runs;
-use super::{inclusive_scan, require_same_shape};
+use super::{apart, inclusive_scan, require_apart, require_same_shape};
 use crate::Error;
 use crate::ops::Sum;
 use crate::prelude::*;
@@ -11,12 +11,11 @@ const GPU_RUN: usize = 16;
 /// Copies the elements of `input` for which `keep` holds to the start of `output`, in order, and
 /// sets the one element of `count` to their number. The rest of `output` stays as it was.
 ///
-/// `keep` is asked twice about an element, and must give the same answer. `input` and `output` must
-/// not overlap.
+/// `keep` is asked twice about an element, and must give the same answer.
 ///
 /// # Errors
-/// `InvalidArgument` unless `input` and `output` have one length and `count` has one element, and
-/// those of [`Queue::submit`].
+/// `InvalidArgument` unless `input` and `output` have one length and `count` is one element
+/// outside `output`, and those of [`Queue::submit`].
 pub fn compact<T: Element>(
     queue: &Queue,
     input: &Buffer<T>,
@@ -26,6 +25,8 @@ pub fn compact<T: Element>(
 ) -> Result<Event, Error> {
     require_same_shape("compact", ("input", input.shape()), ("output", output.shape()))?;
     require_same_shape("compact", ("count", count.shape()), ("one number", [1]))?;
+    require_apart("compact", ("output", output), ("count", count))?;
+    let input = &apart(queue, &apart(queue, input, output)?, count)?;
     let runs = Runs::new(queue, input.len(), GPU_RUN);
     if runs.count == 0 {
         return queue.submit(|cgh| cgh.fill(count.overwrite(cgh), 0));

@@ -2,6 +2,7 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
+use super::apart;
 use crate::Error;
 use crate::prelude::*;
 
@@ -25,6 +26,7 @@ pub fn histogram<T: Element, C: Int + AtomicElement>(
     counts: &Buffer<C>,
     bin: Kernel<'static, T, usize>,
 ) -> Result<Event, Error> {
+    let input = &apart(queue, input, counts)?;
     queue.submit(|cgh| cgh.fill(counts.overwrite(cgh), C::ZERO))?;
     let (info, bins) = (queue.device().info(), counts.len());
     queue.submit(|cgh| {

@@ -1,7 +1,7 @@
 //! Prefix sums, under any associative operator.
 
-use super::require_same_shape;
 use super::runs::{PARTS, Runs};
+use super::{require_same_shape, same_or_apart};
 use crate::Error;
 use crate::prelude::*;
 
@@ -43,6 +43,7 @@ fn scan<T: Element, Op: ReduceOp<T>, const INCLUSIVE: bool>(
     output: &Buffer<T>,
     op: &Op,
 ) -> Result<Event, Error> {
+    let input = &same_or_apart(queue, input, output)?;
     let runs = Runs::new(queue, input.len(), GPU_RUN);
     // What comes before each run but the first.
     let carries = Buffer::<T>::zeros(runs.count.saturating_sub(1));

@@ -5,6 +5,7 @@ mod support;
 
 mod counting;
 mod folding;
+mod overlaps;
 mod random;
 mod sorting;
 

@@ -88,12 +88,24 @@ fn a_failure_is_printed_once_if_nobody_observes_it() {
         match role.as_str() {
             "observes" => assert!(data.to_vec().is_err()),
             "leaks" => std::mem::forget(failed),
+            "leaves work" => {
+                std::mem::forget(failed);
+                let (word, rounds) = (Buffer::<u64>::zeros(1), u64::MAX);
+                let endless = kernel!(|| for n in 0..rounds {
+                    word[0] = (word[0] / 3) ^ n
+                });
+                queue.single_task(endless).unwrap();
+            }
             _ => {}
         }
         return;
     }
     on_each_device(|queue| {
-        for (role, times) in [("observes", 0), ("leaks", 1), ("drops", 1)] {
+        // A driver with work pending makes the process end by another way.
+        let pending = crate::tools::has_own_memory(queue.device()).then_some(("leaves work", 1));
+        for (role, times) in
+            [("observes", 0), ("leaks", 1), ("drops", 1)].into_iter().chain(pending)
+        {
             let device = queue.device().filter_string();
             let (_, errors) = support::succeed(support::child(role).env("SYCLONE_DEVICE", device));
             assert_eq!(errors.matches("the index is 3").count(), times, "{role}: {errors}");

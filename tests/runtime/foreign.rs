@@ -25,13 +25,15 @@ fn spirv() -> Option<Vec<u8>> {
 type Load<'a> = &'a dyn Fn(&Context) -> Result<Module, Error>;
 
 fn with_module(body: impl Fn(&Queue, Load<'_>) -> Outcome) {
-    on_devices(has_own_memory, |queue| match (queue.device().backend(), spirv()) {
-        (Backend::Cuda, _) => body(queue, &|context| Module::from_ptx(context, PTX)),
-        (_, Some(code)) => body(queue, &|context| Module::from_spirv(context, &code)),
-        (_, None) => {
-            support::skip_without("spirv-as");
-            Ok(())
+    on_devices(has_own_memory, |queue| {
+        if queue.device().backend() == Backend::Cuda {
+            return body(queue, &|context| Module::from_ptx(context, PTX));
         }
+        let Some(code) = spirv() else {
+            support::skip_without("spirv-as");
+            return Ok(());
+        };
+        body(queue, &|context| Module::from_spirv(context, &code))
     });
 }
 

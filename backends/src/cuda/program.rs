@@ -13,7 +13,7 @@ use super::context::Primary;
 use super::foreign::Signature;
 use super::module::{Function, Module};
 use super::work::CudaWork;
-use crate::gpu::{Extras, Needs};
+use crate::gpu::{Extras, Needs, pieces};
 use crate::{Argument, BinaryCache, Error, Launch, Program, Result};
 
 /// One word for each argument or parameter. The driver reads as many low bytes as it needs.
@@ -91,7 +91,7 @@ impl CudaProgram {
         let (words, shared) = argument_words(launch.arguments, local_align, SHARED_UNIT as usize);
         let slot = extras.slot.map_or(0, |(memory, offset)| memory.native() + offset);
         let spill = extras.scalars.map_or(0, |memory| memory.native());
-        for piece in layout.plan(&launch.geometry, &self.function.limits(&launch.geometry)?) {
+        for piece in pieces(layout, &launch.geometry, &self.function.limits(&launch.geometry)?)? {
             let word = |binding| match binding {
                 Binding::Scalar(constant) => constant.bits(),
                 Binding::Memory(Source::Argument(index)) => words[index],

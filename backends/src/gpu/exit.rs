@@ -6,15 +6,17 @@
 //! ends the process with the same status, skipping the remaining handlers.
 //!
 //! Handlers run newest first, and drivers add theirs lazily. So ours is added again after builds,
-//! and by a thread-local destructor of the main thread, which `exit` runs before any handler.
+//! and by a thread-local destructor, which `exit` runs before any handler. The main thread has that
+//! destructor from the start, and any other once it has used a driver.
 
+use std::cell::OnceCell;
+use std::sync::Weak;
 use std::sync::atomic::{AtomicU8, AtomicUsize, Ordering::SeqCst};
-use std::sync::{OnceLock, Weak};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
-use crate::{Error, Result};
+use crate::{AT_ENDING, Ending, Error, Result};
 
 const GRACE: Duration = Duration::from_millis(500);
 
@@ -24,15 +26,8 @@ const CLOSED: u8 = 2;
 
 static STAGE: AtomicU8 = AtomicU8::new(RUNNING);
 static CALLS_IN_PROGRESS: AtomicUsize = AtomicUsize::new(0);
+static OVERTAKES: AtomicUsize = AtomicUsize::new(0);
 static STREAMS: Mutex<Vec<Weak<dyn Watched>>> = Mutex::new(Vec::new());
-static FREE_STATICS: OnceLock<fn()> = OnceLock::new();
-
-/// Has `free` called at exit, if all work has ended, while drivers still take calls. Only the first
-/// function counts.
-#[cfg(feature = "level-zero")]
-pub fn before_drivers_close(free: fn()) {
-    FREE_STATICS.get_or_init(|| free);
-}
 
 /// A stream that exit has to consider.
 pub(super) trait Watched: Send + Sync {
@@ -52,7 +47,7 @@ fn exiting() -> Error {
 
 /// Asked before each operation is appended.
 pub(super) fn admit_operation() -> Result<()> {
-    watch_thread();
+    watch_thread(false);
     if STAGE.load(SeqCst) == RUNNING { Ok(()) } else { Err(exiting()) }
 }
 
@@ -67,30 +62,38 @@ pub(crate) fn call_driver<T>(call: impl FnOnce() -> T) -> Result<T> {
 /// Puts our handler ahead of those that a driver may just have added.
 pub(crate) fn overtake_driver() {
     // Handlers are never freed, and a driver adds nearly all of its own early on.
-    static TIMES: AtomicUsize = AtomicUsize::new(1);
-    let times = TIMES.fetch_add(1, SeqCst);
+    let times = OVERTAKES.fetch_add(1, SeqCst) + 1;
     if times < 64 || times.is_power_of_two() {
         system::add_handler();
     }
-    watch_thread();
+    watch_thread(false);
 }
 
-fn watch_thread() {
+fn watch_thread(is_main: bool) {
+    /// Any thread's end may be an exit. This bounds the handlers that the others leave behind.
+    const MAX_THREAD_ENDS: usize = 4096;
+    static THREAD_ENDS: AtomicUsize = AtomicUsize::new(0);
     struct Guard {
-        is_main: bool,
+        is_main: OnceCell<bool>,
     }
     impl Drop for Guard {
         fn drop(&mut self) {
-            if self.is_main {
+            let is_due = self.is_main.get() == Some(&true)
+                || THREAD_ENDS.fetch_add(1, SeqCst) < MAX_THREAD_ENDS;
+            if is_due && OVERTAKES.load(SeqCst) > 0 {
                 system::add_handler();
             }
         }
     }
-    thread_local! {
-        static GUARD: Guard = Guard { is_main: std::thread::current().name() == Some("main") };
-    }
+    thread_local!(static GUARD: Guard = const { Guard { is_main: OnceCell::new() } });
     // This fails only once the guard has done its work.
-    let _ = GUARD.try_with(|_| ());
+    let _ = GUARD.try_with(|guard| guard.is_main.set(is_main));
+}
+
+fn tell_runtime(ending: Ending) {
+    if let Some(listener) = AT_ENDING.get() {
+        listener(ending);
+    }
 }
 
 /// Winds down, and tells whether the drivers can safely be torn down.
@@ -116,7 +119,7 @@ fn quiesce() -> bool {
         return false;
     }
     drop(streams);
-    FREE_STATICS.get().into_iter().for_each(|free| free());
+    tell_runtime(Ending::Idle);
     STAGE.store(CLOSED, SeqCst);
     eventually(&|| CALLS_IN_PROGRESS.load(SeqCst) == 0)
 }
@@ -132,9 +135,22 @@ mod system {
         safe fn _exit(status: c_int) -> !;
     }
 
+    /// The main thread usually makes the exit, and may never use a driver itself.
+    #[used]
+    // SAFETY: the loader calls each entry of this section once, and the function only sets a
+    // thread-local.
+    #[unsafe(link_section = ".init_array")]
+    static WATCH_MAIN_THREAD: extern "C" fn() = {
+        extern "C" fn watch() {
+            super::watch_thread(true);
+        }
+        watch
+    };
+
     pub(super) fn add_handler() {
         extern "C" fn handler(status: c_int, _: *mut c_void) {
             if !super::quiesce() {
+                super::tell_runtime(super::Ending::Abrupt);
                 // SAFETY: a null stream means all streams.
                 unsafe { fflush(null_mut()) };
                 _exit(status);

@@ -10,8 +10,34 @@ mod queue;
 mod slots;
 mod stream;
 
+use syclone_ir::Geometry;
+use syclone_ir::gpu::{Layout, Limits, Piece};
+
 pub(crate) use queue::{Extras, Needs, Queue, Side, Work};
 pub(crate) use stream::GpuStream;
+
+/// The launches that together run a geometry. All are made inside `submit`, so there is a limit.
+pub(crate) fn pieces(
+    layout: &Layout,
+    geometry: &Geometry,
+    limits: &Limits,
+) -> crate::Result<impl Iterator<Item = Piece> + use<>> {
+    const MAX_PIECES: u64 = 1 << 16;
+    let mut pieces = layout.plan(geometry, limits).peekable();
+    let along = |first: &Piece, axis: usize| {
+        geometry.global[axis].div_ceil(first.groups[axis].saturating_mul(first.group_size[axis]))
+    };
+    let count = pieces
+        .peek()
+        .map_or(0, |first| (0..3).map(|axis| along(first, axis)).fold(1, u64::saturating_mul));
+    if count > MAX_PIECES {
+        let items = geometry.global.into_iter().fold(1, u64::saturating_mul);
+        return Err(crate::Error::Unsupported(format!(
+            "a range of {items} items would take {count} launches on this device, and the limit is {MAX_PIECES}"
+        )));
+    }
+    Ok(pieces)
+}
 
 /// Takes the result of freeing a driver's object, which no caller is left to hear of.
 pub(crate) fn released(result: crate::Result<()>) {

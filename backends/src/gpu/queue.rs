@@ -109,17 +109,3 @@ pub(crate) trait Work: Send + Sync + 'static {
     /// When they ran. It is asked once they have ended well, on a profiling queue.
     fn timing(&self) -> Result<Timing>;
 }
-
-impl<B> Place<B> {
-    /// Whether the rows of a block at this place follow one another with no gap.
-    #[cfg(any(feature = "cuda", feature = "level-zero"))]
-    pub(crate) fn is_dense(&self, Rows { bytes, rows, slices }: Rows) -> bool {
-        (rows == 1 || self.row_pitch == bytes) && (slices == 1 || self.slice_pitch == bytes * rows)
-    }
-
-    /// The same place in another base.
-    pub(crate) fn map<C>(self, convert: impl FnOnce(B) -> C) -> Place<C> {
-        let Self { base, offset, row_pitch, slice_pitch } = self;
-        Place { base: convert(base), offset, row_pitch, slice_pitch }
-    }
-}

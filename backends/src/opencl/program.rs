@@ -9,7 +9,7 @@ use opencl3::kernel::CL_KERNEL_WORK_GROUP_SIZE;
 use opencl3::program::{CL_PROGRAM_BINARIES, CL_PROGRAM_BINARY_SIZES, CL_PROGRAM_BUILD_LOG};
 use parking_lot::Mutex;
 use syclone_ir::debug::DebugLevel;
-use syclone_ir::{Constant, FloatMode, Kernel, gpu};
+use syclone_ir::{Constant, FloatMode, Kernel, Space, gpu};
 use syclone_spirv_gen::foreign::Summary;
 
 use super::context::ClContext;
@@ -70,7 +70,13 @@ impl ClProgram {
             DebugLevel::Full => "-g -cl-opt-disable",
         };
         let program = build(context, &compiled.bytes, format!("{floats} {debug}").trim(), cache)?;
-        Self::new(context, &program, &kernel.name, Signature::Generated(compiled.layout))
+        let mut built =
+            Self::new(context, &program, &kernel.name, Signature::Generated(compiled.layout))?;
+        if device.dialect.target.pocl_cpu {
+            built.limits.max_group_size =
+                built.limits.max_group_size.min(items_on_a_stack(kernel)?);
+        }
+        Ok(built)
     }
 
     /// The kernel keeps `program` alive.
@@ -89,6 +95,36 @@ impl ClProgram {
         let kernel = Mutex::new(ClKernel { handle, held: Vec::new() });
         Ok(Self { kernel, signature, limits, _context: context.clone() })
     }
+}
+
+/// PoCL keeps the private memory of a whole group on its thread's stack, and does not check that it
+/// fits. Half of the stack is left for the items' other values.
+fn items_on_a_stack(kernel: &Kernel) -> Result<u64> {
+    let private = kernel.memories.iter().map(|(_, memory)| match memory.space {
+        Space::Private { bytes } => u64::from(bytes).next_multiple_of(64),
+        _ => 0,
+    });
+    let (bytes, room) = (private.sum::<u64>(), thread_stack_bytes() / 2);
+    if bytes > room {
+        return Err(Error::Unsupported(format!(
+            "a work-item has {bytes} bytes of arrays, and PoCL's threads have room for {room}"
+        )));
+    }
+    Ok(room / bytes.max(1))
+}
+
+/// As glibc gives it to a new thread.
+fn thread_stack_bytes() -> u64 {
+    #[cfg(target_os = "linux")]
+    {
+        let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: 0 };
+        // SAFETY: the pointer is to a local, which a failure leaves alone.
+        unsafe { libc::getrlimit(libc::RLIMIT_STACK, &mut limit) };
+        if limit.rlim_cur != libc::RLIM_INFINITY {
+            return limit.rlim_cur;
+        }
+    }
+    2 << 20
 }
 
 impl Program for ClProgram {

@@ -5,7 +5,7 @@ use syclone_ir::gpu::{Binding, Layout, Limits, Source};
 use syclone_ir::{Constant, Type};
 use syclone_spirv_gen::foreign::{self, Parameter};
 
-use crate::gpu::{Extras, Needs};
+use crate::gpu::{Extras, Needs, pieces};
 use crate::{Argument, Error, Launch, Result};
 
 /// What a program takes.
@@ -69,7 +69,7 @@ impl Signature {
                 Argument::Scalar(Constant::new(Type::I64, offset as u64))
             }
         };
-        for piece in layout.plan(&launch.geometry, limits) {
+        for piece in pieces(layout, &launch.geometry, limits)? {
             let mut arguments = SmallVec::<[_; 24]>::new();
             arguments.extend(layout.bindings(launch.scalars, &piece).map(argument));
             let global = [0, 1, 2].map(|axis| piece.groups[axis] * piece.group_size[axis]);

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use syclone_backends::Argument;
+use syclone_backends::{Argument, Backend, Error};
 
 use crate::rig::{each_device, groups, range, whole};
 
@@ -206,5 +206,32 @@ fn a_value_loaded_before_a_barrier_is_not_loaded_again_after_it() {
             None
         );
         assert_eq!(rig.read_words(&memory, 4), [0, 7, 1, 8]);
+    });
+}
+
+#[test]
+fn large_private_arrays_work_over_a_long_range() {
+    each_device(|rig| {
+        let program = rig.build(
+            "kernel ends range 1 { memory m: global align 8; memory own: private 16384 align 8
+             i: i64 = global_id x; zero: i64 = const 0; at: i64 = load m[zero * 8]
+             store own[at * 8], i; back: i64 = volatile_load own[at * 8]; store m[i * 8 + 8], back }",
+        );
+        // Enough for the largest groups of a CPU runtime. The test drivers would take too long.
+        let items = if rig.backend == Backend::OpenCl { 1 << 18 } else { 100 };
+        let memory = rig.words(&vec![2047; items + 1]);
+        assert_eq!(rig.launch(&program, range([items as u64, 1, 1]), &[], &[whole(&memory)]), None);
+        assert!(rig.read_words(&memory, items + 1).into_iter().skip(1).eq(0..items as u64));
+    });
+}
+
+#[test]
+fn a_range_of_too_many_launches_is_refused_at_once() {
+    each_device(|rig| {
+        if rig.backend != Backend::Host {
+            let program = rig.build("kernel nothing range 1 { }");
+            let outcome = rig.start(&program, range([u64::MAX, 1, 1]), &[], &[]);
+            assert!(matches!(outcome, Err(Error::Unsupported(_))), "{outcome:?}");
+        }
     });
 }

@@ -9,9 +9,9 @@ use syclone_backends::{
 };
 use syclone_ir::{Geometry, Kernel};
 
-type Opened = (Backend, Arc<dyn Device>, Arc<dyn Context>);
+type Opened = (Backend, Arc<dyn Device>, Option<Arc<dyn Context>>);
 
-/// Contexts stay open, since PoCL starts its compiler again after its last one goes.
+/// OpenCL's contexts stay open, since PoCL starts its compiler again after its last one goes.
 static DEVICES: LazyLock<Vec<Opened>> = LazyLock::new(|| {
     let wanted = std::env::var("SYCLONE_TEST_BACKENDS").ok();
     let mut opened = Vec::new();
@@ -23,7 +23,9 @@ static DEVICES: LazyLock<Vec<Opened>> = LazyLock::new(|| {
             match device {
                 Ok(device) => {
                     say(format_args!("testing {backend}: {}", device.info().name));
-                    opened.push((backend, device.clone(), device.open().unwrap()));
+                    let context =
+                        (backend == Backend::OpenCl).then(|| device.clone().open().unwrap());
+                    opened.push((backend, device, context));
                 }
                 Err(error) => say(format_args!("skipped {backend}: {error}")),
             }
@@ -46,6 +48,7 @@ pub fn say(text: std::fmt::Arguments<'_>) {
 pub fn each_device(mut test: impl FnMut(&Rig)) {
     for (backend, device, context) in DEVICES.iter() {
         println!("on {backend}: {} ({})", device.info().name, device.info().driver);
+        let context = &context.clone().unwrap_or_else(|| device.clone().open().unwrap());
         let stream = context.stream(false).unwrap();
         test(&Rig { backend: *backend, info: device.info(), device, context, stream });
     }

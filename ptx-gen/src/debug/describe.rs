@@ -44,8 +44,8 @@ pub(super) fn unit(kernel: &Kernel, lines: &Lines<'_>, frame: &Frame) -> Unit {
         types: Arena::default(),
         pointers: HashMap::new(),
         helpers: HashMap::new(),
-        children: info.scopes.iter().map(|_| Vec::new()).collect(),
-        variables: info.scopes.iter().map(|_| Vec::new()).collect(),
+        children: info.scopes.table(Vec::new()),
+        variables: info.scopes.table(Vec::new()),
     };
     let root = info.locations[info.entry].scope;
     let file = match &info.scopes[root] {

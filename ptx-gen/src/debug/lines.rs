@@ -51,8 +51,7 @@ impl<'k> Lines<'k> {
             };
             functions.push(function);
         }
-        let (current, ranges) =
-            (info.locations[info.entry], info.scopes.iter().map(|_| None).collect());
+        let (current, ranges) = (info.locations[info.entry], info.scopes.table(None));
         Self { info, files, helpers: Vec::new(), functions, current, ranges }
     }
 

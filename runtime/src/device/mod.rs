@@ -14,6 +14,7 @@ use self::filter::{Alternative, BACKENDS};
 use self::selector::Selector;
 use self::survey::Entry;
 pub use self::survey::Survey;
+pub(crate) use self::survey::take_default_contexts;
 use crate::context::Context;
 use crate::error::{Error, ErrorKind, Result};
 
@@ -92,10 +93,6 @@ impl Device {
     }
 
     pub(crate) fn default_context(&self) -> Result<Context> {
-        #[cfg(feature = "level-zero")]
-        if self.backend() == Backend::LevelZero {
-            backends::before_drivers_close(survey::drop_level_zero_contexts);
-        }
         let mut slot = self.entry.default_context.lock();
         match &*slot {
             Some(context) => Ok(context.clone()),

@@ -39,13 +39,10 @@ pub(super) fn is_loaded(backend: Backend) -> bool {
     slot(backend).get().is_some()
 }
 
-/// Level Zero's leak checker would report them, and hide a program's own leaks among them.
-#[cfg(feature = "level-zero")]
-pub(super) fn drop_level_zero_contexts() {
-    crate::schedule::Scheduler::global().settle();
-    for entry in slot(Backend::LevelZero).get().into_iter().flat_map(|found| &found.usable) {
-        drop(entry.default_context.try_lock().and_then(|mut context| context.take()));
-    }
+/// For the end of the process, so it waits for no lock.
+pub(crate) fn take_default_contexts(backend: Backend) -> Vec<Context> {
+    let entries = slot(backend).get().into_iter().flat_map(|found| &found.usable);
+    entries.filter_map(|entry| entry.default_context.try_lock()?.take()).collect()
 }
 
 fn discover(backend: Backend) -> Discovered {

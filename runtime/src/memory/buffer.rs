@@ -44,6 +44,14 @@ impl<T: Element, const D: usize> Buffer<T, D> {
         Self { view: View::whole(storage), marker: PhantomData }
     }
 
+    /// Whether the two share an element, and if so, whether they share all in the same places.
+    #[doc(hidden)]
+    pub fn overlap<U, const E: usize>(&self, other: &Buffer<U, E>) -> Option<bool> {
+        let (own, other) = (&*self.view, &*other.view);
+        (Arc::ptr_eq(&own.storage, &other.storage) && own.region.overlaps(&other.region))
+            .then_some(own.region == other.region)
+    }
+
     /// A buffer of zeros. It is allocated on first use, which reports a size that is too large.
     pub fn zeros(shape: impl Shape<D>) -> Self {
         let shape = shape.extents();

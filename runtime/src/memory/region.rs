@@ -111,11 +111,11 @@ impl Route {
     }
 
     pub fn source<B>(&self, base: B) -> Place<B> {
-        rebase(self.from, base)
+        self.from.map(|()| base)
     }
 
     pub fn target<B>(&self, base: B) -> Place<B> {
-        rebase(self.to, base)
+        self.to.map(|()| base)
     }
 
     pub fn bytes(&self) -> usize {
@@ -126,10 +126,6 @@ impl Route {
     pub fn rows(&self) -> impl Iterator<Item = (usize, usize)> + use<> {
         self.from.row_offsets(self.shape).zip(self.to.row_offsets(self.shape))
     }
-}
-
-fn rebase<B>(place: Place<()>, base: B) -> Place<B> {
-    Place { base, offset: place.offset, row_pitch: place.row_pitch, slice_pitch: place.slice_pitch }
 }
 
 impl std::fmt::Display for Region {

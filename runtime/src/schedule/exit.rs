@@ -1,9 +1,15 @@
-//! The end of the process, which may come with work pending. The back ends see to their drivers.
+//! The end of the process, which may come with work pending.
+//!
+//! If a driver is loaded, the back ends' exit handler runs first and tells how its work ended. The
+//! runtime's own handler follows, unless that ending is abrupt.
 
 use std::sync::Once;
 use std::time::{Duration, Instant};
 
+use syclone_backends::{AT_ENDING, Backend, Ending};
+
 use super::Scheduler;
+use crate::device::take_default_contexts;
 use crate::failure::Failure;
 
 /// Time for short kernels to report a failure, and for releases under way to end.
@@ -16,35 +22,44 @@ pub(crate) fn close_at_exit() {
         Failure::print_unobserved();
     }
     static REGISTERED: Once = Once::new();
-    // SAFETY: the handler takes no arguments and does not unwind.
-    REGISTERED.call_once(|| _ = unsafe { libc::atexit(handler) });
+    REGISTERED.call_once(|| {
+        AT_ENDING.get_or_init(|| {
+            |ending| match ending {
+                Ending::Idle => drop_level_zero_contexts(),
+                Ending::Abrupt => handler(),
+            }
+        });
+        // SAFETY: the handler takes no arguments and does not unwind.
+        unsafe { libc::atexit(handler) };
+    });
+}
+
+/// Level Zero's leak checker would report them, and hide a program's own leaks among them.
+fn drop_level_zero_contexts() {
+    let contexts = take_default_contexts(Backend::LevelZero);
+    // Commands hold their context until they are released.
+    wait_while(|| {
+        let graph = Scheduler::global().lock();
+        !contexts.is_empty() && (graph.needs_ticks() || graph.jobs.releasers > 0)
+    });
+}
+
+fn wait_while(is_busy: impl Fn() -> bool) {
+    let start = Instant::now();
+    while is_busy() && start.elapsed() < GRACE {
+        super::sync::sleep(Duration::from_millis(1));
+    }
 }
 
 impl Scheduler {
-    /// Waits a little for the runtime's threads to release the commands that have ended.
-    #[cfg(feature = "level-zero")]
-    pub(crate) fn settle(&'static self) {
-        let (start, is_busy) = (Instant::now(), || {
-            let graph = self.lock();
-            graph.needs_ticks() || graph.jobs.releasers > 0
-        });
-        while is_busy() && start.elapsed() < GRACE {
-            super::sync::sleep(Duration::from_millis(1));
-        }
-    }
-
     /// Starts nothing more, lets the runtime's threads go, and waits a little for the streams.
     pub(super) fn close(&'static self) {
         self.lock().jobs.closed = true;
         self.job_posted.notify_all();
         self.ticks_needed.notify_all();
-        let start = Instant::now();
-        let busy = || {
+        wait_while(|| {
             let graph = self.poll_busy_lanes();
             graph.lanes.any_enqueued() || graph.jobs.releasers > 0
-        };
-        while busy() && start.elapsed() < GRACE {
-            super::sync::sleep(Duration::from_millis(1));
-        }
+        });
     }
 }

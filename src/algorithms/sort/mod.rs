@@ -3,8 +3,8 @@
 mod pass;
 
 use self::pass::{Columns, Pass};
-use super::require_same_shape;
 use super::runs::{Runs, is_cpu};
+use super::{require_apart, require_same_shape};
 use crate::Error;
 use crate::prelude::*;
 
@@ -68,13 +68,15 @@ pub fn sort<K: SortKey>(queue: &Queue, keys: &Buffer<K>) -> Result<Event, Error>
 /// their order.
 ///
 /// # Errors
-/// `InvalidArgument` unless the lengths agree, and those of [`Queue::submit`].
+/// `InvalidArgument` unless the lengths agree and the buffers are apart, and those of
+/// [`Queue::submit`].
 pub fn sort_pairs<K: SortKey, V: Element>(
     queue: &Queue,
     keys: &Buffer<K>,
     values: &Buffer<V>,
 ) -> Result<Event, Error> {
     require_same_shape("sort_pairs", ("keys", keys.shape()), ("values", values.shape()))?;
+    require_apart("sort_pairs", ("keys", keys), ("values", values))?;
     radix_sort::<K, V, true>(queue, keys, values)
 }
 
