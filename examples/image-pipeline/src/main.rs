@@ -10,11 +10,12 @@ mod pipeline;
 mod reference;
 
 use std::error::Error;
+use std::io::Cursor;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Instant;
 
-use image::{DynamicImage, ImageDecoder, ImageFormat, ImageReader, ImageResult};
+use image::{DynamicImage, ImageDecoder, ImageFormat, ImageReader};
 use syclone::prelude::*;
 
 fn main() -> ExitCode {
@@ -70,12 +71,38 @@ fn run(input: &Path, output: &Path) -> Result<(), Box<dyn Error>> {
 }
 
 /// Goes by the file's contents, not its name, and turns a camera's picture upright.
-fn load(path: &Path) -> ImageResult<DynamicImage> {
-    let mut decoder = ImageReader::open(path)?.with_guessed_format()?.into_decoder()?;
+fn load(path: &Path) -> Result<DynamicImage, Box<dyn Error>> {
+    let bytes = std::fs::read(path)?;
+    let reader = ImageReader::new(Cursor::new(&bytes)).with_guessed_format()?;
+    match reader.format() {
+        // The decoder would make up the missing part.
+        Some(ImageFormat::Jpeg) if is_cut_short(&bytes) => {
+            return Err("the JPEG is cut short".into());
+        }
+        Some(ImageFormat::Jpeg | ImageFormat::Png) => {}
+        _ => return Err("it is neither a PNG nor a JPEG".into()),
+    }
+    let mut decoder = reader.into_decoder()?;
     // A damaged header can claim any size.
     image::Limits::default().reserve(decoder.total_bytes())?;
     let orientation = decoder.orientation()?;
     let mut image = DynamicImage::from_decoder(decoder)?;
     image.apply_orientation(orientation);
     Ok(image)
+}
+
+/// Whether a JPEG lacks its end marker. The headers are skipped, as a thumbnail in them has its own.
+fn is_cut_short(jpeg: &[u8]) -> bool {
+    const START_OF_SCAN: u8 = 0xda;
+    const END_OF_IMAGE: [u8; 2] = [0xff, 0xd9];
+    let mut rest = &jpeg[2..];
+    while let [0xff, marker, high, low, ..] = *rest
+        && marker != START_OF_SCAN
+    {
+        // A marker may follow any number of 0xff bytes.
+        let length =
+            if marker == 0xff { 1 } else { 2 + usize::from(u16::from_be_bytes([high, low])) };
+        rest = rest.get(length..).unwrap_or_default();
+    }
+    !rest.windows(2).any(|pair| pair == END_OF_IMAGE)
 }

@@ -66,8 +66,11 @@ fn a_bad_file_is_named_and_nothing_is_overwritten() {
     step(40, 40).save(path("good.png")).unwrap();
     let good = std::fs::read(path("good.png")).unwrap();
     std::fs::write(path("cut.png"), &good[..good.len() / 2]).unwrap();
+    step(40, 40).into_rgb8().save(path("whole.jpg")).unwrap();
+    let whole = std::fs::read(path("whole.jpg")).unwrap();
+    std::fs::write(path("cut.jpg"), &whole[..whole.len() - 20]).unwrap();
     std::fs::write(path("text.jpg"), "not a picture").unwrap();
-    for name in ["cut.png", "text.jpg", "absent.png", "good.png"] {
+    for name in ["cut.png", "cut.jpg", "text.jpg", "absent.png", "good.png"] {
         let output = support::run(&mut pipeline(&path(name), &path("good.png")));
         assert_eq!(output.status.code(), Some(1));
         assert!(String::from_utf8_lossy(&output.stderr).contains(name), "{output:?}");
