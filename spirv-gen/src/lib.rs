@@ -2,7 +2,8 @@
 //!
 //! - [`syclone_ir::gpu`] decides the signature, guards ranges and turns checks into code. This
 //!   crate translates what is left, and [`foreign`] vets modules that come from elsewhere.
-//! - A module is SPIR-V 1.0 with no extensions, and declares only the capabilities that it uses.
+//! - A module has no extensions, and declares only the capabilities that it uses. It is SPIR-V 1.0,
+//!   unless it asks for [`Target::paired_lanes`].
 //! - Contraction is off unless the kernel asks for fast floats.
 #![forbid(unsafe_code)]
 
@@ -11,12 +12,13 @@ mod ballot;
 mod debug;
 pub mod foreign;
 mod function;
+mod latency;
 mod memory;
 mod module;
 mod pocl;
 
 use rspirv::spirv::Capability;
-use syclone_ir::{Kernel, gpu};
+use syclone_ir::{Grid, Kernel, gpu};
 
 /// What a device can do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,6 +31,8 @@ pub struct Target {
     pub atomics_64: bool,
     /// Whether it is a CPU under PoCL, whose compiler needs help with barriers.
     pub pocl_cpu: bool,
+    /// For a CPU that takes SPIR-V 1.1 and a required sub-group size: the `f32`s in two registers.
+    pub paired_lanes: Option<u32>,
 }
 
 impl Target {
@@ -38,6 +42,7 @@ impl Target {
         f64: true,
         atomics_64: true,
         pocl_cpu: false,
+        paired_lanes: None,
     };
 
     fn check(&self, requires: impl Fn(Capability) -> bool) -> Result<(), Unsupported> {
@@ -89,7 +94,13 @@ pub fn compile(kernel: &Kernel, target: &Target) -> Result<Compiled, Unsupported
     if needed > allowed {
         return Err(Unsupported::Arguments { needed, allowed });
     }
-    let (module, function) = function::translate(&lowered, target);
+    let (mut module, function) = function::translate(&lowered, target);
+    // The size of a range's groups is ours to choose, and suits any sub-group.
+    if let (Some(lanes), Grid::Range { .. }) = (target.paired_lanes, kernel.grid)
+        && latency::is_bound_by_latency(&lowered.kernel)
+    {
+        module.require_sub_group_size(&function, lanes);
+    }
     target.check(|capability| module.requires(capability))?;
     Ok(Compiled { bytes: module.finish(function), layout: lowered.layout })
 }

@@ -7,7 +7,8 @@ use std::collections::HashMap;
 use rspirv::binary::Assemble;
 use rspirv::dr::{self, Instruction, Operand};
 use rspirv::spirv::{
-    AddressingModel, Capability, Decoration, MemoryModel, Op, OpenclStd100Op, StorageClass, Word,
+    AddressingModel, Capability, Decoration, ExecutionMode, MemoryModel, Op, OpenclStd100Op,
+    StorageClass, Word,
 };
 use syclone_ir::{Constant, Type};
 
@@ -62,6 +63,13 @@ impl Module {
         if !self.requires(capability) {
             self.capabilities.push(capability);
         }
+    }
+
+    pub(crate) fn require_sub_group_size(&mut self, entry: &dr::Function, lanes: u32) {
+        self.require(Capability::SubgroupDispatch);
+        let entry = Operand::IdRef(entry.def_id().expect("an entry point has an id"));
+        let mode = vec![entry, ExecutionMode::SubgroupSize.into(), lanes.into()];
+        self.sections.execution_modes.push(Instruction::new(Op::ExecutionMode, None, None, mode));
     }
 
     pub(crate) fn requires(&self, capability: Capability) -> bool {
@@ -231,6 +239,7 @@ impl Module {
 
     /// The binary, with `function` holding the blocks.
     pub(crate) fn finish(mut self, mut function: dr::Function) -> Vec<u8> {
+        let minor_version = self.requires(Capability::SubgroupDispatch).into();
         self.import("OpenCL.std");
         function.blocks = self.blocks;
         function.blocks[0].instructions.splice(0..0, self.variables);
@@ -245,8 +254,8 @@ impl Module {
         let model = vec![AddressingModel::Physical64.into(), MemoryModel::OpenCL.into()];
         module.memory_model = Some(Instruction::new(Op::MemoryModel, None, None, model));
         let mut header = dr::ModuleHeader::new(self.bound);
-        // Every driver that takes SPIR-V takes this version.
-        header.set_version(1, 0);
+        // Every driver that takes SPIR-V takes version 1.0.
+        header.set_version(1, minor_version);
         module.header = Some(header);
         module.assemble().into_iter().flat_map(Word::to_le_bytes).collect()
     }

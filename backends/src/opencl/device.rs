@@ -19,6 +19,9 @@ use crate::gpu::exit;
 use crate::spirv::{Dialect, RESERVED_LOCAL_BYTES};
 use crate::{Context, Device, DeviceInfo, DeviceKind, Error, Result};
 
+/// Of the extension `cl_intel_required_subgroup_size`.
+const CL_DEVICE_SUB_GROUP_SIZES_INTEL: u32 = 0x4108;
+
 pub(super) struct ClDevice {
     /// The address of the `cl_device_id`, which lives as long as the process.
     id: usize,
@@ -145,7 +148,16 @@ impl ClDevice {
         let max_parameter_bytes = size(CL_DEVICE_MAX_PARAMETER_SIZE)?;
         let arguments = gpu::Target { max_parameter_bytes, byte_offsets: true };
         let pocl_cpu = runtime == "Portable Computing Language" && info.kind == DeviceKind::Cpu;
-        let target = Target { arguments, f64: info.f64, atomics_64: info.atomics_64, pocl_cpu };
+        let mut paired_lanes = None;
+        let is_intel_cpu = runtime == "Intel(R) OpenCL" && info.kind == DeviceKind::Cpu;
+        if is_intel_cpu && has("cl_intel_required_subgroup_size") && version >= (1, 1) {
+            let sizes =
+                cl_value!([usize; 16], clGetDeviceInfo(id, CL_DEVICE_SUB_GROUP_SIZES_INTEL))?;
+            let lanes = 2 * int(CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT)?;
+            paired_lanes = (lanes > 0 && sizes.contains(&(lanes as usize))).then_some(lanes);
+        }
+        let DeviceInfo { f64, atomics_64, .. } = info;
+        let target = Target { arguments, f64, atomics_64, pocl_cpu, paired_lanes };
         // A device may have more than three dimensions, and refuses a shorter array.
         let [x, y, z, ..] =
             cl_value!([usize; 16], clGetDeviceInfo(id, CL_DEVICE_MAX_WORK_ITEM_SIZES))?;

@@ -39,8 +39,11 @@ fn judge(command: &mut Command, module: &[u8], said: &Once) -> Option<tempfile::
 pub fn validate(module: &[u8]) {
     static SAID: Once = Once::new();
     // The validator's OpenCL environments do not know the extensions for 64-bit atomics.
-    let environment =
-        if text(module).contains("OpCapability Int64Atomics") { "spv1.0" } else { "opencl2.1" };
+    let environment = match text(module) {
+        text if text.contains("OpCapability Int64Atomics") => "spv1.0",
+        text if text.contains("OpCapability SubgroupDispatch") => "opencl2.2",
+        _ => "opencl2.1",
+    };
     judge(
         Command::new("spirv-val").args(["--target-env", environment, "module.spv"]),
         module,

@@ -66,6 +66,21 @@ fn a_kernel_that_does_nothing_or_never_ends_is_valid() {
 }
 
 #[test]
+fn only_long_chains_of_arithmetic_ask_a_cpu_for_two_registers() {
+    let asks = |ty: &str, links: usize| {
+        let kernel = kernel(&format!(
+            "kernel k range 1 {{ memory m: global align 8; i: i64 = global_id x
+               x: {ty} = load m[i * 8]; {} store m[i * 8], x }}",
+            format!("x: {ty} = fmul x, x; ").repeat(links)
+        ));
+        let module = compile(&kernel, &Target { paired_lanes: Some(32), ..Target::FULL }).unwrap();
+        validate(&module.bytes);
+        text(&module.bytes).contains("SubgroupSize 32")
+    };
+    assert_eq!([asks("f32", 40), asks("f32", 4), asks("f64", 40)], [true, false, false]);
+}
+
+#[test]
 fn only_what_a_kernel_uses_is_asked_of_a_device() {
     let plain = Target { f64: false, atomics_64: false, ..Target::FULL };
     let with = |line: &str| {
