@@ -103,8 +103,8 @@ impl Builder {
         self.add_node(op, kind, self.block())
     }
 
-    /// Adds a load from memory that the innermost loop does not write. If each round is certain to
-    /// make the same load, it goes before the loop, and is then the result.
+    /// Puts a prefetch, or a load from memory that the innermost loop does not write, before that
+    /// loop. It does so only if each round is certain to come here with the same operands.
     pub fn hoist(&mut self, load: Op, kind: Kind) -> Option<Val> {
         let mut is_invariant = self.function[self.block()].header;
         load.operands(|operand| is_invariant &= self.depth(operand) < self.preheaders.len());

@@ -146,21 +146,21 @@ impl Builder {
             })
     }
 
-    /// What `val` would be if `index` were one more, as far as sums and products show.
-    pub fn in_next_round(&mut self, val: Val, index: Val, steps: u32) -> Val {
+    /// What `val` would be with `round` for a loop's `index`, as far as sums and products show.
+    pub fn in_round(&mut self, val: Val, index: Val, round: Val, steps: u32) -> Val {
         use BinaryOp::*;
         match self.op(val) {
-            _ if val == index => self.with(Add, index, 1),
+            _ if val == index => round,
             _ if steps == 0 || self.depth(val) < self.depth(index) => val,
             Op::Binary(op @ (Add | Sub | Mul | Shl), a, b) => {
-                let [x, y] = [a, b].map(|operand| self.in_next_round(operand, index, steps - 1));
+                let [x, y] = [a, b].map(|operand| self.in_round(operand, index, round, steps - 1));
                 if [x, y] == [a, b] { val } else { self.binary(op, x, y) }
             }
             Op::Convert(
                 how @ (Conversion::SignExtend | Conversion::ZeroExtend | Conversion::Truncate),
                 a,
             ) => {
-                let next = self.in_next_round(a, index, steps - 1);
+                let next = self.in_round(a, index, round, steps - 1);
                 if next == a { val } else { self.resize(how, next, self.kind(val).ty) }
             }
             _ => val,

@@ -6,7 +6,7 @@ use syclone_ir::{
 };
 
 use super::Vectoriser;
-use crate::vector::{Cache, Kind, Op, Place, Val};
+use crate::vector::{Builder, Cache, Kind, Op, Place, Val};
 
 const CACHE_LINE: i64 = 64;
 /// Far enough to cover the latency of main memory. Processors' own prefetchers stop at each page.
@@ -19,11 +19,18 @@ const INDEX_DEPTH: u32 = 8;
 pub struct Reuse {
     /// Whether the next round of the innermost loop may go anywhere.
     jumps: bool,
-    /// The index of the innermost loop, if the whole group runs each round before the next.
-    round: Option<Value>,
+    round: Option<Round>,
     /// The bases and indices of the places that have been prefetched.
     prefetched: FxHashSet<(Val, Option<Val>)>,
     region: Option<SharedLoads>,
+}
+
+/// The index of the innermost loop.
+#[derive(Clone, Copy)]
+enum Round {
+    /// The whole group runs each round before the next.
+    OfGroup(Value),
+    OfBlock(Value),
 }
 
 /// Loads that are the same for all blocks of a region.
@@ -45,7 +52,8 @@ impl Vectoriser<'_> {
     ) {
         let jumps = !index.is_some_and(|index| self.takes_next_row(index, body));
         let outside = (self.reuse.jumps, self.reuse.round);
-        (self.reuse.jumps, self.reuse.round) = (jumps, index.filter(|_| !self.items.are_running));
+        let round = if self.items.are_running { Round::OfBlock } else { Round::OfGroup };
+        (self.reuse.jumps, self.reuse.round) = (jumps, index.map(round));
         build(self);
         (self.reuse.jumps, self.reuse.round) = outside;
     }
@@ -80,16 +88,44 @@ impl Vectoriser<'_> {
         }
     }
 
+    fn is_large(&self, memory: MemoryId) -> bool {
+        self.variant.prefetched.checked_shr(memory.0).unwrap_or(0) & 1 == 1
+    }
+
     fn ahead(&mut self, memory: MemoryId, place: Place) -> Option<(Place, Cache)> {
         if !self.reuse.jumps {
-            let is_large = self.variant.prefetched.checked_shr(memory.0).unwrap_or(0) & 1 == 1;
-            return is_large.then_some((place.after(PREFETCH_BYTES), Cache::First));
+            return self.is_large(memory).then_some((place.after(PREFETCH_BYTES), Cache::First));
         }
-        // The rows of the next tile often share a few sets of the first level.
-        let (round, _) = self.defined(self.reuse.round?).linear()?;
-        let index = self.b.in_next_round(place.index?, round, INDEX_DEPTH);
-        (Some(index) != place.index)
-            .then_some((Place { index: Some(index), ..place }, Cache::Second))
+        let Round::OfGroup(index) = self.reuse.round? else { return None };
+        let next = self.in_round(place, index, |b, now| b.with(BinaryOp::Add, now, 1))?;
+        // The rows of a tile often share a few sets of the first level.
+        Some((next, Cache::Second))
+    }
+
+    /// Where items run one at a time through their rows of an array: fetches for a later item, once
+    /// before the loop that loads `place`.
+    pub(super) fn prefetch_later_row(&mut self, memory: MemoryId, place: Place) {
+        if let Some(Round::OfBlock(index)) = self.reuse.round
+            && self.variant.lanes == 1
+            && self.is_large(memory)
+            && self.target.has_masked_access()
+            && let Some(first) = self.in_round(place, index, |b, now| b.like(now, 0))
+        {
+            self.b.hoist(Op::Prefetch(first.after(PREFETCH_BYTES), Cache::First), Kind::I32);
+        }
+    }
+
+    /// What `place` is in another round of the loop over `index`, if it is known to differ.
+    fn in_round(
+        &mut self,
+        place: Place,
+        index: Value,
+        round: impl FnOnce(&mut Builder, Val) -> Val,
+    ) -> Option<Place> {
+        let (now, _) = self.defined(index).linear()?;
+        let round = round(&mut self.b, now);
+        let index = Some(self.b.in_round(place.index?, now, round, INDEX_DEPTH));
+        (index != place.index).then_some(Place { index, ..place })
     }
 
     /// Builds the loops of a region.

@@ -194,6 +194,7 @@ impl Vectoriser<'_> {
         let access = self.locate(address, ty);
         if let Form::Uniform(index) = access.index {
             let mut place = self.element(access, index);
+            self.prefetch_later_row(address.memory, place);
             if self.kernel.memories[address.memory].space == Space::Local {
                 // Neighbours share the sum, and arithmetic absorbs a load with no index for free.
                 let base = self.b.address(Place { offset: 0, ..place });

@@ -181,6 +181,17 @@ fn rows_of_a_group_share_their_loads_from_each_new_tile() {
 }
 
 #[test]
+fn rows_of_any_length_are_summed_up_to_the_end_of_their_array() {
+    let text = "kernel rows range 1 { memory data: global align 4; memory out: global align 4; var sum: i32
+        i: i64 = global_id x; less: i64 = const 1; before: i64 = sub i, less; twice: i64 = mul i, before
+        start: i64 = ushr twice, less
+        for l k: i64 in i { at: i64 = add start, k; a: i32 = load data[at * 4]
+                            old: i32 = get sum; new: i32 = add old, a; set sum, new }
+        total: i32 = get sum; store out[i * 4], total }";
+    check_all(text, 40, None, &[], vec![noise(4 * 40 * 39 / 2), noise(4 * 40)]);
+}
+
+#[test]
 fn lanes_leave_a_loop_by_their_own_test_or_together_by_a_count() {
     let text = "kernel orbit range 1 { param most: i32; memory out: global align 4; var x: i32; var count: i32
         i: i64 = global_id x; start: i32 = truncate i; set x, start; most: i32 = param most
