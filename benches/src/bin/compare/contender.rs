@@ -109,13 +109,14 @@ fn run(command: &mut Command) -> Result<String> {
     Ok(String::from_utf8(output.stdout)?)
 }
 
-/// Beside cargo's folders for each profile.
-fn build_folder() -> Result<PathBuf> {
-    let folder = env::current_exe()?
-        .ancestors()
-        .nth(2)
-        .ok_or("the program is not in a build folder")?
-        .join("peers");
+/// Where cargo keeps a folder for each profile.
+fn target_folder() -> Result<PathBuf> {
+    let program = env::current_exe()?;
+    Ok(program.ancestors().nth(2).ok_or("the program is not in a build folder")?.into())
+}
+
+fn peers_folder() -> Result<PathBuf> {
+    let folder = target_folder()?.join("peers");
     std::fs::create_dir_all(&folder)?;
     Ok(folder)
 }
@@ -126,14 +127,14 @@ fn cargo() -> Command {
 
 /// This program, with it and syclone unoptimised.
 fn debug_build() -> Result<PathBuf> {
-    let (folder, mut cargo) = (build_folder()?, cargo());
+    let (folder, mut cargo) = (target_folder()?, cargo());
     cargo.args(["build", "--manifest-path", MANIFEST, "--bin", "compare", "--target-dir"]);
     run(cargo.arg(&folder))?;
     Ok(folder.join("debug/compare"))
 }
 
 fn rust_peer(name: &str) -> Result<PathBuf> {
-    let (folder, mut cargo) = (build_folder()?, cargo());
+    let (folder, mut cargo) = (peers_folder()?, cargo());
     cargo.args(["build", "--release", "--manifest-path", PEERS_MANIFEST, "--bin", name]);
     run(cargo.arg("--target-dir").arg(&folder).env("RUSTFLAGS", "-C target-cpu=native"))?;
     Ok(folder.join("release").join(name))
@@ -150,7 +151,7 @@ fn dpcpp_prefix() -> Result<PathBuf> {
 }
 
 fn sycl_peer(prefix: &Path) -> Result<PathBuf> {
-    let program = build_folder()?.join("sycl_peer");
+    let program = peers_folder()?.join("sycl_peer");
     let modified = |path: &Path| path.metadata().and_then(|metadata| metadata.modified()).ok();
     if modified(&program) < modified(SYCL_SOURCE.as_ref()) {
         let mut icpx = Command::new("micromamba");
