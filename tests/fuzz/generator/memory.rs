@@ -180,7 +180,7 @@ impl Generator {
                     let rows = format!("rig.output::<{ty}>(cgh, {})", 3 * items + 3);
                     let (rows, column) = (this.bindings.bind("scattered", rows), this.index(3));
                     let update = this.update(&ty, 1);
-                    format!("{rows}[({items} - id) * 3 + ({column})] {update};\n")
+                    format!("{rows}[({items} - id) * 3 + ({column}) % 3] {update};\n")
                 }
                 _ => {
                     let ty = this.number();
