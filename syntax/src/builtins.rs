@@ -1,7 +1,7 @@
 //! The functions and methods that the compiler knows without `#[device]`.
 //!
 //! The macros make a shadow for each entry, so that rustc tells a built-in from a user's method of
-//! the same name, and refuses any other method at the user's line.
+//! the same name, and refuses any other method at the user's line. `docs/language.md` lists them.
 
 /// The methods of one kind of receiver.
 #[derive(Clone, Copy, Debug)]
@@ -50,11 +50,11 @@ pub const FAMILIES: &[Family] = &[
             checked_add_signed/1 overflowing_add/1 overflowing_sub/1 overflowing_mul/1 \
             saturating_add/1 saturating_sub/1 saturating_mul/1 saturating_neg/0 saturating_abs/0 \
             saturating_add_signed/1 unsigned_abs/0 abs_diff/1 pow/1 isqrt/0 ilog2/0 ilog10/0 \
-            checked_pow/1 overflowing_pow/1 saturating_pow/1 div_ceil/1 \
-            next_multiple_of/1 is_multiple_of/1 next_power_of_two/0 is_power_of_two/0 \
-            is_positive/0 is_negative/0 count_ones/0 count_zeros/0 leading_zeros/0 \
-            trailing_zeros/0 leading_ones/0 trailing_ones/0 rotate_left/1 rotate_right/1 \
-            swap_bytes/0 reverse_bits/0 cast_signed/0 cast_unsigned/0 &cmp/1",
+            checked_pow/1 overflowing_pow/1 saturating_pow/1 div_ceil/1 next_multiple_of/1 \
+            is_multiple_of/1 next_power_of_two/0 is_power_of_two/0 is_positive/0 is_negative/0 \
+            count_ones/0 count_zeros/0 leading_zeros/0 trailing_zeros/0 leading_ones/0 \
+            trailing_ones/0 rotate_left/1 rotate_right/1 swap_bytes/0 reverse_bits/0 \
+            cast_signed/0 cast_unsigned/0 &cmp/1",
     },
     Family {
         name: "FloatMethods",
@@ -63,8 +63,8 @@ pub const FAMILIES: &[Family] = &[
             mul_add/2 to_degrees/0 to_radians/0 is_nan/0 is_finite/0 is_infinite/0 is_normal/0 \
             is_sign_negative/0 is_sign_positive/0 to_bits/0 ::from_bits/1? &total_cmp/1 sqrt/0 \
             cbrt/0 hypot/1 powi/1 powf/1 exp/0 exp2/0 exp_m1/0 ln/0 ln_1p/0 log/1 log2/0 log10/0 \
-            sin/0 cos/0 tan/0 sin_cos/0 asin/0 acos/0 atan/0 atan2/1 sinh/0 cosh/0 tanh/0 asinh/0 \
-            acosh/0 atanh/0 erf/0",
+            sin/0 cos/0 tan/0 sin_cos/0 asin/0 acos/0 atan/0 atan2/1 sinh/0 cosh/0 tanh/0 \
+            asinh/0 acosh/0 atanh/0 erf/0",
     },
     Family {
         name: "WideMethods",
@@ -82,15 +82,16 @@ pub const FAMILIES: &[Family] = &[
     Family {
         name: "SliceMethods",
         bound: None,
-        entries: "len/0? is_empty/0 iter/0 iter_mut/0 swap/2 fill/1 reverse/0 get/1 first/0 last/0 \
-            contains/1 copy_from_slice/1 sort/0 sort_by/1 sort_unstable/0 sort_unstable_by/1",
+        entries: "len/0? is_empty/0 iter/0 iter_mut/0 swap/2 fill/1 reverse/0 get/1 first/0 \
+            last/0 contains/1 copy_from_slice/1 sort/0 sort_by/1 sort_unstable/0 \
+            sort_unstable_by/1",
     },
     Family {
         name: "OptionMethods",
         bound: None,
         entries: "is_some/0 is_none/0 is_some_and/1 is_none_or/1 unwrap/0 expect/1 unwrap_or/1 \
-            unwrap_or_else/1 map/1 map_or/2 map_or_else/2 and_then/1 filter/1 or/1 or_else/1 zip/1 \
-            ok_or/1 take/0 copied/0 cloned/0",
+            unwrap_or_else/1 map/1 map_or/2 map_or_else/2 and_then/1 filter/1 or/1 or_else/1 \
+            zip/1 ok_or/1 take/0 copied/0 cloned/0",
     },
     Family {
         name: "ResultMethods",
@@ -102,18 +103,17 @@ pub const FAMILIES: &[Family] = &[
         name: "IteratorMethods",
         bound: None,
         entries: "into_iter/0 step_by/1 rev/0 enumerate/0 zip/1 map/1 copied/0 cloned/0 skip/1 \
-            take/1 filter/1 filter_map/1 flat_map/1 flatten/0 take_while/1 skip_while/1 \
-            chain/1 len/0 sum/0? \
-            product/0? fold/2 reduce/1 for_each/1 any/1 all/1 count/0 last/0 min/0 max/0 min_by/1 \
-            max_by/1 min_by_key/1 max_by_key/1 position/1 find/1 find_map/1",
+            take/1 filter/1 filter_map/1 flat_map/1 flatten/0 take_while/1 skip_while/1 chain/1 \
+            len/0 sum/0? product/0? fold/2 reduce/1 for_each/1 any/1 all/1 count/0 last/0 min/0 \
+            max/0 min_by/1 max_by/1 min_by_key/1 max_by_key/1 position/1 find/1 find_map/1",
     },
     Family { name: "MemoryMethods", bound: None, entries: "len/0 is_empty/0 shape/0" },
     Family {
         name: "AtomicMethods",
         bound: None,
         entries: "load/1 store/2 swap/2 compare_exchange/4 compare_exchange_weak/4 fetch_add/2 \
-            fetch_sub/2 fetch_min/2 fetch_max/2 fetch_and/2 fetch_or/2 fetch_xor/2 \
-            fetch_nand/2 fetch_update/3",
+            fetch_sub/2 fetch_min/2 fetch_max/2 fetch_and/2 fetch_or/2 fetch_xor/2 fetch_nand/2 \
+            fetch_update/3",
     },
     Family {
         name: "ItemMethods",

@@ -4,11 +4,14 @@ use proc_macro2::TokenStream;
 use quote::{ToTokens, quote, quote_spanned};
 use syclone_syntax::{self as tree, ExprKind as Kind};
 use syn::spanned::Spanned;
-use syn::{Block, Expr, Item, Stmt};
+use syn::{Block, Expr, Ident, Item, Stmt};
 
 use super::expr::start;
 use super::scope::{Knowledge, Origin};
 use super::{Body, Output, Role, check_attributes, ours, refuse};
+
+/// A statement's code, and the variables that it declares.
+type Piece = (TokenStream, Vec<tree::LocalId>);
 
 /// A statement's code, the variables that it declares, and its tree.
 pub(super) type Declaration = (TokenStream, Vec<tree::LocalId>, tree::Statement);
@@ -41,7 +44,9 @@ impl Body {
         self.scoped(|this| {
             let mut code = this.items(block)?;
             let (mut pieces, mut statements, mut tail) = (Vec::new(), Vec::new(), None);
+            let (mark, mut runs) = (this.slots.mark(), Vec::new());
             for (at, statement) in block.stmts.iter().enumerate() {
+                runs.extend(this.slots.take_run(mark).map(|run| (pieces.len(), run)));
                 let (output, semicolon) = match statement {
                     Stmt::Item(_) => continue,
                     Stmt::Local(local) => {
@@ -78,15 +83,27 @@ impl Body {
                     statements.push(tree::Statement::Expr { expr: output.tree });
                 }
             }
-            for (piece, locals) in pieces {
-                code.extend([piece, this.peeks(&locals)]);
-            }
+            code.extend(this.assemble(&pieces, runs));
             Ok(this.output(
                 block.brace_token.span.open(),
                 code,
                 Kind::Block { label, statements, tail },
             ))
         })
+    }
+
+    /// Statements with their variables' probes. Each of `runs` is where a run ends, and its slots.
+    fn assemble(&mut self, pieces: &[Piece], runs: Vec<(usize, Vec<Ident>)>) -> TokenStream {
+        let (mut heads, mut start) = (vec![TokenStream::new(); pieces.len()], 0);
+        let has_probes = self.role != Role::Native;
+        for (end, run) in runs.into_iter().filter(|_| has_probes) {
+            let locals = pieces[start..end].iter().flat_map(|(_, locals)| locals);
+            let variables = locals.filter_map(|local| self.binding(*local).slot.clone()).collect();
+            heads[start] = self.slots.group(run, variables, &self.private);
+            start = end;
+        }
+        let parts = heads.into_iter().zip(pieces);
+        parts.flat_map(|(head, (code, locals))| [head, code.clone(), self.peeks(locals)]).collect()
     }
 
     /// Brings a block's items into scope, and returns those that stay in it.

@@ -79,7 +79,7 @@ impl Body {
                 let Output { code, tree: operand, .. } = self.expr(&attempt.expr)?;
                 let (token, slot) = (
                     attempt.question_token,
-                    self.result.clone().unwrap_or_else(|| self.new_slot()),
+                    self.result.clone().unwrap_or_else(|| self.slots.new_outer()),
                 );
                 let result = self.fact(quote_spanned!(ours(token.span)=> #slot.ty()));
                 self.result = Some(slot);
@@ -248,6 +248,7 @@ impl Body {
 
     fn closure(&mut self, closure: &ExprClosure) -> syn::Result<Output> {
         check_closure(closure)?;
+        self.has_closure = true;
         let outer = (std::mem::take(&mut self.targets), self.result.take());
         let translated = self.scoped(|this| {
             let mut locals = Vec::new();

@@ -13,6 +13,7 @@ mod operator;
 mod pattern;
 mod place;
 mod scope;
+mod slots;
 
 use std::collections::HashMap;
 
@@ -40,7 +41,7 @@ pub(crate) enum Role {
 pub(crate) struct Body {
     private: TokenStream,
     role: Role,
-    slots: u32,
+    slots: slots::Slots,
     facts: Vec<TokenStream>,
     files: Vec<String>,
     bindings: Vec<Binding>,
@@ -56,6 +57,8 @@ pub(crate) struct Body {
     result: Option<Ident>,
     /// The type that the next literal is cast to.
     cast_hint: Option<tree::FactId>,
+    /// Whether a closure has been seen, which later types may hold.
+    has_closure: bool,
     receiver: tree::Passing,
     /// Whether the next block is the whole body.
     is_outermost: bool,
@@ -147,7 +150,7 @@ impl Body {
         Self {
             private: private.clone(),
             role,
-            slots: 0,
+            slots: slots::Slots::default(),
             facts: Vec::new(),
             files: Vec::new(),
             bindings: Vec::new(),
@@ -159,6 +162,7 @@ impl Body {
             target_count: 0,
             result: Some(Self::output_slot()),
             cast_hint: None,
+            has_closure: false,
             receiver: tree::Passing::Value,
             is_outermost: true,
             hoisted: TokenStream::new(),
@@ -244,9 +248,8 @@ impl Body {
 
     /// Declares the slots, and the items of the body.
     pub(crate) fn slots(&self) -> TokenStream {
-        let (private, names) = (&self.private, (0..self.slots).map(Self::slot_name));
-        let items = &self.hoisted;
-        quote!(#items #(let #names = #private::Slot::NEW;)*)
+        let (items, slots) = (&self.hoisted, self.slots.before_body(&self.private));
+        quote!(#items #slots)
     }
 
     /// The expression that describes the translated code. It goes after that code.
@@ -261,11 +264,12 @@ impl Body {
         };
         let (private, facts) = (self.private, self.facts);
         let syntax = Literal::byte_string(&function.encode());
-        let description = hidden("description");
+        let (description, groups) = (hidden("description"), self.slots.before_facts());
         // In an array, each fact would cost rustc a way to drop all those before it.
         quote!({
             #[allow(warnings, clippy::all, clippy::pedantic)]
             let #description = {
+                #groups
                 let mut #description = #private::Description::new(#syntax);
                 #(#description.add(#facts);)*
                 #description
@@ -274,13 +278,8 @@ impl Body {
         })
     }
 
-    fn slot_name(index: u32) -> Ident {
-        hidden(&format!("s{index}"))
-    }
-
     fn new_slot(&mut self) -> Ident {
-        self.slots += 1;
-        Self::slot_name(self.slots - 1)
+        self.slots.new_inner()
     }
 
     /// The slot of an expression's type. It adds a probe, unless there is a slot already.
@@ -322,8 +321,8 @@ impl Body {
     /// A probe that ties the type and none of its lifetimes. A closure's type is invariant, so with
     /// a plain probe, what it borrows would have to outlive the slot.
     fn loose_probe(&self, slot: &Ident, code: &TokenStream) -> TokenStream {
-        if self.role == Role::Native {
-            return code.clone();
+        if self.role == Role::Native || !self.has_closure {
+            return self.probe(slot, code);
         }
         let (private, span) = (&self.private, ours(code.span()));
         quote_spanned!(span=> (if true { #private::Slot::NEW } else { #private::never(); #slot }).tie(#code))

@@ -186,12 +186,10 @@ impl Body {
         let wanted = hygienic_name(ident);
         let visible = || self.scopes.iter().flat_map(|scope| &scope.names);
         let found = visible().rfind(|(name, _)| *name == wanted)?.1;
-        let namesakes: Vec<_> = visible()
-            .map(|(_, local)| *local)
-            .filter(|local| self.binding(*local).ident == *ident)
-            .collect();
-        let has_other_context = |local: &tree::LocalId| !self.is_named(*local, ident);
-        if namesakes.iter().any(has_other_context) {
+        let stem = &wanted[..=wanted.find('#')?];
+        let namesakes = || visible().filter(|(name, _)| name.starts_with(stem));
+        if namesakes().any(|(name, _)| *name != wanted) {
+            let namesakes: Vec<_> = namesakes().map(|(_, local)| *local).collect();
             let private = &self.private;
             let names = namesakes.iter().map(|local| &self.binding(*local).ident);
             let check = quote!({
@@ -205,7 +203,7 @@ impl Body {
 
     pub(super) fn local_slot(&mut self, local: tree::LocalId) -> Ident {
         if self.binding(local).slot.is_none() {
-            self.bindings[local as usize].slot = Some(self.new_slot());
+            self.bindings[local as usize].slot = Some(self.slots.new_outer());
         }
         self.binding(local).slot.clone().expect("it was just set")
     }
