@@ -76,5 +76,6 @@ mod manual {
         readme "../README.md"
         guide "../docs/guide.md"
         debugging "../docs/debugging.md"
+        language "../docs/language.md"
     }
 }

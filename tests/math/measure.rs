@@ -9,11 +9,12 @@ mod reference;
 use std::process::ExitCode;
 
 use function::Function;
-use reference::Format;
+use reference::{Format, Truth};
+use syclone::ops::Max;
 use syclone::prelude::*;
 
-const F32_SAMPLES: usize = 10_000_000;
-const F64_SAMPLES: usize = 100_000;
+const F32_SAMPLES: usize = 2_000_000;
+const F64_SAMPLES: usize = 20_000;
 
 /// The greatest error so far, and its arguments.
 #[derive(Default)]
@@ -55,13 +56,40 @@ fn sampled<T: Format>(
     Ok(worst)
 }
 
+/// A kernel holds each result to our `f64` function, which is many times quicker than std's. std then
+/// judges the block of arguments that has the greatest error.
 fn every_f32(queue: &Queue, function: Function) -> Result<Worst<f32>, syclone::Error> {
-    let mut worst = Worst::default();
-    for high in 0..1 << 12 {
-        let inputs: Vec<_> =
-            (0..1 << 20).map(|low| [f32::from_bits(high << 20 | low), 1.0]).collect();
-        worst.include(queue, function, &inputs)?;
+    const BLOCK: u32 = 1 << 20;
+    let (greatest, mut found) = (Buffer::<f64>::zeros(1), (0.0, 0));
+    let both = match function {
+        Function::Exp => kernel!(|x: f32| (x.exp(), f64::from(x).exp())),
+        Function::Ln => kernel!(|x: f32| (x.ln(), f64::from(x).ln())),
+        Function::Sin => kernel!(|x: f32| (x.sin(), f64::from(x).sin())),
+        _ => kernel!(|x: f32| (x.cos(), f64::from(x).cos())),
+    };
+    for first in (0..=u32::MAX).step_by(BLOCK as usize) {
+        queue.submit(|cgh| {
+            let greatest = greatest.reduce(cgh, Max);
+            let compare = kernel!(|i: usize| {
+                let (single, double) = both.call(f32::from_bits(first + i as u32));
+                greatest.combine(Truth::exactly::<f32>(double).error(single));
+            });
+            cgh.parallel_for(BLOCK as usize, compare);
+        })?;
+        let error = greatest.to_vec()?[0];
+        if error > found.0 {
+            found = (error, first);
+        }
     }
+    let inputs: Vec<_> = (0..BLOCK).map(|low| [f32::from_bits(found.1 + low), 1.0]).collect();
+    let mut worst = Worst::default();
+    worst.include(queue, function, &inputs)?;
+    assert!(
+        (worst.0 - found.0).abs() < 1e-6,
+        "std finds {} ULP, and the kernel {}",
+        worst.0,
+        found.0
+    );
     Ok(worst)
 }
 

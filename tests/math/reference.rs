@@ -20,13 +20,14 @@ pub trait Format: Float {
 }
 
 /// The number `near + excess * unit`, where `unit` is its last place in the format under test.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, DeviceType)]
 pub struct Truth {
     pub near: f64,
     unit: f64,
     excess: f64,
 }
 
+#[device]
 fn power_of_two(exponent: i32) -> f64 {
     match exponent {
         ..-1022 => f64::from_bits(1 << (exponent + 1074)),
@@ -35,10 +36,12 @@ fn power_of_two(exponent: i32) -> f64 {
 }
 
 /// The last place of a number in `[2^exponent, 2^(exponent + 1))`.
+#[device]
 fn unit<T: Format>(exponent: i32) -> f64 {
     power_of_two(exponent.max(2 - T::MAX_EXP) - (T::DIGITS - 1))
 }
 
+#[device]
 impl Truth {
     pub fn exactly<T: Format>(value: f64) -> Self {
         let near = if T::cast(value).is_finite() { value } else { value * f64::INFINITY };
@@ -59,11 +62,13 @@ impl Truth {
     }
 }
 
+#[device]
 fn is_special(x: f64) -> bool {
     x == 0.0 || !x.is_finite()
 }
 
 /// Whether the bits agree. Rust leaves those of a NaN open.
+#[device]
 pub fn is_same<T: Float>(a: T, b: T) -> bool {
     (a == b && a.is_sign_negative() == b.is_sign_negative()) || (a.is_nan() && b.is_nan())
 }
