@@ -12,11 +12,22 @@ struct Padded {
     narrow: u16,
 }
 
+fn fill<T: Element, const D: usize>(
+    queue: &Queue,
+    view: &Buffer<T, D>,
+    value: T,
+) -> Result<Event, syclone::Error> {
+    queue.try_submit(|cgh| {
+        cgh.fill(view.write(cgh), value);
+        Ok(())
+    })
+}
+
 #[test]
 fn only_the_view_changes() {
     on_each_device(|queue| {
         let line = Buffer::<u32>::zeros(9);
-        queue.try_submit(|cgh| Ok(cgh.fill(line.slice(3..5)?.write(cgh), 7)))?;
+        fill(queue, &line.slice(3..5)?, 7)?;
         assert_eq!(line.to_vec()?, [0, 0, 0, 7, 7, 0, 0, 0, 0]);
 
         let grid = Buffer::from_fn([4, 4], |_| 5u32);
@@ -34,7 +45,7 @@ fn only_the_view_changes() {
 fn elements_of_any_size_can_be_filled() {
     on_each_device(|queue| {
         let triples = Buffer::<[u32; 3], 2>::zeros([2, 3]);
-        queue.try_submit(|cgh| Ok(cgh.fill(triples.slice([0..2, 1..3])?.write(cgh), [1, 2, 3])))?;
+        fill(queue, &triples.slice([0..2, 1..3])?, [1, 2, 3])?;
         assert_eq!(triples.to_vec()?, [[0; 3], [1, 2, 3], [1, 2, 3]].repeat(2));
 
         let (padded, value) = (Buffer::zeros(5), Padded { flag: true, wide: 1 << 40, narrow: 9 });
@@ -82,10 +93,9 @@ fn disjoint_views_do_not_wait_for_each_other() {
         let column = |at: usize| grid.slice([0..3, at..at + 1]);
         let gate = Gate::over(queue, &column(1)?)?;
         for at in [0, 2] {
-            queue.try_submit(|cgh| Ok(cgh.fill(column(at)?.write(cgh), 1)))?.wait()?;
+            fill(queue, &column(at)?, 1)?.wait()?;
         }
-        let across =
-            queue.try_submit(|cgh| Ok(cgh.fill(grid.slice([1..2, 1..4])?.write(cgh), 2)))?;
+        let across = fill(queue, &grid.slice([1..2, 1..4])?, 2)?;
         assert_eq!(column(0)?.to_vec()?, [1; 3]);
         assert!(!across.is_complete());
         drop(gate);

@@ -61,6 +61,7 @@ fn blur(
 }
 
 /// Each pixel's level, row after row.
+#[expect(clippy::needless_range_loop, reason = "the indices are also offsets into the image")]
 fn edges(queue: &Queue, image: &Buffer<u16, 2>) -> Result<Buffer<u16>, Error> {
     let [rows, columns] = image.shape();
     let levels = Buffer::zeros(image.len());
