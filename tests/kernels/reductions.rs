@@ -159,12 +159,17 @@ fn a_long_sum_of_floats_stays_accurate() {
 #[test]
 #[cfg(debug_assertions)]
 fn check_reports_an_overflow_of_a_sum_at_its_kernel() {
-    let queue = Queue::on(&Device::select("check").unwrap()).unwrap();
-    let total = Buffer::<u8>::zeros(1);
-    let event = queue.submit(|cgh| {
-        let total = total.reduce(cgh, syclone::ops::Sum);
-        cgh.parallel_for(3, kernel!(|_| total.combine(200)));
-    });
-    let text = crate::oracle::failure(event, syclone::ErrorKind::KernelPanic);
-    crate::oracle::assert_mentions(&text, &["overflow", &line_of!("total.combine(200)")]);
+    crate::support::on_devices(
+        |device| device.backend() == syclone::Backend::Check,
+        |queue| {
+            let total = Buffer::<u8>::zeros(1);
+            let event = queue.submit(|cgh| {
+                let total = total.reduce(cgh, syclone::ops::Sum);
+                cgh.parallel_for(3, kernel!(|_| total.combine(200)));
+            });
+            let text = crate::oracle::failure(event, syclone::ErrorKind::KernelPanic);
+            crate::oracle::assert_mentions(&text, &["overflow", &line_of!("total.combine(200)")]);
+            Ok(())
+        },
+    );
 }
