@@ -1,6 +1,6 @@
 //! The procedural macros of syclone. They see syntax alone, and leave every type to rustc.
 //!
-//! [`body`] turns code into three things: the same code with its indexing rewritten and with
+//! `body` turns code into three things: the same code with its indexing rewritten and with
 //! *probes*, which tie expressions' types to zero-sized slots; a syntax tree; and *facts*, which
 //! are expressions that read the slots after rustc has inferred them.
 

@@ -124,6 +124,7 @@ fn checked_conversions_and_defaults() {
 }
 
 #[test]
+#[expect(clippy::unnecessary_sort_by, reason = "it is under test")]
 fn arrays_sort_and_keep_ties_in_order() {
     same_as_rust!([[3, -1, 4, 1, -3], [5, 4, 3, 2, 1]], |v: [i32; 5]| {
         let (mut plain, mut by_size) = (v, [0; 5]);
