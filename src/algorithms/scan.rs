@@ -57,11 +57,10 @@ fn scan<T: Element, Op: ReduceOp<T>, const INCLUSIVE: bool>(
                     if run < totals.len() {
                         let mut parts = [op.identity(); PARTS];
                         runs.walk_in_parts(run, |k, at| parts[k] = op.combine(parts[k], input[at]));
-                        let mut total = parts[0];
                         for k in 1..PARTS {
-                            total = op.combine(total, parts[k]);
+                            parts[k] = op.combine(parts[k - 1], parts[k]);
                         }
-                        totals[run] = total;
+                        totals[run] = parts[PARTS - 1];
                     }
                 }),
             );
