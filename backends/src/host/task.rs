@@ -115,8 +115,8 @@ impl Task {
     pub unsafe fn run(&self, words: *const u64, units: Range<u64>) -> Result<(), Box<Fault>> {
         let piece_bytes = self.work.piece_bytes();
         match self.work {
-            // SAFETY: the caller promises the same.
             Work::Launch(boxes) => {
+                // SAFETY: the caller promises the same, and the scratch is this thread's.
                 return with_scratch(boxes.scratch_bytes, |scratch| unsafe {
                     boxes.run(words, scratch, units)
                 });

@@ -123,10 +123,8 @@ fn gathers_reach_past_4_gib() {
     assert_eq!(rig.run(&far, range([25, 1, 1]), &[], &arguments), None);
     assert_eq!(out.read(), Vec::from_iter((0..25).map(|i| (i * i) << 20)));
     // SAFETY: the word is in bounds and aligned, and the launch has ended.
-    assert_eq!(
-        unsafe { large.host_pointer().unwrap().add(576 << 23).cast::<u64>().read() },
-        576 << 20
-    );
+    let word = unsafe { large.host_pointer().unwrap().add(576 << 23).cast::<u64>().read() };
+    assert_eq!(word, 576 << 20);
 }
 
 #[test]

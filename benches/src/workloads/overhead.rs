@@ -56,7 +56,7 @@ pub fn submit_roundtrip(queue: &Queue) -> Result<Prepared> {
 }
 
 pub fn submit_chain_usm(queue: &Queue) -> Result<Prepared> {
-    let queue = Queue::builder().context(&queue.context()).in_order().build()?;
+    let queue = Queue::builder().context(queue.context()).in_order().build()?;
     let counter = Usm::<u32, 1>::device(&queue, 1)?;
     let run = |queue: &Queue, counter: &Usm<u32, 1>| {
         for _ in 0..CHAIN {

@@ -48,11 +48,14 @@ struct Function<'a> {
     inlined_at: Option<LocationId>,
 }
 
+/// An inlined function, and the code that it became.
+type Call<'a> = (Function<'a>, Vec<Range<u64>>);
+
 struct Writer<'a> {
     debug: &'a DebugInfo,
     files: Vec<&'a str>,
     /// For each function, the code of each call inlined into it.
-    calls: BTreeMap<ScopeId, BTreeMap<ScopeId, (Function<'a>, Vec<Range<u64>>)>>,
+    calls: BTreeMap<ScopeId, BTreeMap<ScopeId, Call<'a>>>,
     info: Vec<u8>,
     ranges: Vec<u8>,
 }

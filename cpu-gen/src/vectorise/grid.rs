@@ -40,7 +40,7 @@ pub struct Kept {
 
 impl Vectoriser<'_> {
     pub(super) fn launch(&mut self) {
-        let dimensions = usize::from(self.kernel.grid.dimensions());
+        let dimensions = self.kernel.grid.dimensions();
         let mut bound = |field: usize, unused: u64| {
             [0, 1, 2].map(|axis| {
                 if axis >= dimensions {

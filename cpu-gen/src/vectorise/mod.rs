@@ -121,6 +121,9 @@ struct Cell {
     form: Form,
 }
 
+/// A value and, if other regions use it, where it is kept and which one defines it.
+type Defined = (Form, Option<(Kept, Label)>);
+
 /// One walk of a kernel.
 struct Vectoriser<'a> {
     b: Builder,
@@ -133,8 +136,7 @@ struct Vectoriser<'a> {
     /// If there are regions, the variables that each item has for itself.
     own: &'a FxHashSet<Var>,
     learned: Learned,
-    /// Each value so far and, if other regions use it, where it is kept and which one defines it.
-    values: Vec<Option<(Form, Option<(Kept, Label)>)>>,
+    values: Vec<Option<Defined>>,
     cells: Vec<Cell>,
     frames: Vec<Frame>,
     items: Items,

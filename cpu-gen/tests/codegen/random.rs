@@ -25,7 +25,7 @@ fn random_kernels_match_the_interpreter_in_random_variants() {
         } else {
             kernel = case.specialised();
         }
-        let dimensions = usize::from(kernel.grid.dimensions());
+        let dimensions = kernel.grid.dimensions();
         let axis = if rng.bool() { Axis::X } else { Axis::ALL[rng.usize(..dimensions)] };
         let (registers, huge) = ([0, 1, 1, 1, 2, 4][rng.usize(..6)], rng.u8(..5) == 0);
         for target in targets() {
