@@ -77,5 +77,7 @@ mod manual {
         guide "../docs/guide.md"
         debugging "../docs/debugging.md"
         language "../docs/language.md"
+        library "../docs/library.md"
+        language "../docs/language.md"
     }
 }
