@@ -3,7 +3,8 @@
 #[path = "../support/mod.rs"]
 mod support;
 
-#[allow(warnings, arithmetic_overflow, unconditional_panic, clippy::all, reason = "it is random")]
+#[allow(warnings, clippy::all, reason = "it is random")]
+#[allow(arithmetic_overflow, overflowing_literals, unconditional_panic, reason = "so are these")]
 mod kernels {
     include!(concat!(env!("OUT_DIR"), "/kernels.rs"));
 }

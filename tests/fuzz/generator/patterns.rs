@@ -8,7 +8,9 @@ impl Generator {
     pub(super) fn pattern(&mut self, ty: &Type, binds: bool) -> String {
         match ty {
             _ if *ty == BOOL => self.rng.bool().to_string(),
-            _ if ty.is_float() => self.pick(&["0.0", "..0.0", "-4.0..=8.5", "(1.0..)"]).to_owned(),
+            _ if ty.is_float() => {
+                self.pick(&["0.0", "(..0.0)", "-4.0..=8.5", "(1.0..)"]).to_owned()
+            }
             Type::Primitive(_) => {
                 let mut ends = [0; 2].map(|_| ty.random_integer(&mut self.rng));
                 if !ty.is_signed() {
