@@ -49,7 +49,7 @@ impl NativeLaunch {
         let result = native::run_on(machine.clone(), || panic::catch(|| run_items(&machine)));
         let _ = panic::catch(|| machine.take_printed().write());
         machine.finding().or_else(|| match result {
-            Ok(result) => result.err(),
+            Ok(result) => result.err().map(|fault| *fault),
             Err(caught) => {
                 let invocation = machine.invocation();
                 let location = caught.location.unwrap_or_else(|| invocation.location());
@@ -65,7 +65,7 @@ impl NativeLaunch {
     }
 }
 
-fn run_items(machine: &Rc<NativeMachine>) -> Result<(), Fault> {
+fn run_items(machine: &Rc<NativeMachine>) -> Result<(), Box<Fault>> {
     let geometry = machine.invocation().space().geometry;
     let size = geometry.local.unwrap_or([1; 3]);
     let mut stacks = Vec::new();
@@ -95,7 +95,7 @@ fn run_group(
     machine: &Rc<NativeMachine>,
     items: &[Item],
     stacks: &mut Vec<DefaultStack>,
-) -> Result<(), Fault> {
+) -> Result<(), Box<Fault>> {
     let mut coroutines = Vec::new();
     for &Item { id, .. } in items {
         let stack = stacks.pop().map_or_else(|| DefaultStack::new(ITEM_STACK_BYTES), Ok);
@@ -133,9 +133,9 @@ fn run_group(
             };
             let (title, first, second) =
                 (machine.invocation().title(), describe(0), describe(other));
-            return Err(Fault::Misuse(format!(
+            return Err(Box::new(Fault::Misuse(format!(
                 "in kernel `{title}`, only part of a work-group reached a barrier: {first}, but {second}"
-            )));
+            ))));
         }
         if place(0).is_none() {
             stacks.extend(coroutines.into_iter().map(Coroutine::into_stack));

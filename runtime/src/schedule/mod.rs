@@ -219,12 +219,16 @@ impl Calls {
     #[cold]
     fn make(self, scheduler: &'static Scheduler) {
         match self.worker {
-            Some(Call::Wake) => _ = scheduler.job_posted.notify_one(),
+            Some(Call::Wake) => {
+                scheduler.job_posted.notify_one();
+            }
             Some(Call::Spawn) => scheduler.spawn_worker(),
             None => {}
         }
         match self.ticker {
-            Some(Call::Wake) => _ = scheduler.ticks_needed.notify_one(),
+            Some(Call::Wake) => {
+                scheduler.ticks_needed.notify_one();
+            }
             Some(Call::Spawn) => scheduler.spawn_ticker(),
             None => {}
         }
