@@ -78,6 +78,5 @@ mod manual {
         debugging "../docs/debugging.md"
         language "../docs/language.md"
         library "../docs/library.md"
-        language "../docs/language.md"
     }
 }
