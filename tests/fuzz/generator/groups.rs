@@ -105,7 +105,7 @@ impl Generator {
     /// A branch or a loop that differs between groups, but not within one.
     fn uniform_block(&mut self, size: usize, depth: u8) -> String {
         let count = match self.rng.u8(..4) {
-            0 => "2".to_owned(),
+            0 => "2usize".to_owned(),
             1 => self.parameter("3usize"),
             2 => "it.group_linear_id() % 3".to_owned(),
             _ => {
