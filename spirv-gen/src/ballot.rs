@@ -4,11 +4,11 @@
 //! the barrier all compare the cell with the count, so nothing is ever cleared. Votes alternate
 //! between two cells: the next vote's barrier then separates a cell's reads from its next write.
 
-use rspirv::spirv::{MemoryAccess, Op as S, StorageClass};
 use syclone_ir::Type;
 
 use crate::memory::Pointer;
-use crate::module::{Id, Module, ids};
+use crate::module::{Id, Module};
+use crate::spec::{MemoryAccess, Op as S, StorageClass, Word};
 
 const COUNT: Type = Type::I64;
 
@@ -23,7 +23,7 @@ impl Ballot {
         let (class, cell) = (StorageClass::Workgroup, module.scalar(COUNT));
         let pointee = module.array(cell, 2);
         let ty = module.pointer(class, pointee);
-        let id = module.global(S::Variable, Some(ty), vec![class.into()]);
+        let id = module.global(S::Variable, Some(ty), &[class as Word]);
         let cells = module.cast(Pointer { id, class, pointee }, COUNT);
         for index in 0..2 {
             let (index, zero) = (module.int(COUNT, index), module.int(COUNT, 0));
@@ -39,19 +39,19 @@ impl Ballot {
     pub(crate) fn any(&self, module: &mut Module, condition: Id) -> Id {
         let (one, earlier) = (module.int(COUNT, 1), module.op(S::Load, COUNT, [self.count]));
         let count = module.op(S::IAdd, COUNT, [earlier, one]);
-        module.effect(S::Store, ids([self.count, count]));
+        module.effect(S::Store, &[self.count, count]);
         let parity = module.op(S::BitwiseAnd, COUNT, [count, one]);
         let cell = module.advance(self.cells, parity);
 
         let (yes, join) = (module.id(), module.id());
-        module.effect(S::BranchConditional, ids([condition, yes, join]));
+        module.effect(S::BranchConditional, &[condition, yes, join]);
         module.block(yes);
         module.store(cell, COUNT, count);
-        module.effect(S::Branch, ids([join]));
+        module.effect(S::Branch, &[join]);
         module.block(join);
 
         module.barrier();
-        let latest_yes = module.load(cell, COUNT, MemoryAccess::NONE);
+        let latest_yes = module.load(cell, COUNT, MemoryAccess::None);
         module.op(S::IEqual, Type::Bool, [latest_yes, count])
     }
 }

@@ -6,15 +6,14 @@
 
 use std::collections::HashMap;
 
-use rspirv::dr::Operand::{self, IdRef, LiteralBit32 as Literal};
-use rspirv::spirv::{Op, OpenclDebuginfo100Op as Debug, SourceLanguage, StorageClass};
 use syclone_ir::debug::{
     DataShape, DataType, DataTypeId, DebugInfo, Member, Scope, ScopeId, Variable,
 };
 use syclone_ir::{Arena, LocationId, MemoryId, Type};
 
 use crate::memory::Pointer;
-use crate::module::{Id, Module, ids};
+use crate::module::{Id, Module};
+use crate::spec::{Op, OpenclDebuginfo100Op as Debug, SourceLanguage, StorageClass, Word};
 
 const FORMAT_VERSION: u32 = 0x1_0000;
 const DWARF_VERSION: u32 = 4;
@@ -52,51 +51,47 @@ impl Position {
     /// Gives the following instructions of the present block this position.
     pub(crate) fn mark(self, module: &mut Module) {
         let Frame { scope, inlined_at, file } = self.frame;
-        module.note(Debug::DebugScope, ids([scope].into_iter().chain(inlined_at)));
-        module.effect(Op::Line, vec![IdRef(file.0), Literal(self.line), Literal(self.column)]);
+        module.note(Debug::DebugScope, &[&[scope], inlined_at.as_slice()]);
+        module.effect(Op::Line, &[file.0, self.line, self.column]);
     }
 
     /// The source, line and column operands of a declaration.
-    fn operands(self) -> [Operand; 3] {
-        [IdRef(self.frame.file.1), Literal(self.line), Literal(self.column)]
+    fn operands(self) -> [Word; 3] {
+        [self.frame.file.1, self.line, self.column]
     }
 }
 
 impl Module {
-    fn debug_operands(&mut self, what: Debug, operands: &[&[Operand]]) -> Vec<Operand> {
+    fn debug_operands(&mut self, what: Debug, operands: &[&[Word]]) -> Vec<Word> {
         let set = self.import("OpenCL.DebugInfo.100");
-        [vec![IdRef(set), Operand::LiteralExtInstInteger(what as u32)], operands.concat()].concat()
+        [&[set, what as Word][..], &operands.concat()].concat()
     }
 
     /// A description outside the function. Equal ones are one.
-    fn describe(&mut self, what: Debug, operands: &[&[Operand]]) -> Id {
+    fn describe(&mut self, what: Debug, operands: &[&[Word]]) -> Id {
         let (void, operands) = (self.void(), self.debug_operands(what, operands));
-        self.shared(Op::ExtInst, Some(void), operands)
+        self.shared(Op::ExtInst, Some(void), &operands)
     }
 
     /// A description outside the function, with an identity of its own.
-    fn describe_distinct(&mut self, what: Debug, operands: &[&[Operand]]) -> Id {
+    fn describe_distinct(&mut self, what: Debug, operands: &[&[Word]]) -> Id {
         let (void, operands) = (self.void(), self.debug_operands(what, operands));
-        self.global(Op::ExtInst, Some(void), operands)
+        self.global(Op::ExtInst, Some(void), &operands)
     }
 
     /// A note inside the function.
-    fn note(&mut self, what: Debug, operands: Vec<Operand>) {
-        let (void, operands) = (self.void(), self.debug_operands(what, &[&operands]));
-        self.emit(Op::ExtInst, void, operands);
+    fn note(&mut self, what: Debug, operands: &[&[Word]]) {
+        let (void, operands) = (self.void(), self.debug_operands(what, operands));
+        self.emit(Op::ExtInst, void, &operands);
     }
 
-    fn text(&mut self, text: &str) -> Operand {
-        IdRef(self.string(text))
-    }
-
-    fn bits(&mut self, bytes: u32) -> Operand {
-        IdRef(self.int(Type::I64, u64::from(bytes) * 8))
+    fn bits(&mut self, bytes: u32) -> Id {
+        self.int(Type::I64, u64::from(bytes) * 8)
     }
 
     fn file(&mut self, path: &str) -> (Id, Id) {
         let name = self.string(path);
-        (name, self.describe(Debug::DebugSource, &[&[IdRef(name)]]))
+        (name, self.describe(Debug::DebugSource, &[&[name]]))
     }
 }
 
@@ -109,25 +104,20 @@ pub(crate) struct Source<'a> {
 
 impl<'a> Source<'a> {
     /// Describes the scopes, and moves `module` to the kernel's first line.
-    pub(crate) fn describe(
-        module: &mut Module,
-        info: &'a DebugInfo,
-        symbol: &str,
-        function: Id,
-    ) -> Self {
+    pub(crate) fn describe(module: &mut Module, info: &'a DebugInfo, symbol: &str) -> Self {
         let main_file = info.scopes.iter().find_map(|(_, scope)| match scope {
             Scope::Function { file, inlined_at: None, .. } => Some(file.as_str()),
             _ => None,
         });
-        let source = IdRef(module.file(main_file.unwrap_or_default()).1);
+        let source = module.file(main_file.unwrap_or_default()).1;
         // There is no code for Rust, and debuggers demangle names under this one.
-        let language = Literal(SourceLanguage::OpenCL_CPP as u32);
-        let unit = [Literal(FORMAT_VERSION), Literal(DWARF_VERSION), source, language];
+        let language = SourceLanguage::OpenCL_CPP as Word;
+        let unit = [FORMAT_VERSION, DWARF_VERSION, source, language];
         let unit = module.describe(Debug::DebugCompilationUnit, &[&unit]);
 
         let mut this = Self { info, unit, frames: Arena::default() };
         for (_, scope) in info.scopes.iter() {
-            let frame = this.frame(module, scope, symbol, function);
+            let frame = this.frame(module, scope, symbol);
             this.frames.push(frame);
         }
         module.position = Some(this.position(info.entry));
@@ -143,11 +133,11 @@ impl<'a> Source<'a> {
         }
     }
 
-    fn frame(&self, module: &mut Module, scope: &Scope, symbol: &str, function: Id) -> Frame {
+    fn frame(&self, module: &mut Module, scope: &Scope, symbol: &str) -> Frame {
         let (name, linkage_name, file, line, call) = match scope {
             Scope::Block { start } => {
                 let start = self.position(*start);
-                let operands = [&start.operands()[..], &[IdRef(start.frame.scope)]];
+                let operands = [&start.operands()[..], &[start.frame.scope]];
                 let scope = module.describe_distinct(Debug::DebugLexicalBlock, &operands);
                 return Frame { scope, ..start.frame };
             }
@@ -157,25 +147,25 @@ impl<'a> Source<'a> {
         };
         let inlined_at = call.map(|call| {
             let Position { frame, line, .. } = self.position(call);
-            let operands = [&[Literal(line), IdRef(frame.scope)][..], &ids(frame.inlined_at)];
+            let operands = [&[line, frame.scope][..], frame.inlined_at.as_slice()];
             module.describe_distinct(Debug::DebugInlinedAt, &operands)
         });
         let (linkage_name, code) = match call {
-            None => (symbol, function),
+            None => (symbol, Module::FUNCTION),
             Some(_) => (linkage_name.as_str(), module.describe(Debug::DebugInfoNone, &[])),
         };
-        let signature = [Literal(NO_FLAGS), IdRef(module.void())];
+        let signature = [NO_FLAGS, module.void()];
         let operands = [
-            module.text(name),
-            IdRef(module.describe(Debug::DebugTypeFunction, &[&signature])),
-            IdRef(file.1),
-            Literal(line),
-            Literal(0),
-            IdRef(self.unit),
-            module.text(linkage_name),
-            Literal(DEFINITION | PROTOTYPED),
-            Literal(line),
-            IdRef(code),
+            module.string(name),
+            module.describe(Debug::DebugTypeFunction, &[&signature]),
+            file.1,
+            line,
+            0,
+            self.unit,
+            module.string(linkage_name),
+            DEFINITION | PROTOTYPED,
+            line,
+            code,
         ];
         Frame {
             scope: module.describe_distinct(Debug::DebugFunction, &[&operands]),
@@ -208,36 +198,33 @@ impl<'a> Source<'a> {
         if variable.indirect || memory.class != StorageClass::Function {
             let pointer = module.pointer(memory.class, memory.pointee);
             storage = module.variable(pointer);
-            module.effect(Op::Store, ids([storage, memory.id]));
+            module.effect(Op::Store, &[storage, memory.id]);
             if variable.indirect {
-                let operands = [IdRef(ty), Literal(memory.class as u32), Literal(NO_FLAGS)];
+                let operands = [ty, memory.class as Word, NO_FLAGS];
                 ty = module.describe(Debug::DebugTypePointer, &[&operands]);
             } else {
-                steps.push(IdRef(module.describe(Debug::DebugOperation, &[&[Literal(DEREF)]])));
+                steps.push(module.describe(Debug::DebugOperation, &[&[DEREF]]));
             }
         }
         let at = self.position(variable.location);
         let operands = [
-            &[module.text(&variable.name), IdRef(ty)][..],
+            &[module.string(&variable.name), ty][..],
             &at.operands(),
-            &[IdRef(at.frame.scope), Literal(NO_FLAGS)],
-            &Vec::from_iter(variable.parameter.map(Literal)),
+            &[at.frame.scope, NO_FLAGS],
+            variable.parameter.as_slice(),
         ];
         let described = module.describe_distinct(Debug::DebugLocalVariable, &operands);
         let expression = module.describe(Debug::DebugExpression, &[&steps]);
         let prologue = module.position.replace(at);
-        module.note(Debug::DebugDeclare, ids([described, storage, expression]));
+        module.note(Debug::DebugDeclare, &[&[described, storage, expression]]);
         module.position = prologue;
     }
 
     fn data_type(&self, module: &mut Module, ty: &DataType, known: &Arena<DataTypeId, Id>) -> Id {
-        let (name, size) = (module.text(&ty.name), module.bits(ty.bytes));
+        let (name, size) = (module.string(&ty.name), module.bits(ty.bytes));
         let nowhere = Position { line: 0, column: 0, ..self.position(self.info.entry) }.operands();
         let basic = |module: &mut Module, encoding| {
-            module.describe(
-                Debug::DebugTypeBasic,
-                &[&[name.clone(), size.clone(), Literal(encoding)]],
-            )
+            module.describe(Debug::DebugTypeBasic, &[&[name, size, encoding]])
         };
         match &ty.shape {
             DataShape::Bool => basic(module, BOOLEAN),
@@ -246,18 +233,18 @@ impl<'a> Source<'a> {
             DataShape::Float => basic(module, FLOAT),
             &DataShape::Array { element, length } if length > 0 => {
                 let length = module.int(Type::I32, length.into());
-                module.describe(Debug::DebugTypeArray, &[&ids([known[element], length])])
+                module.describe(Debug::DebugTypeArray, &[&[known[element], length]])
             }
             // The format has no empty arrays.
             DataShape::Array { .. } => self.structure(module, ty, &[], known),
             DataShape::Struct(members) => self.structure(module, ty, members, known),
             DataShape::Tag(names) => {
-                let underlying = IdRef(basic(module, UNSIGNED));
-                let variants = (0..).zip(names).flat_map(|(value, name)| {
-                    [IdRef(module.int(Type::I32, value)), module.text(name)]
-                });
+                let underlying = basic(module, UNSIGNED);
+                let variants = (0..)
+                    .zip(names)
+                    .flat_map(|(value, name)| [module.int(Type::I32, value), module.string(name)]);
                 let variants: Vec<_> = variants.collect();
-                let rest = [IdRef(self.unit), size, Literal(NO_FLAGS)];
+                let rest = [self.unit, size, NO_FLAGS];
                 module.describe(
                     Debug::DebugTypeEnum,
                     &[&[name, underlying], &nowhere, &rest, &variants],
@@ -274,20 +261,20 @@ impl<'a> Source<'a> {
         known: &Arena<DataTypeId, Id>,
     ) -> Id {
         let nowhere = Position { line: 0, column: 0, ..self.position(self.info.entry) }.operands();
-        let name = module.text(&ty.name);
-        let rest = [IdRef(self.unit), module.text(""), module.bits(ty.bytes), Literal(NO_FLAGS)];
-        let operands = [&[name, Literal(STRUCTURE)][..], &nowhere, &rest];
+        let name = module.string(&ty.name);
+        let rest = [self.unit, module.string(""), module.bits(ty.bytes), NO_FLAGS];
+        // Members name their parent, so the parent's list of them is the forward reference.
+        let ids: Vec<_> = members.iter().map(|_| module.id()).collect();
+        let operands = [&[name, STRUCTURE][..], &nowhere, &rest, &ids];
         let structure = module.describe_distinct(Debug::DebugTypeComposite, &operands);
 
-        // Members name their parent, so the parent's list of them is the forward reference.
-        let position = module.sections.types_global_values.len() - 1;
-        for member in members {
+        for (member, &id) in members.iter().zip(&ids) {
             let size = module.bits(self.info.types[member.ty].bytes);
-            let rest = [IdRef(structure), module.bits(member.offset), size, Literal(PUBLIC)];
-            let operands =
-                [&[module.text(&member.name), IdRef(known[member.ty])][..], &nowhere, &rest];
-            let member = module.describe_distinct(Debug::DebugTypeMember, &operands);
-            module.sections.types_global_values[position].operands.push(IdRef(member));
+            let rest = [structure, module.bits(member.offset), size, PUBLIC];
+            let operands = [&[module.string(&member.name), known[member.ty]][..], &nowhere, &rest];
+            let (void, operands) =
+                (module.void(), module.debug_operands(Debug::DebugTypeMember, &operands));
+            module.sections.globals.push(Op::ExtInst, &[&[void, id], &operands]);
         }
         structure
     }

@@ -5,11 +5,6 @@
 
 use std::collections::HashMap;
 
-use rspirv::dr::{self, Instruction as Spirv, Operand};
-use rspirv::spirv::{
-    BuiltIn, Capability, Decoration, ExecutionMode, ExecutionModel, FunctionControl,
-    FunctionParameterAttribute, LinkageType, MemoryAccess, Op as S, OpenclStd100Op, StorageClass,
-};
 use syclone_ir::gpu::{Lowered, Parameter};
 use syclone_ir::{
     Address, Arena, AtomicOp, Axis, Block, Builtin, Conversion, FloatMode, Instruction, Kernel,
@@ -19,21 +14,24 @@ use syclone_ir::{
 use crate::ballot::Ballot;
 use crate::debug::Source;
 use crate::memory::Pointer;
-use crate::module::{Id, Module, ids};
+use crate::module::{Id, Module, literal};
+use crate::spec::{
+    BuiltIn, Capability, Decoration, ExecutionMode, ExecutionModel, FunctionControl,
+    FunctionParameterAttribute, LinkageType, MemoryAccess, Op as S, OpenclStd100Op, StorageClass,
+    Word,
+};
 use crate::{Target, pocl};
 
 /// Translates a lowered kernel. The module is finished by the caller, who checks what it needs.
-pub(crate) fn translate(lowered: &Lowered, target: &Target) -> (Module, dr::Function) {
+pub(crate) fn translate(lowered: &Lowered, target: &Target) -> Module {
     let kernel = &lowered.kernel;
     let mut module = Module::new();
-    let (function, entry) = (module.id(), module.id());
-    module.block(entry);
     let mut writer = Writer {
         kernel,
         source: kernel
             .debug
             .as_deref()
-            .map(|info| Source::describe(&mut module, info, &kernel.name, function)),
+            .map(|info| Source::describe(&mut module, info, &kernel.name)),
         module,
         values: kernel.values.table(0),
         params: kernel.params.table(0),
@@ -49,9 +47,9 @@ pub(crate) fn translate(lowered: &Lowered, target: &Target) -> (Module, dr::Func
         pocl::select_continuations(&mut writer.module);
     }
     if writer.block(&kernel.body) == Flow::GoesOn {
-        writer.module.effect(S::Return, vec![]);
+        writer.module.effect(S::Return, &[]);
     }
-    writer.finish(function, parameters)
+    writer.finish(&parameters)
 }
 
 /// Whether control reaches the end of some statements.
@@ -76,7 +74,8 @@ struct Writer<'a> {
 }
 
 impl Writer<'_> {
-    fn parameters(&mut self, parameters: &[Parameter]) -> Vec<Spirv> {
+    /// The type and the id of each.
+    fn parameters(&mut self, parameters: &[Parameter]) -> Vec<[Id; 2]> {
         let declare = |parameter: &Parameter| {
             let id = self.module.id();
             let ty = match *parameter {
@@ -87,7 +86,7 @@ impl Writer<'_> {
                 Parameter::Memory(memory) => {
                     let space = &self.kernel.memories[memory].space;
                     if *space == (Space::Global { disjoint: true }) {
-                        let no_alias = FunctionParameterAttribute::NoAlias.into();
+                        let no_alias = FunctionParameterAttribute::NoAlias as Word;
                         self.module.decorate(id, Decoration::FuncParamAttr, &[no_alias]);
                     }
                     let (class, pointee) = match space {
@@ -104,7 +103,7 @@ impl Writer<'_> {
                     self.module.scalar(Type::I64)
                 }
             };
-            Spirv::new(S::FunctionParameter, Some(ty), Some(id), vec![])
+            [ty, id]
         };
         parameters.iter().map(declare).collect()
     }
@@ -129,24 +128,28 @@ impl Writer<'_> {
         }
     }
 
-    fn finish(mut self, id: Id, parameters: Vec<Spirv>) -> (Module, dr::Function) {
-        let void = self.module.void();
-        let signature = [void].into_iter().chain(parameters.iter().filter_map(|p| p.result_type));
-        let ty = self.module.shared(S::TypeFunction, None, ids(signature));
-        let operands = vec![FunctionControl::NONE.into(), Operand::IdRef(ty)];
-        let def = Some(Spirv::new(S::Function, Some(void), Some(id), operands));
-
-        let name = Operand::from(self.kernel.name.as_str());
-        let mut entry = vec![ExecutionModel::Kernel.into(), Operand::IdRef(id), name.clone()];
-        entry.extend(ids(self.builtins.iter().map(|&(_, variable)| variable)));
-        let sections = &mut self.module.sections;
-        sections.entry_points.push(Spirv::new(S::EntryPoint, None, None, entry));
-        sections.debug_names.push(Spirv::new(S::Name, None, None, vec![Operand::IdRef(id), name]));
-        if self.kernel.floats == FloatMode::Strict {
-            let mode = vec![Operand::IdRef(id), ExecutionMode::ContractionOff.into()];
-            sections.execution_modes.push(Spirv::new(S::ExecutionMode, None, None, mode));
+    fn finish(self, parameters: &[[Id; 2]]) -> Module {
+        let (mut module, id) = (self.module, Module::FUNCTION);
+        let mut types = vec![module.void()];
+        types.extend(parameters.iter().map(|&[ty, _]| ty));
+        let ty = module.shared(S::TypeFunction, None, &types);
+        let sections = &mut module.sections;
+        sections.signature.push(S::Function, &[&[types[0], id, FunctionControl::None as Word, ty]]);
+        for parameter in parameters {
+            sections.signature.push(S::FunctionParameter, &[parameter]);
         }
-        (self.module, dr::Function { def, parameters, ..dr::Function::new() })
+
+        let name = literal(&self.kernel.name);
+        let inputs: Vec<_> = self.builtins.iter().map(|&(_, variable)| variable).collect();
+        sections
+            .entry_points
+            .push(S::EntryPoint, &[&[ExecutionModel::Kernel as Word, id], &name, &inputs]);
+        sections.names.push(S::Name, &[&[id], &name]);
+        if self.kernel.floats == FloatMode::Strict {
+            let mode = [id, ExecutionMode::ContractionOff as Word];
+            sections.execution_modes.push(S::ExecutionMode, &[&mode]);
+        }
+        module
     }
 
     fn block(&mut self, block: &Block) -> Flow {
@@ -168,7 +171,7 @@ impl Writer<'_> {
         let outer = self.module.position;
         let flow = self.block(block);
         if flow == Flow::GoesOn {
-            self.module.effect(S::Branch, ids([next]));
+            self.module.effect(S::Branch, &[next]);
         }
         self.module.position = outer;
         flow
@@ -177,7 +180,7 @@ impl Writer<'_> {
     /// Jumps to a new block, and gives its label.
     fn start_block(&mut self) -> Id {
         let label = self.module.id();
-        self.module.effect(S::Branch, ids([label]));
+        self.module.effect(S::Branch, &[label]);
         self.module.block(label);
         label
     }
@@ -199,7 +202,7 @@ impl Writer<'_> {
                 self.values[value] = self.op(op, self.kernel.values[value])
             }
             Instruction::Set(var, value) => {
-                self.module.effect(S::Store, ids([self.vars[var], self.values[value]]));
+                self.module.effect(S::Store, &[self.vars[var], self.values[value]]);
             }
             Instruction::Store(address, value) => {
                 let ty = self.kernel.values[value];
@@ -212,7 +215,7 @@ impl Writer<'_> {
             Instruction::Scope { label, ref body } => {
                 if self.block(body) == Flow::GoesOn {
                     let Some(&exit) = self.exits.get(&label) else { return Flow::GoesOn };
-                    self.module.effect(S::Branch, ids([exit]));
+                    self.module.effect(S::Branch, &[exit]);
                 }
                 return self.resume(label);
             }
@@ -226,7 +229,7 @@ impl Writer<'_> {
             }
             Instruction::Break(label) => {
                 let exit = self.exit(label);
-                self.module.effect(S::Branch, ids([exit]));
+                self.module.effect(S::Branch, &[exit]);
                 return Flow::Leaves;
             }
             Instruction::Barrier => self.module.barrier(),
@@ -242,7 +245,7 @@ impl Writer<'_> {
         }
         let join = self.module.id();
         let labels = arms.map(|arm| if arm.is_empty() { join } else { self.module.id() });
-        self.module.effect(S::BranchConditional, ids([condition, labels[0], labels[1]]));
+        self.module.effect(S::BranchConditional, &[condition, labels[0], labels[1]]);
         let mut flow = Flow::Leaves;
         for (arm, label) in arms.into_iter().zip(labels) {
             if label != join {
@@ -266,12 +269,12 @@ impl Writer<'_> {
         self.values[index] = current;
         let more = self.module.op(S::ULessThan, Type::Bool, [current, self.values[count]]);
         let (inside, exit) = (self.module.id(), self.exit(label));
-        self.module.effect(S::BranchConditional, ids([more, inside, exit]));
+        self.module.effect(S::BranchConditional, &[more, inside, exit]);
 
         self.module.block(inside);
         let one = self.module.int(ty, 1);
         let next = self.module.op(S::IAdd, ty, [current, one]);
-        self.module.effect(S::Store, ids([counter, next]));
+        self.module.effect(S::Store, &[counter, next]);
         self.block_to(body, head);
         self.resume(label)
     }
@@ -291,8 +294,8 @@ impl Writer<'_> {
                 module.call(OpenclStd100Op::fma, ty, [a, b, c].map(|x| values[x]))
             }
             Op::Select(first, a, b) => module.op(S::Select, ty, [first, a, b].map(|x| values[x])),
-            Op::Load(address) => self.load(address, ty, MemoryAccess::NONE),
-            Op::VolatileLoad(address) => self.load(address, ty, MemoryAccess::VOLATILE),
+            Op::Load(address) => self.load(address, ty, MemoryAccess::None),
+            Op::VolatileLoad(address) => self.load(address, ty, MemoryAccess::Volatile),
             Op::Atomic(op, address, ordering) => self.atomic(op, address, ty, ordering),
             Op::GroupAny(condition) => {
                 let ballot = self.ballot.as_ref().expect("storage is declared for any vote");
@@ -336,12 +339,11 @@ impl Writer<'_> {
 
     fn builtin(&mut self, builtin: Builtin, axis: Axis) -> Id {
         let size = self.module.scalar(Type::I64);
-        let vector =
-            self.module.shared(S::TypeVector, None, vec![Operand::IdRef(size), 3u32.into()]);
+        let vector = self.module.shared(S::TypeVector, None, &[size, 3]);
         let known = self.builtins.iter().find(|&&(known, _)| known == builtin).map(|&(_, id)| id);
         let variable = known.unwrap_or_else(|| self.declare_builtin(builtin, vector));
-        let all = self.module.emit(S::Load, vector, ids([variable]));
-        self.module.emit(S::CompositeExtract, size, vec![Operand::IdRef(all), (axis as u32).into()])
+        let all = self.module.emit(S::Load, vector, &[variable]);
+        self.module.emit(S::CompositeExtract, size, &[all, axis as Word])
     }
 
     fn declare_builtin(&mut self, builtin: Builtin, vector: Id) -> Id {
@@ -355,11 +357,12 @@ impl Writer<'_> {
         };
         let module = &mut self.module;
         let ty = module.pointer(StorageClass::Input, vector);
-        let variable = module.global(S::Variable, Some(ty), vec![StorageClass::Input.into()]);
-        module.decorate(variable, Decoration::BuiltIn, &[which.into()]);
+        let variable = module.global(S::Variable, Some(ty), &[StorageClass::Input as Word]);
+        module.decorate(variable, Decoration::BuiltIn, &[which as Word]);
         module.decorate(variable, Decoration::Constant, &[]);
         // Drivers that descend from the Khronos translator find built-ins by this name.
-        let import = [format!("__spirv_BuiltIn{which:?}").into(), LinkageType::Import.into()];
+        let mut import = literal(&format!("__spirv_BuiltIn{which:?}"));
+        import.push(LinkageType::Import as Word);
         module.decorate(variable, Decoration::LinkageAttributes, &import);
         module.require(Capability::Linkage);
         self.builtins.push((builtin, variable));

@@ -16,9 +16,11 @@ mod latency;
 mod memory;
 mod module;
 mod pocl;
+mod spec;
 
-use rspirv::spirv::Capability;
 use syclone_ir::{Grid, Kernel, gpu};
+
+use crate::spec::Capability;
 
 /// What a device can do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -94,20 +96,18 @@ pub fn compile(kernel: &Kernel, target: &Target) -> Result<Compiled, Unsupported
     if needed > allowed {
         return Err(Unsupported::Arguments { needed, allowed });
     }
-    let (mut module, function) = function::translate(&lowered, target);
+    let mut module = function::translate(&lowered, target);
     // The size of a range's groups is ours to choose, and suits any sub-group.
     if let (Some(lanes), Grid::Range { .. }) = (target.paired_lanes, kernel.grid)
         && latency::is_bound_by_latency(&lowered.kernel)
     {
-        module.require_sub_group_size(&function, lanes);
+        module.require_sub_group_size(lanes);
     }
     target.check(|capability| module.requires(capability))?;
-    Ok(Compiled { bytes: module.finish(function), layout: lowered.layout })
+    Ok(Compiled { bytes: module.finish(), layout: lowered.layout })
 }
 
 /// The contents of a `.spv` file for a verified kernel, as for [`Target::FULL`].
 pub fn dump(kernel: &Kernel) -> Vec<u8> {
-    let (module, function) =
-        function::translate(&gpu::lower(kernel, &Target::FULL.arguments), &Target::FULL);
-    module.finish(function)
+    function::translate(&gpu::lower(kernel, &Target::FULL.arguments), &Target::FULL).finish()
 }

@@ -1,12 +1,11 @@
 //! Storage, addresses, atomics and barriers.
 
-use rspirv::dr::Operand;
-use rspirv::spirv::{
-    Capability, Decoration, MemoryAccess, MemorySemantics, Op, Scope, StorageClass,
-};
 use syclone_ir::{BinaryOp, Ordering, Type};
 
-use crate::module::{Id, Module, ids};
+use crate::module::{Id, Module};
+use crate::spec::{
+    Capability, Decoration, MemoryAccess, MemorySemantics, Op, Scope, StorageClass, Word,
+};
 
 /// An instruction has under 65,536 words, so longer tables are arrays of rows.
 const TABLE_ROW: usize = 1 << 14;
@@ -30,8 +29,8 @@ fn unit(align: u32) -> Type {
     }
 }
 
-fn access(flags: MemoryAccess, ty: Type) -> [Operand; 2] {
-    [(flags | MemoryAccess::ALIGNED).into(), Operand::LiteralBit32(ty.bytes())]
+fn access(flags: MemoryAccess, ty: Type) -> [Word; 2] {
+    [flags as Word | MemoryAccess::Aligned as Word, ty.bytes()]
 }
 
 impl Module {
@@ -40,7 +39,7 @@ impl Module {
         let element = self.scalar(unit(align));
         let pointee = self.array(element, bytes.div_ceil(unit(align).bytes()).max(1));
         let id = self.variable(pointee);
-        self.decorate(id, Decoration::Alignment, &[align.into()]);
+        self.decorate(id, Decoration::Alignment, &[align]);
         Pointer { id, class: StorageClass::Function, pointee }
     }
 
@@ -58,8 +57,7 @@ impl Module {
         loop {
             let length = parts.len().min(row_length);
             pointee = self.array(pointee, length as u32);
-            let compose =
-                |row: &[Id]| self.shared(Op::ConstantComposite, Some(pointee), ids(row.to_vec()));
+            let compose = |row: &[Id]| self.shared(Op::ConstantComposite, Some(pointee), row);
             parts = parts.chunks(length).map(compose).collect();
             if parts.len() == 1 {
                 break;
@@ -68,9 +66,9 @@ impl Module {
 
         let class = StorageClass::UniformConstant;
         let ty = self.pointer(class, pointee);
-        let id = self.global(Op::Variable, Some(ty), vec![class.into(), Operand::IdRef(parts[0])]);
+        let id = self.global(Op::Variable, Some(ty), &[class as Word, parts[0]]);
         self.decorate(id, Decoration::Constant, &[]);
-        self.decorate(id, Decoration::Alignment, &[align.into()]);
+        self.decorate(id, Decoration::Alignment, &[align]);
         Pointer { id, class, pointee }
     }
 
@@ -81,13 +79,13 @@ impl Module {
             return pointer;
         }
         let cast = self.pointer(pointer.class, pointee);
-        Pointer { id: self.emit(Op::Bitcast, cast, ids([pointer.id])), pointee, ..pointer }
+        Pointer { id: self.emit(Op::Bitcast, cast, &[pointer.id]), pointee, ..pointer }
     }
 
     /// Moves a pointer by a number of its elements.
     pub(crate) fn advance(&mut self, pointer: Pointer, elements: Id) -> Pointer {
         let ty = self.pointer(pointer.class, pointer.pointee);
-        let id = self.emit(Op::InBoundsPtrAccessChain, ty, ids([pointer.id, elements]));
+        let id = self.emit(Op::InBoundsPtrAccessChain, ty, &[pointer.id, elements]);
         Pointer { id, ..pointer }
     }
 
@@ -116,14 +114,13 @@ impl Module {
     }
 
     pub(crate) fn load(&mut self, from: Pointer, ty: Type, flags: MemoryAccess) -> Id {
-        self.emit(Op::Load, from.pointee, [&ids([from.id])[..], &access(flags, ty)].concat())
+        let [flags, align] = access(flags, ty);
+        self.emit(Op::Load, from.pointee, &[from.id, flags, align])
     }
 
     pub(crate) fn store(&mut self, to: Pointer, ty: Type, value: Id) {
-        self.effect(
-            Op::Store,
-            [&ids([to.id, value])[..], &access(MemoryAccess::NONE, ty)].concat(),
-        );
+        let [flags, align] = access(MemoryAccess::None, ty);
+        self.effect(Op::Store, &[to.id, value, flags, align]);
     }
 
     fn scope(&mut self, scope: Scope) -> Id {
@@ -132,26 +129,27 @@ impl Module {
 
     /// An ordering that covers both local and global memory, as Rust's orderings cover all memory.
     fn semantics(&mut self, ordering: Ordering) -> Id {
-        let both = MemorySemantics::WORKGROUP_MEMORY | MemorySemantics::CROSS_WORKGROUP_MEMORY;
+        let both =
+            MemorySemantics::WorkgroupMemory as u64 | MemorySemantics::CrossWorkgroupMemory as u64;
         let semantics = match ordering {
-            Ordering::Relaxed => MemorySemantics::empty(),
-            Ordering::Acquire => both | MemorySemantics::ACQUIRE,
-            Ordering::Release => both | MemorySemantics::RELEASE,
-            Ordering::AcqRel => both | MemorySemantics::ACQUIRE_RELEASE,
-            Ordering::SeqCst => both | MemorySemantics::SEQUENTIALLY_CONSISTENT,
+            Ordering::Relaxed => 0,
+            Ordering::Acquire => both | MemorySemantics::Acquire as u64,
+            Ordering::Release => both | MemorySemantics::Release as u64,
+            Ordering::AcqRel => both | MemorySemantics::AcquireRelease as u64,
+            Ordering::SeqCst => both | MemorySemantics::SequentiallyConsistent as u64,
         };
-        self.int(Type::I32, semantics.bits().into())
+        self.int(Type::I32, semantics)
     }
 
     pub(crate) fn barrier(&mut self) {
         let (group, semantics) = (self.scope(Scope::Workgroup), self.semantics(Ordering::SeqCst));
-        self.effect(Op::ControlBarrier, ids([group, group, semantics]));
+        self.effect(Op::ControlBarrier, &[group, group, semantics]);
     }
 
     pub(crate) fn fence(&mut self, ordering: Ordering) {
         if ordering != Ordering::Relaxed {
             let (device, semantics) = (self.scope(Scope::Device), self.semantics(ordering));
-            self.effect(Op::MemoryBarrier, ids([device, semantics]));
+            self.effect(Op::MemoryBarrier, &[device, semantics]);
         }
     }
 
@@ -182,7 +180,7 @@ impl Module {
         let mut operands = vec![at.id, scope];
         operands.extend(orderings.iter().map(|&ordering| self.semantics(ordering)));
         operands.extend(values);
-        self.emit(op, at.pointee, ids(operands))
+        self.emit(op, at.pointee, &operands)
     }
 
     /// Combines memory with `value`, and gives the old contents.
@@ -222,9 +220,9 @@ impl Module {
         let at = self.cast(at, int);
         let guess = self.variable(at.pointee);
         let first = self.atomic(Op::AtomicLoad, at, int, Ordering::Relaxed, &[]);
-        self.effect(Op::Store, ids([guess, first]));
+        self.effect(Op::Store, &[guess, first]);
         let (retry, done) = (self.id(), self.id());
-        self.effect(Op::Branch, ids([retry]));
+        self.effect(Op::Branch, &[retry]);
 
         self.block(retry);
         let expected = self.op(Op::Load, int, [guess]);
@@ -232,9 +230,9 @@ impl Module {
         let new = self.binary(op, ty, old, value);
         let new = self.op(Op::Bitcast, int, [new]);
         let found = self.atomic(Op::AtomicCompareExchange, at, int, ordering, &[new, expected]);
-        self.effect(Op::Store, ids([guess, found]));
+        self.effect(Op::Store, &[guess, found]);
         let exchanged = self.op(Op::IEqual, Type::Bool, [found, expected]);
-        self.effect(Op::BranchConditional, ids([exchanged, done, retry]));
+        self.effect(Op::BranchConditional, &[exchanged, done, retry]);
 
         self.block(done);
         old

@@ -4,53 +4,91 @@
 
 use std::collections::HashMap;
 
-use rspirv::binary::Assemble;
-use rspirv::dr::{self, Instruction, Operand};
-use rspirv::spirv::{
-    AddressingModel, Capability, Decoration, ExecutionMode, MemoryModel, Op, OpenclStd100Op,
-    StorageClass, Word,
-};
 use syclone_ir::{Constant, Type};
 
 use crate::debug::Position;
+use crate::spec::{
+    AddressingModel, Capability, Decoration, ExecutionMode, MAGIC_NUMBER, MemoryModel, Op,
+    OpenclStd100Op, StorageClass, Word,
+};
 
 /// A result id.
 pub(crate) type Id = Word;
 
-/// Operands that are all ids.
-pub(crate) fn ids(ids: impl IntoIterator<Item = Id>) -> Vec<Operand> {
-    ids.into_iter().map(Operand::IdRef).collect()
+/// Text as operands: its bytes, and then one to four NULs.
+pub(crate) fn literal(text: &str) -> Vec<Word> {
+    let mut words = vec![0; text.len() / 4 + 1];
+    for (at, byte) in text.bytes().enumerate() {
+        words[at / 4] |= Word::from(byte) << (at % 4 * 8);
+    }
+    words
+}
+
+/// Encoded instructions.
+#[derive(Default)]
+pub(crate) struct Section(Vec<Word>);
+
+impl Section {
+    /// Appends an instruction whose operands are given in runs.
+    pub(crate) fn push(&mut self, op: Op, operands: &[&[Word]]) {
+        let start = self.0.len();
+        self.0.push(op as Word);
+        for run in operands {
+            self.0.extend_from_slice(run);
+        }
+        let length = u16::try_from(self.0.len() - start).expect("long operands are split or cut");
+        self.0[start] |= Word::from(length) << 16;
+    }
+}
+
+/// The parts of a module, in the order of the file.
+#[derive(Default)]
+pub(crate) struct Sections {
+    imports: Section,
+    pub(crate) entry_points: Section,
+    pub(crate) execution_modes: Section,
+    strings: Section,
+    pub(crate) names: Section,
+    annotations: Section,
+    pub(crate) globals: Section,
+    /// The function's definition and parameters.
+    pub(crate) signature: Section,
+    /// The function's first label, and the variables that must follow it.
+    variables: Section,
+    code: Section,
 }
 
 pub(crate) struct Module {
-    pub(crate) sections: dr::Module,
-    /// The function's variables, which must open its first block.
-    pub(crate) variables: Vec<Instruction>,
-    pub(crate) blocks: Vec<dr::Block>,
+    pub(crate) sections: Sections,
     /// Where in the source the next instructions come from.
     pub(crate) position: Option<Position>,
     /// The position last written to the present block.
     marked: Option<Position>,
-    shared: HashMap<(Op, Option<Id>, Vec<Word>), Id>,
+    shared: HashMap<Vec<Word>, Id>,
     strings: HashMap<String, Id>,
-    imports: HashMap<&'static str, Id>,
+    imports: Vec<(&'static str, Id)>,
     capabilities: Vec<Capability>,
     bound: Id,
 }
 
 impl Module {
+    /// The one function, which is the entry point.
+    pub(crate) const FUNCTION: Id = 1;
+    const FIRST_BLOCK: Id = 2;
+
+    /// A module whose function's first block is started.
     pub(crate) fn new() -> Self {
+        let mut sections = Sections::default();
+        sections.variables.push(Op::Label, &[&[Self::FIRST_BLOCK]]);
         Self {
-            sections: dr::Module::new(),
-            variables: Vec::new(),
-            blocks: Vec::new(),
+            sections,
             position: None,
             marked: None,
             shared: HashMap::new(),
             strings: HashMap::new(),
-            imports: HashMap::new(),
+            imports: Vec::new(),
             capabilities: vec![Capability::Addresses, Capability::Kernel],
-            bound: 1,
+            bound: Self::FIRST_BLOCK + 1,
         }
     }
 
@@ -65,11 +103,10 @@ impl Module {
         }
     }
 
-    pub(crate) fn require_sub_group_size(&mut self, entry: &dr::Function, lanes: u32) {
+    pub(crate) fn require_sub_group_size(&mut self, lanes: u32) {
         self.require(Capability::SubgroupDispatch);
-        let entry = Operand::IdRef(entry.def_id().expect("an entry point has an id"));
-        let mode = vec![entry, ExecutionMode::SubgroupSize.into(), lanes.into()];
-        self.sections.execution_modes.push(Instruction::new(Op::ExecutionMode, None, None, mode));
+        let mode = [Self::FUNCTION, ExecutionMode::SubgroupSize as Word, lanes];
+        self.sections.execution_modes.push(Op::ExecutionMode, &[&mode]);
     }
 
     pub(crate) fn requires(&self, capability: Capability) -> bool {
@@ -77,17 +114,15 @@ impl Module {
     }
 
     /// Adds an instruction outside the function.
-    pub(crate) fn global(&mut self, op: Op, ty: Option<Id>, operands: Vec<Operand>) -> Id {
+    pub(crate) fn global(&mut self, op: Op, ty: Option<Id>, operands: &[Word]) -> Id {
         let id = self.id();
-        self.sections.types_global_values.push(Instruction::new(op, ty, Some(id), operands));
+        self.sections.globals.push(op, &[ty.as_slice(), &[id], operands]);
         id
     }
 
     /// A type or constant, declared on first use.
-    pub(crate) fn shared(&mut self, op: Op, ty: Option<Id>, operands: Vec<Operand>) -> Id {
-        let mut words = Vec::new();
-        operands.iter().for_each(|operand| operand.assemble_into(&mut words));
-        let key = (op, ty, words);
+    pub(crate) fn shared(&mut self, op: Op, ty: Option<Id>, operands: &[Word]) -> Id {
+        let key = [&[op as Word], ty.as_slice(), operands].concat();
         if let Some(&id) = self.shared.get(&key) {
             return id;
         }
@@ -97,7 +132,7 @@ impl Module {
     }
 
     pub(crate) fn void(&mut self) -> Id {
-        self.shared(Op::TypeVoid, None, vec![])
+        self.shared(Op::TypeVoid, None, &[])
     }
 
     pub(crate) fn scalar(&mut self, ty: Type) -> Id {
@@ -108,30 +143,29 @@ impl Module {
             Type::F64 => self.require(Capability::Float64),
             Type::Bool | Type::I32 | Type::F32 => {}
         }
-        let width = Operand::LiteralBit32(ty.bits());
         match ty {
-            Type::Bool => self.shared(Op::TypeBool, None, vec![]),
-            Type::F32 | Type::F64 => self.shared(Op::TypeFloat, None, vec![width]),
-            _ => self.shared(Op::TypeInt, None, vec![width, Operand::LiteralBit32(0)]),
+            Type::Bool => self.shared(Op::TypeBool, None, &[]),
+            Type::F32 | Type::F64 => self.shared(Op::TypeFloat, None, &[ty.bits()]),
+            _ => self.shared(Op::TypeInt, None, &[ty.bits(), 0]),
         }
     }
 
     pub(crate) fn pointer(&mut self, class: StorageClass, pointee: Id) -> Id {
-        self.shared(Op::TypePointer, None, vec![class.into(), Operand::IdRef(pointee)])
+        self.shared(Op::TypePointer, None, &[class as Word, pointee])
     }
 
     pub(crate) fn array(&mut self, element: Id, length: u32) -> Id {
         let length = self.int(Type::I32, length.into());
-        self.shared(Op::TypeArray, None, ids([element, length]))
+        self.shared(Op::TypeArray, None, &[element, length])
     }
 
     pub(crate) fn constant(&mut self, constant: Constant) -> Id {
         let ty = Some(self.scalar(constant.ty()));
         match (constant.ty().bits(), constant.bits()) {
-            (1, 0) => self.shared(Op::ConstantFalse, ty, vec![]),
-            (1, _) => self.shared(Op::ConstantTrue, ty, vec![]),
-            (64, bits) => self.shared(Op::Constant, ty, vec![Operand::LiteralBit64(bits)]),
-            (_, bits) => self.shared(Op::Constant, ty, vec![Operand::LiteralBit32(bits as u32)]),
+            (1, 0) => self.shared(Op::ConstantFalse, ty, &[]),
+            (1, _) => self.shared(Op::ConstantTrue, ty, &[]),
+            (64, bits) => self.shared(Op::Constant, ty, &[bits as Word, (bits >> 32) as Word]),
+            (_, bits) => self.shared(Op::Constant, ty, &[bits as Word]),
         }
     }
 
@@ -151,35 +185,31 @@ impl Module {
             return id;
         }
         let id = self.id();
-        let literal = text[..text.floor_char_boundary(60_000)].replace('\0', "\u{FFFD}");
-        let string = Instruction::new(Op::String, None, Some(id), vec![literal.into()]);
-        self.sections.debug_string_source.push(string);
+        let kept = text[..text.floor_char_boundary(60_000)].replace('\0', "\u{FFFD}");
+        self.sections.strings.push(Op::String, &[&[id], &literal(&kept)]);
         self.strings.insert(text.into(), id);
         id
     }
 
     /// An extended instruction set.
     pub(crate) fn import(&mut self, set: &'static str) -> Id {
-        if let Some(&id) = self.imports.get(set) {
+        if let Some(&(_, id)) = self.imports.iter().find(|&&(known, _)| known == set) {
             return id;
         }
         let id = self.id();
-        let import = Instruction::new(Op::ExtInstImport, None, Some(id), vec![set.into()]);
-        self.sections.ext_inst_imports.push(import);
-        self.imports.insert(set, id);
+        self.sections.imports.push(Op::ExtInstImport, &[&[id], &literal(set)]);
+        self.imports.push((set, id));
         id
     }
 
-    pub(crate) fn decorate(&mut self, target: Id, decoration: Decoration, extra: &[Operand]) {
-        let operands = [&[Operand::IdRef(target), decoration.into()], extra].concat();
-        self.sections.annotations.push(Instruction::new(Op::Decorate, None, None, operands));
+    pub(crate) fn decorate(&mut self, target: Id, decoration: Decoration, extra: &[Word]) {
+        self.sections.annotations.push(Op::Decorate, &[&[target, decoration as Word], extra]);
     }
 
     /// A variable of the function.
     pub(crate) fn variable(&mut self, pointee: Id) -> Id {
         let (ty, id) = (self.pointer(StorageClass::Function, pointee), self.id());
-        let class = vec![StorageClass::Function.into()];
-        self.variables.push(Instruction::new(Op::Variable, Some(ty), Some(id), class));
+        self.sections.variables.push(Op::Variable, &[&[ty, id, StorageClass::Function as Word]]);
         id
     }
 
@@ -187,42 +217,40 @@ impl Module {
     pub(crate) fn zeroed_variable(&mut self, ty: Type) -> Id {
         let (pointee, zero) = (self.scalar(ty), self.int(ty, 0));
         let variable = self.variable(pointee);
-        self.effect(Op::Store, ids([variable, zero]));
+        self.effect(Op::Store, &[variable, zero]);
         variable
     }
 
     /// Starts the block that later instructions go to.
     pub(crate) fn block(&mut self, label: Id) {
-        let label = Some(Instruction::new(Op::Label, None, Some(label), vec![]));
-        self.blocks.push(dr::Block { label, instructions: Vec::new() });
+        self.sections.code.push(Op::Label, &[&[label]]);
         self.marked = None;
     }
 
-    fn append(&mut self, instruction: Instruction) {
+    fn append(&mut self, op: Op, operands: &[&[Word]]) {
         if let Some(position) = self.position.filter(|&position| self.marked != Some(position)) {
             self.marked = Some(position);
             position.mark(self);
         }
-        let block = self.blocks.last_mut().expect("the entry block is started first");
-        block.instructions.push(instruction);
+        self.sections.code.push(op, operands);
     }
 
     /// Appends an instruction with no result.
-    pub(crate) fn effect(&mut self, op: Op, operands: Vec<Operand>) {
-        self.append(Instruction::new(op, None, None, operands));
+    pub(crate) fn effect(&mut self, op: Op, operands: &[Word]) {
+        self.append(op, &[operands]);
     }
 
     /// Appends an instruction with a result of any type.
-    pub(crate) fn emit(&mut self, op: Op, ty: Id, operands: Vec<Operand>) -> Id {
+    pub(crate) fn emit(&mut self, op: Op, ty: Id, operands: &[Word]) -> Id {
         let id = self.id();
-        self.append(Instruction::new(op, Some(ty), Some(id), operands));
+        self.append(op, &[&[ty, id], operands]);
         id
     }
 
     /// Appends an instruction with a scalar result.
     pub(crate) fn op<const N: usize>(&mut self, op: Op, ty: Type, operands: [Id; N]) -> Id {
         let ty = self.scalar(ty);
-        self.emit(op, ty, ids(operands))
+        self.emit(op, ty, &operands)
     }
 
     /// Appends a call of an OpenCL built-in function.
@@ -233,30 +261,43 @@ impl Module {
         operands: [Id; N],
     ) -> Id {
         let (set, ty) = (self.import("OpenCL.std"), self.scalar(ty));
-        let head = vec![Operand::IdRef(set), Operand::LiteralExtInstInteger(function as u32)];
-        self.emit(Op::ExtInst, ty, [head, ids(operands)].concat())
+        self.emit(Op::ExtInst, ty, &[&[set, function as Word][..], &operands].concat())
     }
 
-    /// The binary, with `function` holding the blocks.
-    pub(crate) fn finish(mut self, mut function: dr::Function) -> Vec<u8> {
-        let minor_version = self.requires(Capability::SubgroupDispatch).into();
+    /// The binary.
+    pub(crate) fn finish(mut self) -> Vec<u8> {
+        const UNREGISTERED_GENERATOR: Word = 0;
         self.import("OpenCL.std");
-        function.blocks = self.blocks;
-        function.blocks[0].instructions.splice(0..0, self.variables);
-        function.end = Some(Instruction::new(Op::FunctionEnd, None, None, vec![]));
-
-        let mut module = self.sections;
-        module.functions.push(function);
-        let declare = |capability: Capability| {
-            Instruction::new(Op::Capability, None, None, vec![capability.into()])
-        };
-        module.capabilities = self.capabilities.into_iter().map(declare).collect();
-        let model = vec![AddressingModel::Physical64.into(), MemoryModel::OpenCL.into()];
-        module.memory_model = Some(Instruction::new(Op::MemoryModel, None, None, model));
-        let mut header = dr::ModuleHeader::new(self.bound);
         // Every driver that takes SPIR-V takes version 1.0.
-        header.set_version(1, minor_version);
-        module.header = Some(header);
-        module.assemble().into_iter().flat_map(Word::to_le_bytes).collect()
+        let version = 1 << 16 | Word::from(self.requires(Capability::SubgroupDispatch)) << 8;
+        let mut header =
+            Section(vec![MAGIC_NUMBER, version, UNREGISTERED_GENERATOR, self.bound, 0]);
+        for &capability in &self.capabilities {
+            header.push(Op::Capability, &[&[capability as Word]]);
+        }
+        let mut sections = self.sections;
+        let model = [AddressingModel::Physical64 as Word, MemoryModel::OpenCL as Word];
+        sections.imports.push(Op::MemoryModel, &[&model]);
+        sections.code.push(Op::FunctionEnd, &[]);
+
+        let mut bytes = Vec::new();
+        for Section(words) in [
+            &header,
+            &sections.imports,
+            &sections.entry_points,
+            &sections.execution_modes,
+            &sections.strings,
+            &sections.names,
+            &sections.annotations,
+            &sections.globals,
+            &sections.signature,
+            &sections.variables,
+            &sections.code,
+        ] {
+            for word in words {
+                bytes.extend_from_slice(&word.to_le_bytes());
+            }
+        }
+        bytes
     }
 }

@@ -6,10 +6,10 @@
 //! it by an environment variable, which a library must not set, or for a kernel that has a barrier
 //! in a loop with two exits. So a kernel with barriers opens with such a loop, and leaves it at once.
 
-use rspirv::spirv::{MemoryAccess, Op};
 use syclone_ir::Type;
 
-use crate::module::{Module, ids};
+use crate::module::Module;
+use crate::spec::{MemoryAccess, Op};
 
 /// It is called in the entry block, which the whole group reaches.
 pub(crate) fn select_continuations(module: &mut Module) {
@@ -18,14 +18,14 @@ pub(crate) fn select_continuations(module: &mut Module) {
     let flag = module.cast(flag, Type::I32);
     module.store(flag, Type::I32, zero);
     let [first, second, done] = [(); 3].map(|()| module.id());
-    module.effect(Op::Branch, ids([first]));
+    module.effect(Op::Branch, &[first]);
     for (block, next) in [(first, second), (second, first)] {
         module.block(block);
         module.barrier();
         // Volatile, or the optimiser would see that the loop never repeats.
-        let seen = module.load(flag, Type::I32, MemoryAccess::VOLATILE);
+        let seen = module.load(flag, Type::I32, MemoryAccess::Volatile);
         let leaves = module.op(Op::IEqual, Type::Bool, [seen, zero]);
-        module.effect(Op::BranchConditional, ids([leaves, done, next]));
+        module.effect(Op::BranchConditional, &[leaves, done, next]);
     }
     module.block(done);
 }

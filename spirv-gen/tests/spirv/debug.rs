@@ -11,7 +11,7 @@ use syclone_ir::debug::{
 use syclone_ir::{Kernel, LocationId, MemoryId};
 use syclone_spirv_gen::dump;
 
-use crate::judges::{compile_for_intel_gpu, text, validate};
+use crate::judges::{compile_for_intel_gpu, parse, text, validate};
 
 const STEP: &str = "kernel _ZN3app4stepEv groups 1 { param scale: f32
     memory out: global align 4; memory tile: local align 4; memory table: constant #0700000009000000 align 4
@@ -101,7 +101,7 @@ fn debug_modules_are_valid_and_compile_for_intel_gpus() {
 #[test]
 fn line_tables_change_no_instruction() {
     let code = |level| {
-        let module = syclone_spirv_gen::foreign::parse(&dump(&described(level))).unwrap();
+        let module = parse(&dump(&described(level))).unwrap();
         let blocks = module.functions[0].blocks.clone();
         // The kernel calls no built-in function, so all extended instructions are notes.
         let is_code =

@@ -1,13 +1,55 @@
-//! spirv-val, and Intel's GPU compiler.
+//! rspirv, spirv-val, and Intel's GPU compiler.
 
 use std::io::{ErrorKind, Write};
 use std::process::Command;
 use std::sync::Once;
 
-use rspirv::binary::Disassemble;
+use rspirv::binary::{Consumer, Disassemble, ParseAction, parse_bytes};
+use rspirv::dr::{self, Instruction};
+use rspirv::spirv::Op;
 
 pub fn text(module: &[u8]) -> String {
-    syclone_spirv_gen::foreign::parse(module).unwrap().disassemble()
+    parse(module).unwrap().disassemble()
+}
+
+/// Reads a module by the grammar alone.
+pub fn parse(bytes: &[u8]) -> Result<dr::Module, String> {
+    let mut reader = Reader::default();
+    parse_bytes(bytes, &mut reader).map_err(|error| error.to_string())?;
+    let mut module = reader.loader.module();
+    module.types_global_values.extend(reader.descriptions);
+    Ok(module)
+}
+
+/// rspirv's loader, which alone would refuse debug information outside functions.
+#[derive(Default)]
+struct Reader {
+    loader: dr::Loader,
+    descriptions: Vec<Instruction>,
+    past_globals: bool,
+}
+
+impl Consumer for Reader {
+    fn initialize(&mut self) -> ParseAction {
+        self.loader.initialize()
+    }
+
+    fn finalize(&mut self) -> ParseAction {
+        self.loader.finalize()
+    }
+
+    fn consume_header(&mut self, header: dr::ModuleHeader) -> ParseAction {
+        self.loader.consume_header(header)
+    }
+
+    fn consume_instruction(&mut self, instruction: Instruction) -> ParseAction {
+        self.past_globals |= instruction.class.opcode == Op::Function;
+        if instruction.class.opcode == Op::ExtInst && !self.past_globals {
+            self.descriptions.push(instruction);
+            return ParseAction::Continue;
+        }
+        self.loader.consume_instruction(instruction)
+    }
 }
 
 /// Runs a tool on `module.spv` in a new folder, which it returns. An absent tool is a skip, unless

@@ -2,6 +2,7 @@
 
 mod debug;
 mod foreign;
+mod grammar;
 mod judges;
 mod modules;
 
