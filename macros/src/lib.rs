@@ -8,10 +8,10 @@ mod body;
 mod derive;
 mod device;
 mod kernel;
+mod manifest;
 mod shadows;
 
 use proc_macro::TokenStream;
-use proc_macro_crate::{FoundCrate, crate_name};
 use proc_macro2::Span;
 use quote::quote_spanned;
 use syn::Ident;
@@ -55,10 +55,7 @@ fn finish(result: syn::Result<proc_macro2::TokenStream>) -> TokenStream {
 
 /// The path of `syclone::__private`, under whatever name the user's manifest gives the crate.
 fn private_path() -> proc_macro2::TokenStream {
-    let name = match crate_name("syclone") {
-        Ok(FoundCrate::Name(name)) => name,
-        Ok(FoundCrate::Itself) | Err(_) => "syclone".to_owned(),
-    };
+    let name = manifest::name_of_syclone();
     // In a context of its own, code under this path counts as the macro's line for debuggers.
     let name = Ident::new(&name, Span::mixed_site());
     quote_spanned!(Span::mixed_site()=> ::#name::__private)
