@@ -1,19 +1,15 @@
 //! The driver's functions that this back end calls.
 //!
-//! cudarc finds the library and gives the types and signatures. The calls go through a table of our
-//! own, because cudarc's panic at a missing symbol, and return a Rust enum that a newer driver's
-//! status could fall outside of.
+//! A status stays a number, since a newer driver may give one that we do not know.
 #![expect(non_snake_case, reason = "the names are the driver's")]
 
 use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
+use std::mem::transmute;
 use std::sync::OnceLock;
 
-use cudarc::driver::sys::{
-    self, CUcontext, CUdevice, CUdevice_attribute, CUdeviceptr, CUevent, CUfunction,
-    CUfunction_attribute, CUhostFn, CUjit_option, CUjitInputType, CUlinkState, CUmodule,
-    CUoccupancyB2DSize, CUresult, CUstream,
-};
+use libloading::Library;
 
+use super::sys::*;
 use crate::Error;
 
 /// A call that did not succeed.
@@ -51,12 +47,14 @@ unsafe impl<T> Send for Handle<*mut T> {}
 // SAFETY: as for `Send`.
 unsafe impl<T> Sync for Handle<*mut T> {}
 
-fn symbol<F: Copy>(name: &str) -> Result<F, Error> {
-    // SAFETY: the library is present, and each caller names the function's true type.
-    let found = unsafe { sys::culib().get::<F>(name.as_bytes()) };
-    found
-        .map(|function| *function)
-        .map_err(|_| Error::Unavailable(format!("libcuda lacks `{name}`: update NVIDIA's driver")))
+/// The name that a driver installs comes last, so that a folder on the path can hold a stand-in.
+const LIBRARIES: &[&str] =
+    if cfg!(windows) { &["nvcuda.dll"] } else { &["libcuda.so", "libcuda.so.1"] };
+
+fn symbol(library: &Library, name: &str) -> Result<*const c_void, Error> {
+    crate::gpu::symbol(library, name).ok_or_else(|| {
+        Error::Unavailable(format!("libcuda lacks `{name}`: update NVIDIA's driver"))
+    })
 }
 
 macro_rules! functions {
@@ -66,14 +64,22 @@ macro_rules! functions {
             $($name: unsafe extern "C" fn($($ty),*) -> c_uint,)*
         }
 
-        $(const _: unsafe fn($($ty),*) -> CUresult = sys::$name;)*
+        #[cfg(test)]
+        const _: () = {
+            use cudarc::driver::sys::*;
+            $(let _: unsafe fn($($ty),*) -> CUresult = $name;)*
+        };
 
         impl Api {
-            fn load() -> Result<Self, Error> {
-                Ok(Self {
-                    $($name: symbol(stringify!($name))?,)*
-                    cuGetErrorName: symbol("cuGetErrorName")?,
-                })
+            #[expect(clippy::missing_transmute_annotations, reason = "the fields have them")]
+            fn load(library: &Library) -> Result<Self, Error> {
+                // SAFETY: each field has the type of the function with its name.
+                unsafe {
+                    Ok(Self {
+                        $($name: transmute(symbol(library, stringify!($name))?),)*
+                        cuGetErrorName: transmute(symbol(library, "cuGetErrorName")?),
+                    })
+                }
             }
 
             $(
@@ -156,12 +162,10 @@ impl Api {
     /// Loads the driver, the first time.
     pub fn get() -> Result<&'static Self, Error> {
         let load = || {
-            // SAFETY: this runs the initialisers of the system's libcuda, which are trusted.
-            if unsafe { sys::is_culib_present() } {
-                Self::load()
-            } else {
-                Err(Error::Unavailable("libcuda was not found: install NVIDIA's driver".into()))
-            }
+            let library = crate::gpu::open_library(LIBRARIES).map_err(|_| {
+                Error::Unavailable("libcuda was not found: install NVIDIA's driver".into())
+            })?;
+            Self::load(library)
         };
         API.get_or_init(load).as_ref().map_err(Error::clone)
     }

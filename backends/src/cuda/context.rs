@@ -3,7 +3,6 @@
 use std::ptr::null_mut;
 use std::sync::Arc;
 
-use cudarc::driver::sys::CUcontext;
 use syclone_ir::Kernel;
 
 use super::api::{Api, Failed, Handle};
@@ -13,6 +12,7 @@ use super::memory::{CudaMemory, Pool};
 use super::program::CudaProgram;
 use super::queue::CudaQueue;
 use super::strided::StridedCopies;
+use super::sys::CUcontext;
 use crate::gpu::{GpuStream, exit, released};
 use crate::{
     Allocation, BinaryCache, Context, Error, ForeignCode, ForeignModule, Memory, Program, Result,

@@ -16,6 +16,7 @@ mod program;
 mod queue;
 mod staging;
 mod strided;
+mod sys;
 mod work;
 
 pub(crate) use device::discover;

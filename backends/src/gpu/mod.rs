@@ -5,6 +5,8 @@
 
 pub(crate) mod exit;
 mod fill;
+#[cfg(any(feature = "cuda", feature = "opencl"))]
+mod library;
 mod pending;
 mod queue;
 mod slots;
@@ -13,6 +15,8 @@ mod stream;
 use syclone_ir::Geometry;
 use syclone_ir::gpu::{Layout, Limits, Piece};
 
+#[cfg(any(feature = "cuda", feature = "opencl"))]
+pub(crate) use library::{open_library, symbol};
 pub(crate) use queue::{Extras, Needs, Queue, Side, Work};
 pub(crate) use stream::GpuStream;
 

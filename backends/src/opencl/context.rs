@@ -3,7 +3,7 @@
 use std::ptr::{null, null_mut};
 use std::sync::Arc;
 
-use opencl3::types::cl_context;
+use opencl_sys::cl_context;
 use syclone_ir::Kernel;
 
 use super::device::ClDevice;

@@ -4,10 +4,7 @@ use std::ffi::c_void;
 use std::ptr::{null_mut, with_exposed_provenance_mut};
 use std::sync::Arc;
 
-use opencl3::device::*;
-use opencl3::error_codes::{CL_DEVICE_NOT_FOUND, CL_PLATFORM_NOT_FOUND_KHR};
-use opencl3::platform::platform::{CL_PLATFORM_NAME, CL_PLATFORM_VERSION};
-use opencl3::types::{cl_device_id, cl_int, cl_platform_id};
+use opencl_sys::*;
 use parking_lot::Mutex;
 use syclone_ir::gpu;
 use syclone_spirv_gen::Target;
@@ -18,9 +15,6 @@ use super::memory::Usm;
 use crate::gpu::exit;
 use crate::spirv::{Dialect, RESERVED_LOCAL_BYTES};
 use crate::{Context, Device, DeviceInfo, DeviceKind, Error, Result};
-
-/// Of the extension `cl_intel_required_subgroup_size`.
-const CL_DEVICE_SUB_GROUP_SIZES_INTEL: u32 = 0x4108;
 
 pub(super) struct ClDevice {
     /// The address of the `cl_device_id`, which lives as long as the process.

@@ -1,23 +1,20 @@
 //! Calls into the ICD loader, and owned handles.
-//!
-//! opencl3's owning types panic if a release fails, and its calls cannot be held back at exit. So
-//! the back end uses the function table that opencl3 itself loads.
 
 use std::ffi::c_void;
 use std::ptr::{NonNull, null_mut};
 
-use opencl3::error_codes::{
-    CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_OUT_OF_HOST_MEMORY, CL_SUCCESS, error_text,
-};
-use opencl3::types::cl_int;
+use opencl_sys::{CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_OUT_OF_HOST_MEMORY, CL_SUCCESS, cl_int};
 
-use crate::gpu::exit::call_driver;
+use super::loader::{Loader, status_name};
 use crate::{Error, Result};
 
 /// Calls a function of the loader, and gives its raw result. The arguments must be valid.
 macro_rules! cl_raw {
     ($name:ident($($argument:expr),* $(,)?)) => {
-        $crate::opencl::driver::invoke(stringify!($name), |table| table.$name($($argument),*))
+        $crate::opencl::driver::find(stringify!($name), |loader| loader.$name).and_then(|function| {
+            // SAFETY: the macro's contract.
+            $crate::gpu::exit::call_driver(|| unsafe { function($($argument),*) })
+        })
     };
 }
 
@@ -56,25 +53,27 @@ macro_rules! cl_text {
     };
 }
 
-pub(super) fn invoke<T>(name: &str, call: impl FnOnce(&cl3::OpenCl) -> Option<T>) -> Result<T> {
-    let table = cl3::load_library().as_ref().map_err(|error| {
-        Error::Unavailable(format!(
-            "the OpenCL loader was not found ({error}); install one, such as ocl-icd-libopencl1, \
-             and a runtime that takes SPIR-V"
-        ))
-    })?;
-    call_driver(|| call(table))?
-        .ok_or_else(|| Error::Unavailable(format!("the OpenCL loader lacks {name}; update it")))
+pub(super) fn find<F>(name: &str, field: impl FnOnce(&Loader) -> Option<F>) -> Result<F> {
+    field(Loader::get()?).ok_or_else(|| lacks(name))
+}
+
+#[cold]
+fn lacks(name: &str) -> Error {
+    Error::Unavailable(format!("the OpenCL loader lacks {name}; update it"))
 }
 
 pub(super) fn check(call: &'static str, code: cl_int) -> Result<()> {
-    let status = || format!("{} ({code})", error_text(code));
+    if code == CL_SUCCESS { Ok(()) } else { Err(failure(call, code)) }
+}
+
+#[cold]
+fn failure(call: &'static str, code: cl_int) -> Error {
+    let status = format!("{} ({code})", status_name(code));
     match code {
-        CL_SUCCESS => Ok(()),
         CL_MEM_OBJECT_ALLOCATION_FAILURE | CL_OUT_OF_HOST_MEMORY => {
-            Err(Error::OutOfMemory(format!("{call} failed: {}", status())))
+            Error::OutOfMemory(format!("{call} failed: {status}"))
         }
-        _ => Err(Error::Driver { call, status: status() }),
+        _ => Error::Driver { call, status },
     }
 }
 

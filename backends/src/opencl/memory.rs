@@ -5,9 +5,7 @@ use std::ffi::{CStr, c_void};
 use std::ptr::{NonNull, null, null_mut, with_exposed_provenance_mut};
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use cl3::ext::*;
-use opencl3::memory::{CL_MEM_CONTEXT, CL_MEM_READ_WRITE, CL_MEM_SIZE};
-use opencl3::types::{cl_device_id, cl_mem, cl_platform_id};
+use opencl_sys::*;
 
 use super::context::ClContext;
 use super::driver::{Owned, check, created};

@@ -9,6 +9,7 @@ mod driver;
 
 mod context;
 mod device;
+mod loader;
 mod memory;
 mod program;
 mod queue;

@@ -5,8 +5,9 @@ use std::any::Any;
 use std::ptr::null_mut;
 use std::sync::Arc;
 
-use opencl3::kernel::CL_KERNEL_WORK_GROUP_SIZE;
-use opencl3::program::{CL_PROGRAM_BINARIES, CL_PROGRAM_BINARY_SIZES, CL_PROGRAM_BUILD_LOG};
+use opencl_sys::{
+    CL_KERNEL_WORK_GROUP_SIZE, CL_PROGRAM_BINARIES, CL_PROGRAM_BINARY_SIZES, CL_PROGRAM_BUILD_LOG,
+};
 use parking_lot::Mutex;
 use syclone_ir::debug::DebugLevel;
 use syclone_ir::{Constant, FloatMode, Kernel, Space, gpu};
@@ -186,10 +187,10 @@ fn build(
     };
 
     if let Some(binary) = cache.load(&key).filter(|binary| !binary.is_empty()) {
-        let (length, start) = (binary.len(), binary.as_ptr());
+        let (length, mut start) = (binary.len(), binary.as_ptr());
         let program = cl_create!(
             clReleaseProgram,
-            clCreateProgramWithBinary(raw, 1, &device, &length, &start, null_mut())
+            clCreateProgramWithBinary(raw, 1, &device, &length, &raw mut start, null_mut())
         );
         match program.and_then(compile) {
             Ok(program) => return Ok(program),

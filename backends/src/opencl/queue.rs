@@ -3,9 +3,10 @@
 use std::ptr::null;
 use std::sync::Arc;
 
-use opencl3::command_queue::{CL_QUEUE_PROFILING_ENABLE, CL_QUEUE_PROPERTIES};
-use opencl3::memory::CL_BUFFER_CREATE_TYPE_REGION;
-use opencl3::types::{CL_NON_BLOCKING, cl_buffer_region, cl_mem};
+use opencl_sys::{
+    CL_BUFFER_CREATE_TYPE_REGION, CL_NON_BLOCKING, CL_QUEUE_PROFILING_ENABLE, CL_QUEUE_PROPERTIES,
+    cl_buffer_region, cl_mem,
+};
 
 use super::context::ClContext;
 use super::driver::{Owned, check};

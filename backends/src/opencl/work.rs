@@ -3,11 +3,10 @@
 use std::ptr::null_mut;
 use std::time::Duration;
 
-use opencl3::error_codes::CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
-use opencl3::event::{
-    CL_EVENT_COMMAND_EXECUTION_STATUS, CL_PROFILING_COMMAND_END, CL_PROFILING_COMMAND_START,
+use opencl_sys::{
+    CL_EVENT_COMMAND_EXECUTION_STATUS, CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST,
+    CL_PROFILING_COMMAND_END, CL_PROFILING_COMMAND_START, cl_event, cl_int,
 };
-use opencl3::types::{cl_event, cl_int};
 use smallvec::SmallVec;
 
 use super::driver::{Owned, check, created};
