@@ -7,6 +7,7 @@
 mod body;
 mod derive;
 mod device;
+mod hiding;
 mod kernel;
 mod manifest;
 mod shadows;
@@ -47,6 +48,13 @@ pub fn derive_device_type(item: TokenStream) -> TokenStream {
 #[proc_macro]
 pub fn builtin_shadows(_: TokenStream) -> TokenStream {
     shadows::expand().into()
+}
+
+/// Declares the decoys of the built-in methods.
+#[doc(hidden)]
+#[proc_macro]
+pub fn builtin_decoys(_: TokenStream) -> TokenStream {
+    shadows::decoys().into()
 }
 
 fn finish(result: syn::Result<proc_macro2::TokenStream>) -> TokenStream {

@@ -8,7 +8,8 @@
 pub struct Family {
     /// The trait that holds the shadows.
     pub name: &'static str,
-    /// For numbers, the trait that the receiver has.
+    /// For numbers, the bounds of exactly the receivers that have these methods in Rust. On any
+    /// other, a method of the same name is a user's.
     pub bound: Option<&'static str>,
     /// Blank-separated entries of a name, a slash and the number of arguments after the receiver.
     /// A leading `::` marks a function with no receiver, a leading `&` a number's method that takes
@@ -36,35 +37,58 @@ pub const FAMILIES: &[Family] = &[
     Family {
         name: "ScalarMethods",
         bound: Some("Scalar"),
-        entries: "min/1 max/1 clamp/2 abs/0 signum/0 div_euclid/1 rem_euclid/1 midpoint/1 \
-            &partial_cmp/1 to_le_bytes/0 to_be_bytes/0 to_ne_bytes/0 ::cast/1? \
-            ::from_le_bytes/1? ::from_be_bytes/1? ::from_ne_bytes/1?",
+        entries: "min/1 max/1 clamp/2 div_euclid/1 rem_euclid/1 &partial_cmp/1 ::cast/1?",
     },
+    Family {
+        name: "ConcreteMethods",
+        bound: Some("Scalar + Concrete"),
+        entries: "midpoint/1 to_le_bytes/0 to_be_bytes/0 to_ne_bytes/0 ::from_le_bytes/1? \
+            ::from_be_bytes/1? ::from_ne_bytes/1?",
+    },
+    Family { name: "SignMethods", bound: Some("Signed"), entries: "abs/0 signum/0" },
+    Family { name: "OrdMethods", bound: Some("Int + Ord"), entries: "&cmp/1" },
     Family {
         name: "IntMethods",
         bound: Some("Int"),
-        entries: "wrapping_add/1 wrapping_sub/1 wrapping_mul/1 wrapping_div/1 wrapping_rem/1 \
-            wrapping_neg/0 wrapping_abs/0 wrapping_shl/1 wrapping_shr/1 wrapping_pow/1 \
-            wrapping_add_signed/1 checked_add/1 checked_sub/1 checked_mul/1 checked_div/1 \
-            checked_rem/1 checked_neg/0 checked_abs/0 checked_shl/1 checked_shr/1 \
-            checked_add_signed/1 overflowing_add/1 overflowing_sub/1 overflowing_mul/1 \
-            saturating_add/1 saturating_sub/1 saturating_mul/1 saturating_neg/0 saturating_abs/0 \
-            saturating_add_signed/1 unsigned_abs/0 abs_diff/1 pow/1 isqrt/0 ilog2/0 ilog10/0 \
-            checked_pow/1 overflowing_pow/1 saturating_pow/1 div_ceil/1 next_multiple_of/1 \
-            is_multiple_of/1 next_power_of_two/0 is_power_of_two/0 is_positive/0 is_negative/0 \
-            count_ones/0 count_zeros/0 leading_zeros/0 trailing_zeros/0 leading_ones/0 \
-            trailing_ones/0 rotate_left/1 rotate_right/1 swap_bytes/0 reverse_bits/0 \
-            cast_signed/0 cast_unsigned/0 &cmp/1",
+        entries: "wrapping_add/1 wrapping_sub/1 wrapping_mul/1 wrapping_neg/0 wrapping_shl/1 \
+            wrapping_shr/1 checked_add/1 checked_sub/1 checked_mul/1 checked_div/1 checked_rem/1 \
+            overflowing_add/1 overflowing_sub/1 overflowing_mul/1 saturating_add/1 \
+            saturating_sub/1 saturating_mul/1 pow/1 count_ones/0 count_zeros/0 leading_zeros/0 \
+            trailing_zeros/0 rotate_left/1 rotate_right/1 swap_bytes/0 reverse_bits/0",
+    },
+    Family {
+        name: "ConcreteIntMethods",
+        bound: Some("Int + Concrete"),
+        entries: "wrapping_div/1 wrapping_rem/1 wrapping_pow/1 checked_neg/0 checked_shl/1 \
+            checked_shr/1 checked_pow/1 overflowing_pow/1 saturating_pow/1 abs_diff/1 isqrt/0 \
+            ilog2/0 ilog10/0 leading_ones/0 trailing_ones/0",
+    },
+    Family {
+        name: "SignedIntMethods",
+        bound: Some("Int + Signed"),
+        entries: "wrapping_abs/0 checked_abs/0 saturating_neg/0 saturating_abs/0 unsigned_abs/0 \
+            is_positive/0 is_negative/0 cast_unsigned/0",
+    },
+    Family {
+        name: "UnsignedMethods",
+        bound: Some("Unsigned"),
+        entries: "wrapping_add_signed/1 checked_add_signed/1 saturating_add_signed/1 div_ceil/1 \
+            next_multiple_of/1 is_multiple_of/1 next_power_of_two/0 is_power_of_two/0 \
+            cast_signed/0",
     },
     Family {
         name: "FloatMethods",
         bound: Some("Float"),
         entries: "copysign/1 floor/0 ceil/0 round/0 round_ties_even/0 trunc/0 fract/0 recip/0 \
-            mul_add/2 to_degrees/0 to_radians/0 is_nan/0 is_finite/0 is_infinite/0 is_normal/0 \
-            is_sign_negative/0 is_sign_positive/0 to_bits/0 ::from_bits/1? &total_cmp/1 sqrt/0 \
-            cbrt/0 hypot/1 powi/1 powf/1 exp/0 exp2/0 exp_m1/0 ln/0 ln_1p/0 log/1 log2/0 log10/0 \
-            sin/0 cos/0 tan/0 sin_cos/0 asin/0 acos/0 atan/0 atan2/1 sinh/0 cosh/0 tanh/0 \
-            asinh/0 acosh/0 atanh/0 erf/0",
+            mul_add/2 to_degrees/0 to_radians/0 is_nan/0 is_finite/0 is_infinite/0 \
+            is_sign_negative/0 is_sign_positive/0 sqrt/0 cbrt/0 hypot/1 powi/1 powf/1 exp/0 \
+            exp2/0 exp_m1/0 ln/0 ln_1p/0 log/1 log2/0 log10/0 sin/0 cos/0 tan/0 sin_cos/0 asin/0 \
+            acos/0 atan/0 atan2/1 sinh/0 cosh/0 tanh/0 asinh/0 acosh/0 atanh/0 erf/0",
+    },
+    Family {
+        name: "ConcreteFloatMethods",
+        bound: Some("Float + Concrete"),
+        entries: "is_normal/0 to_bits/0 ::from_bits/1? &total_cmp/1",
     },
     Family {
         name: "WideMethods",
@@ -82,7 +106,7 @@ pub const FAMILIES: &[Family] = &[
     Family {
         name: "SliceMethods",
         bound: None,
-        entries: "len/0? is_empty/0 iter/0 iter_mut/0 swap/2 fill/1 reverse/0 get/1 first/0 \
+        entries: "len/0 is_empty/0 iter/0 iter_mut/0 swap/2 fill/1 reverse/0 get/1 first/0 \
             last/0 contains/1 copy_from_slice/1 sort/0 sort_by/1 sort_unstable/0 \
             sort_unstable_by/1",
     },
@@ -135,6 +159,21 @@ pub const FAMILIES: &[Family] = &[
 
 /// Free functions of std, and of syclone, that are built in.
 pub const FUNCTIONS: &[&str] = &["min", "max", "swap", "replace", "from_fn", "fence"];
+
+/// The one family of numbers that has an entry of that name.
+pub fn of_numbers(name: &str) -> Option<&'static Family> {
+    FAMILIES.iter().find(|family| family.bound.is_some() && family.has(name))
+}
+
+/// The built-ins that a trait's method can win over, because Rust finds them only after it has
+/// dereferenced a number or made a slice of an array. References have `Ord`'s methods themselves.
+pub fn found_late() -> impl Iterator<Item = Builtin> {
+    let is_late = |family: &&Family| family.bound.is_some() || family.name == "SliceMethods";
+    let builtins = FAMILIES.iter().filter(is_late).flat_map(Family::builtins);
+    builtins.filter(|builtin| {
+        builtin.has_receiver && !builtin.borrows && !["min", "max", "clamp"].contains(&builtin.name)
+    })
+}
 
 impl Family {
     /// Its entries.

@@ -38,15 +38,15 @@ fn a_plain_function_that_hides_a_device_one_is_an_error() {
         let (out, square) = (Buffer::<f32>::zeros(1), Square(3.0));
         let hides =
             |name| format!("a plain function or method named `{name}` hides the `#[device]` one");
-        let method = queue.single_task(kernel!(|| out[0] = square.area()));
-        assert_mentions(
-            &failure(method, Unsupported),
-            &[&hides("area"), &line_of!("= square.area()")],
-        );
-        let default = queue.single_task(kernel!(|| out[0] = square.doubled()));
-        assert_mentions(&failure(default, Unsupported), &[&hides("doubled")]);
+        // rustc refuses these calls itself, except in another crate's macro.
+        let (required, default) = syclone_test_helpers::measures!(out, square);
+        assert_mentions(&failure(queue.single_task(required), Unsupported), &[&hides("area")]);
+        assert_mentions(&failure(queue.single_task(default), Unsupported), &[&hides("doubled")]);
         let path = queue.single_task(kernel!(|| out[0] = Square::area(&square)));
-        assert_mentions(&failure(path, Unsupported), &[&hides("area")]);
+        assert_mentions(
+            &failure(path, Unsupported),
+            &[&hides("area"), &line_of!("= Square::area(")],
+        );
 
         fn plus_six(value: u32) -> u32 {
             value
@@ -71,41 +71,106 @@ mod plain {
             self
         }
     }
+}
 
-    pub trait Length {
-        fn len(&self) -> f32;
-    }
+#[test]
+fn host_code_does_not_pass_for_a_built_in() {
+    let out = Buffer::<f32>::zeros(1);
+    assert_mentions(&refusal(kernel!(|| out[0] = plain::Float::abs(out[0]))), &["is host code"]);
+}
 
-    impl Length for [f32; 2] {
-        fn len(&self) -> f32 {
-            self[0].hypot(self[1])
-        }
+/// std has each of these names, but not on this type.
+#[device]
+trait Missing: Sized {
+    fn div_ceil(self, by: Self) -> Self;
+
+    fn is_power_of_two(self) -> bool {
+        true
     }
 }
 
 #[device]
-trait Step {
-    fn next_up(self) -> Self;
+impl Missing for i32 {
+    fn div_ceil(self, by: Self) -> Self {
+        -(-self).div_euclid(by)
+    }
 }
 
 #[device]
-impl Step for f32 {
-    fn next_up(self) -> Self {
-        self + 1.0
+trait Magnitude {
+    fn abs(self) -> u32;
+}
+
+#[device]
+impl<T: Scalar> Magnitude for T {
+    fn abs(self) -> u32 {
+        u32::cast(self) ^ 100
+    }
+}
+
+#[device]
+fn magnitude(value: impl Scalar) -> u32 {
+    value.abs()
+}
+
+#[test]
+#[expect(unstable_name_collisions, reason = "std has an unstable `i32::div_ceil`")]
+fn a_number_has_only_the_built_ins_that_it_has_in_rust() {
+    same_as_rust!([-7, 7, 8], |n: i32| {
+        [
+            n.div_ceil(2),
+            n.is_power_of_two() as i32,
+            n.abs(),
+            (n as u8).abs() as i32,
+            magnitude(n) as i32,
+        ]
+    });
+}
+
+#[device]
+trait Vector {
+    fn len(&self) -> i32;
+
+    fn reverse(&mut self);
+
+    #[deprecated]
+    fn squared(&self) -> i32 {
+        self.len() * self.len()
+    }
+}
+
+#[device]
+impl Vector for [i32; 2] {
+    fn len(&self) -> i32 {
+        self[0].abs() + self[1].abs()
+    }
+
+    fn reverse(&mut self) {
+        *self = [-self[0], -self[1]];
     }
 }
 
 #[test]
-fn host_code_does_not_pass_for_a_built_in_nor_std_for_device_code() {
-    use plain::Length;
-    let out = Buffer::<f32>::zeros(1);
-    assert_mentions(&refusal(kernel!(|| out[0] = plain::Float::abs(out[0]))), &["is host code"]);
-    assert_mentions(&refusal(kernel!(|| out[0] = [3.0, out[0]].len())), &["is host code"]);
-    assert_mentions(
-        &refusal(kernel!(|| out[0] = out[0].next_up())),
-        &["hides the `#[device]` one"],
-    );
-    assert_eq!(Step::next_up(1.0), 2.0);
+#[expect(deprecated, reason = "such a method has no room for the mark of device code")]
+fn a_device_trait_for_an_array_wins_over_the_methods_of_slices() {
+    same_as_rust!([-3, 4], |n: i32| {
+        let (mut vector, mut other) = ([n, 2], [n, 2, 3]);
+        vector.reverse();
+        other.reverse();
+        [vector[0], vector.len(), vector.squared(), other[0], other.len() as i32]
+    });
+}
+
+#[test]
+fn a_built_in_can_be_called_through_its_trait() {
+    same_as_rust!([-3, 4], |n: i32| {
+        [
+            Ord::min(n, 1),
+            Int::wrapping_add(n, 1),
+            Scalar::rem_euclid(n, 3),
+            Float::abs(n as f32) as i32,
+        ]
+    });
 }
 
 #[derive(Clone, Copy, DeviceType)]

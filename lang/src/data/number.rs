@@ -30,6 +30,31 @@ pub trait Number: Operand {
     fn clamp(self, min: Self, max: Self) -> Self;
 }
 
+/// Declares methods that mean what std's methods of those names do, or forwards to them.
+macro_rules! std_methods {
+    (declare $($name:ident($($arg:ident: $ty:ty),*) -> $result:ty;)*) => {$(
+        #[doc = concat!("As std's `", stringify!($name), "`.")]
+        #[must_use]
+        fn $name(self $(, $arg: $ty)*) -> $result;
+    )*};
+    (forward $($name:ident($($arg:ident: $ty:ty),*) -> $result:ty;)*) => {$(
+        #[inline]
+        #[track_caller]
+        fn $name(self $(, $arg: $ty)*) -> $result {
+            Self::$name(self $(, $arg)*)
+        }
+    )*};
+}
+
+macro_rules! scalar_methods {
+    ($action:ident) => {
+        std_methods! { $action
+            div_euclid(other: Self) -> Self;
+            rem_euclid(other: Self) -> Self;
+        }
+    };
+}
+
 /// An integer of up to 64 bits, or a float. It has the operators that those share, and `min`, `max`
 /// and `clamp`.
 pub trait Scalar:
@@ -65,6 +90,8 @@ pub trait Scalar:
 
     /// `value as Self`.
     fn cast(value: impl Scalar) -> Self;
+
+    scalar_methods!(declare);
 }
 
 macro_rules! scalars {
@@ -103,6 +130,8 @@ macro_rules! scalars {
                     Widened::Float(value) => value as Self,
                 }
             }
+
+            scalar_methods!(forward);
         }
     )*};
 }
@@ -110,22 +139,6 @@ macro_rules! scalars {
 scalars!(u8 u16 u32 u64 usize i8 i16 i32 i64 isize: Ord, MIN, MAX, Int);
 scalars!(f32: f32, NEG_INFINITY, INFINITY, Float);
 scalars!(f64: f64, NEG_INFINITY, INFINITY, Float);
-
-/// Declares methods that mean what std's methods of those names do, or forwards to them.
-macro_rules! std_methods {
-    (declare $($name:ident($($arg:ident: $ty:ty),*) -> $result:ty;)*) => {$(
-        #[doc = concat!("As std's `", stringify!($name), "`.")]
-        #[must_use]
-        fn $name(self $(, $arg: $ty)*) -> $result;
-    )*};
-    (forward $($name:ident($($arg:ident: $ty:ty),*) -> $result:ty;)*) => {$(
-        #[inline]
-        #[track_caller]
-        fn $name(self $(, $arg: $ty)*) -> $result {
-            Self::$name(self $(, $arg)*)
-        }
-    )*};
-}
 
 macro_rules! int_methods {
     ($action:ident) => {
@@ -147,8 +160,6 @@ macro_rules! int_methods {
             overflowing_add(other: Self) -> (Self, bool);
             overflowing_sub(other: Self) -> (Self, bool);
             overflowing_mul(other: Self) -> (Self, bool);
-            div_euclid(other: Self) -> Self;
-            rem_euclid(other: Self) -> Self;
             pow(exponent: u32) -> Self;
             count_ones() -> u32;
             count_zeros() -> u32;
@@ -212,8 +223,6 @@ macro_rules! float_methods {
             fract() -> Self;
             recip() -> Self;
             mul_add(factor: Self, term: Self) -> Self;
-            div_euclid(other: Self) -> Self;
-            rem_euclid(other: Self) -> Self;
             to_degrees() -> Self;
             to_radians() -> Self;
             is_nan() -> bool;

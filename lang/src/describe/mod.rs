@@ -6,8 +6,9 @@
 #![allow(missing_docs, reason = "only the macros' output names these")]
 
 mod callee;
+pub mod decoys;
 mod overload;
-mod shadows;
+pub mod shadows;
 mod slot;
 
 use std::any::TypeId;
@@ -26,13 +27,17 @@ pub mod traits {
     };
     pub use super::shadows::{
         ArrayMethods as _, AtomicMethods as _, BoolMethods as _, CheckedConversions as _,
-        CopyMethods as _, FloatMethods as _, GroupMethods as _, IntMethods as _, ItemMethods as _,
+        ConcreteFloatMethods as _, ConcreteIntMethods as _, ConcreteMethods as _, CopyMethods as _,
+        FloatMethods as _, GroupMethods as _, IntMethods as _, ItemMethods as _,
         IteratorMethods as _, KernelMethods as _, MemoryMethods as _, OperatorMethods as _,
-        OptionMethods as _, OrderingMethods as _, RangeMethods as _, ReducerMethods as _,
-        ResultMethods as _, ScalarMethods as _, SliceMethods as _, Unwrapping as _,
+        OptionMethods as _, OrdMethods as _, OrderingMethods as _, RangeMethods as _,
+        ReducerMethods as _, ResultMethods as _, ScalarMethods as _, SignMethods as _,
+        SignedIntMethods as _, SliceMethods as _, UnsignedMethods as _, Unwrapping as _,
         UnwrappingOrDefault as _, WideMethods as _,
     };
     pub use super::slot::{ConstantValue as _, Printable as _};
+    // Without it, `erf` could be the method of another trait.
+    pub use crate::Float as _;
     #[cfg(feature = "num-complex")]
     pub use crate::library::complex::ComplexMethods as _;
     pub use crate::memory::{Indexed as _, IndexedArray as _, IndexedArrayMut as _, Narrow as _};

@@ -182,6 +182,7 @@ pub trait FromMethods: Sized {
 
 #[allow(non_snake_case)]
 pub trait IntoMethods: Sized {
+    #[deprecated(since = "TBD")]
     fn into__must_be_marked_device<R>(self) -> Described<R, Overloaded<op::From, R, Self>> {
         Described::NEW
     }

@@ -1,4 +1,6 @@
 //! Gives each family of built-in methods its receivers.
+//!
+//! Their shadows carry the mark of device code, as std's methods cannot: see `hiding` in the macros.
 #![allow(non_snake_case, reason = "shadows are named for rustc's message")]
 
 use std::convert::Infallible;
@@ -7,7 +9,7 @@ use std::marker::PhantomData;
 use std::num::TryFromIntError;
 use std::ops::{Deref, DerefMut, Range, RangeInclusive};
 
-use super::{Describe, Described, Fact, Overload, Typed, Untyped, op};
+use super::{Concrete, Describe, Described, Fact, Overload, Typed, Untyped, op};
 use crate::memory::mode::Atomic;
 use crate::memory::{AtomicCell, Indexed};
 use crate::reduce::Operator;
@@ -17,6 +19,23 @@ use crate::{
 };
 
 syclone_macros::builtin_shadows!();
+
+/// A number that has `abs`.
+pub trait Signed {}
+
+/// An integer that has `div_ceil`.
+pub trait Unsigned {}
+
+macro_rules! signs {
+    ($($sign:ident: $($ty:ty)*;)*) => {$($(impl $sign for $ty {})*)*};
+}
+
+signs! {
+    Signed: i8 i16 i32 i64 isize;
+    Unsigned: u8 u16 u32 u64 usize;
+}
+
+impl<T: Float> Signed for T {}
 
 /// A receiver in dead code. Numbers' shadows are inherent on it, so they win as std's methods do.
 pub struct Receiver<T: ?Sized>(PhantomData<T>);
@@ -47,6 +66,7 @@ pub trait CheckedConversions: Sized {
         Described::NEW
     }
 
+    #[deprecated(since = "TBD")]
     fn try_into__must_be_marked_device<T, E>(self) -> Described<Result<T, E>, Typed<T>> {
         Described::NEW
     }
@@ -55,10 +75,12 @@ pub trait CheckedConversions: Sized {
 impl<T: Int> CheckedConversions for T {}
 
 pub trait Unwrapping<E> {
+    #[deprecated(since = "TBD")]
     fn unwrap__must_be_marked_device<R>(&self) -> Described<R, Shown<E>> {
         Described::NEW
     }
 
+    #[deprecated(since = "TBD")]
     fn expect__must_be_marked_device<R>(&self, _: &str) -> Described<R, Shown<E>> {
         Described::NEW
     }
@@ -67,6 +89,7 @@ pub trait Unwrapping<E> {
 impl<T, E> Unwrapping<E> for Result<T, E> {}
 
 pub trait UnwrappingOrDefault {
+    #[deprecated(since = "TBD")]
     fn unwrap_or_default__must_be_marked_device<T>(&self) -> Described<T, OrDefault<T>> {
         Described::NEW
     }

@@ -3,7 +3,7 @@
 use proc_macro2::TokenStream;
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syclone_syntax::ExprKind as Kind;
-use syclone_syntax::builtins::{Builtin, FAMILIES, FUNCTIONS, Family};
+use syclone_syntax::builtins::{self, Builtin, FAMILIES, FUNCTIONS, Family};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::{Expr, ExprCall, ExprMethodCall, ExprPath, Lit, PathArguments, parse_quote_spanned};
@@ -12,6 +12,7 @@ use super::expr::{bare, start};
 use super::place::Use;
 use super::scope::{is_associated, is_capitalised};
 use super::{Body, Output, Role, hidden, ours, refuse};
+use crate::hiding::DeadCall;
 use crate::shadow_name;
 
 /// The most arguments that a function can take.
@@ -145,8 +146,15 @@ impl Body {
             let traits = ["Default", "From", "Into", "TryFrom", "Scalar", "Int", "Float", "Ord"];
             let shadow = match parent {
                 Some(parent) if traits.contains(&&*parent) => {
-                    let name = &shadow.path.segments.last().expect("a path has a segment").ident;
-                    quote_spanned!(span=> <_>::#name)
+                    let method = shadow_name(&name, span);
+                    // Several families can have the name.
+                    match builtins::of_numbers(&name) {
+                        Some(family) => {
+                            let family = format_ident!("{}", family.name);
+                            quote_spanned!(span=> #private::shadows::#family::#method)
+                        }
+                        None => quote_spanned!(span=> <_>::#method),
+                    }
                 }
                 _ => shadow.into_token_stream(),
             };
@@ -191,7 +199,7 @@ impl Body {
         let is_builtin = FAMILIES.iter().any(|family| family.has(&name));
         let usage = if is_atomic(call) { Use::Atomic } else { Use::Receive };
         let receiver = self.place_typed(&call.receiver, usage, true)?;
-        let mut stand_in = self.stand_in(&receiver);
+        let stand_in = self.stand_in(&receiver);
         let stores = receiver.is_guarded() && !["iter", "iter_mut", "get"].contains(&&*name);
         let (mut code, mut stand_ins, mut arguments) = (vec![], vec![], vec![receiver.output.tree]);
         for (at, argument) in call.args.iter().enumerate() {
@@ -214,16 +222,26 @@ impl Body {
         }
         let private = self.private_at(span);
         // As in Rust, a number's own method wins over a trait's.
-        if FAMILIES.iter().any(|family| family.bound.is_some() && family.has(&name)) {
-            stand_in = quote!(#private::Receiver::of(&#stand_in));
-        }
+        let owner = match builtins::of_numbers(&name) {
+            Some(_) => quote!(#private::Receiver::of(&#stand_in)),
+            None => stand_in.clone(),
+        };
         let (slot, shadow) = (self.new_slot(), shadow_name(&name, method.span()));
         let turbofish = &call.turbofish;
         let generics = turbofish.as_ref().filter(|_| !is_builtin);
+        let shadow = quote_spanned!(span=> #owner.#shadow #generics(#(#stand_ins),*));
+        let dead = DeadCall {
+            receiver: &stand_in,
+            method,
+            turbofish,
+            arguments: &stand_ins,
+            result: &slot,
+        };
+        let described = dead.verify(&shadow, &private);
         let callee = self.fact(quote_spanned! {span=>
             #private::method(#slot, if true { #private::Described::NEW } else {
                 #private::never();
-                #stand_in.#shadow #generics(#(#stand_ins),*)
+                #described
             })
         });
         let (receiver, dot) = (receiver.output.code, call.dot_token);

@@ -6,7 +6,7 @@ use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::{Block, FnArg, GenericParam, Ident, ReturnType, Safety, Signature, Type, parse_quote};
 
-use super::hiding::{self, Hiding};
+use super::lookup::{self, Hiding};
 use crate::body::{Body, Role, hidden, ours};
 use crate::shadow_name;
 
@@ -132,9 +132,9 @@ impl<'a> Function<'a> {
         let is_hidden = match hiding {
             Hiding::Impossible => None,
             Hiding::ByLookup => {
-                Some(hiding::test(name, &self.identify(&quote!(Self::#name)), &own))
+                Some(lookup::test(name, &self.identify(&quote!(Self::#name)), &own))
             }
-            Hiding::AskImpl(trait_) => Some(hiding::ask_impl(trait_, name)),
+            Hiding::AskImpl(trait_) => Some(lookup::ask_impl(trait_, name)),
         };
         let hidden = is_hidden.map(|is_hidden| quote!(.hidden_if(#is_hidden)));
         let description = self.description()?;

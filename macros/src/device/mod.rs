@@ -5,17 +5,17 @@
 //! rustc resolves it as it does the function, and its result type carries the description.
 
 mod function;
-mod hiding;
+mod lookup;
 mod std_traits;
 
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote};
 use syn::spanned::Spanned;
-use syn::{Attribute, ImplItem, Item, ItemFn, ItemImpl, ItemTrait, TraitItem};
+use syn::{Attribute, ImplItem, Item, ItemFn, ItemImpl, ItemTrait, Signature, TraitItem};
 
-use crate::shadow_name;
+use crate::{hiding, shadow_name};
 use function::Function;
-use hiding::Hiding;
+use lookup::Hiding;
 
 pub(crate) fn expand(item: Item, private: &TokenStream) -> syn::Result<TokenStream> {
     match item {
@@ -41,6 +41,15 @@ pub(crate) fn refuse(original: TokenStream, error: &syn::Error) -> TokenStream {
 fn conditions(attributes: &[Attribute]) -> TokenStream {
     let conditions = attributes.iter().filter(|attribute| attribute.path().is_ident("cfg"));
     quote!(#(#conditions)* #[doc(hidden)] #[allow(warnings, clippy::all, clippy::pedantic)])
+}
+
+/// A function with no receiver is called by its path, which has an identity and needs no mark.
+fn mark_if_method(
+    signature: &Signature,
+    own: &mut Vec<Attribute>,
+    around: &[Attribute],
+) -> Option<Attribute> {
+    signature.receiver().and_then(|_| hiding::mark_method(own, around))
 }
 
 /// The shadow is a struct of the same name: it lives in the type namespace, so `use` brings both.
@@ -73,21 +82,22 @@ fn implementation(mut item: ItemImpl, private: &TokenStream) -> syn::Result<Toke
         match &trait_ {
             _ if mirror.is_some() => {}
             Some(path) => {
-                let hiding = hiding::of_method(&original, &method.sig);
+                let hiding = lookup::of_method(&original, &method.sig);
                 let shadow = function.method_shadow(&quote!(<Self as #path>::#name), hiding)?;
                 shadows.push(quote!(#attributes #shadow));
             }
             None => {
                 let shadow = function.method_shadow(&quote!(Self::#name), Hiding::Impossible)?;
-                let marker = hiding::inherent_marker(name);
-                shadows.push(quote!(#attributes #visibility #shadow));
+                let marker = lookup::inherent_marker(name);
+                let mark = mark_if_method(&method.sig, &mut method.attrs, &original.attrs);
+                shadows.push(quote!(#attributes #mark #visibility #shadow));
                 shadows.push(quote!(#attributes #visibility const #marker: bool = true;));
             }
         }
         method.block = function.native()?;
     }
     if let Some(path) = trait_.filter(|_| mirror.is_none()) {
-        shadows.push(hiding::seal_impl(&original, &path, private));
+        shadows.push(lookup::seal_impl(&original, &path, private));
     }
     item.items.extend(shadows.into_iter().map(ImplItem::Verbatim));
     Ok(quote!(#item #mirror))
@@ -95,22 +105,23 @@ fn implementation(mut item: ItemImpl, private: &TokenStream) -> syn::Result<Toke
 
 fn definition(mut item: ItemTrait, private: &TokenStream) -> syn::Result<TokenStream> {
     let (name, (_, arguments, _)) = (&item.ident, item.generics.split_for_impl());
-    let (trait_, seal) = (quote!(#name #arguments), hiding::seal());
-    let defaults = hiding::defaults_macro(&item);
+    let (trait_, seal) = (quote!(#name #arguments), lookup::seal());
+    let defaults = lookup::defaults_macro(&item);
     let mut shadows = vec![quote!(#[doc(hidden)] #seal;)];
     for member in &mut item.items {
         let TraitItem::Fn(method) = member else { continue };
         let (name, attributes) = (&method.sig.ident, conditions(&method.attrs));
+        let mark = mark_if_method(&method.sig, &mut method.attrs, &item.attrs);
         if let Some(block) = &method.default {
             let function = Function::new(&method.sig, block, private)?;
             let shadow = function
                 .method_shadow(&quote!(<Self as #trait_>::#name), Hiding::AskImpl(&trait_))?;
-            shadows.push(quote!(#attributes #shadow));
+            shadows.push(quote!(#attributes #mark #shadow));
             method.default = Some(function.native()?);
         } else {
             let name = shadow_name(&name.to_string(), name.span());
             let signature = function::shadow_signature(&method.sig, &name, private);
-            shadows.push(quote!(#attributes #signature;));
+            shadows.push(quote!(#attributes #mark #signature;));
         }
     }
     item.items.extend(shadows.into_iter().map(TraitItem::Verbatim));

@@ -33,3 +33,11 @@ pub trait Area {
         2.0 * self.area()
     }
 }
+
+/// Two kernels, which call the required and the default method of [`Area`].
+#[macro_export]
+macro_rules! measures {
+    ($out:ident, $shape:ident) => {
+        (kernel!(|| $out[0] = $shape.area()), kernel!(|| $out[0] = $shape.doubled()))
+    };
+}

@@ -137,6 +137,7 @@ overloads! {
 macro_rules! shadows {
     ($($shadow:ident($($this:ident)?; $($argument:ty),*) -> $result:ty = $function:ident;)*) => {
         pub trait ComplexMethods<T: Float>: Sized {$(
+            #[deprecated(since = "TBD")]
             fn $shadow($(&$this,)? $(_: $argument),*) -> Described<$result, impl Describe> {
                 stand_in!($function)
             }

@@ -40,10 +40,6 @@ impl Lowering {
                 return self.scalar(value).and_then(|value| self.try_convert(value, *ty));
             }
             ("clone", [value], _) => return self.dereference(value.clone()),
-            // A trait's `len` wins over an array's own, and may well be that of a vector.
-            ("len", _, Some(ty)) if *ty != usize::data_type() => {
-                return self.refuse("a kernel cannot call this `len`, which is host code: mark its trait `#[device]`");
-            }
             ("from_bits", [bits], _) => {
                 return self.scalar(bits).map(|bits| self.reinterpret(bits).into());
             }
