@@ -6,6 +6,8 @@ use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::{Data, DataEnum, DeriveInput, Fields, Generics, Member, Type, parse_quote};
 
+use crate::device::compare_references;
+
 pub(crate) fn expand(item: &DeriveInput, private: &TokenStream) -> syn::Result<TokenStream> {
     match &item.data {
         Data::Struct(data) => Ok(structure(item, &data.fields, private)),
@@ -176,7 +178,11 @@ fn enumeration(item: &DeriveInput, data: &DataEnum, private: &TokenStream) -> To
     );
     // With no fields there are few enough values to ask `==` about every pair.
     let equality = (is_plain && item.generics.params.is_empty()).then(|| {
+        let references =
+            compare_references(&item.generics, &quote!(PartialEq), name, name, private);
         quote! {
+            #references
+
             #[automatically_derived]
             impl #private::Overload<#private::op::PartialEq> for #name
             where

@@ -100,7 +100,8 @@ pub const FAMILIES: &[Family] = &[
     Family {
         name: "OrderingMethods",
         bound: None,
-        entries: "is_eq/0 is_ne/0 is_lt/0 is_le/0 is_gt/0 is_ge/0 reverse/0 then/1",
+        entries: "is_eq/0 is_ne/0 is_lt/0 is_le/0 is_gt/0 is_ge/0 reverse/0 then/1 \
+            then_with/1",
     },
     Family { name: "ArrayMethods", bound: None, entries: "into_iter/0 map/1" },
     Family {
@@ -108,7 +109,7 @@ pub const FAMILIES: &[Family] = &[
         bound: None,
         entries: "len/0 is_empty/0 iter/0 iter_mut/0 swap/2 fill/1 reverse/0 get/1 first/0 \
             last/0 contains/1 copy_from_slice/1 sort/0 sort_by/1 sort_unstable/0 \
-            sort_unstable_by/1",
+            sort_unstable_by/1 sort_by_key/1 sort_unstable_by_key/1",
     },
     Family {
         name: "OptionMethods",
@@ -120,16 +121,17 @@ pub const FAMILIES: &[Family] = &[
     Family {
         name: "ResultMethods",
         bound: None,
-        entries: "is_ok/0 is_err/0 ok/0 err/0 unwrap_or/1",
+        entries: "is_ok/0 is_err/0 ok/0 err/0 unwrap_or/1 map/1 map_or/2 is_ok_and/1",
     },
-    Family { name: "RangeMethods", bound: None, entries: "contains/1 clone/0" },
+    Family { name: "RangeMethods", bound: None, entries: "contains/1 is_empty/0 clone/0" },
     Family {
         name: "IteratorMethods",
         bound: None,
         entries: "into_iter/0 step_by/1 rev/0 enumerate/0 zip/1 map/1 copied/0 cloned/0 skip/1 \
             take/1 filter/1 filter_map/1 flat_map/1 flatten/0 take_while/1 skip_while/1 chain/1 \
             len/0 sum/0? product/0? fold/2 reduce/1 for_each/1 any/1 all/1 count/0 last/0 min/0 \
-            max/0 min_by/1 max_by/1 min_by_key/1 max_by_key/1 position/1 find/1 find_map/1",
+            max/0 min_by/1 max_by/1 min_by_key/1 max_by_key/1 position/1 find/1 find_map/1 next/0 \
+            nth/1",
     },
     Family { name: "MemoryMethods", bound: None, entries: "len/0 is_empty/0 shape/0" },
     Family {

@@ -36,6 +36,8 @@ wire! {
         pub name: String,
         pub at: Position,
         pub mutable: bool,
+        /// For one that is `mut` and borrowed, whether it is known to hold no reference.
+        pub is_data: Option<FactId>,
     }
 
     #[derive(Copy, Default)]
@@ -65,7 +67,7 @@ wire! {
         Discard,
         Field { base: Expr, name: String },
         Index { base: Expr, index: Expr },
-        Deref { operand: Expr },
+        Deref { operand: Expr, target: FactId },
         Borrow { operand: Expr, mutable: bool },
         /// `overload` is absent where the syntax shows that the operands are primitive.
         Unary { op: UnaryOp, operand: Expr, overload: Option<FactId> },
@@ -73,9 +75,11 @@ wire! {
         And { left: Expr, right: Expr },
         Or { left: Expr, right: Expr },
         Assign { place: Expr, value: Expr },
-        /// `order` tells which side runs first, and is absent where that cannot matter.
+        /// `order` tells which side Rust runs first, and is absent where that cannot matter.
+        /// If the place `is_guarded`, the native body runs the right side first regardless.
         Update {
-            op: BinaryOp, place: Expr, value: Expr, overload: Option<FactId>, order: Option<FactId>
+            op: BinaryOp, place: Expr, value: Expr, overload: Option<FactId>, order: Option<FactId>,
+            is_guarded: bool
         },
         Cast { operand: Expr, ty: FactId },
         Tuple { parts: Vec<Expr> },
@@ -88,7 +92,8 @@ wire! {
         Call { callee: FactId, name: String, arguments: Vec<Expr>, is_method: bool },
         /// A closure, or a function that a local holds.
         CallValue { callee: Expr, arguments: Vec<Expr> },
-        Closure { closure: Rc<Closure>, moves: bool },
+        /// `moved` is the outer variables that a `move` closure names.
+        Closure { closure: Rc<Closure>, moved: Vec<LocalId> },
         Block { label: Option<TargetId>, statements: Vec<Statement>, tail: Option<Expr> },
         /// Only in a condition, alone or under `&&`.
         Let { pattern: Pattern, value: Expr },
@@ -158,8 +163,8 @@ wire! {
         Range { start: Option<Expr>, end: Option<Expr>, inclusive: bool },
         Deref { inner: Box<Pattern> },
         Either { alternatives: Vec<Pattern> },
-        /// A tuple, an array or a tuple-like struct or variant, with `..` between the two lists.
-        Sequence { variant: Option<Variant>, first: Vec<Pattern>, last: Vec<Pattern> },
+        /// A tuple, an array or a tuple-like struct or variant, and what follows its `..`.
+        Sequence { variant: Option<Variant>, first: Vec<Pattern>, last: Option<Vec<Pattern>> },
         Fields { variant: Variant, fields: Vec<(String, Pattern)> },
         /// A variant without fields, under its own name.
         Unit { name: String },

@@ -91,3 +91,47 @@ fn adapters_filter_and_flatten_and_ties_go_as_in_std() {
         ]
     });
 }
+
+#[test]
+fn a_range_can_span_every_u64() {
+    same_as_rust!([0, 1], |start: u64| {
+        let steps = (start..=u64::MAX).step_by(usize::MAX / 3).count();
+        [(start..=u64::MAX).rev().nth(1).unwrap(), steps as u64]
+    });
+}
+
+#[test]
+fn options_flatten_and_an_iterator_gives_its_first_item() {
+    same_as_rust!([0, 2, 9], |x: u32| {
+        let range = x..4;
+        let mut keys = [5, x, 4, 1];
+        keys.sort_by_key(|key| key % 4);
+        [
+            [Some(x), None, Some(1)].into_iter().flatten().sum(),
+            (0..4u32).flat_map(|value| value.checked_sub(x)).sum(),
+            (0..4).skip_while(|value| *value < x).map(|value| value * 2).next().unwrap_or(7),
+            range.end + range.start + range.is_empty() as u32,
+            u8::try_from(x * 100).map(|byte| byte / 2).map_or(1, u32::from),
+            x.cmp(&2).then_with(|| 1.cmp(&x)) as u32,
+            keys.iter().fold(0, |digits, key| digits * 10 + key),
+        ]
+    });
+}
+
+#[derive(Clone, Copy, DeviceType)]
+struct Area(u64, u64);
+
+impl std::iter::Sum<Area> for u128 {
+    fn sum<I: Iterator<Item = Area>>(areas: I) -> Self {
+        areas.map(|Area(width, height)| u128::from(width * height)).sum()
+    }
+}
+
+#[test]
+fn what_is_no_number_is_not_summed_or_ordered_as_one() {
+    use crate::oracle::{assert_mentions, refusal};
+    let out = Buffer::<u128>::zeros(1);
+    assert_mentions(&refusal(kernel!(|| out[0] = [Area(2, 5)].into_iter().sum())), &["use `fold`"]);
+    let greatest = kernel!(|| out[0] = (0..3).map(|at: u8| at.cmp(&1)).max().unwrap() as u128);
+    assert_mentions(&refusal(greatest), &["`max` on this type"]);
+}

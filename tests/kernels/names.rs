@@ -206,3 +206,15 @@ fn a_pattern_finds_what_was_imported_under_its_name() {
         [class, nested, matches!(Point(n, 0), Origin) as i32]
     });
 }
+
+#[test]
+#[expect(non_upper_case_globals, reason = "it must have the variable's name")]
+fn an_item_hides_a_variable_outside_its_block() {
+    same_as_rust!([1], |value: u32| {
+        let inner = {
+            const value: u32 = 50;
+            value
+        };
+        [value, inner]
+    });
+}

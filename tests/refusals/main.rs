@@ -63,7 +63,7 @@ macro_rules! cases {
 }
 
 cases!(types seals accessors lifetimes host_code constructs namesakes unchecked);
-cases!(hidden_device_methods hidden_built_ins);
+cases!(hidden_device_methods hidden_built_ins unseen_code);
 
 #[test]
 fn a_type_error_is_reported_once() {

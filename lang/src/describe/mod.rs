@@ -35,7 +35,7 @@ pub mod traits {
         SignedIntMethods as _, SliceMethods as _, UnsignedMethods as _, Unwrapping as _,
         UnwrappingOrDefault as _, WideMethods as _,
     };
-    pub use super::slot::{ConstantValue as _, Printable as _};
+    pub use super::slot::{ConstantValue as _, MaybeData as _, Printable as _};
     // Without it, `erf` could be the method of another trait.
     pub use crate::Float as _;
     #[cfg(feature = "num-complex")]
@@ -85,12 +85,18 @@ pub enum Fact {
     Lexical,
     /// Whether `+=` and the like find their place before their right side runs.
     PlaceFirst(bool),
+    /// Whether a variable is known to hold no reference.
+    IsData(bool),
+    /// The name of the type that `*` reaches.
+    Target(&'static str),
 }
 
 /// A function's syntax and facts.
 pub struct Description {
     syntax: &'static [u8],
     pub(crate) facts: Vec<Fact>,
+    /// The name of the tuple of a helper's parameters.
+    pub(crate) parameters: &'static str,
     /// The function item that this describes.
     pub(crate) identity: Option<TypeId>,
     /// Whether a plain inherent method has the name of this trait method.
@@ -103,7 +109,14 @@ impl Description {
     #[cold]
     #[inline(never)]
     pub fn new(syntax: &'static [u8]) -> Self {
-        Self { syntax, facts: Vec::new(), identity: None, is_hidden: false, stands_in: false }
+        Self {
+            syntax,
+            facts: Vec::new(),
+            parameters: "",
+            identity: None,
+            is_hidden: false,
+            stands_in: false,
+        }
     }
 
     #[cold]
@@ -121,6 +134,11 @@ impl Description {
     #[inline(never)]
     pub fn identified(self, identity: TypeId) -> Self {
         Self { identity: Some(identity), ..self }
+    }
+
+    pub fn taking<I>(mut self, _: Slot<I>) -> Self {
+        self.parameters = std::any::type_name::<I>();
+        self
     }
 
     pub fn standing_in(self) -> Self {

@@ -93,6 +93,12 @@ macro_rules! structural_equality {
                 Fact::FieldsEqual(vec![$($part::fact()),*])
             }
         }
+
+        impl<$($part: Overload<op::PartialEq>,)* $($generics)*> Overload<op::PartialEq, &$ty> for &$ty {
+            fn fact() -> Fact {
+                <$ty as Overload<op::PartialEq>>::fact()
+            }
+        }
     )*};
 }
 

@@ -80,6 +80,47 @@ impl<T, const N: usize> Slot<[T; N]> {
     }
 }
 
+impl<T: DeviceType> Slot<T> {
+    pub fn __is_data(self) -> Fact {
+        Fact::IsData(true)
+    }
+}
+
+/// What method lookup falls back on for any other slot.
+pub trait MaybeData: Sized {
+    fn __is_data(self) -> Fact {
+        Fact::IsData(false)
+    }
+}
+
+impl<T> MaybeData for Slot<T> {}
+
+#[diagnostic::on_unimplemented(
+    message = "a kernel can dereference only a reference, and not `{Self}`",
+    label = "this would run a `Deref` impl, which is host code",
+    note = "name the field instead, or call a `#[device]` method that returns it"
+)]
+pub trait Reference {
+    type Target: ?Sized;
+}
+
+impl<T: ?Sized> Reference for &T {
+    type Target = T;
+}
+
+impl<T: ?Sized> Reference for &mut T {
+    type Target = T;
+}
+
+impl<R> Slot<R> {
+    pub fn target(self) -> Fact
+    where
+        R: Reference,
+    {
+        Fact::Target(std::any::type_name::<R::Target>())
+    }
+}
+
 /// Gives a closure its signature before rustc reads its body.
 #[inline(always)]
 pub fn typed<I, O, F: FnOnce(I) -> O>(_: Slot<I>, _: Slot<O>, closure: F) -> F {

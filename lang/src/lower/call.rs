@@ -2,22 +2,34 @@
 
 use std::rc::Rc;
 
+use syclone_ir::Label;
 use syclone_syntax::{Expr, ExprKind as Kind, FactId, Passing, Position};
 
-use super::expr::Located;
 use super::frame::{Environment, KernelValue, Source};
+use super::locate::Located;
+use super::method::Iter;
 use super::place::Place;
-use super::value::Value;
+use super::value::{Value, pointee_type};
 use super::{Flow, Lowering};
+use crate::data::Type;
 use crate::describe::{Description, Fact};
 
-/// Elements that were copied in for a call, each with its copy.
-#[derive(Default)]
-pub(super) struct Borrowed(Vec<(Place, Place)>);
+/// An element of shared memory that is borrowed mutably, and the copy that stands in for it.
+pub(super) struct Loan {
+    element: Place,
+    copy: Place,
+}
 
-/// Built-in methods that change their receiver, or act on it where it lies.
-const IN_PLACE: &[&str] =
-    &["iter_mut", "swap", "fill", "reverse", "take", "copy_from_slice", "load", "store"];
+/// The loans of one call.
+#[derive(Default)]
+pub(super) struct Borrowed(Vec<Loan>);
+
+/// Whether a built-in method changes its receiver, or acts on it where it lies.
+fn is_in_place(name: &str) -> bool {
+    ["iter_mut", "swap", "fill", "reverse", "take", "copy_from_slice", "load", "store"]
+        .contains(&name)
+        || ["fetch_", "compare_exchange", "sort"].iter().any(|start| name.starts_with(start))
+}
 
 /// Whether the function at that path belongs to a crate whose code we stand in for.
 fn is_known(path: &str) -> bool {
@@ -47,8 +59,21 @@ impl Lowering {
         describe: fn() -> Description,
         arguments: Vec<Value>,
     ) -> Flow<Value> {
-        let (source, is_library) = (self.source(describe), self.frame.environment.is_library);
-        self.invoke_source(&source, &source.function.name, is_library, arguments)
+        let source = self.source(describe);
+        self.invoke_named(&source, &source.function.name, arguments)
+    }
+
+    /// `path` names the helper for debuggers.
+    fn invoke_named(
+        &mut self,
+        source: &Rc<Source>,
+        path: &str,
+        arguments: Vec<Value>,
+    ) -> Flow<Value> {
+        for argument in &arguments {
+            self.check_uncoerced(pointee_type(argument), source.parameters)?;
+        }
+        self.invoke_source(source, path, self.frame.environment.is_library, arguments)
     }
 
     /// Inlines a helper of our own library.
@@ -99,7 +124,7 @@ impl Lowering {
         match located {
             Located::Place(element) if self.is_in_memory(&element) => {
                 let copy = self.materialise(&Value::Shared(element.clone()))?;
-                borrowed.0.push((element, copy.clone()));
+                borrowed.0.push(Loan { element, copy: copy.clone() });
                 Ok(Value::Exclusive(copy))
             }
             other => self.borrow_mutably(other),
@@ -108,11 +133,42 @@ impl Lowering {
 
     /// Stores the copies, in the order in which Rust drops temporaries.
     pub(super) fn give_back(&mut self, borrowed: Borrowed) -> Flow<()> {
-        borrowed
-            .0
-            .into_iter()
-            .rev()
-            .try_for_each(|(element, copy)| self.store(&element, &Value::Shared(copy)))
+        borrowed.0.iter().rev().try_for_each(|loan| self.repay(loan))
+    }
+
+    fn repay(&mut self, loan: &Loan) -> Flow<()> {
+        self.store(&loan.element, &Value::Shared(loan.copy.clone()))
+    }
+
+    /// Runs `inside`, and stores an iterator's copies on each way out of it.
+    pub(super) fn with_loans(
+        &mut self,
+        iter: &Iter,
+        inside: impl FnOnce(&mut Self) -> Flow<()>,
+    ) -> Flow<()> {
+        let outer = self.loans.len();
+        iter.each_loan(&mut |loan| {
+            if !self.loans.iter().any(|(_, open)| Rc::ptr_eq(open, loan)) {
+                self.loans.push((self.targeted.len(), Rc::clone(loan)));
+            }
+        });
+        let result = inside(self);
+        let own = self.loans.split_off(outer);
+        result.and_then(|()| own.iter().rev().try_for_each(|(_, loan)| self.repay(loan)))
+    }
+
+    /// Stores the copies of the iterators that a jump to `label` leaves.
+    pub(super) fn repay_loans(&mut self, label: Label) -> Flow<()> {
+        let left = self.loans.iter().rev().filter(|(first, _)| (label.0 as usize) < *first);
+        let left: Vec<_> = left.map(|(_, loan)| Rc::clone(loan)).collect();
+        left.iter().try_for_each(|loan| self.repay(loan))
+    }
+
+    /// `iter_mut` on an element of shared memory, which is copied out when the iterator ends.
+    pub(super) fn iterate_element(&mut self, element: Place) -> Flow<Iter> {
+        let array = self.materialise(&Value::Shared(element.clone()))?;
+        let loan = Rc::new(Loan { element, copy: array.clone() });
+        Ok(Iter::Lent(Rc::new(Iter::Elements { array, mutable: true }), loan))
     }
 
     fn arguments(
@@ -185,33 +241,28 @@ impl Lowering {
         borrowed: &mut Borrowed,
     ) -> Flow<Value> {
         let located = self.locate(expr)?;
-        let Fact::Function(describe) = callee else {
-            let is_atomic = name.starts_with("fetch_") || name.starts_with("compare_exchange");
-            return match located {
-                Located::Value(iterator @ Value::Iter(_)) => Ok(iterator),
-                _ if is_atomic || name.starts_with("sort") || IN_PLACE.contains(&name) => {
-                    self.borrow_mutably(located)
-                }
-                Located::Place(place)
-                    if place.ty.has_array()
-                        && !self.is_in_memory(&place)
-                        && name != "into_iter"
-                        && name != "map" =>
-                {
-                    Ok(Value::Shared(place))
-                }
-                _ => self.read(located),
-            };
-        };
-        let passing = self.source(*describe).function.receiver;
-        if passing == Passing::Mutable {
-            return self.lend(located, borrowed);
+        let Fact::Function(describe) = callee else { return self.builtin_receiver(located, name) };
+        let source = self.source(*describe);
+        match source.function.receiver {
+            // A trait may be implemented for `&mut T`.
+            _ if source.parameters.starts_with("(&mut ") => self.lend(located, borrowed),
+            Passing::Shared => self.share(located.dereferenced()),
+            _ => self.read(located.dereferenced()).and_then(|value| self.duplicate(value)),
         }
-        match self.read(located)? {
-            Value::Exclusive(place) => self.load(&place),
-            // What it returns may be a part of `self`, and outlive the borrow.
-            Value::Shared(place) if passing == Passing::Value => self.load(&place),
-            value => Ok(value),
+    }
+
+    fn builtin_receiver(&mut self, located: Located, name: &str) -> Flow<Value> {
+        match located {
+            Located::Value(iterator @ Value::Iter(_)) => Ok(iterator),
+            Located::Value(reference @ Value::Exclusive(_)) if name == "into_iter" => Ok(reference),
+            _ if is_in_place(name) => self.borrow_mutably(located),
+            _ if matches!(located.pointee_type(), Some(Type::Array(..)))
+                && !["into_iter", "map", "clone", "into"].contains(&name) =>
+            {
+                self.share(located.dereferenced())
+            }
+            // It is taken by value, before the arguments can change it.
+            _ => self.read(located.dereferenced()).and_then(|value| self.duplicate(value)),
         }
     }
 
@@ -235,9 +286,8 @@ impl Lowering {
             Fact::OrDefault(default) => self.unwrap_or_default(&arguments[0], &default)?,
             Fact::Format(show) => self.unwrap_result(&arguments, show)?,
             Fact::Function(describe) => {
-                let (source, is_library) =
-                    (self.source(describe), self.frame.environment.is_library);
-                self.invoke_source(&source, path.unwrap_or(name), is_library, arguments)?
+                let source = self.source(describe);
+                self.invoke_named(&source, path.unwrap_or(name), arguments)?
             }
             Fact::Builtin(result) => self.method(name, &arguments, result.as_ref())?,
             Fact::Constant(ty, words) => self.constant(&ty, &words),

@@ -71,6 +71,11 @@ impl Lowering {
                 options.push((place.clone(), kept));
                 self.store(selector, &number.into())
             }
+            // The `&mut`s have been coerced to `&`.
+            (join @ Join::Places(..), _) if value.data_type().is_some() => {
+                let copy = self.materialise(value)?;
+                self.arrive(join, &Value::Exclusive(copy))
+            }
             _ => self.unsupported("choosing between these values"),
         }
     }

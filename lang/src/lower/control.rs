@@ -107,6 +107,9 @@ impl Lowering {
                         let value = this.expr(value)?;
                         this.at(*at);
                         let matched = this.test(pattern, value)?;
+                        if let (true, Some(otherwise)) = (matched.is_impossible, otherwise) {
+                            return this.expr(otherwise);
+                        }
                         if let (Some(holds), Some(otherwise)) = (matched.condition, otherwise) {
                             let fails = this.not(holds);
                             this.when(fails, |this| this.expr(otherwise).map(drop))?;
@@ -170,6 +173,9 @@ impl Lowering {
 
     fn require_match(&mut self, pattern: &Pattern, value: Value, label: Label) -> Flow<()> {
         let matched = self.test(pattern, value)?;
+        if matched.is_impossible {
+            return self.jump(label);
+        }
         if let Some(holds) = matched.condition {
             self.jump_unless(holds, label)?;
         }
@@ -261,6 +267,9 @@ impl Lowering {
     fn nested_arms(&mut self, value: &Value, arms: &[Arm]) -> Flow<Value> {
         let (arm, rest) = arms.split_first().ok_or(Stop::Diverged)?;
         let matched = self.test(&arm.pattern, value.clone())?;
+        if matched.is_impossible {
+            return self.nested_arms(value, rest);
+        }
         // rustc has shown that the last arm takes whatever is left.
         let condition =
             matched.condition.filter(|_| !rest.is_empty()).unwrap_or_else(|| self.bool(true));

@@ -180,6 +180,7 @@ impl Lowering {
     }
 
     pub(super) fn jump<T>(&mut self, label: Label) -> Flow<T> {
+        self.repay_loans(label)?;
         self.targeted[label.0 as usize] = true;
         self.push(Instruction::Break(label));
         Err(Stop::Diverged)

@@ -64,6 +64,7 @@ pub(crate) fn lower(
         statements: 0,
         private_bytes: 0,
         constants: Vec::new(),
+        loans: Vec::new(),
         targeted: Vec::new(),
         tables: HashMap::new(),
         roles: Vec::new(),

@@ -1,34 +1,18 @@
-//! Expressions that build values, and those that name places.
+//! Expressions that build values.
 
 use std::rc::Rc;
 use std::sync::Arc;
 
 use syclone_syntax::{Expr, ExprKind as Kind, FactId, Literal, LiteralType};
 
-use super::frame::Variable;
+use super::locate::Located;
 use super::method::Iter;
-use super::place::{MAX_LOOSE, Place};
+use super::place::MAX_LOOSE;
 use super::value::{Scalar, Value};
 use super::{Flow, Lowering};
 use crate::DeviceType;
 use crate::data::{Primitive, Type};
 use crate::describe::Fact;
-
-/// What an expression names, before it is read.
-pub(super) enum Located {
-    Place(Place),
-    Value(Value),
-}
-
-impl Located {
-    /// Follows a reference.
-    fn dereferenced(self) -> Self {
-        match self {
-            Self::Value(Value::Shared(place) | Value::Exclusive(place)) => Self::Place(place),
-            other => other,
-        }
-    }
-}
 
 impl Lowering {
     pub(super) fn expr(&mut self, expr: &Expr) -> Flow<Value> {
@@ -43,10 +27,7 @@ impl Lowering {
             },
             Kind::Local { .. } | Kind::Field { .. } | Kind::Index { .. } | Kind::Deref { .. } => {
                 match self.locate(expr)? {
-                    // A copy of a `move` closure has a state of its own.
-                    Located::Value(Value::Closure(closure)) if closure.moves => {
-                        self.closure(&closure.code, closure.environment.clone(), true)
-                    }
+                    Located::Value(value) => self.duplicate(value),
                     located => self.read(located),
                 }
             }
@@ -57,8 +38,10 @@ impl Lowering {
             Kind::Binary { op, left, right, overload } => {
                 self.binary_expr(expr.at, *op, [left, right], *overload)
             }
-            Kind::Update { op, place, value, overload, order } => {
-                self.update(expr.at, *op, [place, value], *overload, *order)
+            Kind::Update { op, place, value, overload, order, is_guarded } => {
+                let sides = self.update_sides([place, value], *order, *is_guarded)?;
+                self.at(expr.at);
+                self.update(*op, sides, *overload)
             }
             Kind::Assign { place, value } => {
                 let value = self.expr(value)?;
@@ -91,9 +74,7 @@ impl Lowering {
                 self.call(expr.at, *callee, name, arguments, *is_method)
             }
             Kind::CallValue { callee, arguments } => self.call_value(expr.at, callee, arguments),
-            Kind::Closure { closure, moves } => {
-                self.closure(closure, self.frame.environment.clone(), *moves)
-            }
+            Kind::Closure { closure, moved } => self.closure(closure, moved),
             Kind::Report { sink, format, arguments } => {
                 self.report(expr.at, *sink, *format, arguments)
             }
@@ -195,135 +176,5 @@ impl Lowering {
         }
         let tag = self.bits(Primitive::U32, index as u64);
         Ok(self.variant(&ty, tag, index, parts))
-    }
-
-    pub(super) fn read(&mut self, located: Located) -> Flow<Value> {
-        match located {
-            Located::Place(place) => self.load(&place),
-            Located::Value(value) => Ok(value),
-        }
-    }
-
-    pub(super) fn locate(&mut self, expr: &Expr) -> Flow<Located> {
-        match &*expr.kind {
-            Kind::Local { local } => match self.variable(*local).clone() {
-                Variable::Value(value) => Ok(Located::Value(value)),
-                Variable::Place(place) => Ok(Located::Place(place)),
-                Variable::Unset => self.unsupported("a variable that has no value yet"),
-            },
-            Kind::Deref { operand } => Ok(self.locate(operand)?.dereferenced()),
-            Kind::Field { base, name } => {
-                let base = self.locate(base)?.dereferenced();
-                let part = match &base {
-                    Located::Place(place) => {
-                        place.ty.field_index(name).map(|at| Located::Place(place.part(at)))
-                    }
-                    Located::Value(Value::Compound(ty, parts)) => {
-                        ty.field_index(name).map(|at| Located::Value(parts[at].clone()))
-                    }
-                    Located::Value(Value::Tuple(parts)) => {
-                        name.parse().ok().map(|at: usize| Located::Value(parts[at].clone()))
-                    }
-                    Located::Value(_) => None,
-                };
-                part.map_or_else(
-                    || self.unsupported(&format!("the field `{name}` of this type")),
-                    Ok,
-                )
-            }
-            Kind::Index { base, index } => {
-                let (base, index) = (self.locate(base)?.dereferenced(), self.expr(index)?);
-                self.at(expr.at);
-                self.index(base, &index)
-            }
-            _ => self.expr(expr).map(Located::Value),
-        }
-    }
-
-    fn index(&mut self, base: Located, index: &Value) -> Flow<Located> {
-        let array = match base {
-            Located::Value(Value::Memory(memory)) => {
-                let mut indices = Vec::new();
-                self.flatten(index, &mut indices)?;
-                return Ok(Located::Place(self.memory_element(&memory, &indices)));
-            }
-            Located::Value(Value::Memories(choice)) => {
-                let mut indices = Vec::new();
-                self.flatten(index, &mut indices)?;
-                return Ok(Located::Place(self.chosen_element(&choice, &indices)));
-            }
-            Located::Value(value) => {
-                let index = self.scalar(index)?;
-                if let (Value::Compound(Type::Array(..), elements), Some(at)) =
-                    (&value, self.known(index))
-                    && let Some(element) = elements.get(at as usize)
-                {
-                    return Ok(Located::Value(element.clone()));
-                }
-                self.materialise(&value)?
-            }
-            Located::Place(place) => place,
-        };
-        let index = self.scalar(index)?;
-        self.checked_element(&array, index).map(Located::Place)
-    }
-
-    pub(super) fn checked_element(&mut self, array: &Place, index: Scalar) -> Flow<Place> {
-        let len = self.usize(array.ty.len());
-        self.check_index(index, len);
-        self.element(array, index)
-    }
-
-    fn borrow(&mut self, operand: &Expr, mutable: bool) -> Flow<Value> {
-        let located = self.locate(operand)?;
-        match located {
-            Located::Place(place) if mutable && self.is_in_memory(&place) => self.refuse(
-                "an element can be borrowed mutably only as an argument or a receiver: \
-                 copy it with `let mut v = y[i];`, and store it with `y[i] = v;`",
-            ),
-            _ if mutable => self.borrow_mutably(located),
-            Located::Place(place) if !self.is_in_memory(&place) => Ok(Value::Shared(place)),
-            _ => self.read(located),
-        }
-    }
-
-    pub(super) fn borrow_mutably(&mut self, located: Located) -> Flow<Value> {
-        match located {
-            Located::Place(place) => Ok(Value::Exclusive(place)),
-            Located::Value(value) if value.data_type().is_some() => {
-                self.materialise(&value).map(Value::Exclusive)
-            }
-            Located::Value(value) => self.forbid_advancing(&value).map(|()| value),
-        }
-    }
-
-    /// The place that an assignment writes.
-    pub(super) fn target(&mut self, expr: &Expr) -> Flow<Place> {
-        match self.locate(expr)? {
-            Located::Place(place) => Ok(place),
-            Located::Value(_) => self.refuse(
-                "a variable that holds an accessor, a `&mut`, a closure or an iterator cannot be changed, \
-                 nor can a temporary: use one variable for each",
-            ),
-        }
-    }
-
-    fn assign(&mut self, target: &Expr, value: Value) -> Flow<()> {
-        match &*target.kind {
-            Kind::Discard => Ok(()),
-            Kind::Tuple { parts } => {
-                let values = self.parts(&value)?;
-                parts.iter().zip(values).try_for_each(|(part, value)| self.assign(part, value))
-            }
-            Kind::Local { local } if matches!(self.variable(*local), Variable::Unset) => {
-                let place = self.variable_storage(*local, self.type_of(&value)?)?;
-                *self.variable(*local) = Variable::Place(place.clone());
-                self.store(&place, &value)
-            }
-            _ => {
-                let place = self.target(target)?;
-                self.store(&place, &value)
-            }
-        }
     }
 }

@@ -16,6 +16,7 @@ use crate::describe::{Description, Fact};
 pub(super) struct Source {
     pub function: Function,
     pub facts: Vec<Fact>,
+    pub parameters: &'static str,
     pub identity: Option<TypeId>,
     pub is_hidden: bool,
     pub stands_in: bool,
@@ -24,8 +25,8 @@ pub(super) struct Source {
 impl Source {
     pub(super) fn decode(description: Description) -> Rc<Self> {
         let function = description.function();
-        let Description { facts, identity, is_hidden, stands_in, .. } = description;
-        Rc::new(Self { function, facts, identity, is_hidden, stands_in })
+        let Description { facts, parameters, identity, is_hidden, stands_in, .. } = description;
+        Rc::new(Self { function, facts, parameters, identity, is_hidden, stands_in })
     }
 }
 
@@ -36,14 +37,6 @@ pub(super) enum Variable {
     Unset,
     Value(Value),
     Place(Place),
-}
-
-/// A closure, with the variables that it can see.
-pub(super) struct Closure {
-    pub code: Rc<syntax::Closure>,
-    pub environment: Environment,
-    /// Whether it has its own copies of them.
-    pub moves: bool,
 }
 
 /// A kernel, with its captures bound.
@@ -110,25 +103,41 @@ impl Lowering {
         Ok(())
     }
 
-    /// An iterator is only a recipe, so `any` or a `break` would not leave it where Rust does.
-    pub(super) fn forbid_advancing(&self, value: &Value) -> Flow<()> {
+    /// Refuses to make a value mutable if it has a state but no storage.
+    pub(super) fn check_mutable(&self, value: &Value) -> Flow<()> {
         match value {
+            // It is only a recipe, so `any` or a `break` would not leave it where Rust does.
             Value::Iter(_) => self.refuse(
                 "an iterator cannot be `mut` or borrowed as `&mut`: use it up in the expression that makes it",
             ),
-            Value::Tuple(parts) => parts.iter().try_for_each(|part| self.forbid_advancing(part)),
+            Value::Tuple(parts) if value.data_type().is_none() => {
+                if parts.iter().any(|part| part.data_type().is_some()) {
+                    return self.refuse(
+                        "a tuple of data and a `&mut`, a memory or a closure cannot be `mut` or borrowed as \
+                         `&mut`: take it apart into variables",
+                    );
+                }
+                parts.iter().try_for_each(|part| self.check_mutable(part))
+            }
             _ => Ok(()),
         }
     }
 
+    pub(super) fn is_mutable(&self, local: LocalId) -> bool {
+        self.frame.environment.source.function.locals[local as usize].mutable
+    }
+
     pub(super) fn bind(&mut self, local: LocalId, value: Value) -> Flow<()> {
-        let is_mutable = self.frame.environment.source.function.locals[local as usize].mutable;
+        let is_mutable = self.is_mutable(local);
         if is_mutable {
-            self.forbid_advancing(&value)?;
+            self.check_mutable(&value)?;
         }
         let variable = match value.data_type() {
             Some(ty) if is_mutable => {
-                let place = self.variable_storage(local, ty)?;
+                let fact = self.frame.environment.source.function.locals[local as usize].is_data;
+                let is_data =
+                    fact.is_some_and(|fact| matches!(self.fact(fact), Fact::IsData(true)));
+                let place = self.variable_storage(local, ty)?.holding_data(is_data);
                 self.store(&place, &value)?;
                 Variable::Place(place)
             }
@@ -145,21 +154,6 @@ impl Lowering {
         };
         *self.variable(local) = variable;
         Ok(())
-    }
-
-    /// A closure over the variables of `environment`, or if it `moves`, over copies of them.
-    pub(super) fn closure(
-        &mut self,
-        code: &Rc<syntax::Closure>,
-        mut environment: Environment,
-        moves: bool,
-    ) -> Flow<Value> {
-        for variable in environment.variables.iter_mut().filter(|_| moves) {
-            if let Variable::Place(place) = variable {
-                *place = self.materialise(&Value::Shared(place.clone()))?;
-            }
-        }
-        Ok(Value::Closure(Rc::new(Closure { code: Rc::clone(code), environment, moves })))
     }
 
     /// Runs `inside` where a jump to `id` can give the value instead.

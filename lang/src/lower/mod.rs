@@ -6,12 +6,15 @@
 
 mod call;
 mod choice;
+mod closure;
 mod control;
 mod debug;
+mod effects;
 mod emit;
 mod entry;
 mod expr;
 mod frame;
+mod locate;
 mod method;
 mod operator;
 mod pattern;
@@ -72,6 +75,8 @@ struct Lowering {
     constants: Vec<Option<ir::Constant>>,
     /// Whether each label has a break.
     targeted: Vec<bool>,
+    /// The elements that iterators have copied in, each with the first label that was made after.
+    loans: Vec<(usize, Rc<call::Loan>)>,
     tables: HashMap<std::sync::Arc<[u8]>, ir::MemoryId>,
     /// What each global and local memory is, in order.
     roles: Vec<(ir::MemoryId, MemoryRole)>,

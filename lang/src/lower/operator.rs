@@ -4,7 +4,8 @@ use syclone_ir::{self as ir, BinaryOp as Ir, Comparison, Conversion};
 use syclone_syntax::{BinaryOp as Op, Expr, ExprKind, FactId, LiteralType, Position, UnaryOp};
 
 use super::call::Borrowed;
-use super::expr::Located;
+use super::locate::Located;
+use super::place::Place;
 use super::value::{Scalar, Value, pointee_type};
 use super::{Flow, Lowering};
 use crate::data::{Primitive, Type};
@@ -111,22 +112,42 @@ impl Lowering {
         Ok(self.relation(op, tag, equal))
     }
 
+    /// The two sides of `+=` and the like, in the order in which the native body finds them.
+    pub(super) fn update_sides(
+        &mut self,
+        [place, value]: [&Expr; 2],
+        order: Option<FactId>,
+        is_guarded: bool,
+    ) -> Flow<(Place, Value)> {
+        let is_place_first =
+            order.is_some_and(|order| matches!(self.fact(order), Fact::PlaceFirst(true)));
+        // A literal has no effects, so it can wait for the type of the place.
+        if matches!(*value.kind, ExprKind::Literal { .. }) || (is_place_first && !is_guarded) {
+            let place = self.target(place)?;
+            return self
+                .operand(value, Some(&Value::Shared(place.clone())))
+                .map(|value| (place, value));
+        }
+        if !is_place_first {
+            let value = self.expr(value)?;
+            return self.target(place).map(|place| (place, value));
+        }
+        let (value, of_value) = self.observe(|this| this.expr(value))?;
+        let (place, of_place) = self.observe(|this| this.target(place))?;
+        if of_place.conflict(&of_value) {
+            return self.refuse(
+                "the index and the right side of this assignment affect each other: put the index in a variable first",
+            );
+        }
+        Ok((place, value))
+    }
+
     pub(super) fn update(
         &mut self,
-        at: Position,
         op: Op,
-        [place, value]: [&Expr; 2],
+        (place, value): (Place, Value),
         overload: Option<FactId>,
-        order: Option<FactId>,
     ) -> Flow<Value> {
-        // A literal has no effects, so it can wait for the type of the place.
-        let waits = matches!(*value.kind, ExprKind::Literal { .. })
-            || order.is_some_and(|order| matches!(self.fact(order), Fact::PlaceFirst(true)));
-        let early = if waits { None } else { Some(self.expr(value)?) };
-        let place = self.target(place)?;
-        let value =
-            early.map_or_else(|| self.operand(value, Some(&Value::Shared(place.clone()))), Ok)?;
-        self.at(at);
         if let Some(Fact::Function(describe)) = self.overloaded(overload) {
             let mut borrowed = Borrowed::default();
             let target = self.lend(Located::Place(place), &mut borrowed)?;
@@ -288,6 +309,9 @@ impl Lowering {
     /// `value as ty`.
     pub(super) fn cast(&mut self, value: &Value, ty: &Type) -> Flow<Value> {
         if let Some(Type::Enum(enumeration)) = pointee_type(value) {
+            if enumeration.discriminants.is_empty() {
+                return self.unsupported("casting an enum whose variants have brackets");
+            }
             let mut result = self.zeros(ty);
             for (index, discriminant) in enumeration.discriminants.iter().enumerate() {
                 let (is_variant, _) = self.as_variant(value, index)?;

@@ -12,6 +12,8 @@ use crate::describe::Fact;
 pub(super) struct Matched {
     /// `None` if it always matches.
     pub condition: Option<Scalar>,
+    /// Whether a slice has another length, so that some variables have no value.
+    pub is_impossible: bool,
     bindings: Vec<(LocalId, Value)>,
 }
 
@@ -23,7 +25,9 @@ fn children(pattern: &Pattern) -> Vec<&Pattern> {
         Pattern::Bind { inner, .. } => inner.as_deref().into_iter().collect(),
         Pattern::Deref { inner } => vec![inner],
         Pattern::Either { alternatives } => alternatives.iter().collect(),
-        Pattern::Sequence { first, last, .. } => first.iter().chain(last).collect(),
+        Pattern::Sequence { first, last, .. } => {
+            first.iter().chain(last.iter().flatten()).collect()
+        }
         Pattern::Fields { fields, .. } => fields.iter().map(|(_, field)| field).collect(),
     }
 }
@@ -107,15 +111,18 @@ impl Lowering {
             Pattern::Sequence { variant, first, last } => {
                 let record = self.test_variant(variant.as_ref(), value, matched)?;
                 let parts = self.parts(&record)?;
-                if parts.len() < first.len() + last.len() {
-                    return self.unsupported("a slice pattern that can fail");
+                let (has_rest, last) = (last.is_some(), last.as_deref().unwrap_or_default());
+                let named = first.len() + last.len();
+                if parts.len() < named || (parts.len() > named && !has_rest) {
+                    matched.is_impossible = true;
+                    return Ok(());
                 }
                 let pairs = first
                     .iter()
                     .zip(&parts)
                     .chain(last.iter().zip(&parts[parts.len() - last.len()..]));
                 for (pattern, part) in pairs {
-                    self.test_into(pattern, part.clone(), matched)?;
+                    self.test_part(pattern, &record, part.clone(), matched)?;
                 }
             }
             Pattern::Unit { name } => {
@@ -130,11 +137,28 @@ impl Lowering {
                     let Some(at) = ty.as_ref().and_then(|ty| ty.field_index(name)) else {
                         return self.unsupported(&format!("the field `{name}` of this type"));
                     };
-                    self.test_into(pattern, parts[at].clone(), matched)?;
+                    self.test_part(pattern, &record, parts[at].clone(), matched)?;
                 }
             }
         }
         Ok(())
+    }
+
+    fn test_part(
+        &mut self,
+        pattern: &Pattern,
+        whole: &Value,
+        part: Value,
+        matched: &mut Matched,
+    ) -> Flow<()> {
+        let part = match (pattern, whole) {
+            // Before edition 2024, `mut` takes a part of a reference by value.
+            (Pattern::Bind { local, .. }, Value::Exclusive(_)) if self.is_mutable(*local) => {
+                self.dereference(part)?
+            }
+            _ => part,
+        };
+        self.test_into(pattern, part, matched)
     }
 
     fn test_bound(
@@ -192,9 +216,14 @@ impl Lowering {
         matched: &mut Matched,
     ) -> Flow<()> {
         let (mut any, mut bindings) = (self.bool(false), Vec::<(LocalId, Value)>::new());
+        let mut is_possible = false;
         // The first alternative that matches binds the variables, so it is applied last.
         for alternative in alternatives.iter().rev() {
             let tested = self.test(alternative, value.clone())?;
+            if tested.is_impossible {
+                continue;
+            }
+            is_possible = true;
             let holds = tested.condition.unwrap_or_else(|| self.bool(true));
             any = self.or(any, holds);
             for (local, value) in tested.bindings {
@@ -205,6 +234,7 @@ impl Lowering {
             }
         }
         self.demand(matched, any);
+        matched.is_impossible |= !is_possible;
         matched.bindings.append(&mut bindings);
         Ok(())
     }

@@ -17,6 +17,9 @@ pub(super) const MAX_LOOSE: usize = 32;
 pub(super) struct Place {
     pub ty: Type,
     root: Root,
+    /// If not, it may hold the copy that stands for a reference. Rust lets that be replaced while
+    /// its target is still borrowed.
+    holds_data: bool,
 }
 
 #[derive(Clone)]
@@ -51,12 +54,12 @@ fn common_alignment(align: usize, bytes: usize) -> usize {
 impl Place {
     pub(super) fn at_start(ty: Type, memory: ir::MemoryId) -> Self {
         let bytes = Bytes { memory, index: None, offset: 0, align: ty.align(), is_params: false };
-        Self { ty, root: Root::Bytes(bytes) }
+        Self { ty, root: Root::Bytes(bytes), holds_data: true }
     }
 
     pub(super) fn in_params(ty: Type, memory: ir::MemoryId, first: usize) -> Self {
         let bytes = Bytes { memory, index: None, offset: 8 * first, align: 8, is_params: true };
-        Self { ty, root: Root::Bytes(bytes) }
+        Self { ty, root: Root::Bytes(bytes), holds_data: true }
     }
 
     /// The memory that it starts, if it does.
@@ -70,7 +73,16 @@ impl Place {
     }
 
     pub(super) fn chosen(choice: Choice<Self>) -> Self {
-        Self { ty: choice.options[0].ty.clone(), root: Root::Chosen(Rc::new(choice)) }
+        let holds_data = choice.options.iter().all(Self::holds_data);
+        Self { ty: choice.options[0].ty.clone(), root: Root::Chosen(Rc::new(choice)), holds_data }
+    }
+
+    pub(super) fn holds_data(&self) -> bool {
+        self.holds_data
+    }
+
+    pub(super) fn holding_data(self, holds_data: bool) -> Self {
+        Self { holds_data, ..self }
     }
 
     pub(super) fn choice(&self) -> Option<&Choice<Self>> {
@@ -82,7 +94,7 @@ impl Place {
         match self.root {
             Root::Bytes(bytes @ Bytes { index: Some((index, stride)), .. }) => {
                 let root = Root::Bytes(Bytes { index: Some((map(index)?, stride)), ..bytes });
-                Ok(Self { ty: self.ty.clone(), root })
+                Ok(Self { root, ..self.clone() })
             }
             Root::Chosen(ref choice) => {
                 let selector = map(choice.selector)?;
@@ -113,7 +125,7 @@ impl Place {
                 return Self::chosen(Choice { selector: choice.selector, options });
             }
         };
-        Self { ty: ty.clone(), root }
+        Self { ty: ty.clone(), root, ..*self }
     }
 
     pub(super) fn parts(&self) -> impl Iterator<Item = Self> {
@@ -135,7 +147,7 @@ impl Lowering {
         ty.each_leaf(0, &mut |primitive, _| {
             self.kernel.vars.push(primitive.ir);
         });
-        Ok(Place { ty, root: Root::Vars(first) })
+        Ok(Place { ty, root: Root::Vars(first), holds_data: false })
     }
 
     pub(super) fn allocate_bytes(&mut self, ty: Type) -> Flow<Place> {
@@ -147,7 +159,7 @@ impl Lowering {
             ));
         }
         let memory = self.new_memory(Space::Private { bytes: ty.bytes() as u32 }, ty.align());
-        Ok(Place::at_start(ty, memory))
+        Ok(Place::at_start(ty, memory).holding_data(false))
     }
 
     /// A private copy.
@@ -221,7 +233,7 @@ impl Lowering {
         };
         let bytes =
             Bytes { index: Some(index), align: common_alignment(bytes.align, stride), ..bytes };
-        Ok(Place { ty: (**element).clone(), root: Root::Bytes(bytes) })
+        Ok(Place { ty: (**element).clone(), root: Root::Bytes(bytes), ..*array })
     }
 
     /// The element of a memory, after a check of each index.
@@ -241,7 +253,7 @@ impl Lowering {
         let (ty, index) = (memory.element.clone(), Some((linear, memory.element.bytes())));
         let bytes =
             Bytes { memory: memory.id, index, offset: 0, align: ty.align(), is_params: false };
-        Place { ty, root: Root::Bytes(bytes) }
+        Place { ty, root: Root::Bytes(bytes), holds_data: true }
     }
 
     /// The address of a primitive in memory.

@@ -2,6 +2,7 @@
 //!
 //! Nothing has interior mutability, so a shared reference and the data behind it are
 //! interchangeable: `&x` may be a copy, and a large array may be a reference to a private copy.
+//! A reference to a `&mut` is that `&mut`, which therefore cannot be replaced through it.
 
 use std::rc::Rc;
 use std::sync::Arc;
@@ -9,7 +10,8 @@ use std::sync::Arc;
 use syclone_ir as ir;
 
 use super::choice::Choice;
-use super::frame::{Closure, KernelValue};
+use super::closure::Closure;
+use super::frame::KernelValue;
 use super::method::Iter;
 use super::place::Place;
 use super::{Flow, Lowering};
@@ -204,6 +206,13 @@ impl Lowering {
 
     /// One of two values, without a branch.
     pub(super) fn choose(&mut self, condition: Scalar, a: &Value, b: &Value) -> Flow<Value> {
+        if let (Value::Exclusive(a), Value::Exclusive(b)) = (a, b)
+            && a.ty == b.ty
+        {
+            let selector = self.cast_scalar(condition, Primitive::U32);
+            let options = vec![b.clone(), a.clone()];
+            return Ok(Value::Exclusive(Place::chosen(Choice { selector, options })));
+        }
         let (ty, mut first, mut second) = (self.type_of(a)?, Vec::new(), Vec::new());
         self.flatten(a, &mut first)?;
         self.flatten(b, &mut second)?;

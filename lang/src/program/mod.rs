@@ -66,9 +66,10 @@ impl Program {
                 .name("syclone-lower".into())
                 .stack_size(LOWERING_STACK_BYTES);
             match thread.spawn_scoped(scope, || Self::lower(invocation, debug)) {
-                Ok(thread) => {
-                    thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-                }
+                Ok(thread) => thread.join().unwrap_or_else(|_| {
+                    let message = "syclone panicked on this kernel, which is a fault of its own";
+                    Err(CompileError { location: invocation.location(), message: message.into() })
+                }),
                 Err(_) => Self::lower(invocation, debug),
             }
         })

@@ -8,7 +8,7 @@ use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::{Expr, ExprCall, ExprMethodCall, ExprPath, Lit, PathArguments, parse_quote_spanned};
 
-use super::expr::{bare, start};
+use super::expr::{bare, is_table, start};
 use super::place::Use;
 use super::scope::{is_associated, is_capitalised};
 use super::{Body, Output, Role, hidden, ours, refuse};
@@ -33,12 +33,38 @@ const TAKE_FUNCTIONS: &[(&str, usize)] = &[
     ("flat_map", 1),
     ("min_by_key", 1),
     ("max_by_key", 1),
+    ("sort_by_key", 1),
+    ("sort_unstable_by_key", 1),
     ("fold", 2),
     ("reduce", 2),
     ("sort_by", 2),
     ("sort_unstable_by", 2),
     ("min_by", 2),
     ("max_by", 2),
+];
+
+/// The methods that use an iterator up.
+const CONSUMERS: &[&str] = &[
+    "all",
+    "any",
+    "count",
+    "find",
+    "find_map",
+    "fold",
+    "for_each",
+    "last",
+    "max",
+    "max_by",
+    "max_by_key",
+    "min",
+    "min_by",
+    "min_by_key",
+    "next",
+    "nth",
+    "position",
+    "product",
+    "reduce",
+    "sum",
 ];
 
 /// Whether the syntax shows an atomic operation on an element, which any writable memory then has.
@@ -58,6 +84,18 @@ fn is_atomic(call: &ExprMethodCall) -> bool {
         && (!is_short || call.args.last().is_some_and(is_ordering))
 }
 
+fn borrows_mutably(argument: &Expr) -> bool {
+    matches!(bare(argument), Expr::Reference(reference) if reference.mutability.is_some())
+}
+
+/// Whether it is an iterator that may hold a copy of an element, to be stored when it ends.
+fn iterates_mutably(expr: &Expr) -> bool {
+    let Expr::MethodCall(call) = bare(expr) else { return false };
+    call.method == "iter_mut"
+        || (!CONSUMERS.iter().any(|name| call.method == name)
+            && std::iter::once(&*call.receiver).chain(&call.args).any(iterates_mutably))
+}
+
 /// Drops the call's temporaries, so that borrowed elements are stored as soon as it returns.
 fn storing_elements(code: &TokenStream) -> TokenStream {
     let result = hidden("result");
@@ -66,8 +104,7 @@ fn storing_elements(code: &TokenStream) -> TokenStream {
 
 impl Body {
     fn borrows_element(&mut self, argument: &Expr) -> bool {
-        matches!(bare(argument), Expr::Reference(reference) if reference.mutability.is_some())
-            || self.aliased(argument).is_some()
+        borrows_mutably(argument) || self.aliased(argument).is_some()
     }
 
     fn argument(&mut self, argument: &Expr) -> syn::Result<Output> {
@@ -82,6 +119,7 @@ impl Body {
     }
 
     pub(super) fn call(&mut self, call: &ExprCall) -> syn::Result<Output> {
+        self.effects += 1;
         let span = start(&call.func);
         let path = match bare(&call.func) {
             Expr::Path(path)
@@ -116,7 +154,11 @@ impl Body {
                 let slot = self.new_slot();
                 let fact = self.callee_fact(path, &slot, arguments.len());
                 let (callee, name) = (self.fact(fact), last.unraw().to_string());
-                let function = self.loose_probe(&slot, &path.to_token_stream());
+                // A function's type is invariant, as a closure's is.
+                let function = match call.args.iter().any(borrows_mutably) {
+                    true => self.type_probe(&slot, &path.to_token_stream()),
+                    false => self.loose_probe(&slot, &path.to_token_stream()),
+                };
                 (quote!(#function #list), Kind::Call { callee, name, arguments, is_method: false })
             }
             _ => {
@@ -198,9 +240,20 @@ impl Body {
         let span = ours(method.span());
         let is_builtin = FAMILIES.iter().any(|family| family.has(&name));
         let usage = if is_atomic(call) { Use::Atomic } else { Use::Receive };
-        let receiver = self.place_typed(&call.receiver, usage, true)?;
+        let lends = ["iter", "iter_mut", "get"].contains(&&*name);
+        // What it returns may outlive the statement, as rustc promotes the table.
+        let table = (is_table(&call.receiver)
+            && ["iter", "get", "first", "last"].contains(&&*name))
+        .then(|| {
+            let table = &call.receiver;
+            parse_quote_spanned!(start(table)=> &#table)
+        });
+        let receiver = self.place_typed(table.as_ref().unwrap_or(&call.receiver), usage, true)?;
+        self.lend(&receiver);
+        self.effects += 1;
         let stand_in = self.stand_in(&receiver);
-        let stores = receiver.is_guarded() && !["iter", "iter_mut", "get"].contains(&&*name);
+        let stores = (receiver.is_guarded() && !lends)
+            || (CONSUMERS.contains(&&*name) && iterates_mutably(&call.receiver));
         let (mut code, mut stand_ins, mut arguments) = (vec![], vec![], vec![receiver.output.tree]);
         for (at, argument) in call.args.iter().enumerate() {
             let closure =

@@ -1,5 +1,7 @@
 //! Branches, loops and closures.
 
+use std::collections::BTreeSet;
+
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use syclone_syntax::{self as tree, ExprKind as Kind};
@@ -249,6 +251,7 @@ impl Body {
     fn closure(&mut self, closure: &ExprClosure) -> syn::Result<Output> {
         check_closure(closure)?;
         self.has_closure = true;
+        let (first_use, first_own) = (self.named.len(), self.bindings.len() as tree::LocalId);
         let outer = (std::mem::take(&mut self.targets), self.result.take());
         let translated = self.scoped(|this| {
             let mut locals = Vec::new();
@@ -270,7 +273,10 @@ impl Body {
         let code = quote_spanned!(ours(inputs_end.span)=> { #peeks #code });
         let code = quote!(#capture #inputs_begin #inputs #inputs_end #output #code);
         let inner = tree::Closure { at: self.position(inputs_begin.span), parameters, body };
-        let kind = Kind::Closure { closure: inner.into(), moves: capture.is_some() };
+        let named = self.named[first_use..].iter().copied();
+        let moved: BTreeSet<_> =
+            named.filter(|local| capture.is_some() && *local < first_own).collect();
+        let kind = Kind::Closure { closure: inner.into(), moved: moved.into_iter().collect() };
         Ok(self.output(inputs_begin.span, code, kind))
     }
 }

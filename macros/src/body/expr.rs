@@ -62,6 +62,16 @@ pub(super) fn literal(expr: &Expr) -> Option<(tree::Literal, String)> {
     })
 }
 
+/// Whether it is a literal, or an array or a tuple of those.
+pub(super) fn is_table(expr: &Expr) -> bool {
+    match bare(expr) {
+        Expr::Array(array) => !array.elems.is_empty() && array.elems.iter().all(is_table),
+        Expr::Tuple(tuple) => tuple.elems.iter().all(is_table),
+        Expr::Repeat(repeat) => is_table(&repeat.expr),
+        other => literal(other).is_some(),
+    }
+}
+
 impl Body {
     pub(super) fn expr(&mut self, expr: &Expr) -> syn::Result<Output> {
         let hint = self.cast_hint.take();

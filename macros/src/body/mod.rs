@@ -6,6 +6,7 @@
 mod alias;
 mod block;
 mod call;
+mod conditional;
 mod control;
 mod expr;
 mod macros;
@@ -59,6 +60,10 @@ pub(crate) struct Body {
     cast_hint: Option<tree::FactId>,
     /// Whether a closure has been seen, which later types may hold.
     has_closure: bool,
+    /// Each use of a variable so far.
+    named: Vec<tree::LocalId>,
+    /// How many expressions so far may change something.
+    effects: usize,
     receiver: tree::Passing,
     /// Whether the next block is the whole body.
     is_outermost: bool,
@@ -163,6 +168,8 @@ impl Body {
             result: Some(Self::output_slot()),
             cast_hint: None,
             has_closure: false,
+            named: Vec::new(),
+            effects: 0,
             receiver: tree::Passing::Value,
             is_outermost: true,
             hoisted: TokenStream::new(),
@@ -186,6 +193,7 @@ impl Body {
         closure: &ExprClosure,
     ) -> syn::Result<(TokenStream, TokenStream, tree::Closure)> {
         control::check_closure(closure)?;
+        conditional::refuse_cfg(closure.to_token_stream())?;
         self.source = closure.to_token_stream().to_string();
         let (mut patterns, mut types, mut parameters, mut locals) =
             (vec![], vec![], vec![], vec![]);
@@ -202,7 +210,7 @@ impl Body {
             ([pattern], [ty]) => quote!(#pattern: #ty),
             _ => {
                 let first = std::mem::take(&mut parameters);
-                parameters.push(tree::Pattern::Sequence { variant: None, first, last: Vec::new() });
+                parameters.push(tree::Pattern::Sequence { variant: None, first, last: None });
                 quote!((#(#patterns,)*): (#(#types,)*))
             }
         };
@@ -218,6 +226,8 @@ impl Body {
         signature: &Signature,
         block: &Block,
     ) -> syn::Result<(TokenStream, tree::Closure)> {
+        let inputs = &signature.inputs;
+        conditional::refuse_cfg(quote!(#inputs #block))?;
         let (mut patterns, mut parameters, mut locals) = (vec![], vec![], vec![]);
         for input in &signature.inputs {
             match input {
@@ -321,8 +331,13 @@ impl Body {
     /// A probe that ties the type and none of its lifetimes. A closure's type is invariant, so with
     /// a plain probe, what it borrows would have to outlive the slot.
     fn loose_probe(&self, slot: &Ident, code: &TokenStream) -> TokenStream {
-        if self.role == Role::Native || !self.has_closure {
-            return self.probe(slot, code);
+        if self.has_closure { self.type_probe(slot, code) } else { self.probe(slot, code) }
+    }
+
+    /// A loose probe, whether or not a closure has been seen.
+    fn type_probe(&self, slot: &Ident, code: &TokenStream) -> TokenStream {
+        if self.role == Role::Native {
+            return code.clone();
         }
         let (private, span) = (&self.private, ours(code.span()));
         quote_spanned!(span=> (if true { #private::Slot::NEW } else { #private::never(); #slot }).tie(#code))

@@ -127,22 +127,26 @@ impl Body {
 
     fn update(&mut self, op: Op, expr: &ExprBinary) -> syn::Result<Output> {
         let (token, span) = (expr.op, start(&expr.left));
+        let effects = self.effects;
         let place = self.target(&expr.left, Use::Update, true)?;
         let mut value = self.right_operand(op, &place.output, &expr.right)?;
+        let order_matters = self.effects > effects && !place.is_fixed();
+        self.effects += 1;
         let (mut overload, mut order) = (None, None);
         if !place.output.primitive || !value.primitive {
             let (stand_in, right) = (self.stand_in(&place), self.tie(&mut value));
             let private = self.private.clone();
             let left = self.slot_of(&quote!(#private::Slot::of(&#stand_in)), token.span());
             overload = Some(self.overload(&format!("{op:?}Assign"), token.span(), &left, &right));
-            if place.indexes_array() && !matches!(*value.tree.kind, Kind::Literal { .. }) {
+            if order_matters && !matches!(*value.tree.kind, Kind::Literal { .. }) {
                 order = Some(self.fact(quote!(#private::Operands(#left, #right).__order())));
             }
         }
         let (left, right) = (as_users(&place.output.code, token.span(), span), &value.code);
         let operand = |code: &TokenStream| as_users(code, token.span(), start(&expr.right));
         // The element is copied in only after the right side has run, as a number's would be read.
-        let code = if place.is_guarded() {
+        let is_guarded = place.is_guarded();
+        let code = if is_guarded {
             let name = Ident::new("__value", ours(start(&expr.right)));
             let operand = operand(&quote!(#name));
             quote_spanned!(ours(span)=> { let #name = #right; #left #token #operand; })
@@ -150,8 +154,14 @@ impl Body {
             let operand = operand(right);
             quote!(#left #token #operand)
         };
-        let kind =
-            Kind::Update { op, place: place.output.tree, value: value.tree, overload, order };
+        let kind = Kind::Update {
+            op,
+            place: place.output.tree,
+            value: value.tree,
+            overload,
+            order,
+            is_guarded,
+        };
         Ok(self.output(span, code, kind))
     }
 }

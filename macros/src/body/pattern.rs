@@ -296,6 +296,6 @@ impl Body {
             let part = self.part(part, declared, around)?;
             if rest.is_some_and(|rest| rest < at) { last.push(part) } else { first.push(part) }
         }
-        Ok(Pattern::Sequence { variant, first, last })
+        Ok(Pattern::Sequence { variant, first, last: rest.map(|_| last) })
     }
 }

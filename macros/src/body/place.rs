@@ -9,7 +9,7 @@ use syclone_syntax::ExprKind as Kind;
 use syn::spanned::Spanned;
 use syn::{Expr, ExprAssign, ExprIndex, ExprReference, Ident, UnOp};
 
-use super::expr::{bare, start};
+use super::expr::{bare, is_table, start};
 use super::scope::{Knowledge, Origin};
 use super::{Body, Output, ours, refuse};
 use crate::derive::member_name;
@@ -70,9 +70,10 @@ impl Place {
         self.guard.is_some()
     }
 
-    /// Whether it has an index into an array that is not a part of memory.
-    pub(super) fn indexes_array(&self) -> bool {
-        !self.is_guarded() && self.projection.iter().any(|step| matches!(step, Step::Element))
+    /// Whether the place is the same whenever it is found.
+    pub(super) fn is_fixed(&self) -> bool {
+        let is_field = |step: &Step| matches!(step, Step::Field(_) | Step::Deref);
+        matches!(self.root, Root::Local(_)) && self.projection.iter().all(is_field)
     }
 
     fn project(&mut self, suffix: &TokenStream, repeatable: bool) {
@@ -124,6 +125,7 @@ impl Body {
             _ => None,
         };
         if let Some(local) = self.capture(expr).or_else(|| self.lookup(name?)) {
+            self.named.push(local);
             let binding = self.binding(local);
             let mut ident = binding.ident.clone();
             ident.set_span(ident.span().located_at(span));
@@ -154,13 +156,16 @@ impl Body {
             }
             Expr::Index(index) => self.index(index, inner, typed)?,
             Expr::Unary(unary) if matches!(unary.op, UnOp::Deref(_)) => {
-                let mut place = self.place_typed(&unary.expr, inner, typed)?;
+                let mut place = self.place_typed(&unary.expr, inner, true)?;
+                let (stand_in, private) = (self.stand_in(&place), self.private_at(span));
+                let slot = self.slot_of(&quote!(#private::Slot::of(&#stand_in)), span);
+                let target = self.fact(quote_spanned!(ours(span)=> #slot.target()));
                 let (star, code) = (unary.op, &place.output.code);
                 place.output.code = quote_spanned!(ours(span)=> (#star #code));
                 place.projection.push(Step::Deref);
                 place.guard = None;
                 let operand = place.output.tree.clone();
-                (place, Kind::Deref { operand })
+                (place, Kind::Deref { operand, target })
             }
             other => {
                 let is_constant = matches!(other, Expr::Path(_));
@@ -242,10 +247,22 @@ impl Body {
         }
     }
 
+    /// Says that a reference to the place may be made.
+    pub(super) fn lend(&mut self, place: &Place) {
+        if let Root::Local(local) = place.root {
+            self.note_borrowed(local);
+        }
+    }
+
     /// `&place` or `&mut place`. `usage` is `Update` for an argument of a call.
     pub(super) fn borrow(&mut self, expr: &ExprReference, usage: Use) -> syn::Result<Output> {
         let mutable = expr.mutability.is_some();
+        // Probes inside it would stop rustc from promoting it.
+        if !mutable && is_table(&expr.expr) {
+            return Ok(self.constant(&Expr::Reference(expr.clone()), Use::Read));
+        }
         let place = self.place(&expr.expr, if mutable { Use::Assign } else { Use::Inspect })?;
+        self.lend(&place);
         let is_memory =
             matches!(place.root, Root::Local(l) if self.binding(l).origin == Origin::Captured);
         if mutable && place.is_guarded() && is_memory && usage != Use::Update {
@@ -307,6 +324,7 @@ impl Body {
     }
 
     pub(super) fn assign(&mut self, expr: &ExprAssign) -> syn::Result<Output> {
+        self.effects += 1;
         let Output { code: right, tree: value, .. } = self.expr(&expr.right)?;
         let mut deferred = Vec::new();
         let Output { code: left, tree: place, .. } = self.assignee(&expr.left, &mut deferred)?;

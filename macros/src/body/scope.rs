@@ -47,6 +47,17 @@ fn imports(tree: &UseTree, name: &Ident) -> bool {
     }
 }
 
+/// Whether an item gives a value that name.
+fn defines(item: &Item, name: &Ident) -> bool {
+    match item {
+        Item::Const(item) => item.ident == *name,
+        Item::Struct(item) => item.ident == *name,
+        Item::Fn(item) => item.sig.ident == *name,
+        Item::Use(item) => imports(&item.tree, name),
+        _ => false,
+    }
+}
+
 fn is_store(bound: &syn::TypeParamBound) -> bool {
     matches!(bound, syn::TypeParamBound::Trait(bound) if ends_in(&bound.path, &["Store"]))
 }
@@ -145,6 +156,7 @@ impl Body {
             name: ident.unraw().to_string(),
             at: self.position(ident.span()),
             mutable,
+            is_data: None,
         };
         let (ident, origin) = (ident.clone(), Origin::Initialised);
         self.bindings.push(Binding { local, ident, knowledge, slot: None, origin, alias: None });
@@ -184,7 +196,10 @@ impl Body {
 
     pub(super) fn lookup(&mut self, ident: &Ident) -> Option<tree::LocalId> {
         let wanted = hygienic_name(ident);
-        let visible = || self.scopes.iter().flat_map(|scope| &scope.names);
+        // An item hides the variables outside its block.
+        let has_item = |scope: &Scope| scope.items.iter().any(|item| defines(item, ident));
+        let outermost = self.scopes.iter().rposition(has_item).unwrap_or(0);
+        let visible = || self.scopes[outermost..].iter().flat_map(|scope| &scope.names);
         let found = visible().rfind(|(name, _)| *name == wanted)?.1;
         let stem = &wanted[..=wanted.find('#')?];
         let namesakes = || visible().filter(|(name, _)| name.starts_with(stem));
@@ -206,6 +221,18 @@ impl Body {
             self.bindings[local as usize].slot = Some(self.slots.new_outer());
         }
         self.binding(local).slot.clone().expect("it was just set")
+    }
+
+    /// Lowering keeps a `mut` reference as a copy of its target, so it must know whether a borrow of
+    /// such a variable's storage can outlive an assignment to it.
+    pub(super) fn note_borrowed(&mut self, local: tree::LocalId) {
+        let Binding { local: tree::Local { mutable, is_data, .. }, origin, .. } =
+            self.binding(local);
+        if *mutable && is_data.is_none() && *origin == Origin::Initialised {
+            let slot = self.local_slot(local);
+            self.bindings[local as usize].local.is_data =
+                Some(self.fact(quote!(#slot.__is_data())));
+        }
     }
 
     /// Ties each of the variables that has been given a slot. Call it after their whole scope.
@@ -241,12 +268,8 @@ impl Body {
             }
         };
         let may_be_constant = is_capitalised(root);
-        let has_items = self.scopes.iter().flat_map(|scope| &scope.items).any(|item| match item {
-            Item::Const(item) => item.ident == *root,
-            Item::Struct(item) => item.ident == *root,
-            Item::Use(item) => imports(&item.tree, root),
-            _ => false,
-        });
+        let has_items =
+            self.scopes.iter().flat_map(|scope| &scope.items).any(|item| defines(item, root));
         if root == "None" || has_items || self.lookup(root).is_some() {
             return None;
         }

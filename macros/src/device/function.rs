@@ -184,7 +184,7 @@ impl<'a> Function<'a> {
             use #private::traits::*;
             #slots
             let _ = #private::typed(#input, #output, #code);
-            #description
+            (#description).taking(#input)
         }))
     }
 }

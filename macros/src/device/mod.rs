@@ -16,6 +16,7 @@ use syn::{Attribute, ImplItem, Item, ItemFn, ItemImpl, ItemTrait, Signature, Tra
 use crate::{hiding, shadow_name};
 use function::Function;
 use lookup::Hiding;
+pub(crate) use std_traits::compare_references;
 
 pub(crate) fn expand(item: Item, private: &TokenStream) -> syn::Result<TokenStream> {
     match item {

@@ -5,7 +5,7 @@ use quote::{ToTokens, quote};
 use syn::punctuated::Punctuated;
 use syn::spanned::Spanned;
 use syn::{
-    Data, DeriveInput, FnArg, ImplItem, ItemImpl, Path, PathArguments, ReturnType, Token,
+    Data, DeriveInput, FnArg, Generics, ImplItem, ItemImpl, Path, PathArguments, ReturnType, Token,
     parse_quote,
 };
 
@@ -37,6 +37,27 @@ fn qualify_output(tokens: TokenStream, trait_: &Path) -> TokenStream {
         _ => token.to_token_stream(),
     };
     tokens.iter().enumerate().map(replace).collect()
+}
+
+/// References compare as what they point to, where that can be compared.
+pub(crate) fn compare_references(
+    generics: &Generics,
+    marker: &impl ToTokens,
+    left: &impl ToTokens,
+    right: &impl ToTokens,
+    private: &TokenStream,
+) -> TokenStream {
+    let of_values = quote!(#private::Overload<#private::op::#marker, #right>);
+    let mut generics = generics.clone();
+    generics.make_where_clause().predicates.push(parse_quote!(for<'__any> #left: #of_values));
+    let (parameters, _, clause) = generics.split_for_impl();
+    quote! {
+        impl #parameters #private::Overload<#private::op::#marker, &#right> for &#left #clause {
+            fn fact() -> #private::Fact {
+                <#left as #of_values>::fact()
+            }
+        }
+    }
 }
 
 /// If `item` implements one of those traits, the `Overload` that describes it.
@@ -74,7 +95,16 @@ pub(super) fn mirror(item: &ItemImpl, private: &TokenStream) -> syn::Result<Opti
     let (parameters, _, clause) = item.generics.split_for_impl();
     let (self_ty, input, output) = (&item.self_ty, Body::input_slot(), Body::output_slot());
     let attributes = super::conditions(&item.attrs);
+    let compares = marker == "PartialEq" || marker == "PartialOrd";
+    let behind_references = compares.then(|| {
+        let operand =
+            if operand.to_string() == "Self" { quote!(#self_ty) } else { operand.clone() };
+        let comparison = compare_references(&item.generics, marker, self_ty, &operand, private);
+        quote!(#attributes #comparison)
+    });
     Ok(Some(quote! {
+        #behind_references
+
         #attributes
         impl #parameters #private::Overload<#private::op::#marker, #operand> for #self_ty #clause {
             fn fact() -> #private::Fact {
@@ -101,14 +131,23 @@ pub(super) fn derived(item: &DeriveInput, private: &TokenStream) -> syn::Result<
                        `Default`; to use the type itself, add `#[derive(DeviceType)]`";
         return Err(syn::Error::new(item.ident.span(), message));
     }
-    let (types, variants): (Vec<_>, _) = match &item.data {
-        Data::Struct(data) => (data.fields.iter().map(|field| &field.ty).collect(), None),
-        Data::Enum(data) => {
-            let fields = data.variants.iter().flat_map(|variant| &variant.fields);
-            (fields.map(|field| &field.ty).collect(), Some(&data.variants))
-        }
+    let (fields, variants): (Vec<_>, _) = match &item.data {
+        Data::Struct(data) => (data.fields.iter().collect(), None),
+        Data::Enum(data) => (
+            data.variants.iter().flat_map(|variant| &variant.fields).collect(),
+            Some(&data.variants),
+        ),
         Data::Union(_) => return Ok(item.to_token_stream()),
     };
+    // Unlike a derive, an attribute sees the fields that `cfg` removes.
+    let with_fields = variants.into_iter().flatten().filter(|variant| !variant.fields.is_empty());
+    let attributes = fields.iter().map(|field| &field.attrs);
+    let mut attributes = attributes.chain(with_fields.map(|variant| &variant.attrs)).flatten();
+    if let Some(condition) = attributes.find(|attribute| attribute.path().is_ident("cfg")) {
+        let message = "under `#[device]`, a field cannot be conditional: put `cfg` on the type";
+        return Err(syn::Error::new(condition.span(), message));
+    }
+    let types: Vec<_> = fields.iter().map(|field| &field.ty).collect();
     // The binder makes a bound that fails an error only where a kernel needs the trait.
     let implement = |trait_: &TokenStream, of_fields: &TokenStream, own: TokenStream, body| {
         let mut generics = item.generics.clone();
@@ -123,6 +162,11 @@ pub(super) fn derived(item: &DeriveInput, private: &TokenStream) -> syn::Result<
     };
     let overload = |name: TokenStream| quote!(#private::Overload<#private::op::#name>);
     let fact = |fact: TokenStream| quote!(fn fact() -> #private::Fact { #fact });
+    let references = |marker: TokenStream| {
+        let (name, (_, arguments, _)) = (&item.ident, item.generics.split_for_impl());
+        let ty = quote!(#name #arguments);
+        compare_references(&item.generics, &marker, &ty, &ty, private)
+    };
     let (mut code, sized) = (item.to_token_stream(), quote!(::core::marker::Sized));
     // `#[derive(DeviceType)]` already gives `==` to an enum without fields.
     if derives("PartialEq") && !(types.is_empty() && variants.is_some()) {
@@ -130,6 +174,7 @@ pub(super) fn derived(item: &DeriveInput, private: &TokenStream) -> syn::Result<
         let fields =
             quote!(#private::Fact::FieldsEqual(::std::vec![#(<#types as #equal>::fact()),*]));
         code.extend(implement(&equal, &equal, sized.clone(), fact(fields)));
+        code.extend(references(quote!(PartialEq)));
     }
     // An enum's tag counts its variants, while its order is that of their discriminants.
     let is_ordered_by_tag =
@@ -138,6 +183,7 @@ pub(super) fn derived(item: &DeriveInput, private: &TokenStream) -> syn::Result<
         let (lexical, order) = (quote!(#private::Lexical), fact(quote!(#private::Fact::Lexical)));
         code.extend(implement(&lexical, &lexical, sized.clone(), quote!()));
         code.extend(implement(&overload(quote!(PartialOrd)), &lexical, sized, order));
+        code.extend(references(quote!(PartialOrd)));
     }
     if derives("Default") {
         let default = overload(quote!(Default));

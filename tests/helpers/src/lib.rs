@@ -41,3 +41,11 @@ macro_rules! measures {
         (kernel!(|| $out[0] = $shape.area()), kernel!(|| $out[0] = $shape.doubled()))
     };
 }
+
+/// Before edition 2024, `mut` takes a part of a reference by value.
+#[device]
+pub fn unchanged(mut pair: (Mixed, u32)) -> u8 {
+    let (mut copy, _) = &mut pair;
+    copy.0 += 10;
+    pair.0 .0 + copy.0
+}

@@ -53,7 +53,7 @@ impl Lowering {
     }
 
     /// An insertion sort, which is stable and has no index that depends on the data.
-    fn sort(&mut self, array: &Place, compare: Option<&Value>) -> Flow<()> {
+    fn sort(&mut self, array: &Place, name: &str, function: Option<&Value>) -> Flow<()> {
         let len = self.usize(array.ty.len());
         self.repeat(len, |this, sorted| {
             this.repeat(sorted, |this, step| {
@@ -61,7 +61,12 @@ impl Lowering {
                 let left = this.with(BinaryOp::Sub, right, 1);
                 let (left, right) = (this.element(array, left)?, this.element(array, right)?);
                 let (a, b) = (this.load(&left)?, this.load(&right)?);
-                let swaps = match compare {
+                let swaps = match function {
+                    Some(key) if name.ends_with("by_key") => {
+                        let (b, a) =
+                            (this.apply(key, vec![b.clone()])?, this.apply(key, vec![a.clone()])?);
+                        this.arithmetic(Op::Lt, &b, &a).and_then(|less| this.scalar(&less))?
+                    }
                     Some(compare) => {
                         let order = this.apply(compare, vec![b.clone(), a.clone()])?;
                         this.ordering_is(Op::Lt, &order)?
@@ -89,6 +94,9 @@ impl Lowering {
         }
         let array = self.array_place(receiver)?;
         match (name, rest) {
+            ("iter_mut", _) if self.is_in_memory(&array) => {
+                return self.iterate_element(array).map(|iter| Value::Iter(Rc::new(iter)));
+            }
             ("iter" | "iter_mut", _) => {
                 return Ok(Value::Iter(Rc::new(Iter::Elements {
                     array,
@@ -129,7 +137,7 @@ impl Lowering {
                 }
                 self.store(&array, source)?;
             }
-            _ if name.starts_with("sort") => self.sort(&array, rest.first())?,
+            _ if name.starts_with("sort") => self.sort(&array, name, rest.first())?,
             ("fill", [value]) => {
                 self.each_element(&array, |this, element, _| this.store(element, value))?
             }

@@ -6,7 +6,7 @@ use syclone_syntax::BinaryOp as Op;
 use super::Iter;
 use crate::data::{Primitive, Type};
 use crate::lower::choice::Join;
-use crate::lower::value::{Scalar, Value};
+use crate::lower::value::{Scalar, Value, pointee_type};
 use crate::lower::{Flow, Lowering};
 
 impl Lowering {
@@ -147,10 +147,22 @@ impl Lowering {
                 );
                 Ok(self.and(above, below).into())
             }
+            ("is_empty", _, _, Iter::Range { start, end: Some(end), inclusive }) => {
+                let has_items =
+                    self.relation(if *inclusive { Op::Le } else { Op::Lt }, *start, *end);
+                Ok(self.not(has_items).into())
+            }
+            ("next", ..) => self.find(iter, |this, _| Ok(this.bool(true))),
             ("sum" | "product", _, Some(ty), _) => {
                 let op = if name == "sum" { Op::Add } else { Op::Mul };
                 let first = self.neutral(op, ty)?;
-                self.fold(iter, &first, |this, total, item| this.arithmetic(op, &total, &item))
+                self.fold(iter, &first, |this, total, item| {
+                    if pointee_type(&item).as_ref() != Some(ty) {
+                        return this
+                            .refuse("`sum` and `product` need numbers of one type: use `fold`");
+                    }
+                    this.arithmetic(op, &total, &item)
+                })
             }
             ("fold", [first, step], ..) => {
                 self.fold(iter, first, |this, total, item| this.apply(step, vec![total, item]))

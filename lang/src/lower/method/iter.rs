@@ -9,13 +9,25 @@ use syclone_ir::{self as ir, BinaryOp as Ir, Comparison};
 use syclone_syntax::BinaryOp as Op;
 
 use crate::data::{Primitive, Type};
+use crate::lower::call::Loan;
 use crate::lower::place::Place;
 use crate::lower::value::{Scalar, Value, pointee_type};
 use crate::lower::{Flow, Lowering};
 
 pub(in crate::lower) enum Iter {
-    Range { start: Scalar, end: Option<Scalar>, inclusive: bool },
-    Elements { array: Place, mutable: bool },
+    Range {
+        start: Scalar,
+        end: Option<Scalar>,
+        inclusive: bool,
+    },
+    Elements {
+        array: Place,
+        mutable: bool,
+    },
+    /// It runs over the loan's copy.
+    Lent(Rc<Iter>, Rc<Loan>),
+    /// What an `Option` or a `Result` holds.
+    Payload(Value),
     Rev(Rc<Iter>),
     Copied(Rc<Iter>),
     Enumerate(Rc<Iter>),
@@ -41,6 +53,7 @@ impl Iter {
         match self {
             Self::Range { .. } | Self::Elements { .. } => true,
             Self::Rev(inner)
+            | Self::Lent(inner, _)
             | Self::Copied(inner)
             | Self::Enumerate(inner)
             | Self::Take(inner, _) => inner.is_indexed(skipping),
@@ -49,6 +62,40 @@ impl Iter {
             Self::StepBy(inner, _) | Self::Skip(inner, _) => inner.is_indexed(true),
             _ => false,
         }
+    }
+
+    /// The iterators that it takes its items from.
+    fn sources(&self) -> Vec<&Self> {
+        match self {
+            Self::Range { .. } | Self::Elements { .. } | Self::Payload(_) => Vec::new(),
+            Self::Zip(first, second) | Self::Chain(first, second) => vec![first, second],
+            Self::Lent(inner, _)
+            | Self::Rev(inner)
+            | Self::Copied(inner)
+            | Self::Enumerate(inner)
+            | Self::Flatten(inner)
+            | Self::StepBy(inner, _)
+            | Self::Skip(inner, _)
+            | Self::Take(inner, _)
+            | Self::Map(inner, _)
+            | Self::Filter(inner, _)
+            | Self::FilterMap(inner, _)
+            | Self::TakeWhile(inner, _)
+            | Self::SkipWhile(inner, _) => vec![inner],
+        }
+    }
+
+    pub(in crate::lower) fn each_loan(&self, visit: &mut dyn FnMut(&Rc<Loan>)) {
+        if let Self::Lent(_, loan) = self {
+            visit(loan);
+        }
+        self.sources().into_iter().for_each(|source| source.each_loan(visit));
+    }
+
+    /// Whether it may end before one of its sources does.
+    fn is_cut_short(&self) -> bool {
+        matches!(self, Self::Take(..) | Self::Zip(..))
+            || self.sources().into_iter().any(Self::is_cut_short)
     }
 }
 
@@ -61,7 +108,12 @@ impl Lowering {
                 let mutable = matches!(array, Value::Exclusive(_));
                 Ok(Rc::new(Iter::Elements { array: self.array_place(&array)?, mutable }))
             }
-            _ => self.unsupported("iterating over anything but ranges, arrays and their adapters"),
+            (Some(Type::Enum(ty)), either) if matches!(ty.parts.name, "Option" | "Result") => {
+                Ok(Rc::new(Iter::Payload(either)))
+            }
+            _ => self.unsupported(
+                "iterating over anything but ranges, arrays, options and their adapters",
+            ),
         }
     }
 
@@ -82,6 +134,7 @@ impl Lowering {
             }
             Iter::Elements { array, .. } => self.usize(array.ty.len()),
             Iter::Rev(inner)
+            | Iter::Lent(inner, _)
             | Iter::Copied(inner)
             | Iter::Enumerate(inner)
             | Iter::Map(inner, _) => self.length(inner),
@@ -99,14 +152,40 @@ impl Lowering {
             }
             Iter::StepBy(inner, step) => {
                 let (len, zero) = (self.length(inner), self.usize(0));
-                let (is_empty, one) = (self.is(len, 0), self.usize(1));
-                let last = self.span(one, len);
+                let (is_empty, last) = (self.is(len, 0), self.last_index(inner));
                 let steps = self.binary(Ir::UDiv, last, *step);
                 let count = self.with(Ir::Add, steps, 1);
                 self.select(is_empty, zero, count)
             }
             _ => self.usize(usize::MAX),
         }
+    }
+
+    /// One less than the true length of an indexed iterator that has items.
+    fn last_index(&mut self, iter: &Iter) -> Scalar {
+        match iter {
+            Iter::Range { start, end: Some(end), inclusive: true } => {
+                let span = self.span(*start, *end);
+                self.cast_scalar(span, Primitive::USIZE)
+            }
+            Iter::Rev(inner) | Iter::Map(inner, _) => self.last_index(inner),
+            _ => {
+                let len = self.length(iter);
+                self.with(Ir::Sub, len, 1)
+            }
+        }
+    }
+
+    /// As [`Self::nth`], where std would also make some items that we pass over.
+    fn nth_alone(&mut self, iter: &Iter, index: Scalar) -> Flow<Value> {
+        let (item, effects) = self.observe(|this| this.nth(iter, index))?;
+        if effects.changes_anything() {
+            return self.refuse(
+                "a `map` whose closure changes something cannot come before `zip`, or before `take` and \
+                 `rev`: move the change to the body of the loop",
+            );
+        }
+        Ok(item)
     }
 
     /// `end - start` as an unsigned number, or zero.
@@ -136,10 +215,13 @@ impl Lowering {
                 Value::Shared
             }),
             Iter::Rev(inner) => {
-                let len = self.length(inner);
-                let last = self.with(Ir::Sub, len, 1);
+                let last = self.last_index(inner);
                 let index = self.binary(Ir::Sub, last, index);
-                self.nth(inner, index)
+                if inner.is_cut_short() {
+                    self.nth_alone(inner, index)
+                } else {
+                    self.nth(inner, index)
+                }
             }
             Iter::Copied(inner) => self.nth(inner, index).and_then(|item| self.dereference(item)),
             Iter::Enumerate(inner) => Ok(Value::Tuple(vec![index.into(), self.nth(inner, index)?])),
@@ -147,9 +229,9 @@ impl Lowering {
                 self.nth(inner, index).and_then(|item| self.apply(map, vec![item]))
             }
             Iter::Zip(first, second) => {
-                Ok(Value::Tuple(vec![self.nth(first, index)?, self.nth(second, index)?]))
+                Ok(Value::Tuple(vec![self.nth_alone(first, index)?, self.nth(second, index)?]))
             }
-            Iter::Take(inner, _) => self.nth(inner, index),
+            Iter::Take(inner, _) | Iter::Lent(inner, _) => self.nth(inner, index),
             Iter::Skip(inner, amount) | Iter::StepBy(inner, amount) => {
                 let index = self.binary(
                     if matches!(iter, Iter::Skip(..)) { Ir::Add } else { Ir::Mul },
@@ -164,6 +246,10 @@ impl Lowering {
 
     /// Runs `body` on each item.
     pub(in crate::lower) fn each(&mut self, iter: &Iter, body: Body<'_>) -> Flow<()> {
+        self.with_loans(iter, |this| this.each_item(iter, body))
+    }
+
+    fn each_item(&mut self, iter: &Iter, body: Body<'_>) -> Flow<()> {
         if iter.is_indexed(false) {
             let count = match iter {
                 // A 32-bit counter is cheaper on every device.
@@ -185,6 +271,10 @@ impl Lowering {
     /// For adapters that act on each item as it comes. A jump to `end` stops them.
     fn each_in_turn(&mut self, iter: &Iter, end: ir::Label, body: Body<'_>) -> Flow<()> {
         match iter {
+            Iter::Payload(either) => {
+                let (exists, item) = self.success(either)?;
+                self.when(exists, |this| body(this, item))
+            }
             Iter::Copied(inner) => self.each(inner, &mut |this, item| {
                 this.dereference(item).and_then(|item| body(this, item))
             }),
@@ -306,6 +396,10 @@ impl Lowering {
             ("find_map", [map]) => {
                 return self
                     .find(&Iter::FilterMap(inner, map.clone()), |this, _| Ok(this.bool(true)));
+            }
+            ("nth", [count]) => {
+                let later = Iter::Skip(inner, self.scalar(count)?);
+                return self.consume(&later, "next", &[], None);
             }
             ("zip", [other]) => Iter::Zip(inner, self.iterator(other.clone())?),
             ("chain", [other]) => Iter::Chain(inner, self.iterator(other.clone())?),

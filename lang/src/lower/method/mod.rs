@@ -95,8 +95,11 @@ impl Lowering {
             }
             (Some(Type::Array(..)), _) => self.array_method(receiver, name, rest),
             // A user's enum can be an `Iterator`, whose methods have some of these names.
-            (Some(Type::Enum(ty)), _) if !ty.parts.name.contains("::") => {
-                self.enum_method(receiver, name, rest)
+            (Some(Type::Enum(ty)), _) if matches!(ty.parts.name, "Option" | "Result") => {
+                self.option_method(receiver, name, rest)
+            }
+            (Some(ty), _) if ty == std::cmp::Ordering::data_type() => {
+                self.ordering_method(receiver, name, rest)
             }
             _ => self.no_method(name),
         }
@@ -191,6 +194,7 @@ impl Lowering {
             (name @ ("min" | "max"), _) if function.starts_with("core::cmp::") => {
                 self.method(name, arguments, None)
             }
+            ("swap" | "replace", _) if generics.starts_with("&mut ") => self.refuse_change(),
             ("swap", [Value::Exclusive(a), Value::Exclusive(b)]) => {
                 self.swap(a, b).map(|()| Value::UNIT)
             }

@@ -9,6 +9,10 @@ use crate::lower::report::Message;
 use crate::lower::value::{Scalar, Value, pointee_type};
 use crate::lower::{Flow, Lowering, reached};
 
+fn is_option(either: &Value) -> bool {
+    pointee_type(either).is_some_and(|ty| ty.variant_index("Some").is_some())
+}
+
 impl Lowering {
     pub(super) fn bool_method(
         &mut self,
@@ -61,9 +65,8 @@ impl Lowering {
     }
 
     /// Whether it is `Some` or `Ok`, and what it then holds.
-    fn success(&mut self, either: &Value) -> Flow<(Scalar, Value)> {
-        let is_option = pointee_type(either).is_some_and(|ty| ty.variant_index("Some").is_some());
-        self.payload(either, usize::from(is_option))
+    pub(super) fn success(&mut self, either: &Value) -> Flow<(Scalar, Value)> {
+        self.payload(either, usize::from(is_option(either)))
     }
 
     /// `unwrap`, or with a second argument `expect`.
@@ -99,19 +102,9 @@ impl Lowering {
         })
     }
 
-    /// `then(next)`, or without that `reverse()`.
-    fn ordering_method(&mut self, order: &Value, next: Option<&Value>) -> Flow<Value> {
-        if let Some(next) = next {
-            let ties = self.ordering_is(Op::Eq, order)?;
-            return self.choose(ties, next, order);
-        }
-        let (tag, equal) = (self.parts(order)?.swap_remove(0), self.bits(Primitive::U32, 1));
-        self.scalar(&tag).map(|tag| self.ordering(equal, tag))
-    }
-
-    pub(super) fn enum_method(
+    pub(super) fn ordering_method(
         &mut self,
-        receiver: &Value,
+        order: &Value,
         name: &str,
         rest: &[Value],
     ) -> Flow<Value> {
@@ -124,16 +117,35 @@ impl Lowering {
             ("is_ge", Op::Ge),
         ];
         if let Some((_, op)) = relations.into_iter().find(|(known, _)| *known == name) {
-            return self.ordering_is(op, receiver).map(Value::from);
+            return self.ordering_is(op, order).map(Value::from);
         }
+        let ties = self.ordering_is(Op::Eq, order)?;
+        match (name, rest) {
+            ("then", [next]) => self.choose(ties, next, order),
+            ("then_with", [make]) => self.either(ties, |this, ties| {
+                if ties { this.apply(make, Vec::new()) } else { Ok(order.clone()) }
+            }),
+            ("reverse", _) => {
+                let (tag, equal) =
+                    (self.parts(order)?.swap_remove(0), self.bits(Primitive::U32, 1));
+                self.scalar(&tag).map(|tag| self.ordering(equal, tag))
+            }
+            _ => self.no_method(name),
+        }
+    }
+
+    /// The methods of `Option` and `Result`.
+    pub(super) fn option_method(
+        &mut self,
+        receiver: &Value,
+        name: &str,
+        rest: &[Value],
+    ) -> Flow<Value> {
         if let ("take", Value::Exclusive(place)) = (name, receiver) {
             let (old, none) = (self.load(place)?, self.zeros(&place.ty));
             return self.store(place, &none).map(|()| old);
         }
         let receiver = self.dereference(receiver.clone())?;
-        if let "reverse" | "then" = name {
-            return self.ordering_method(&receiver, rest.first());
-        }
         let (has_value, value) = self.success(&receiver)?;
         let is_empty = self.not(has_value);
         match (name, rest) {
@@ -162,7 +174,7 @@ impl Lowering {
             ("err", _) => {
                 self.payload(&receiver, 1).and_then(|(_, error)| self.option(is_empty, error))
             }
-            ("is_some_and", [test]) => {
+            ("is_some_and" | "is_ok_and", [test]) => {
                 self.lazily(has_value, true, |this| this.satisfies(test, value)).map(Value::from)
             }
             ("is_none_or", [test]) => {
@@ -186,7 +198,11 @@ impl Lowering {
             }),
             ("map", [map]) => {
                 let mapped = self.only_if(has_value, |this| this.apply(map, vec![value]))?;
-                self.option(has_value, mapped)
+                if is_option(&receiver) {
+                    return self.option(has_value, mapped);
+                }
+                self.payload(&receiver, 1)
+                    .and_then(|(_, error)| self.result(has_value, mapped, error))
             }
             ("and_then", [next]) => {
                 let next = self.only_if(has_value, |this| this.apply(next, vec![value]))?;

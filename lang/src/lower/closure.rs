@@ -1,0 +1,62 @@
+//! Closures, and the state that a `move` one owns.
+
+use std::rc::Rc;
+
+use syclone_syntax::{self as syntax, LocalId};
+
+use super::frame::{Environment, Variable};
+use super::value::Value;
+use super::{Flow, Lowering};
+
+/// A closure, with the variables that it can see.
+#[derive(Clone)]
+pub(super) struct Closure {
+    pub code: Rc<syntax::Closure>,
+    pub environment: Environment,
+    /// The variables that it has its own copies of.
+    owned: Rc<[LocalId]>,
+    /// Whether this is a `&mut` to it, whose copies share those.
+    is_borrowed: bool,
+}
+
+impl Closure {
+    /// The same closure and state, behind a `&mut` or not.
+    pub(super) fn borrowed(&self, is_borrowed: bool) -> Value {
+        Value::Closure(Rc::new(Self { is_borrowed, ..self.clone() }))
+    }
+}
+
+impl Lowering {
+    pub(super) fn closure(&mut self, code: &Rc<syntax::Closure>, moved: &[LocalId]) -> Flow<Value> {
+        let (code, environment) = (Rc::clone(code), self.frame.environment.clone());
+        self.with_own_state(Closure { code, environment, owned: moved.into(), is_borrowed: false })
+    }
+
+    fn with_own_state(&mut self, mut closure: Closure) -> Flow<Value> {
+        for local in closure.owned.iter() {
+            match &mut closure.environment.variables[*local as usize] {
+                Variable::Place(place) => {
+                    let copy = self.materialise(&Value::Shared(place.clone()))?;
+                    *place = copy.holding_data(place.holds_data());
+                }
+                Variable::Value(value) => *value = self.duplicate(value.clone())?,
+                Variable::Unset => {}
+            }
+        }
+        Ok(Value::Closure(Rc::new(closure)))
+    }
+
+    /// A copy of a value, in which each closure has a state of its own.
+    pub(super) fn duplicate(&mut self, value: Value) -> Flow<Value> {
+        match value {
+            Value::Closure(closure) if !closure.is_borrowed && !closure.owned.is_empty() => {
+                self.with_own_state(Closure::clone(&closure))
+            }
+            Value::Tuple(parts) => {
+                let parts = parts.into_iter().map(|part| self.duplicate(part));
+                parts.collect::<Flow<_>>().map(Value::Tuple)
+            }
+            other => Ok(other),
+        }
+    }
+}

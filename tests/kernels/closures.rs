@@ -1,0 +1,116 @@
+//! The state of closures, and code whose effects depend on when it runs.
+
+use syclone::prelude::*;
+
+use crate::oracle::{assert_mentions, refusal};
+use crate::support::on_each_device;
+
+#[device]
+fn once(next: &mut impl FnMut() -> u32) -> u32 {
+    next()
+}
+
+#[device]
+fn twice(next: &mut impl FnMut() -> u32) -> u32 {
+    once(next) * 100 + once(next)
+}
+
+#[test]
+#[expect(clippy::clone_on_copy, reason = "it is what is tested")]
+fn a_move_closure_shares_its_state_with_borrows_and_not_with_copies() {
+    same_as_rust!([1, 2], |x: u32| {
+        let mut count = x;
+        let mut next = move || {
+            count += 1;
+            count
+        };
+        let (mut wrapped, mut cloned) = (move || next() * 2, next.clone());
+        [wrapped(), cloned(), twice(&mut next), next(), wrapped(), count]
+    });
+}
+
+#[test]
+fn a_move_closure_copies_only_what_it_names() {
+    same_as_rust!([1, 2], |x: u32| {
+        let mut large = [x; 16384];
+        let add = move |value: u32| value + x;
+        large[1] = [1].map(add)[0] + [2].map(add)[0] + [3].map(add)[0] + [4].map(add)[0];
+        large[x as usize]
+    });
+}
+
+#[derive(Clone, Copy, DeviceType)]
+struct Total(u32);
+
+#[device]
+impl std::ops::AddAssign for Total {
+    fn add_assign(&mut self, other: Self) {
+        self.0 += other.0;
+    }
+}
+
+#[device]
+fn step(state: &mut u32) -> u32 {
+    *state += 1;
+    *state
+}
+
+#[device]
+fn pick<T>(number: u32, both: &mut [T; 2]) -> &mut T {
+    &mut both[number as usize % 2]
+}
+
+#[test]
+fn only_an_overloaded_update_finds_its_place_first() {
+    same_as_rust!([1, 2], |x: u32| {
+        let (mut totals, mut numbers, mut state) = ([Total(0); 2], [0; 2], x);
+        *pick(step(&mut state), &mut totals) += Total(step(&mut state));
+        *pick(step(&mut state), &mut numbers) += step(&mut state);
+        [totals[0].0, totals[1].0, numbers[0], numbers[1]]
+    });
+}
+
+#[test]
+fn effects_that_would_run_at_another_time_are_refused() {
+    let (totals, out) = (Buffer::<Total>::zeros(4), Buffer::<u32>::zeros(1));
+    let update = refusal(kernel!(|| {
+        let mut state = 0;
+        totals[step(&mut state) as usize] += Total(step(&mut state));
+    }));
+    assert_mentions(&update, &["affect each other"]);
+    let zipped = refusal(kernel!(|| {
+        let mut state = 0;
+        out[0] = (1..=5).map(|_| step(&mut state)).zip(0..2).count() as u32 + state;
+    }));
+    assert_mentions(&zipped, &["cannot come before `zip`"]);
+    let reversed = refusal(kernel!(|| {
+        let mut state = 0;
+        out[0] = (0..5).map(|_| step(&mut state)).take(2).rev().sum();
+    }));
+    assert_mentions(&reversed, &["`take` and `rev`"]);
+}
+
+#[test]
+fn an_element_is_copied_out_however_its_iterator_ends() {
+    on_each_device(|queue| {
+        let rows = Buffer::from_vec(vec![[2u32, 6, 8]; 4]);
+        queue.single_task(kernel!(|| {
+            for value in rows[0].iter_mut() {
+                *value = value.pow(2) / rows[0][0];
+            }
+            rows[1][1] = rows[1].iter_mut().map(|value| step(value) * 2).sum();
+            for value in rows[2].iter_mut() {
+                if step(value) == 7 {
+                    break;
+                }
+            }
+            for value in rows[3].iter_mut() {
+                if step(value) == 3 {
+                    return;
+                }
+            }
+        }))?;
+        assert_eq!(rows.to_vec()?, [[2, 18, 32], [3, 38, 9], [3, 7, 8], [3, 6, 8]]);
+        Ok(())
+    });
+}
