@@ -1,7 +1,8 @@
 //! A stream: one thread that works through a list.
 
 use std::any::Any;
-use std::sync::{Arc, mpsc};
+use std::collections::VecDeque;
+use std::sync::Arc;
 use std::thread::JoinHandle;
 use std::time::Instant;
 
@@ -99,58 +100,77 @@ impl Job {
 
 #[derive(Default)]
 struct Progress {
+    waiting: VecDeque<Job>,
+    enqueued: Ticket,
     ended: Ticket,
     reports: Vec<Report>,
+    /// The stream is gone, so the thread ends once nothing waits.
+    closed: bool,
+}
+
+#[derive(Default)]
+struct Shared {
+    progress: Mutex<Progress>,
+    has_work: Condvar,
+    has_ended: Condvar,
+}
+
+impl Shared {
+    fn next_job(&self) -> Option<Job> {
+        let mut progress = self.progress.lock();
+        while progress.waiting.is_empty() && !progress.closed {
+            self.has_work.wait(&mut progress);
+        }
+        progress.waiting.pop_front()
+    }
+
+    fn work(&self, scrutiny: Scrutiny, profiling: bool) {
+        let origin = Instant::now();
+        while let Some(job) = self.next_job() {
+            let start = origin.elapsed();
+            let fault = job.run(scrutiny);
+            let timing = profiling.then(|| Timing { start, end: origin.elapsed() });
+            let mut progress = self.progress.lock();
+            progress.ended.0 += 1;
+            if fault.is_some() || timing.is_some() {
+                let ticket = progress.ended;
+                progress.reports.push(Report { ticket, fault, timing });
+            }
+            self.has_ended.notify_all();
+        }
+    }
 }
 
 pub(crate) struct NativeStream {
-    /// The last ticket, and the way to the thread, which ends when that is dropped.
-    queue: Mutex<(Ticket, Option<mpsc::Sender<Job>>)>,
-    progress: Arc<(Mutex<Progress>, Condvar)>,
+    shared: Arc<Shared>,
     thread: Option<JoinHandle<()>>,
 }
 
 impl NativeStream {
     pub(crate) fn start(scrutiny: Scrutiny, profiling: bool) -> Result<Self> {
-        let (sender, jobs) = mpsc::channel::<Job>();
-        let progress = Arc::new((Mutex::new(Progress::default()), Condvar::new()));
-        let (shared, origin) = (Arc::clone(&progress), Instant::now());
-        let work = move || {
-            for (ticket, job) in (1..).map(Ticket).zip(jobs) {
-                let start = origin.elapsed();
-                let fault = job.run(scrutiny);
-                let timing = profiling.then(|| Timing { start, end: origin.elapsed() });
-                let mut progress = shared.0.lock();
-                progress.ended = ticket;
-                if fault.is_some() || timing.is_some() {
-                    progress.reports.push(Report { ticket, fault, timing });
-                }
-                shared.1.notify_all();
-            }
-        };
+        let shared = Arc::new(Shared::default());
+        let theirs = Arc::clone(&shared);
         let thread = std::thread::Builder::new()
             .name("syclone-check".into())
             .stack_size(STACK_BYTES)
-            .spawn(work);
+            .spawn(move || theirs.work(scrutiny, profiling));
         let thread = thread
             .map_err(|error| Error::OutOfMemory(format!("cannot start a thread: {error}")))?;
-        Ok(Self {
-            queue: Mutex::new((Ticket::default(), Some(sender))),
-            progress,
-            thread: Some(thread),
-        })
+        Ok(Self { shared, thread: Some(thread) })
     }
 }
 
 impl Stream for NativeStream {
     unsafe fn enqueue(&self, operation: Operation<'_>) -> Result<Ticket> {
         let job = Job::of(operation)?;
-        let (last, sender) = &mut *self.queue.lock();
-        if sender.as_ref().is_none_or(|sender| sender.send(job).is_err()) {
+        if self.thread.as_ref().is_none_or(JoinHandle::is_finished) {
             return Err(Error::Unavailable("the checking device's thread has ended".into()));
         }
-        last.0 += 1;
-        Ok(*last)
+        let mut progress = self.shared.progress.lock();
+        progress.waiting.push_back(job);
+        progress.enqueued.0 += 1;
+        self.shared.has_work.notify_one();
+        Ok(progress.enqueued)
     }
 
     fn is_full(&self) -> bool {
@@ -158,19 +178,22 @@ impl Stream for NativeStream {
     }
 
     fn poll(&self, reports: &mut Vec<Report>) -> Ticket {
-        let mut progress = self.progress.0.lock();
+        let mut progress = self.shared.progress.lock();
         reports.append(&mut progress.reports);
         progress.ended
     }
 
     fn wait(&self, ticket: Ticket) {
-        self.progress.1.wait_while(&mut self.progress.0.lock(), |progress| progress.ended < ticket);
+        self.shared
+            .has_ended
+            .wait_while(&mut self.shared.progress.lock(), |progress| progress.ended < ticket);
     }
 }
 
 impl Drop for NativeStream {
     fn drop(&mut self) {
-        self.queue.get_mut().1 = None;
+        self.shared.progress.lock().closed = true;
+        self.shared.has_work.notify_one();
         // A finished launch may hold the last handle of its own queue.
         if let Some(thread) =
             self.thread.take().filter(|thread| thread.thread().id() != std::thread::current().id())

@@ -7,6 +7,10 @@ use crate::{BinaryOp, Comparison, Constant, Conversion, Op, Type, UnaryOp, Value
 /// It is `None` for an unknown operand, for an operation that reads anything but its operands, and
 /// for a division that may not run. A shift takes its amount modulo the width.
 pub fn eval(op: &Op, ty: Type, operand: impl Fn(Value) -> Option<Constant>) -> Option<Constant> {
+    evaluate(op, ty, &operand)
+}
+
+fn evaluate(op: &Op, ty: Type, operand: &dyn Fn(Value) -> Option<Constant>) -> Option<Constant> {
     Some(match *op {
         Op::Constant(constant) => constant,
         Op::Unary(op, a) => unary(op, operand(a)?),

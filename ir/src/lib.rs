@@ -20,6 +20,7 @@ pub mod gpu;
 mod handle;
 mod hash;
 mod kernel;
+pub mod lean;
 mod op;
 pub mod passes;
 mod slice;

@@ -1,4 +1,6 @@
 //! Walks over statements, and uniform access to their operands.
+//!
+//! Visitors are `dyn`, or a user's build would optimise a copy of each walk for each of them.
 
 use crate::{
     Address, Arena, AtomicOp, BinaryOp, Block, Instruction, Kernel, Label, MemoryId, Op, Statement,
@@ -6,7 +8,7 @@ use crate::{
 };
 
 /// Calls `visit` on every statement in order, each before those that it holds.
-pub fn walk<'a>(block: &'a [Statement], visit: &mut impl FnMut(&'a Statement)) {
+pub fn walk<'a>(block: &'a [Statement], visit: &mut dyn FnMut(&'a Statement)) {
     for statement in block {
         visit(statement);
         statement.instruction.blocks().for_each(|inner| walk(inner, visit));
@@ -14,11 +16,15 @@ pub fn walk<'a>(block: &'a [Statement], visit: &mut impl FnMut(&'a Statement)) {
 }
 
 /// Like [`walk`]. The blocks entered are those that `visit` leaves in the statement.
-pub fn walk_mut(block: &mut [Statement], visit: &mut impl FnMut(&mut Statement)) {
+pub fn walk_mut(block: &mut [Statement], visit: &mut dyn FnMut(&mut Statement)) {
     for statement in block {
         visit(statement);
         statement.instruction.blocks_mut().for_each(|inner| walk_mut(inner, visit));
     }
+}
+
+fn holds_in(block: &[Statement], test: &dyn Fn(&Instruction) -> bool) -> bool {
+    block.iter().any(|statement| statement.instruction.contains(test))
 }
 
 /// The number of statements in a block, with those that they hold.
@@ -28,14 +34,18 @@ pub(crate) fn size(block: &[Statement]) -> usize {
     count
 }
 
+macro_rules! each {
+    ($visit:ident: $($operand:ident),*) => {{ $($visit($operand);)* }};
+}
+
 /// The one list of an operation's operands, for shared and for mutable references.
 macro_rules! op_operands {
     ($op:expr, $visit:ident) => {
         match $op {
             Op::Constant(_) | Op::Param(_) | Op::Builtin(..) | Op::Get(_) => {}
             Op::Unary(_, a) | Op::Convert(_, a) | Op::GroupAny(a) => $visit(a),
-            Op::Binary(_, a, b) | Op::Compare(_, a, b) => [a, b].into_iter().for_each($visit),
-            Op::MulAdd(a, b, c) | Op::Select(a, b, c) => [a, b, c].into_iter().for_each($visit),
+            Op::Binary(_, a, b) | Op::Compare(_, a, b) => each!($visit: a, b),
+            Op::MulAdd(a, b, c) | Op::Select(a, b, c) => each!($visit: a, b, c),
             Op::Load(Address { index, .. }) | Op::VolatileLoad(Address { index, .. }) => {
                 $visit(index)
             }
@@ -44,7 +54,7 @@ macro_rules! op_operands {
                 match action {
                     AtomicOp::Load => {}
                     AtomicOp::Swap(a) | AtomicOp::Update(_, a) => $visit(a),
-                    AtomicOp::CompareExchange(a, b) => [a, b].into_iter().for_each($visit),
+                    AtomicOp::CompareExchange(a, b) => each!($visit: a, b),
                 }
             }
         }
@@ -60,10 +70,13 @@ macro_rules! instruction_operands {
             | Instruction::If { condition: value, .. }
             | Instruction::For { count: value, .. } => $visit(value),
             Instruction::Store(Address { index, .. }, value) => {
-                [index, value].into_iter().for_each($visit)
+                each!($visit: index, value)
             }
             Instruction::Check { condition, values, .. } => {
-                std::iter::once(condition).chain(values).for_each($visit)
+                $visit(condition);
+                for value in values {
+                    $visit(value);
+                }
             }
             Instruction::Scope { .. }
             | Instruction::Loop { .. }
@@ -89,12 +102,20 @@ impl BinaryOp {
 impl Op {
     /// Calls `visit` on each value that it reads.
     pub fn operands(&self, mut visit: impl FnMut(Value)) {
+        self.visit_operands(&mut visit);
+    }
+
+    fn visit_operands(&self, visit: &mut dyn FnMut(Value)) {
         let mut visit = |value: &Value| visit(*value);
         op_operands!(self, visit);
     }
 
     /// Lets `visit` replace each value that it reads.
     pub fn operands_mut(&mut self, mut visit: impl FnMut(&mut Value)) {
+        self.visit_operands_mut(&mut visit);
+    }
+
+    fn visit_operands_mut(&mut self, visit: &mut dyn FnMut(&mut Value)) {
         op_operands!(self, visit);
     }
 
@@ -125,37 +146,45 @@ impl Op {
 impl Instruction {
     /// Calls `visit` on each value that it reads itself, without those of its blocks.
     pub fn operands(&self, mut visit: impl FnMut(Value)) {
+        self.visit_operands(&mut visit);
+    }
+
+    fn visit_operands(&self, visit: &mut dyn FnMut(Value)) {
         let mut visit = |value: &Value| visit(*value);
         instruction_operands!(self, visit);
     }
 
     /// Lets `visit` replace each value that it reads itself.
     pub fn operands_mut(&mut self, mut visit: impl FnMut(&mut Value)) {
+        self.visit_operands_mut(&mut visit);
+    }
+
+    fn visit_operands_mut(&mut self, visit: &mut dyn FnMut(&mut Value)) {
         instruction_operands!(self, visit);
     }
 
     /// The blocks that it holds.
     pub fn blocks(&self) -> impl DoubleEndedIterator<Item = &Block> {
-        let blocks = match self {
-            Self::If { then, otherwise, .. } => [Some(then), Some(otherwise)],
+        let (first, second) = match self {
+            Self::If { then, otherwise, .. } => (Some(then), Some(otherwise)),
             Self::Scope { body, .. } | Self::Loop { body, .. } | Self::For { body, .. } => {
-                [Some(body), None]
+                (Some(body), None)
             }
-            _ => [None, None],
+            _ => (None, None),
         };
-        blocks.into_iter().flatten()
+        first.into_iter().chain(second)
     }
 
     /// The blocks that it holds.
     pub fn blocks_mut(&mut self) -> impl DoubleEndedIterator<Item = &mut Block> {
-        let blocks = match self {
-            Self::If { then, otherwise, .. } => [Some(then), Some(otherwise)],
+        let (first, second) = match self {
+            Self::If { then, otherwise, .. } => (Some(then), Some(otherwise)),
             Self::Scope { body, .. } | Self::Loop { body, .. } | Self::For { body, .. } => {
-                [Some(body), None]
+                (Some(body), None)
             }
-            _ => [None, None],
+            _ => (None, None),
         };
-        blocks.into_iter().flatten()
+        first.into_iter().chain(second)
     }
 
     /// The label that it declares.
@@ -192,8 +221,8 @@ impl Instruction {
     }
 
     /// Whether `test` holds for it, or for any instruction inside it.
-    pub fn contains(&self, test: &impl Fn(&Self) -> bool) -> bool {
-        test(self) || self.blocks().flatten().any(|inner| inner.instruction.contains(test))
+    pub fn contains(&self, test: &dyn Fn(&Self) -> bool) -> bool {
+        test(self) || self.blocks().any(|block| holds_in(block, test))
     }
 }
 
@@ -246,6 +275,6 @@ impl Kernel {
 
     /// Whether `test` holds for any instruction.
     pub fn contains(&self, test: impl Fn(&Instruction) -> bool) -> bool {
-        self.body.iter().any(|statement| statement.instruction.contains(&test))
+        holds_in(&self.body, &test)
     }
 }

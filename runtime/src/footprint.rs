@@ -105,18 +105,22 @@ impl Footprint {
     }
 
     pub fn make_rivals(a: &Arc<Self>, b: &Arc<Self>) {
-        if a.shared_traces(b).next().is_some() {
+        if !a.shared_traces(b).is_empty() {
             a.rivals.lock().iter_mut().for_each(|rivals| rivals.push(Arc::clone(b)));
             b.rivals.lock().iter_mut().for_each(|rivals| rivals.push(Arc::clone(a)));
         }
     }
 
-    fn shared_traces<'a>(
-        &'a self,
-        other: &'a Self,
-    ) -> impl Iterator<Item = (&'a Trace, &'a Trace)> {
-        let pairs = |ours| other.traces.iter().flatten().map(move |theirs| (ours, theirs));
-        self.traces.iter().flatten().flat_map(pairs).filter(|(a, b)| a.storage.ptr_eq(&b.storage))
+    fn shared_traces<'a>(&'a self, other: &'a Self) -> Vec<(&'a Trace, &'a Trace)> {
+        let mut shared = Vec::new();
+        for ours in self.traces.iter().flatten() {
+            for theirs in other.traces.iter().flatten() {
+                if ours.storage.ptr_eq(&theirs.storage) {
+                    shared.push((ours, theirs));
+                }
+            }
+        }
+        shared
     }
 
     pub fn mark_seen(&self) {
@@ -139,9 +143,9 @@ impl Footprint {
     }
 
     fn conflict_with(&self, rival: &Self) -> Option<Error> {
-        self.shared_traces(rival).find_map(|(ours, theirs)| {
+        self.shared_traces(rival).into_iter().find_map(|(ours, theirs)| {
             let (our_bits, their_bits) = (ours.touched.lock(), theirs.touched.lock());
-            let pairs = Touch::ALL.into_iter().flat_map(|a| Touch::ALL.map(|b| (a, b)));
+            let pairs = (0..16).map(|pair| (Touch::ALL[pair / 4], Touch::ALL[pair % 4]));
             pairs.filter(|&(a, b)| a.conflicts_with(b)).find_map(|(a, b)| {
                 let common = our_bits[a as usize].iter().zip(&their_bits[b as usize]).map(|(a, b)| a & b);
                 let (word, bits) = common.enumerate().find(|&(_, bits)| bits != 0)?;

@@ -4,8 +4,6 @@
 //! only instructions that have no meaning. At `Full`, a variable that points elsewhere also gets a
 //! stack slot.
 
-use std::collections::HashMap;
-
 use syclone_ir::debug::{
     DataShape, DataType, DataTypeId, DebugInfo, Member, Scope, ScopeId, Variable,
 };
@@ -178,7 +176,7 @@ impl<'a> Source<'a> {
     pub(crate) fn declare_variables(
         &self,
         module: &mut Module,
-        memories: &HashMap<MemoryId, Pointer>,
+        memories: &Arena<MemoryId, Option<Pointer>>,
     ) {
         let mut types = Arena::default();
         for (_, ty) in self.info.types.iter() {
@@ -187,7 +185,7 @@ impl<'a> Source<'a> {
         }
         for variable in &self.info.variables {
             // A memory that the code never names is no parameter.
-            if let Some(&memory) = memories.get(&variable.memory) {
+            if let Some(&Some(memory)) = memories.get(variable.memory) {
                 self.declare(module, variable, types[variable.ty], memory);
             }
         }
@@ -240,10 +238,11 @@ impl<'a> Source<'a> {
             DataShape::Struct(members) => self.structure(module, ty, members, known),
             DataShape::Tag(names) => {
                 let underlying = basic(module, UNSIGNED);
-                let variants = (0..)
-                    .zip(names)
-                    .flat_map(|(value, name)| [module.int(Type::I32, value), module.string(name)]);
-                let variants: Vec<_> = variants.collect();
+                let mut variants = Vec::new();
+                for (value, name) in (0..).zip(names) {
+                    variants
+                        .extend_from_slice(&[module.int(Type::I32, value), module.string(name)]);
+                }
                 let rest = [self.unit, size, NO_FLAGS];
                 module.describe(
                     Debug::DebugTypeEnum,

@@ -3,8 +3,6 @@
 //! Variables stay in memory, since every driver promotes them itself. The OpenCL flavour needs no
 //! merge instructions, only that a block follows those that dominate it.
 
-use std::collections::HashMap;
-
 use syclone_ir::gpu::{Lowered, Parameter};
 use syclone_ir::{
     Address, Arena, AtomicOp, Axis, Block, Builtin, Conversion, FloatMode, Instruction, Kernel,
@@ -36,8 +34,8 @@ pub(crate) fn translate(lowered: &Lowered, target: &Target) -> Module {
         values: kernel.values.table(0),
         params: kernel.params.table(0),
         vars: Arena::default(),
-        memories: HashMap::new(),
-        exits: HashMap::new(),
+        memories: kernel.memories.table(None),
+        exits: kernel.labels.table(None),
         builtins: Vec::new(),
         ballot: None,
     };
@@ -66,9 +64,9 @@ struct Writer<'a> {
     values: Arena<Value, Id>,
     params: Arena<Param, Id>,
     vars: Arena<Var, Id>,
-    memories: HashMap<MemoryId, Pointer>,
+    memories: Arena<MemoryId, Option<Pointer>>,
     /// The block after each labelled statement that something has left so far.
-    exits: HashMap<Label, Id>,
+    exits: Arena<Label, Option<Id>>,
     builtins: Vec<(Builtin, Id)>,
     ballot: Option<Ballot>,
 }
@@ -94,18 +92,22 @@ impl Writer<'_> {
                         Space::Local => (StorageClass::Workgroup, self.module.scalar(Type::I64)),
                         _ => (StorageClass::CrossWorkgroup, self.module.scalar(Type::I8)),
                     };
-                    self.memories.insert(memory, Pointer { id, class, pointee });
+                    self.memories[memory] = Some(Pointer { id, class, pointee });
                     self.module.pointer(class, pointee)
                 }
                 Parameter::ByteOffset(memory) => {
-                    let start = self.module.advance(self.memories[&memory], id);
-                    self.memories.insert(memory, start);
+                    let start = self.module.advance(self.memory(memory), id);
+                    self.memories[memory] = Some(start);
                     self.module.scalar(Type::I64)
                 }
             };
             [ty, id]
         };
         parameters.iter().map(declare).collect()
+    }
+
+    fn memory(&self, id: MemoryId) -> Pointer {
+        self.memories[id].expect("a memory is declared before its use")
     }
 
     fn storage(&mut self) {
@@ -115,7 +117,7 @@ impl Writer<'_> {
                 Space::Constant(bytes) => self.module.table(bytes, memory.align),
                 Space::Global { .. } | Space::Local | Space::Params => continue,
             };
-            self.memories.insert(id, pointer);
+            self.memories[id] = Some(pointer);
         }
         for (_, &ty) in self.kernel.vars.iter() {
             let variable = self.module.zeroed_variable(ty);
@@ -186,12 +188,12 @@ impl Writer<'_> {
     }
 
     fn exit(&mut self, label: Label) -> Id {
-        *self.exits.entry(label).or_insert_with(|| self.module.id())
+        *self.exits[label].get_or_insert_with(|| self.module.id())
     }
 
     /// Goes on after a labelled statement, if anything left it.
     fn resume(&mut self, label: Label) -> Flow {
-        let Some(exit) = self.exits.remove(&label) else { return Flow::Leaves };
+        let Some(exit) = self.exits[label].take() else { return Flow::Leaves };
         self.module.block(exit);
         Flow::GoesOn
     }
@@ -214,7 +216,7 @@ impl Writer<'_> {
             }
             Instruction::Scope { label, ref body } => {
                 if self.block(body) == Flow::GoesOn {
-                    let Some(&exit) = self.exits.get(&label) else { return Flow::GoesOn };
+                    let Some(exit) = self.exits[label] else { return Flow::GoesOn };
                     self.module.effect(S::Branch, &[exit]);
                 }
                 return self.resume(label);
@@ -311,7 +313,7 @@ impl Writer<'_> {
                 self.module.convert(Conversion::SignExtend, narrow, Type::I64, self.values[index])
             }
         };
-        self.module.element(self.memories[&memory], ty, index, stride, offset)
+        self.module.element(self.memory(memory), ty, index, stride, offset)
     }
 
     fn load(&mut self, address: Address, ty: Type, flags: MemoryAccess) -> Id {

@@ -89,7 +89,11 @@ impl<T: Wire> Wire for Vec<T> {
     }
 
     fn read(input: &mut &[u8]) -> Option<Self> {
-        (0..u32::read(input)?).map(|_| T::read(input)).collect()
+        let mut values = Self::new();
+        for _ in 0..u32::read(input)? {
+            values.push(T::read(input)?);
+        }
+        Some(values)
     }
 }
 
@@ -117,6 +121,8 @@ macro_rules! wire {
         pub struct $name { $($(#[$field_meta])* pub $field: $ty,)* }
 
         impl Wire for $name {
+            // Only the macros write, and `inline` keeps this out of the build for the target.
+            #[inline]
             fn write(&self, out: &mut Vec<u8>) {
                 $(self.$field.write(out);)*
             }
@@ -143,6 +149,7 @@ macro_rules! wire {
             enum Tag { $($variant,)* }
 
             impl Wire for $name {
+                #[inline]
                 fn write(&self, out: &mut Vec<u8>) {
                     match self {$(
                         Self::$variant $({ $($field),* })? => {

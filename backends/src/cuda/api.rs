@@ -11,6 +11,7 @@ use libloading::Library;
 
 use super::sys::*;
 use crate::Error;
+use crate::gpu::{open_library, symbol};
 
 /// A call that did not succeed.
 #[derive(Clone, Copy, Debug)]
@@ -26,6 +27,7 @@ impl Failed {
 }
 
 impl From<Failed> for Error {
+    #[cold]
     fn from(failed: Failed) -> Self {
         let Failed { call, status } = failed;
         let name = API.get().and_then(|api| api.as_ref().ok()?.status_name(status));
@@ -51,12 +53,6 @@ unsafe impl<T> Sync for Handle<*mut T> {}
 const LIBRARIES: &[&str] =
     if cfg!(windows) { &["nvcuda.dll"] } else { &["libcuda.so", "libcuda.so.1"] };
 
-fn symbol(library: &Library, name: &str) -> Result<*const c_void, Error> {
-    crate::gpu::symbol(library, name).ok_or_else(|| {
-        Error::Unavailable(format!("libcuda lacks `{name}`: update NVIDIA's driver"))
-    })
-}
-
 macro_rules! functions {
     ($($name:ident($($parameter:ident: $ty:ty),*);)*) => {
         pub(super) struct Api {
@@ -73,11 +69,17 @@ macro_rules! functions {
         impl Api {
             #[expect(clippy::missing_transmute_annotations, reason = "the fields have them")]
             fn load(library: &Library) -> Result<Self, Error> {
-                // SAFETY: each field has the type of the function with its name.
+                for name in [$(stringify!($name),)* "cuGetErrorName"] {
+                    if symbol(library, name).is_null() {
+                        let advice = "update NVIDIA's driver";
+                        return Err(Error::Unavailable(format!("libcuda lacks `{name}`: {advice}")));
+                    }
+                }
+                // SAFETY: none is null, and each field has the type of the function with its name.
                 unsafe {
                     Ok(Self {
-                        $($name: transmute(symbol(library, stringify!($name))?),)*
-                        cuGetErrorName: transmute(symbol(library, "cuGetErrorName")?),
+                        $($name: transmute(symbol(library, stringify!($name))),)*
+                        cuGetErrorName: transmute(symbol(library, "cuGetErrorName")),
                     })
                 }
             }
@@ -162,7 +164,7 @@ impl Api {
     /// Loads the driver, the first time.
     pub fn get() -> Result<&'static Self, Error> {
         let load = || {
-            let library = crate::gpu::open_library(LIBRARIES).map_err(|_| {
+            let library = open_library(LIBRARIES).map_err(|_| {
                 Error::Unavailable("libcuda was not found: install NVIDIA's driver".into())
             })?;
             Self::load(library)

@@ -13,7 +13,8 @@ use super::program::CudaProgram;
 use super::queue::CudaQueue;
 use super::strided::StridedCopies;
 use super::sys::CUcontext;
-use crate::gpu::{GpuStream, exit, released};
+use crate::gpu::exit::{self, InDriver};
+use crate::gpu::{GpuStream, released};
 use crate::{
     Allocation, BinaryCache, Context, Error, ForeignCode, ForeignModule, Memory, Program, Result,
     Stream,
@@ -25,20 +26,33 @@ pub(super) struct Primary {
     pub handle: Handle<CUcontext>,
 }
 
+/// A context that is current on this thread.
+struct Current {
+    api: &'static Api,
+    _in_driver: InDriver,
+}
+
+impl Drop for Current {
+    fn drop(&mut self) {
+        // SAFETY: it undoes the push, and so fails only if the driver has gone. An error must not
+        // hide what the calls before made or started, and the next call will meet it too.
+        let _ = unsafe { self.api.cuCtxPopCurrent_v2(&mut null_mut()) };
+    }
+}
+
 impl Primary {
     /// Runs `calls` with this context current, and then restores the thread's own.
     pub fn enter<T>(&self, calls: impl FnOnce(&Api) -> Result<T, Failed>) -> Result<T> {
-        let api = self.device.api;
-        let entered = || {
-            // SAFETY: `self` retains the context.
-            unsafe { api.cuCtxPushCurrent_v2(self.handle.0)? };
-            let outcome = calls(api);
-            // SAFETY: it undoes the push, and so fails only if the driver has gone. An error must
-            // not hide what `calls` made or started, and the next call will meet it too.
-            let _ = unsafe { api.cuCtxPopCurrent_v2(&mut null_mut()) };
-            outcome
-        };
-        exit::call_driver(entered)?.map_err(Error::from)
+        let _current = self.make_current()?;
+        Ok(calls(self.device.api)?)
+    }
+
+    #[inline(never)]
+    fn make_current(&self) -> Result<Current> {
+        let (api, _in_driver) = (self.device.api, InDriver::enter().ok_or_else(exit::exiting)?);
+        // SAFETY: `self` retains the context.
+        unsafe { api.cuCtxPushCurrent_v2(self.handle.0)? };
+        Ok(Current { api, _in_driver })
     }
 
     /// Frees something. That fails after a sticky error, and the thing then goes with the context.
@@ -103,6 +117,6 @@ impl Context for CudaContext {
     }
 
     fn stream(&self, profiling: bool) -> Result<Arc<dyn Stream>> {
-        Ok(GpuStream::open(CudaQueue::open(self.clone(), profiling)?, profiling))
+        Ok(GpuStream::open(Box::new(CudaQueue::open(self.clone(), profiling)?), profiling))
     }
 }

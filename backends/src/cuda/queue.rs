@@ -8,7 +8,7 @@ use super::memory::CudaMemory;
 use super::program::CudaProgram;
 use super::staging::{self, HostCopy};
 use super::work::{CudaWork, RawStream};
-use crate::gpu::{Extras, Needs, Queue, Side};
+use crate::gpu::{Extras, Needs, Queue, Side, Work};
 use crate::{
     Allocation, Context, Error, Launch, Memory, MemoryKind, NativeHandles, Place, Result, Rows,
 };
@@ -57,17 +57,17 @@ impl CudaQueue {
 }
 
 impl Queue for CudaQueue {
-    type Work = CudaWork;
-
     /// The driver blocks at about a thousand commands, and a transfer with its events takes four.
-    const MAX_PENDING: usize = 192;
+    fn max_pending(&self) -> usize {
+        192
+    }
 
     fn max_pattern(&self) -> usize {
         4
     }
 
-    fn sibling(&self) -> Result<Self> {
-        Self::open(self.context.clone(), false)
+    fn sibling(&self) -> Result<Box<dyn Queue>> {
+        Ok(Box::new(Self::open(self.context.clone(), false)?))
     }
 
     fn allocate(&self, bytes: usize) -> Result<Arc<dyn Memory>> {
@@ -78,21 +78,22 @@ impl Queue for CudaQueue {
         self.memory(MemoryKind::Host, bytes)
     }
 
-    fn needs(launch: &Launch<'_>) -> Needs {
+    fn needs(&self, launch: &Launch<'_>) -> Needs {
         program(launch).map(CudaProgram::needs).unwrap_or_default()
     }
 
-    fn begin(&mut self) -> Result<CudaWork> {
-        CudaWork::begin(&self.stream)
+    fn begin(&mut self) -> Result<Arc<dyn Work>> {
+        Ok(Arc::new(CudaWork::begin(&self.stream)?))
     }
 
     unsafe fn copy(
         &mut self,
-        work: &mut CudaWork,
+        work: &mut dyn Work,
         from: Place<Side<'_>>,
         to: Place<Side<'_>>,
         shape: Rows,
     ) -> Result<()> {
+        let work = work.own::<CudaWork>();
         let address = |side| match side {
             Side::Host(start) => start as usize,
             Side::Memory(memory) => memory.native(),
@@ -128,12 +129,13 @@ impl Queue for CudaQueue {
 
     unsafe fn fill(
         &mut self,
-        work: &mut CudaWork,
+        work: &mut dyn Work,
         to: &dyn Memory,
         offset: usize,
         bytes: usize,
         pattern: &[u8],
     ) -> Result<()> {
+        let work = work.own::<CudaWork>();
         let start = (to.native() + offset) as u64;
         let word = u32::from_le_bytes(std::array::from_fn(|index| pattern[index % pattern.len()]));
         // Adopted memory may start anywhere, so the address has a say in the width too.
@@ -153,16 +155,18 @@ impl Queue for CudaQueue {
 
     unsafe fn launch(
         &mut self,
-        work: &mut CudaWork,
+        work: &mut dyn Work,
         launch: &Launch<'_>,
         extras: Extras<'_>,
     ) -> Result<()> {
+        let work = work.own::<CudaWork>();
         // SAFETY: the caller's contract.
         unsafe { program(launch)?.launch(work, launch, extras) }
     }
 
     /// The context is current during the call, as CUDA's libraries expect.
-    fn native(&mut self, work: &mut CudaWork, call: &mut dyn FnMut(NativeHandles)) -> Result<()> {
+    fn native(&mut self, work: &mut dyn Work, call: &mut dyn FnMut(NativeHandles)) -> Result<()> {
+        let work = work.own::<CudaWork>();
         let primary = &self.context.primary;
         let (device, context) = (primary.device.handle as usize, primary.handle.0 as usize);
         work.append(|_, stream| {
@@ -171,7 +175,8 @@ impl Queue for CudaQueue {
         })
     }
 
-    fn submit(&mut self, work: &mut CudaWork) -> Result<()> {
+    fn submit(&mut self, work: &mut dyn Work) -> Result<()> {
+        let work = work.own::<CudaWork>();
         work.finish()
     }
 }

@@ -35,13 +35,14 @@ pub(super) trait Watched: Send + Sync {
     fn is_idle(&self) -> bool;
 }
 
-pub(super) fn watch(stream: Weak<impl Watched + 'static>) {
+pub(super) fn watch(stream: Weak<dyn Watched>) {
     let mut streams = STREAMS.lock();
     streams.retain(|stream| stream.strong_count() > 0);
     streams.push(stream);
 }
 
-fn exiting() -> Error {
+#[cold]
+pub(crate) fn exiting() -> Error {
     Error::Unavailable("the process is exiting".into())
 }
 
@@ -51,12 +52,29 @@ pub(super) fn admit_operation() -> Result<()> {
     if STAGE.load(SeqCst) == RUNNING { Ok(()) } else { Err(exiting()) }
 }
 
+/// While one lives, the drivers are not torn down.
+pub(crate) struct InDriver(());
+
+impl InDriver {
+    /// Absent if they may have been already.
+    #[inline(never)]
+    pub(crate) fn enter() -> Option<Self> {
+        CALLS_IN_PROGRESS.fetch_add(1, SeqCst);
+        Some(Self(())).filter(|_| STAGE.load(SeqCst) != CLOSED)
+    }
+}
+
+impl Drop for InDriver {
+    fn drop(&mut self) {
+        CALLS_IN_PROGRESS.fetch_sub(1, SeqCst);
+    }
+}
+
 /// Makes a driver call, unless the driver may have been torn down.
+#[cfg(any(feature = "cuda", feature = "opencl"))]
 pub(crate) fn call_driver<T>(call: impl FnOnce() -> T) -> Result<T> {
-    CALLS_IN_PROGRESS.fetch_add(1, SeqCst);
-    let result = if STAGE.load(SeqCst) == CLOSED { Err(exiting()) } else { Ok(call()) };
-    CALLS_IN_PROGRESS.fetch_sub(1, SeqCst);
-    result
+    let Some(_in_driver) = InDriver::enter() else { return Err(exiting()) };
+    Ok(call())
 }
 
 /// Puts our handler ahead of those that a driver may just have added.

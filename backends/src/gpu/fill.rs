@@ -3,7 +3,7 @@
 //! The first row is seeded, and what is filled is then doubled by copies, so the number of
 //! commands is logarithmic in the size.
 
-use super::{Queue, Side};
+use super::{Queue, Side, Work};
 use crate::{Memory, Place, Result, Rows};
 
 /// About how many bytes of a long pattern's repeats come from the host.
@@ -23,9 +23,9 @@ fn power_of_two_period(pattern: &[u8], longest: usize) -> Option<&[u8]> {
 ///
 /// # Safety
 /// As for [`Stream::enqueue`](crate::Stream::enqueue).
-pub(super) unsafe fn fill<Q: Queue>(
-    queue: &mut Q,
-    work: &mut Q::Work,
+pub(super) unsafe fn fill(
+    queue: &mut dyn Queue,
+    work: &mut dyn Work,
     seed: &mut Vec<u8>,
     to: Place<&dyn Memory>,
     shape: Rows,

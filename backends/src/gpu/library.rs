@@ -17,9 +17,9 @@ pub(crate) fn open_library(names: &[&str]) -> Result<&'static Library, String> {
     Err(reason)
 }
 
-/// The address of a function, which is not null.
-pub(crate) fn symbol(library: &Library, name: &str) -> Option<*const c_void> {
+/// The address of a function, or null.
+#[inline(never)]
+pub(crate) fn symbol(library: &Library, name: &str) -> *const c_void {
     // SAFETY: any symbol can be taken as an address.
-    let address = *unsafe { library.get::<*const c_void>(name) }.ok()?;
-    (!address.is_null()).then_some(address)
+    unsafe { library.get::<*const c_void>(name) }.map_or(std::ptr::null(), |address| *address)
 }

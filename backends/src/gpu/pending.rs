@@ -20,14 +20,14 @@ pub(super) struct Held {
     pub(super) device: Option<Arc<dyn Memory>>,
 }
 
-struct Entry<W> {
-    work: Arc<W>,
+struct Entry {
+    work: Arc<dyn Work>,
     held: Held,
     fault: Option<Fault>,
     timing: Option<Timing>,
 }
 
-impl<W> Entry<W> {
+impl Entry {
     /// Records the first fault. The slot then says nothing more.
     fn fail(&mut self, fault: Fault) {
         self.fault.get_or_insert(fault);
@@ -44,19 +44,19 @@ impl<W> Entry<W> {
     }
 }
 
-pub(super) struct Pending<Q: Queue> {
-    entries: VecDeque<Entry<Q::Work>>,
+pub(super) struct Pending {
+    entries: VecDeque<Entry>,
     /// How many of the first entries have ended.
     ended: usize,
     retired: Ticket,
     reports: Vec<Report>,
     profiling: bool,
-    batch: Option<Batch<Q::Work>>,
+    batch: Option<Batch>,
     /// Fetches slots, so that they do not wait behind later operations.
-    reader: Option<Q>,
+    reader: Option<Box<dyn Queue>>,
 }
 
-impl<Q: Queue> Pending<Q> {
+impl Pending {
     pub(super) fn new(profiling: bool) -> Self {
         Self {
             entries: VecDeque::new(),
@@ -91,19 +91,19 @@ impl<Q: Queue> Pending<Q> {
     }
 
     /// Gives the queue that slots outside host memory need.
-    pub(super) fn set_reader(&mut self, reader: Q) {
+    pub(super) fn set_reader(&mut self, reader: Box<dyn Queue>) {
         self.reader = Some(reader);
     }
 
     /// Adds an operation. `appended` is an error if only part of it reached the driver.
-    pub(super) fn push(&mut self, work: Q::Work, held: Held, appended: Result<()>) -> Ticket {
+    pub(super) fn push(&mut self, work: Arc<dyn Work>, held: Held, appended: Result<()>) -> Ticket {
         let fault = appended.err().map(Fault::Driver);
-        self.entries.push_back(Entry { work: Arc::new(work), held, fault, timing: None });
+        self.entries.push_back(Entry { work, held, fault, timing: None });
         self.latest()
     }
 
     /// What to wait for, after [`advance`](Self::advance), before `ticket` can retire.
-    pub(super) fn obstacle(&self, ticket: Ticket) -> Option<Arc<Q::Work>> {
+    pub(super) fn obstacle(&self, ticket: Ticket) -> Option<Arc<dyn Work>> {
         let index = ticket.min(self.latest()).0.checked_sub(self.retired.0 + 1)? as usize;
         let entry = match &self.batch {
             Some(batch) if index < self.ended => return Some(Arc::clone(&batch.work)),
@@ -153,7 +153,7 @@ impl<Q: Queue> Pending<Q> {
             let (Some(first), Some(reader)) = (slots.next(), &mut self.reader) else { return true };
             let last = slots.take_while(|slot| first.shares_page_with(slot)).last();
             // SAFETY: these entries have ended, and the reader is a sibling of their queue.
-            match unsafe { Batch::fetch(reader, first, last.unwrap_or(first)) } {
+            match unsafe { Batch::fetch(&mut **reader, first, last.unwrap_or(first)) } {
                 Ok(batch) => self.batch = Some(batch),
                 Err(error) => self.entries[0].fail(Fault::Driver(error)),
             }

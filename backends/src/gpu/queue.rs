@@ -1,5 +1,6 @@
 //! What a back end supplies to get a [`Stream`](crate::Stream).
 
+use std::any::Any;
 use std::sync::Arc;
 
 use crate::{Launch, Memory, NativeHandles, Place, Result, Rows, Timing};
@@ -33,19 +34,18 @@ pub(crate) struct Needs {
 ///
 /// The unsafe methods have the contract of [`Stream::enqueue`](crate::Stream::enqueue). After an
 /// error, `work` still covers whatever was appended before it.
-pub(crate) trait Queue: Send + Sized + 'static {
-    /// The commands of one operation.
-    type Work: Work;
-
+pub(crate) trait Queue: Send + 'static {
     /// How many operations may be pending. Drivers' queues are finite and then block, and each
     /// operation holds an event.
-    const MAX_PENDING: usize = 1024;
+    fn max_pending(&self) -> usize {
+        1024
+    }
 
     /// The longest pattern that [`fill`](Self::fill) takes.
     fn max_pattern(&self) -> usize;
 
     /// Opens a second queue on the same device, which does not wait for this one.
-    fn sibling(&self) -> Result<Self>;
+    fn sibling(&self) -> Result<Box<dyn Queue>>;
 
     /// Allocates device memory that is aligned for any scalar.
     fn allocate(&self, bytes: usize) -> Result<Arc<dyn Memory>>;
@@ -54,15 +54,15 @@ pub(crate) trait Queue: Send + Sized + 'static {
     fn allocate_slots(&self, bytes: usize) -> Result<Arc<dyn Memory>>;
 
     /// What a launch's program takes.
-    fn needs(launch: &Launch<'_>) -> Needs;
+    fn needs(&self, launch: &Launch<'_>) -> Needs;
 
-    /// Starts an operation.
-    fn begin(&mut self) -> Result<Self::Work>;
+    /// Starts an operation. Nothing else holds the result.
+    fn begin(&mut self) -> Result<Arc<dyn Work>>;
 
     /// Copies a block. At least one side is a memory.
     unsafe fn copy(
         &mut self,
-        work: &mut Self::Work,
+        work: &mut dyn Work,
         from: Place<Side<'_>>,
         to: Place<Side<'_>>,
         shape: Rows,
@@ -72,7 +72,7 @@ pub(crate) trait Queue: Send + Sized + 'static {
     /// `bytes`, and the pattern need not outlive the call.
     unsafe fn fill(
         &mut self,
-        work: &mut Self::Work,
+        work: &mut dyn Work,
         to: &dyn Memory,
         offset: usize,
         bytes: usize,
@@ -82,21 +82,21 @@ pub(crate) trait Queue: Send + Sized + 'static {
     /// Runs a kernel, in as many pieces as the device needs.
     unsafe fn launch(
         &mut self,
-        work: &mut Self::Work,
+        work: &mut dyn Work,
         launch: &Launch<'_>,
         extras: Extras<'_>,
     ) -> Result<()>;
 
     /// Lets a user append commands, which `work` then covers.
-    fn native(&mut self, work: &mut Self::Work, call: &mut dyn FnMut(NativeHandles)) -> Result<()>;
+    fn native(&mut self, work: &mut dyn Work, call: &mut dyn FnMut(NativeHandles)) -> Result<()>;
 
     /// Ends an operation, and makes sure that the driver starts on it. It is called after a
     /// failed command too.
-    fn submit(&mut self, work: &mut Self::Work) -> Result<()>;
+    fn submit(&mut self, work: &mut dyn Work) -> Result<()>;
 }
 
 /// The driver's commands for one operation. Any threads may ask about them at once.
-pub(crate) trait Work: Send + Sync + 'static {
+pub(crate) trait Work: Any + Send + Sync {
     /// Whether nothing reached the driver.
     fn is_empty(&self) -> bool;
 
@@ -108,4 +108,16 @@ pub(crate) trait Work: Send + Sync + 'static {
 
     /// When they ran. It is asked once they have ended well, on a profiling queue.
     fn timing(&self) -> Result<Timing>;
+}
+
+impl dyn Work {
+    /// A back end's own view of what it began.
+    pub(crate) fn own<W: Work>(&mut self) -> &mut W {
+        (self as &mut dyn Any).downcast_mut().expect("the work is of this queue")
+    }
+}
+
+/// What [`Queue::begin`] gave, to append to.
+pub(super) fn unshared(work: &mut Arc<dyn Work>) -> &mut dyn Work {
+    Arc::get_mut(work).expect("nothing else holds it yet")
 }

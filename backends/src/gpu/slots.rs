@@ -12,6 +12,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use syclone_ir::Failure;
 use syclone_ir::gpu::{FAILURE_BYTES as SLOT_BYTES, decode_failure};
 
+use super::queue::unshared;
 use super::{Queue, Side, Work};
 use crate::{Memory, Place, Result, Rows};
 
@@ -66,7 +67,7 @@ pub(super) struct Ring {
 
 impl Ring {
     /// A slot that is clean by the time that `work`'s next command runs.
-    pub(super) fn take<Q: Queue>(&mut self, queue: &mut Q, work: &mut Q::Work) -> Result<Slot> {
+    pub(super) fn take(&mut self, queue: &mut dyn Queue, work: &mut dyn Work) -> Result<Slot> {
         if self.left == 0
             || self.pages.back().is_some_and(|page| page.dirty.load(Ordering::Relaxed))
         {
@@ -80,7 +81,7 @@ impl Ring {
         Ok(Slot { page, index })
     }
 
-    fn turn_page<Q: Queue>(&mut self, queue: &mut Q, work: &mut Q::Work) -> Result<()> {
+    fn turn_page(&mut self, queue: &mut dyn Queue, work: &mut dyn Work) -> Result<()> {
         if self.pages.front_mut().and_then(Arc::get_mut).is_some() {
             self.pages.rotate_left(1);
         } else {
@@ -102,8 +103,8 @@ impl Ring {
 }
 
 /// A run of slots on its way to the host. It is dropped only once `work` has ended.
-pub(super) struct Batch<W> {
-    pub(super) work: Arc<W>,
+pub(super) struct Batch {
+    pub(super) work: Arc<dyn Work>,
     page: Arc<Page>,
     indices: Range<usize>,
     slots: Vec<[u8; SLOT_BYTES]>,
@@ -111,28 +112,26 @@ pub(super) struct Batch<W> {
     late: Result<()>,
 }
 
-impl<W: Work> Batch<W> {
+impl Batch {
     /// Starts to fetch the slots from `first` to `last`, which share a page.
     ///
     /// # Safety
     /// Their launches have ended, and `queue` is in their context.
-    pub(super) unsafe fn fetch<Q>(queue: &mut Q, first: &Slot, last: &Slot) -> Result<Self>
-    where
-        Q: Queue<Work = W>,
-    {
+    pub(super) unsafe fn fetch(queue: &mut dyn Queue, first: &Slot, last: &Slot) -> Result<Self> {
         let indices = first.index..last.index + 1;
         let mut slots = vec![[0; SLOT_BYTES]; indices.len()];
         let (memory, offset) = first.place();
         let from = Place::at(Side::Memory(memory), offset);
         let to = Place::at(Side::Host(slots.as_mut_ptr().cast()), 0);
         let shape = Rows::contiguous(slots.len() * SLOT_BYTES);
-        let mut work = queue.begin()?;
+        let mut begun = queue.begin()?;
+        let work = unshared(&mut begun);
         // SAFETY: both blocks are in bounds, and the batch owns them until the work has ended.
-        let late = unsafe { queue.copy(&mut work, from, to, shape) }.and(queue.submit(&mut work));
+        let late = unsafe { queue.copy(work, from, to, shape) }.and(queue.submit(work));
         if work.is_empty() {
             late.clone()?;
         }
-        Ok(Self { work: Arc::new(work), page: Arc::clone(&first.page), indices, slots, late })
+        Ok(Self { work: begun, page: Arc::clone(&first.page), indices, slots, late })
     }
 
     /// Once the transfer has ended, whether it brought the slots.

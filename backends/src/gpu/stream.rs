@@ -10,26 +10,29 @@ use parking_lot::Mutex;
 
 use super::fill::fill;
 use super::pending::{Held, Pending};
+use super::queue::unshared;
 use super::slots::Ring;
 use super::{Extras, Queue, Side, Work, exit};
 use crate::{Launch, Operation, Place, Report, Result, Rows, Stream, Ticket};
 
 /// The side of a stream that appends.
-struct Front<Q> {
-    queue: Q,
+struct Front {
+    queue: Box<dyn Queue>,
     ring: Ring,
 }
 
-pub(crate) struct GpuStream<Q: Queue> {
-    pending: Mutex<Pending<Q>>,
-    front: Mutex<Front<Q>>,
+pub(crate) struct GpuStream {
+    pending: Mutex<Pending>,
+    front: Mutex<Front>,
     /// The length of `pending`, for those who do not want its lock.
     backlog: AtomicUsize,
+    max_pending: usize,
 }
 
-impl<Q: Queue> GpuStream<Q> {
-    pub(crate) fn open(queue: Q, profiling: bool) -> Arc<dyn Stream> {
+impl GpuStream {
+    pub(crate) fn open(queue: Box<dyn Queue>, profiling: bool) -> Arc<dyn Stream> {
         let stream = Arc::new(Self {
+            max_pending: queue.max_pending(),
             pending: Mutex::new(Pending::new(profiling)),
             front: Mutex::new(Front { queue, ring: Ring::default() }),
             backlog: AtomicUsize::new(0),
@@ -38,7 +41,7 @@ impl<Q: Queue> GpuStream<Q> {
         stream
     }
 
-    fn advance<T>(&self, then: impl FnOnce(&mut Pending<Q>) -> T) -> T {
+    fn advance<T>(&self, then: impl FnOnce(&mut Pending) -> T) -> T {
         let mut pending = self.pending.lock();
         pending.advance();
         self.backlog.store(pending.len(), Ordering::Relaxed);
@@ -49,12 +52,12 @@ impl<Q: Queue> GpuStream<Q> {
     /// As for [`Stream::enqueue`]. `held` outlives `work`.
     unsafe fn append(
         &self,
-        front: &mut Front<Q>,
-        work: &mut Q::Work,
+        front: &mut Front,
+        work: &mut dyn Work,
         held: &mut Held,
         operation: Operation<'_>,
     ) -> Result<()> {
-        let queue = &mut front.queue;
+        let queue = &mut *front.queue;
         // SAFETY: each arm passes on the caller's own blocks and arguments.
         unsafe {
             match operation {
@@ -81,21 +84,21 @@ impl<Q: Queue> GpuStream<Q> {
     /// As for [`append`](Self::append).
     unsafe fn launch(
         &self,
-        Front { queue, ring }: &mut Front<Q>,
-        work: &mut Q::Work,
+        Front { queue, ring }: &mut Front,
+        work: &mut dyn Work,
         held: &mut Held,
         launch: &Launch<'_>,
     ) -> Result<()> {
-        let needs = Q::needs(launch);
+        let needs = queue.needs(launch);
         if needs.slot {
-            let slot = held.slot.insert(ring.take(queue, work)?);
+            let slot = held.slot.insert(ring.take(&mut **queue, work)?);
             if slot.place().0.host_pointer().is_none() && !self.pending.lock().has_reader() {
                 let reader = queue.sibling()?;
                 self.pending.lock().set_reader(reader);
             }
         }
         if needs.scalars {
-            held.host = launch.scalars.iter().flat_map(|word| word.to_le_bytes()).collect();
+            launch.scalars.iter().for_each(|word| held.host.extend_from_slice(&word.to_le_bytes()));
             held.host.resize(held.host.len().max(8), 0);
             let table = held.device.insert(queue.allocate(held.host.len())?);
             let from = Place::at(Side::Host(held.host.as_mut_ptr()), 0);
@@ -109,27 +112,28 @@ impl<Q: Queue> GpuStream<Q> {
     }
 }
 
-impl<Q: Queue> Stream for GpuStream<Q> {
+impl Stream for GpuStream {
     unsafe fn enqueue(&self, operation: Operation<'_>) -> Result<Ticket> {
         let mut front = self.front.lock();
         exit::admit_operation()?;
         let mut held = Held::default();
-        let mut work = front.queue.begin()?;
+        let mut begun = front.queue.begin()?;
+        let work = unshared(&mut begun);
         // SAFETY: the caller's contract. `held` goes with `work` unless nothing is running.
-        let appended = unsafe { self.append(&mut front, &mut work, &mut held, operation) };
-        let appended = appended.and(front.queue.submit(&mut work));
+        let appended = unsafe { self.append(&mut front, work, &mut held, operation) };
+        let appended = appended.and(front.queue.submit(work));
         if work.is_empty() {
             appended.clone()?;
         }
         // Part of a failed operation may be running, so its error has to come later, as a report.
         let mut pending = self.pending.lock();
-        let ticket = pending.push(work, held, appended);
+        let ticket = pending.push(begun, held, appended);
         self.backlog.store(pending.len(), Ordering::Relaxed);
         Ok(ticket)
     }
 
     fn is_full(&self) -> bool {
-        self.backlog.load(Ordering::Relaxed) >= Q::MAX_PENDING
+        self.backlog.load(Ordering::Relaxed) >= self.max_pending
     }
 
     fn poll(&self, reports: &mut Vec<Report>) -> Ticket {
@@ -146,7 +150,7 @@ impl<Q: Queue> Stream for GpuStream<Q> {
     }
 }
 
-impl<Q: Queue> exit::Watched for GpuStream<Q> {
+impl exit::Watched for GpuStream {
     fn is_idle(&self) -> bool {
         let Some(_appends_held_off) = self.front.try_lock() else { return false };
         self.pending.try_lock().is_some_and(|mut pending| {
@@ -156,7 +160,7 @@ impl<Q: Queue> exit::Watched for GpuStream<Q> {
     }
 }
 
-impl<Q: Queue> Drop for GpuStream<Q> {
+impl Drop for GpuStream {
     fn drop(&mut self) {
         let latest = self.pending.get_mut().latest();
         self.wait(latest);

@@ -5,13 +5,17 @@
 pub fn processor() -> (String, String) {
     use std::arch::x86_64::__cpuid;
 
-    fn text(words: impl IntoIterator<Item = u32>) -> String {
-        let bytes: Vec<_> = words.into_iter().flat_map(u32::to_le_bytes).collect();
-        String::from_utf8_lossy(&bytes).trim_matches(['\0', ' ']).to_owned()
+    fn text(words: &[u32]) -> String {
+        let mut bytes = Vec::new();
+        words.iter().for_each(|word| bytes.extend_from_slice(&word.to_le_bytes()));
+        bytes.retain(|&byte| byte != 0);
+        String::from_utf8_lossy(bytes.trim_ascii()).into_owned()
     }
-    let maker = __cpuid(0);
-    let name = (0x8000_0002..=0x8000_0004).map(__cpuid).flat_map(|r| [r.eax, r.ebx, r.ecx, r.edx]);
-    (text(name), text([maker.ebx, maker.edx, maker.ecx]))
+    let (maker, mut name) = (__cpuid(0), Vec::new());
+    for part in (0x8000_0002..0x8000_0005).map(__cpuid) {
+        name.extend_from_slice(&[part.eax, part.ebx, part.ecx, part.edx]);
+    }
+    (text(&name), text(&[maker.ebx, maker.edx, maker.ecx]))
 }
 
 /// The processor's name and its maker's.

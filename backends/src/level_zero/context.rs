@@ -68,6 +68,9 @@ impl Context for OpenContext {
     }
 
     fn stream(&self, profiling: bool) -> Result<Arc<dyn Stream>> {
-        Ok(GpuStream::open(ZeQueue::open(&self.context, &self.fills, profiling)?, profiling))
+        Ok(GpuStream::open(
+            Box::new(ZeQueue::open(&self.context, &self.fills, profiling)?),
+            profiling,
+        ))
     }
 }

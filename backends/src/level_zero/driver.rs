@@ -6,22 +6,31 @@ use std::sync::LazyLock;
 
 use syclone_level_zero_sys::*;
 
-use crate::gpu::exit::call_driver;
+use crate::gpu::exit::{InDriver, exiting};
 use crate::gpu::released;
 use crate::{Error, Result};
 
-/// Calls a function of the loader, inside `unsafe`, and gives its raw result.
-macro_rules! ze_raw {
+/// Calls a function of the loader, inside `unsafe`, if that can be done.
+macro_rules! ze_attempt {
     ($name:ident($($argument:expr),* $(,)?)) => {
-        $crate::level_zero::driver::invoke(|loader| (loader.$name)($($argument),*))
+        match $crate::level_zero::driver::enter() {
+            Some((loader, _in_driver)) => Some((loader.$name)($($argument),*)),
+            None => None,
+        }
     };
 }
 
-/// Calls a function of the loader, inside `unsafe`.
+/// Calls a function, inside `unsafe`, and gives its raw result.
+macro_rules! ze_raw {
+    ($name:ident $arguments:tt) => {
+        $crate::level_zero::driver::made(ze_attempt!($name $arguments))
+    };
+}
+
+/// Calls a function, inside `unsafe`.
 macro_rules! ze {
-    ($name:ident($($argument:expr),* $(,)?)) => {
-        ze_raw!($name($($argument),*))
-            .and_then(|result| $crate::level_zero::driver::check(stringify!($name), result))
+    ($name:ident $arguments:tt) => {
+        $crate::level_zero::driver::succeeded(stringify!($name), ze_attempt!($name $arguments))
     };
 }
 
@@ -41,28 +50,43 @@ macro_rules! tagged {
     };
 }
 
-pub(super) fn invoke(call: impl FnOnce(&Loader) -> ze_result_t) -> Result<ze_result_t> {
-    static LOADER: LazyLock<Result<Loader>> = LazyLock::new(|| {
-        Loader::open().map_err(|error| {
-            let cause = std::error::Error::source(&error).unwrap_or(&error);
-            Error::Unavailable(format!(
-                "the Level Zero loader cannot be used ({cause}); install it, as libze1, and \
+static LOADER: LazyLock<Result<Loader>> = LazyLock::new(|| {
+    Loader::open().map_err(|error| {
+        let cause = std::error::Error::source(&error).unwrap_or(&error);
+        Error::Unavailable(format!(
+            "the Level Zero loader cannot be used ({cause}); install it, as libze1, and \
                  Intel's GPU driver"
-            ))
-        })
-    });
-    let loader = LOADER.as_ref().map_err(Error::clone)?;
-    call_driver(|| call(loader))
+        ))
+    })
+});
+
+#[inline(never)]
+pub(super) fn enter() -> Option<(&'static Loader, InDriver)> {
+    Some((LOADER.as_ref().ok()?, InDriver::enter()?))
+}
+
+#[inline(never)]
+pub(super) fn made(result: Option<ze_result_t>) -> Result<ze_result_t> {
+    result.ok_or_else(|| LOADER.as_ref().err().cloned().unwrap_or_else(exiting))
+}
+
+#[inline(never)]
+pub(super) fn succeeded(call: &'static str, result: Option<ze_result_t>) -> Result<()> {
+    check(call, made(result)?)
 }
 
 pub(super) fn check(call: &'static str, result: ze_result_t) -> Result<()> {
-    let status = || format!("{} ({result:#x})", result_name(result).unwrap_or("an unknown result"));
+    if result == ZE_RESULT_SUCCESS { Ok(()) } else { Err(failure(call, result)) }
+}
+
+#[cold]
+fn failure(call: &'static str, result: ze_result_t) -> Error {
+    let status = format!("{} ({result:#x})", result_name(result).unwrap_or("an unknown result"));
     match result {
-        ZE_RESULT_SUCCESS => Ok(()),
         ZE_RESULT_ERROR_OUT_OF_HOST_MEMORY | ZE_RESULT_ERROR_OUT_OF_DEVICE_MEMORY => {
-            Err(Error::OutOfMemory(format!("{call} failed: {}", status())))
+            Error::OutOfMemory(format!("{call} failed: {status}"))
         }
-        _ => Err(Error::Driver { call, status: status() }),
+        _ => Error::Driver { call, status },
     }
 }
 

@@ -17,7 +17,7 @@ use super::fill::{Fills, MAX_WORD_BYTES};
 use super::memory::{ZeMemory, address};
 use super::program::ZeProgram;
 use super::work::{Clock, ZeWork};
-use crate::gpu::{Extras, Needs, Queue, Side};
+use crate::gpu::{Extras, Needs, Queue, Side, Work};
 use crate::spirv::Dispatch;
 use crate::{
     Allocation, Argument, Error, Launch, Memory, MemoryKind, NativeHandles, Place, Result, Rows,
@@ -161,14 +161,12 @@ impl ZeQueue {
 }
 
 impl Queue for ZeQueue {
-    type Work = ZeWork;
-
     fn max_pattern(&self) -> usize {
         MAX_WORD_BYTES
     }
 
-    fn sibling(&self) -> Result<Self> {
-        Self::open(&self.context, &self.fills, false)
+    fn sibling(&self) -> Result<Box<dyn Queue>> {
+        Ok(Box::new(Self::open(&self.context, &self.fills, false)?))
     }
 
     fn allocate(&self, bytes: usize) -> Result<Arc<dyn Memory>> {
@@ -181,22 +179,23 @@ impl Queue for ZeQueue {
         self.memory(kind, bytes)
     }
 
-    fn needs(launch: &Launch<'_>) -> Needs {
+    fn needs(&self, launch: &Launch<'_>) -> Needs {
         ZeProgram::of(launch.program).signature.needs()
     }
 
-    fn begin(&mut self) -> Result<ZeWork> {
+    fn begin(&mut self) -> Result<Arc<dyn Work>> {
         let profile = self.clock.clone().map(|clock| (clock, Instant::now()));
-        Ok(ZeWork { events: Default::default(), profile })
+        Ok(Arc::new(ZeWork { events: Default::default(), profile }))
     }
 
     unsafe fn copy(
         &mut self,
-        work: &mut ZeWork,
+        work: &mut dyn Work,
         from: Place<Side<'_>>,
         to: Place<Side<'_>>,
         shape: Rows,
     ) -> Result<()> {
+        let work = work.own::<ZeWork>();
         let shape = match from.is_dense(shape) && to.is_dense(shape) {
             true => Rows::contiguous(shape.bytes * shape.rows * shape.slices),
             false => shape,
@@ -234,12 +233,13 @@ impl Queue for ZeQueue {
 
     unsafe fn fill(
         &mut self,
-        work: &mut ZeWork,
+        work: &mut dyn Work,
         to: &dyn Memory,
         offset: usize,
         bytes: usize,
         pattern: &[u8],
     ) -> Result<()> {
+        let work = work.own::<ZeWork>();
         let (start, length) = (address(to, offset), pattern.len());
         // Only adopted memory can be out of line, and the driver takes any address.
         if length == 1 || !start.addr().is_multiple_of(length) {
@@ -262,18 +262,21 @@ impl Queue for ZeQueue {
 
     unsafe fn launch(
         &mut self,
-        work: &mut ZeWork,
+        work: &mut dyn Work,
         launch: &Launch<'_>,
         extras: Extras<'_>,
     ) -> Result<()> {
+        let work = work.own::<ZeWork>();
         let program = ZeProgram::of(launch.program);
         let kernel = program.kernel.lock();
         // SAFETY: the kernel is locked, and the signature gives it what it takes.
-        let run = |dispatch: Dispatch<'_>| unsafe { self.dispatch(work, kernel.raw(), dispatch) };
-        program.signature.dispatch(launch, extras, &program.limits, run)
+        let mut run =
+            |dispatch: Dispatch<'_>| unsafe { self.dispatch(work, kernel.raw(), dispatch) };
+        program.signature.dispatch(launch, extras, &program.limits, &mut run)
     }
 
-    fn native(&mut self, work: &mut ZeWork, call: &mut dyn FnMut(NativeHandles)) -> Result<()> {
+    fn native(&mut self, work: &mut dyn Work, call: &mut dyn FnMut(NativeHandles)) -> Result<()> {
+        let work = work.own::<ZeWork>();
         // SAFETY: the list is live, and its stream is locked.
         let mut barrier = || unsafe { append!(self, work, zeCommandListAppendBarrier()) };
         barrier()?;
@@ -286,7 +289,7 @@ impl Queue for ZeQueue {
         barrier().or_else(|error| barrier().and(Err(error)))
     }
 
-    fn submit(&mut self, _: &mut ZeWork) -> Result<()> {
+    fn submit(&mut self, _: &mut dyn Work) -> Result<()> {
         Ok(())
     }
 }

@@ -58,6 +58,6 @@ impl Context for ClContext {
     }
 
     fn stream(&self, profiling: bool) -> Result<Arc<dyn Stream>> {
-        Ok(GpuStream::open(ClQueue::open(self, profiling)?, profiling))
+        Ok(GpuStream::open(Box::new(ClQueue::open(self, profiling)?), profiling))
     }
 }

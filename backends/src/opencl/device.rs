@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use opencl_sys::*;
 use parking_lot::Mutex;
-use syclone_ir::gpu;
+use syclone_ir::{gpu, lean};
 use syclone_spirv_gen::Target;
 
 use super::context::ClContext;
@@ -32,7 +32,7 @@ pub(crate) fn discover() -> Result<Vec<Result<Arc<dyn Device>>>> {
     static ALONE: Mutex<()> = Mutex::new(());
     let _alone = ALONE.lock();
 
-    let platforms = list("clGetPlatformIDs", CL_PLATFORM_NOT_FOUND_KHR, |room, to, count| {
+    let platforms = list("clGetPlatformIDs", CL_PLATFORM_NOT_FOUND_KHR, &|room, to, count| {
         cl_raw!(clGetPlatformIDs(room, to, count))
     })?;
     if platforms.is_empty() {
@@ -41,7 +41,7 @@ pub(crate) fn discover() -> Result<Vec<Result<Arc<dyn Device>>>> {
     }
     let mut found = Vec::new();
     for platform in platforms {
-        let devices = list("clGetDeviceIDs", CL_DEVICE_NOT_FOUND, |room, to, count| {
+        let devices = list("clGetDeviceIDs", CL_DEVICE_NOT_FOUND, &|room, to, count| {
             cl_raw!(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, room, to, count))
         });
         match devices {
@@ -52,7 +52,9 @@ pub(crate) fn discover() -> Result<Vec<Result<Arc<dyn Device>>>> {
         }
     }
     // The loader's order follows that of a directory's entries, which differs between machines.
-    found.sort_by_key(|device| device.as_ref().map(|device| device.info.driver.clone()).ok());
+    lean::sort_by_key(&mut found, |device| {
+        device.as_ref().ok().map(|device| device.info.driver.clone())
+    });
     exit::overtake_driver();
     Ok(found.into_iter().map(|device| Ok(Arc::new(device?) as _)).collect())
 }
@@ -60,7 +62,7 @@ pub(crate) fn discover() -> Result<Vec<Result<Arc<dyn Device>>>> {
 fn list(
     call: &'static str,
     none: cl_int,
-    query: impl Fn(u32, *mut *mut c_void, *mut u32) -> Result<cl_int>,
+    query: &dyn Fn(u32, *mut *mut c_void, *mut u32) -> Result<cl_int>,
 ) -> Result<Vec<*mut c_void>> {
     let mut count = 0;
     let status = query(0, null_mut(), &raw mut count)?;
@@ -78,10 +80,10 @@ fn list(
 /// The newest version in a list such as `SPIR-V_1.0 SPIR-V_1.2`.
 fn newest_spirv(versions: &str) -> Option<(u8, u8)> {
     let parse = |word: &str| {
-        let (major, minor) = word.strip_prefix("SPIR-V_")?.split_once('.')?;
+        let (major, minor) = lean::split_once(word.strip_prefix("SPIR-V_")?, ".")?;
         Some((major.parse().ok()?, minor.parse().ok()?))
     };
-    versions.split_whitespace().filter_map(parse).max()
+    versions.split_ascii_whitespace().filter_map(parse).max()
 }
 
 impl ClDevice {
@@ -114,7 +116,7 @@ impl ClDevice {
         }
 
         let extensions = text(CL_DEVICE_EXTENSIONS)?;
-        let has = |wanted| extensions.split_whitespace().any(|extension| extension == wanted);
+        let has = |wanted| extensions.split_ascii_whitespace().any(|extension| extension == wanted);
         let usm = has("cl_intel_unified_shared_memory").then(|| Usm::probe(platform, id));
         let usm = usm.transpose()?.flatten();
         let floats = long(CL_DEVICE_SINGLE_FP_CONFIG)?;

@@ -6,23 +6,34 @@ use std::ptr::{NonNull, null_mut};
 use opencl_sys::{CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_OUT_OF_HOST_MEMORY, CL_SUCCESS, cl_int};
 
 use super::loader::{Loader, status_name};
+use crate::gpu::exit::{InDriver, exiting};
 use crate::{Error, Result};
 
-/// Calls a function of the loader, and gives its raw result. The arguments must be valid.
-macro_rules! cl_raw {
+/// Calls a function of the loader, if that can be done. The arguments must be valid.
+macro_rules! cl_attempt {
     ($name:ident($($argument:expr),* $(,)?)) => {
-        $crate::opencl::driver::find(stringify!($name), |loader| loader.$name).and_then(|function| {
+        if let Some((loader, _in_driver)) = $crate::opencl::driver::enter()
+            && let Some(function) = loader.$name
+        {
             // SAFETY: the macro's contract.
-            $crate::gpu::exit::call_driver(|| unsafe { function($($argument),*) })
-        })
+            Some(unsafe { function($($argument),*) })
+        } else {
+            None
+        }
+    };
+}
+
+/// Calls a function, and gives its raw result.
+macro_rules! cl_raw {
+    ($name:ident $arguments:tt) => {
+        $crate::opencl::driver::made(stringify!($name), cl_attempt!($name $arguments))
     };
 }
 
 /// Calls a function that returns a status.
 macro_rules! cl {
-    ($name:ident($($argument:expr),* $(,)?)) => {
-        cl_raw!($name($($argument),*))
-            .and_then(|status| $crate::opencl::driver::check(stringify!($name), status))
+    ($name:ident $arguments:tt) => {
+        $crate::opencl::driver::succeeded(stringify!($name), cl_attempt!($name $arguments))
     };
 }
 
@@ -30,10 +41,8 @@ macro_rules! cl {
 macro_rules! cl_create {
     ($release:ident, $name:ident($($argument:expr),* $(,)?)) => {{
         let mut status = 0;
-        cl_raw!($name($($argument,)* &raw mut status)).and_then(|raw| {
-            let raw = $crate::opencl::driver::created(stringify!($name), raw, status)?;
-            Ok($crate::opencl::driver::Owned::new(raw, |raw| cl!($release(raw))))
-        })
+        let raw = cl_attempt!($name($($argument,)* &raw mut status));
+        $crate::opencl::driver::owned(stringify!($name), raw, status, |raw| cl!($release(raw)))
     }};
 }
 
@@ -49,17 +58,42 @@ macro_rules! cl_value {
 /// Calls a `clGet*Info` function for text.
 macro_rules! cl_text {
     ($name:ident($($argument:expr),*)) => {
-        $crate::opencl::driver::text(|bytes, to, length| cl!($name($($argument,)* bytes, to, length)))
+        $crate::opencl::driver::text(&|bytes, to, length| cl!($name($($argument,)* bytes, to, length)))
     };
 }
 
-pub(super) fn find<F>(name: &str, field: impl FnOnce(&Loader) -> Option<F>) -> Result<F> {
-    field(Loader::get()?).ok_or_else(|| lacks(name))
+#[inline(never)]
+pub(super) fn enter() -> Option<(&'static Loader, InDriver)> {
+    Some((Loader::get().as_ref().ok()?, InDriver::enter()?))
 }
 
+/// Why a call could not be made.
 #[cold]
-fn lacks(name: &str) -> Error {
-    Error::Unavailable(format!("the OpenCL loader lacks {name}; update it"))
+fn obstacle(call: &str) -> Error {
+    match (Loader::get(), InDriver::enter()) {
+        (Err(error), _) => error.clone(),
+        (_, None) => exiting(),
+        _ => Error::Unavailable(format!("the OpenCL loader lacks {call}; update it")),
+    }
+}
+
+pub(super) fn made<T>(call: &str, result: Option<T>) -> Result<T> {
+    result.ok_or_else(|| obstacle(call))
+}
+
+#[inline(never)]
+pub(super) fn succeeded(call: &'static str, status: Option<cl_int>) -> Result<()> {
+    check(call, made(call, status)?)
+}
+
+#[inline(never)]
+pub(super) fn owned(
+    call: &'static str,
+    raw: Option<*mut c_void>,
+    status: cl_int,
+    release: fn(*mut c_void) -> Result<()>,
+) -> Result<Owned> {
+    Ok(Owned::new(created(call, made(call, raw)?, status)?, release))
 }
 
 pub(super) fn check(call: &'static str, code: cl_int) -> Result<()> {
@@ -86,7 +120,7 @@ pub(super) fn created(
     NonNull::new(raw).ok_or_else(|| Error::Driver { call, status: "a null result".into() })
 }
 
-pub(super) fn text(query: impl Fn(usize, *mut c_void, *mut usize) -> Result<()>) -> Result<String> {
+pub(super) fn text(query: &dyn Fn(usize, *mut c_void, *mut usize) -> Result<()>) -> Result<String> {
     let mut length = 0;
     query(0, null_mut(), &raw mut length)?;
     let mut bytes = vec![0u8; length.max(1)];

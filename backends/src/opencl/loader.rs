@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 
 use opencl_sys::cl_function_types::*;
 use opencl_sys::*;
+use syclone_ir::lean;
 
 use crate::gpu::{open_library, symbol};
 use crate::{Error, Result};
@@ -28,9 +29,8 @@ macro_rules! functions {
         impl Loader {
             #[expect(clippy::missing_transmute_annotations, reason = "the fields have them")]
             fn of(library: &libloading::Library) -> Self {
-                let find = |name| symbol(library, name).unwrap_or_default();
                 // SAFETY: each field is an optional function of the type that its name has.
-                unsafe { Self { $($name: transmute(find(stringify!($name))),)* } }
+                unsafe { Self { $($name: transmute(symbol(library, stringify!($name))),)* } }
             }
         }
     };
@@ -80,15 +80,17 @@ functions! {
 
 impl Loader {
     /// Loads it, the first time.
-    pub(super) fn get() -> Result<&'static Self> {
+    pub(super) fn get() -> &'static Result<Self> {
         static LOADER: OnceLock<Result<Loader>> = OnceLock::new();
-        LOADER.get_or_init(Self::load).as_ref().map_err(Error::clone)
+        LOADER.get_or_init(Self::load)
     }
 
     fn load() -> Result<Self> {
         // Other Rust programs that use OpenCL follow this variable too.
         let chosen = std::env::var("OPENCL_DYLIB_PATH").unwrap_or_default();
-        let names: Vec<_> = chosen.split_terminator(';').chain([LIBRARY]).collect();
+        let mut names = lean::split(&chosen, ";");
+        names.retain(|name| !name.is_empty());
+        names.push(LIBRARY);
         open_library(&names).map(Self::of).map_err(|reason| {
             Error::Unavailable(format!(
                 "the OpenCL loader was not found ({reason}); install one, such as ocl-icd-libopencl1, \

@@ -159,7 +159,7 @@ impl ForeignModule for ClModule {
     fn kernel(&self, name: &str) -> Result<Arc<dyn Program>> {
         let signature = spirv::find_kernel(&self.summary, name)?;
         // PoCL makes a file of this name, and otherwise fails only when the kernel is to run.
-        if name.contains('/') {
+        if name.as_bytes().contains(&b'/') {
             return Err(Error::Unsupported(format!("a kernel's name cannot hold a `/`: `{name}`")));
         }
         Ok(Arc::new(ClProgram::new(&self.context, &self.program, name, signature)?))

@@ -14,7 +14,7 @@ use super::memory::{ClMemory, Handle, usm};
 use super::program::{ClKernel, ClProgram, Held};
 use super::work::ClWork;
 use crate::gpu::exit::call_driver;
-use crate::gpu::{Extras, Needs, Queue, Side};
+use crate::gpu::{Extras, Needs, Queue, Side, Work};
 use crate::spirv::Dispatch;
 use crate::{
     Allocation, Argument, Context, Error, Launch, Memory, MemoryKind, NativeHandles, Place, Result,
@@ -252,14 +252,12 @@ impl ClQueue {
 }
 
 impl Queue for ClQueue {
-    type Work = ClWork;
-
     fn max_pattern(&self) -> usize {
         128
     }
 
-    fn sibling(&self) -> Result<Self> {
-        Self::open(&self.context, false)
+    fn sibling(&self) -> Result<Box<dyn Queue>> {
+        Ok(Box::new(Self::open(&self.context, false)?))
     }
 
     fn allocate(&self, bytes: usize) -> Result<Arc<dyn Memory>> {
@@ -272,21 +270,22 @@ impl Queue for ClQueue {
         self.context.allocate(Allocation { kind, bytes, align: 8 })
     }
 
-    fn needs(launch: &Launch<'_>) -> Needs {
+    fn needs(&self, launch: &Launch<'_>) -> Needs {
         ClProgram::of(launch.program).signature.needs()
     }
 
-    fn begin(&mut self) -> Result<ClWork> {
-        Ok(ClWork::default())
+    fn begin(&mut self) -> Result<Arc<dyn Work>> {
+        Ok(Arc::new(ClWork::default()))
     }
 
     unsafe fn copy(
         &mut self,
-        work: &mut ClWork,
+        work: &mut dyn Work,
         from: Place<Side<'_>>,
         to: Place<Side<'_>>,
         shape: Rows,
     ) -> Result<()> {
+        let work = work.own::<ClWork>();
         let (from, to) = (from.map(handle), to.map(handle));
         if shape.rows * shape.slices > 1
             && let Some(result) = self.copy_rectangle(work, from, to, shape)
@@ -301,12 +300,13 @@ impl Queue for ClQueue {
 
     unsafe fn fill(
         &mut self,
-        work: &mut ClWork,
+        work: &mut dyn Work,
         to: &dyn Memory,
         offset: usize,
         bytes: usize,
         pattern: &[u8],
     ) -> Result<()> {
+        let work = work.own::<ClWork>();
         // CPU drivers store one pattern at a time, so give them the longest that fits.
         let length = 1 << (offset | bytes | self.max_pattern()).trailing_zeros();
         let widened = pattern.repeat(length / pattern.len());
@@ -327,17 +327,18 @@ impl Queue for ClQueue {
 
     unsafe fn launch(
         &mut self,
-        work: &mut ClWork,
+        work: &mut dyn Work,
         launch: &Launch<'_>,
         extras: Extras<'_>,
     ) -> Result<()> {
+        let work = work.own::<ClWork>();
         let program = ClProgram::of(launch.program);
         let mut kernel = program.kernel.lock();
         program.signature.dispatch(
             launch,
             extras,
             &program.limits,
-            |Dispatch { global, local, arguments }| {
+            &mut |Dispatch { global, local, arguments }| {
                 kernel.held.resize(arguments.len(), None);
                 let mut sub_buffers = Vec::new();
                 for (index, &argument) in arguments.iter().enumerate() {
@@ -362,7 +363,8 @@ impl Queue for ClQueue {
         )
     }
 
-    fn native(&mut self, work: &mut ClWork, call: &mut dyn FnMut(NativeHandles)) -> Result<()> {
+    fn native(&mut self, work: &mut dyn Work, call: &mut dyn FnMut(NativeHandles)) -> Result<()> {
+        let work = work.own::<ClWork>();
         if self.profiling {
             enqueue!(self, work, clEnqueueMarkerWithWaitList())?;
         }
@@ -376,7 +378,7 @@ impl Queue for ClQueue {
             .or_else(|error| cl!(clFinish(self.handle.raw())).and(Err(error)))
     }
 
-    fn submit(&mut self, _: &mut ClWork) -> Result<()> {
+    fn submit(&mut self, _: &mut dyn Work) -> Result<()> {
         cl!(clFlush(self.handle.raw()))
     }
 }

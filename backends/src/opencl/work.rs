@@ -60,8 +60,12 @@ impl ClWork {
         enqueue: impl FnOnce(*mut cl_event) -> Result<cl_int>,
     ) -> Result<()> {
         let mut event = null_mut();
-        let status = enqueue(&raw mut event)?;
-        let event = Owned::new(created(call, event, status)?, |raw| cl!(clReleaseEvent(raw)));
+        let status = enqueue(&raw mut event);
+        self.keep(call, status, event)
+    }
+
+    fn keep(&mut self, call: &'static str, status: Result<cl_int>, event: cl_event) -> Result<()> {
+        let event = Owned::new(created(call, event, status?)?, |raw| cl!(clReleaseEvent(raw)));
         self.commands.push(Command { event, call });
         Ok(())
     }

@@ -39,7 +39,7 @@ impl Signature {
         launch: &Launch<'_>,
         extras: Extras<'_>,
         limits: &Limits,
-        mut run: impl FnMut(Dispatch<'_>) -> Result<()>,
+        run: &mut dyn FnMut(Dispatch<'_>) -> Result<()>,
     ) -> Result<()> {
         let layout = match self {
             Self::Generated(layout) => layout,

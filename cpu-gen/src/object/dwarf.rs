@@ -1,10 +1,9 @@
 //! DWARF 4 for one function: its line table, and the helpers inlined into it.
 
-use std::collections::BTreeMap;
 use std::ops::Range;
 
-use syclone_ir::LocationId;
 use syclone_ir::debug::{DebugInfo, Scope, ScopeId};
+use syclone_ir::{Arena, LocationId};
 
 use super::put;
 use crate::Code;
@@ -55,7 +54,9 @@ struct Writer<'a> {
     debug: &'a DebugInfo,
     files: Vec<&'a str>,
     /// For each function, the code of each call inlined into it.
-    calls: BTreeMap<ScopeId, BTreeMap<ScopeId, Call<'a>>>,
+    calls: Arena<ScopeId, Vec<Call<'a>>>,
+    /// Where each inlined function is in its caller's list.
+    places: Arena<ScopeId, Option<usize>>,
     info: Vec<u8>,
     ranges: Vec<u8>,
 }
@@ -69,7 +70,8 @@ pub fn sections(
     let mut writer = Writer {
         debug,
         files: Vec::new(),
-        calls: BTreeMap::new(),
+        calls: debug.scopes.table(Vec::new()),
+        places: debug.scopes.table(None),
         info: Vec::new(),
         ranges: Vec::new(),
     };
@@ -161,12 +163,12 @@ impl<'a> Writer<'a> {
         let mut callee = self.function(location);
         while let Some(call) = callee.inlined_at {
             let caller = self.function(call);
-            let (_, ranges) = self
-                .calls
-                .entry(caller.id)
-                .or_default()
-                .entry(callee.id)
-                .or_insert((callee, Vec::new()));
+            let calls = &mut self.calls[caller.id];
+            let place = *self.places[callee.id].get_or_insert_with(|| {
+                calls.push((callee, Vec::new()));
+                calls.len() - 1
+            });
+            let (_, ranges) = &mut calls[place];
             let start =
                 ranges.pop_if(|last| last.end == code.start).map_or(code.start, |last| last.start);
             ranges.push(start..code.end);
@@ -176,7 +178,7 @@ impl<'a> Writer<'a> {
 
     /// Writes the children of a function's entry, and their end.
     fn helpers(&mut self, caller: ScopeId) {
-        for (callee, ranges) in self.calls.remove(&caller).unwrap_or_default().into_values() {
+        for (callee, ranges) in std::mem::take(&mut self.calls[caller]) {
             let call = callee.inlined_at.unwrap_or(self.debug.entry);
             let file = self.file_number(call);
             self.info.push(HELPER);

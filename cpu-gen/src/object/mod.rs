@@ -2,7 +2,7 @@
 
 mod dwarf;
 
-use syclone_ir::Kernel;
+use syclone_ir::{Kernel, lean};
 
 use crate::Code;
 
@@ -22,7 +22,7 @@ const STRINGS: u16 = 2;
 
 /// Appends each number in little-endian order, at the size of its type.
 macro_rules! put {
-    ($out:expr, $($number:expr),+) => {{ $($out.extend($number.to_le_bytes());)+ }};
+    ($out:expr, $($number:expr),+) => {{ $($out.extend_from_slice(&$number.to_le_bytes());)+ }};
 }
 use put;
 
@@ -41,7 +41,7 @@ pub fn debug_object(kernel: &Kernel, code: &Code, address: u64) -> Vec<u8> {
         let described = dwarf::sections(&kernel.name, debug, code, address);
         sections.extend(described.map(|(name, contents)| (name, PROGBITS, contents)));
     }
-    let names = sections.iter().map(|(name, ..)| *name).collect::<Vec<_>>().join("\0");
+    let names = lean::join(sections.iter().map(|(name, ..)| name), "\0");
     sections[usize::from(STRINGS) - 1].2 = format!("\0{}\0{names}\0", kernel.name).into_bytes();
 
     let count = sections.len() + 1;
@@ -76,6 +76,6 @@ pub fn debug_object(kernel: &Kernel, code: &Code, address: u64) -> Vec<u8> {
         name_at += name.len() + 1;
         offset += contents.len();
     }
-    file.extend(sections.into_iter().flat_map(|(.., contents)| contents));
+    sections.iter().for_each(|(.., contents)| file.extend_from_slice(contents));
     file
 }

@@ -5,6 +5,7 @@ use std::ptr;
 use rustc_hash::{FxHashMap, FxHashSet};
 use syclone_ir::{
     Block, Comparison, Conversion, Handle, Instruction, Kernel, Label, Op, Space, Type, Value, Var,
+    lean,
 };
 
 /// Facts about a block and everything in it.
@@ -121,7 +122,7 @@ struct Walk<'a> {
 }
 
 fn deduplicate<T: Ord>(list: &mut Vec<T>) {
-    list.sort_unstable();
+    lean::sort(list);
     list.dedup();
 }
 
@@ -192,7 +193,7 @@ impl Walk<'_> {
                     matches!(block.last().map(|s| &s.instruction), Some(Instruction::Break(_)))
                 };
                 let (mut first, mut second) = (self.conditional(then), self.conditional(otherwise));
-                second.sort_unstable();
+                lean::sort(&mut second);
                 if leaves(then) {
                     first = second;
                 } else if !leaves(otherwise) {

@@ -1,7 +1,7 @@
 //! Lays out allocated machine code, and writes its bytes.
 
 use regalloc2::{Allocation, Block, Edit, Function, Inst, InstOrEdit, Output, RegClass};
-use syclone_ir::LocationId;
+use syclone_ir::{LocationId, lean};
 
 use super::encode::{self as x, Encoding, Immediate, Rm};
 use super::machine::{Condition, Machine, SCRATCH, Slot, Step};
@@ -60,7 +60,7 @@ pub fn assemble(machine: &Machine, allocated: &Output, spills: usize, streams: b
     }
     let mut layout: Vec<_> =
         (0..count).map(Block::new).filter(|&block| targets[block.index()] == block).collect();
-    layout.sort_by_key(|&block| machine.is_block_cold(block));
+    lean::sort_by_key(&mut layout, |&block| machine.is_block_cold(block));
 
     let mut starts = vec![0; count];
     for (position, &block) in layout.iter().enumerate() {
@@ -85,7 +85,7 @@ pub fn assemble(machine: &Machine, allocated: &Output, spills: usize, streams: b
     let pool = text_bytes.next_multiple_of(64);
     bytes.resize(pool, 0xcc);
     let entry_bytes = machine.register_bytes();
-    bytes.extend(machine.pool.iter().flat_map(|entry| &entry[..entry_bytes]));
+    machine.pool.iter().for_each(|entry| bytes.extend_from_slice(&entry[..entry_bytes]));
     let jumps = jumps.iter().map(|f| (f.at, f.end, starts[f.target.index()]));
     for (at, end, target) in
         jumps.chain(constants.iter().map(|f| (f.at, f.end, pool + entry_bytes * f.target as usize)))

@@ -6,7 +6,8 @@ use rustc_hash::FxHashSet;
 
 use crate::builder::{Builder, Emit};
 use crate::{
-    Address, Comparison, Instruction, Kernel, MemoryId, Op, Space, Statement, Type, walk, walk_mut,
+    Address, Comparison, Instruction, Kernel, MemoryId, Op, Space, Statement, Type, lean, walk,
+    walk_mut,
 };
 
 /// The most addresses considered for one loop.
@@ -105,7 +106,7 @@ fn cells(kernel: &Kernel, counted_loop: &Instruction) -> Vec<(Address, Type)> {
             });
         }
     });
-    cells.sort_unstable_by_key(|&(at, _)| (at.memory, at.offset));
+    lean::sort_by_key(&mut cells, |&(at, _)| (at.memory, at.offset));
     cells.dedup();
     cells
 }

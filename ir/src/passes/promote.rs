@@ -1,8 +1,6 @@
 //! Turns private memory into variables where every address is a constant.
 
-use std::collections::BTreeMap;
-
-use crate::{Address, Handle, Instruction, Kernel, Op, Space, Type, walk, walk_mut};
+use crate::{Address, Instruction, Kernel, Op, Space, lean, walk, walk_mut};
 
 /// Tells whether any access changed.
 pub(super) fn promote(kernel: &mut Kernel) -> bool {
@@ -18,39 +16,41 @@ pub(super) fn promote(kernel: &mut Kernel) -> bool {
         _ => None,
     };
 
-    // For each memory that is still a candidate, the type that starts at each byte.
-    let mut layouts: Vec<Option<BTreeMap<u64, Type>>> = kernel
-        .memories
-        .iter()
-        .map(|(_, memory)| is_candidate(&memory.space).then(BTreeMap::new))
-        .collect();
+    // For each memory that is still a candidate, the byte and the type of each access.
+    let mut layouts = kernel.memories.table(None);
+    for (id, memory) in kernel.memories.iter() {
+        layouts[id] = is_candidate(&memory.space).then(Vec::new);
+    }
     walk(&kernel.body, &mut |statement| {
         let (Instruction::Store(at, value)
         | Instruction::Let(value, Op::Load(at) | Op::VolatileLoad(at))) = &statement.instruction
         else {
             return;
         };
-        let (layout, ty) = (&mut layouts[at.memory.index()], kernel.values[*value]);
-        if let Some(fields) = layout
-            && byte(at).is_none_or(|byte| *fields.entry(byte).or_insert(ty) != ty)
-        {
-            *layout = None;
+        match (&mut layouts[at.memory], byte(at)) {
+            (Some(fields), Some(byte)) => fields.push((byte, kernel.values[*value])),
+            (layout, _) => *layout = None,
         }
     });
 
-    let mut vars = BTreeMap::new();
-    for (memory, fields) in layouts.iter().enumerate() {
-        let fields = fields.iter().flatten();
-        let mut neighbours = fields.clone().zip(fields.clone().skip(1));
-        if neighbours.all(|((start, ty), (next, _))| next - start >= ty.bytes().into()) {
-            vars.extend(fields.map(|(&byte, &ty)| ((memory, byte), kernel.vars.push(ty))));
+    // In the order of their memories and bytes.
+    let mut vars = Vec::new();
+    for (memory, _) in kernel.memories.iter() {
+        let Some(fields) = &mut layouts[memory] else { continue };
+        lean::sort_by_key(fields, |&(byte, _)| byte);
+        fields.dedup();
+        if fields.array_windows().all(|[(start, ty), (next, _)]| next - start >= ty.bytes().into())
+        {
+            for &(byte, ty) in &*fields {
+                vars.push(((memory, byte), kernel.vars.push(ty)));
+            }
         }
     }
     walk_mut(&mut kernel.body, &mut |statement| {
-        let var = statement
-            .instruction
-            .address()
-            .and_then(|at| vars.get(&(at.memory.index(), byte(at)?)));
+        let var = statement.instruction.address().and_then(|at| {
+            let found = vars.binary_search_by_key(&(at.memory, byte(at)?), |&(place, _)| place);
+            Some(&vars[found.ok()?].1)
+        });
         match (&mut statement.instruction, var) {
             (Instruction::Let(_, op), Some(&var)) => *op = Op::Get(var),
             (&mut Instruction::Store(_, value), Some(&var)) => {

@@ -1,12 +1,13 @@
 //! The parser. It checks names and syntax, and leaves the rest to the verifier.
 
-use std::collections::HashMap;
 use std::str::FromStr;
+
+use rustc_hash::FxHashMap;
 
 use super::names::Named;
 use crate::{
     Address, AtomicOp, Block, Constant, FloatMode, Grid, Handle, Instruction, Kernel, Label,
-    LocationId, Memory, MemoryId, Op, Param, Site, Space, Statement, Type, Value, Var,
+    LocationId, Memory, Op, Site, Space, Statement, Type, Value, Var, lean,
 };
 
 /// Text that is no kernel.
@@ -33,9 +34,9 @@ impl FromStr for Kernel {
             labels: Numbering::new('l', &tokens),
             tokens,
             position: 0,
-            params: HashMap::new(),
-            memories: HashMap::new(),
-            vars: HashMap::new(),
+            params: Names::default(),
+            memories: Names::default(),
+            vars: Names::default(),
             kernel: Kernel::new("", Grid::Range { dimensions: 1 }),
         };
         parser.kernel()
@@ -48,10 +49,10 @@ struct Token<'a> {
 }
 
 fn tokenise(text: &str) -> Vec<Token<'_>> {
-    let is_mark = |c: char| "{}[]:=,*+@".contains(c);
+    let is_mark = |c: char| matches!(c, '{' | '}' | '[' | ']' | ':' | '=' | ',' | '*' | '+' | '@');
     let mut tokens = Vec::new();
-    for (line, code) in (1..).zip(text.lines()) {
-        let code = code.split_once("//").map_or(code, |(code, _)| code);
+    for (line, code) in (1..).zip(lean::split(text, "\n")) {
+        let code = lean::split_once(code, "//").map_or(code, |(code, _)| code);
         for mut word in code.split(|c: char| c.is_whitespace() || c == ';') {
             while !word.is_empty() {
                 let (text, rest) = word.split_at(word.find(is_mark).unwrap_or(word.len()).max(1));
@@ -63,11 +64,14 @@ fn tokenise(text: &str) -> Vec<Token<'_>> {
     tokens
 }
 
+/// The number of each name.
+type Names<'a> = FxHashMap<&'a str, usize>;
+
 /// Keeps the numbers of printed names such as `v7`, and numbers other names after them.
 struct Numbering<'a> {
     prefix: char,
     count: usize,
-    others: HashMap<&'a str, usize>,
+    others: Names<'a>,
 }
 
 impl<'a> Numbering<'a> {
@@ -75,7 +79,7 @@ impl<'a> Numbering<'a> {
     const LIMIT: usize = 1 << 24;
 
     fn new(prefix: char, tokens: &[Token<'_>]) -> Self {
-        let mut numbering = Self { prefix, count: 0, others: HashMap::new() };
+        let mut numbering = Self { prefix, count: 0, others: Names::default() };
         let greatest = tokens.iter().filter_map(|token| numbering.printed(token.text)).max();
         numbering.count = greatest.map_or(0, |number| number + 1);
         numbering
@@ -104,9 +108,9 @@ struct Parser<'a> {
     position: usize,
     values: Numbering<'a>,
     labels: Numbering<'a>,
-    params: HashMap<&'a str, Param>,
-    memories: HashMap<&'a str, MemoryId>,
-    vars: HashMap<&'a str, Var>,
+    params: Names<'a>,
+    memories: Names<'a>,
+    vars: Names<'a>,
     kernel: Kernel,
 }
 
@@ -144,16 +148,16 @@ impl<'a> Parser<'a> {
     fn declaration(&mut self) -> Result<bool> {
         if self.eat("param") {
             let (name, ty) = self.typed_name()?;
-            self.params.insert(name, self.kernel.params.push(ty));
+            self.params.insert(name, self.kernel.params.push(ty).index());
         } else if self.eat("var") {
             let (name, ty) = self.typed_name()?;
-            self.vars.insert(name, self.kernel.vars.push(ty));
+            self.vars.insert(name, self.kernel.vars.push(ty).index());
         } else if self.eat("memory") {
             let name = self.name()?;
             self.expect(":")?;
             let space = self.space()?;
             let align = if self.eat("align") { self.number()? } else { 8 };
-            self.memories.insert(name, self.kernel.memories.push(Memory { space, align }));
+            self.memories.insert(name, self.kernel.memories.push(Memory { space, align }).index());
         } else {
             return Ok(false);
         }
@@ -255,7 +259,9 @@ impl<'a> Parser<'a> {
         } else if self.eat("const") {
             Op::Constant(self.take("a constant of its type", |_, word| constant(word, ty))?)
         } else if self.eat("param") {
-            Op::Param(self.take("a parameter", |p, name| p.params.get(name).copied())?)
+            Op::Param(
+                self.take("a parameter", |p, name| p.params.get(name).copied().map(Handle::new))?,
+            )
         } else if self.eat("get") {
             Op::Get(self.var()?)
         } else if self.eat("mul_add") {
@@ -291,7 +297,8 @@ impl<'a> Parser<'a> {
     }
 
     fn address(&mut self) -> Result<Address> {
-        let memory = self.take("a memory", |p, name| p.memories.get(name).copied())?;
+        let memory =
+            self.take("a memory", |p, name| p.memories.get(name).copied().map(Handle::new))?;
         self.expect("[")?;
         let index = self.value()?;
         self.expect("*")?;
@@ -325,7 +332,7 @@ impl<'a> Parser<'a> {
     }
 
     fn var(&mut self) -> Result<Var> {
-        self.take("a variable", |p, name| p.vars.get(name).copied())
+        self.take("a variable", |p, name| p.vars.get(name).copied().map(Handle::new))
     }
 
     fn typed_name(&mut self) -> Result<(&'a str, Type)> {

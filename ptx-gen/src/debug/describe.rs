@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use syclone_ir::debug::{DataShape, DataType, DataTypeId, Scope, ScopeId, Variable};
-use syclone_ir::{Arena, Kernel, Space};
+use syclone_ir::{Arena, Kernel, Space, lean};
 
 use super::dwarf::Form::{self, Byte, Label, Number, Text};
 use super::dwarf::{Attribute as At, Reference, Tag, Unit};
@@ -27,7 +27,7 @@ struct Describer<'k> {
     lines: &'k Lines<'k>,
     frame: &'k Frame,
     types: Arena<DataTypeId, Reference>,
-    pointers: HashMap<(DataTypeId, AddressClass), Reference>,
+    pointers: Arena<DataTypeId, Vec<(AddressClass, Reference)>>,
     /// The abstract entry of each helper, by linkage name.
     helpers: HashMap<&'k str, Reference>,
     children: Arena<ScopeId, Vec<ScopeId>>,
@@ -42,7 +42,7 @@ pub(super) fn unit(kernel: &Kernel, lines: &Lines<'_>, frame: &Frame) -> Unit {
         lines,
         frame,
         types: Arena::default(),
-        pointers: HashMap::new(),
+        pointers: lines.info.types.table(Vec::new()),
         helpers: HashMap::new(),
         children: info.scopes.table(Vec::new()),
         variables: info.scopes.table(Vec::new()),
@@ -130,12 +130,16 @@ impl<'k> Describer<'k> {
         variable.indirect || !matches!(space, Space::Private { .. } | Space::Constant(_))
     }
 
+    fn pointer(&self, to: DataTypeId, class: AddressClass) -> Option<Reference> {
+        self.pointers[to].iter().find(|(known, _)| *known == class).map(|&(_, pointer)| pointer)
+    }
+
     fn prepare_variable(&mut self, variable: &'k Variable) {
         self.variables[self.lines.info.locations[variable.location].scope].push(variable);
         let class = self.address_class(variable);
-        if self.is_pointer(variable) && !self.pointers.contains_key(&(variable.ty, class)) {
+        if self.is_pointer(variable) && self.pointer(variable.ty, class).is_none() {
             let attributes = [self.type_of(variable.ty), (At::AddressClass, Number(class as u32))];
-            self.pointers.insert((variable.ty, class), self.unit.leaf(Tag::Pointer, &attributes));
+            self.pointers[variable.ty].push((class, self.unit.leaf(Tag::Pointer, &attributes)));
         }
     }
 
@@ -194,7 +198,7 @@ impl<'k> Describer<'k> {
             (_, None) => return,
         };
         let mut variables = std::mem::take(&mut self.variables[id]);
-        variables.sort_by_key(|variable| variable.parameter.unwrap_or(u32::MAX));
+        lean::sort_by_key(&mut variables, |variable| variable.parameter.unwrap_or(u32::MAX));
         variables.into_iter().for_each(|variable| self.variable(variable, id));
         std::mem::take(&mut self.children[id]).into_iter().for_each(|child| self.scope(child));
         self.unit.close();
@@ -205,7 +209,7 @@ impl<'k> Describer<'k> {
         let table = memory_name(memory);
         let (ty, home, location) = if self.is_pointer(variable) {
             let slot = self.frame.addresses + 8 * u64::from(memory.0);
-            let pointer = self.pointers[&(variable.ty, class)];
+            let pointer = self.pointer(variable.ty, class).expect("it has been prepared");
             (pointer, AddressClass::Local, Form::Symbol(FRAME, Some(slot)))
         } else if class == AddressClass::Local {
             (self.types[variable.ty], class, Form::Symbol(FRAME, Some(self.frame.offsets[memory])))

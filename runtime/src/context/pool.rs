@@ -1,9 +1,10 @@
 //! Keeps a context's freed allocations for reuse, so that a steady loop asks its driver for none.
 
-use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::collections::VecDeque;
 use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
 use syclone_backends::{self as backends, Allocation, DeviceInfo, DeviceKind, Memory};
 
 use super::Context;
@@ -45,9 +46,8 @@ pub(super) struct Pool {
 
 #[derive(Default)]
 struct Free {
-    /// Keyed by when they were freed. The oldest go first when the pool is over its limit.
-    blocks: BTreeMap<u64, (Allocation, Arc<dyn Memory>)>,
-    by_class: HashMap<Allocation, VecDeque<u64>>,
+    /// Each with the time when it was freed. The oldest go first when the pool is over its limit.
+    by_class: FxHashMap<Allocation, VecDeque<(u64, Arc<dyn Memory>)>>,
     clock: u64,
     bytes: usize,
 }
@@ -80,7 +80,7 @@ impl Pool {
         context.driver().allocate(class).or_else(|error| {
             let backends::Error::OutOfMemory(_) = error else { return Err(error) };
             let kept = std::mem::take(&mut *self.free.lock());
-            if kept.blocks.is_empty() {
+            if kept.bytes == 0 {
                 return Err(error);
             }
             drop(kept);
@@ -95,8 +95,7 @@ impl Pool {
         let mut free = self.free.lock();
         free.clock += 1;
         let now = free.clock;
-        free.blocks.insert(now, (class, memory));
-        free.by_class.entry(class).or_default().push_back(now);
+        free.by_class.entry(class).or_default().push_back((now, memory));
         free.bytes += class.bytes;
         let evicted: Vec<_> = std::iter::from_fn(|| free.evict_over(self.limit)).collect();
         // Freeing calls the driver, which may be slow.
@@ -107,16 +106,20 @@ impl Pool {
 
 impl Free {
     fn take(&mut self, class: Allocation) -> Option<Arc<dyn Memory>> {
-        let newest = self.by_class.get_mut(&class)?.pop_back()?;
+        let (_, newest) = self.by_class.get_mut(&class)?.pop_back()?;
         self.bytes -= class.bytes;
-        self.blocks.remove(&newest).map(|(_, memory)| memory)
+        Some(newest)
     }
 
     fn evict_over(&mut self, limit: usize) -> Option<Arc<dyn Memory>> {
-        let (class, memory) = self.blocks.first_entry().filter(|_| self.bytes > limit)?.remove();
-        self.by_class.get_mut(&class)?.pop_front();
+        if self.bytes <= limit {
+            return None;
+        }
+        let freed_at = |blocks: &VecDeque<_>| blocks.front().map_or(u64::MAX, |&(time, _)| time);
+        let (class, blocks) =
+            self.by_class.iter_mut().min_by_key(|(_, blocks)| freed_at(blocks))?;
         self.bytes -= class.bytes;
-        Some(memory)
+        blocks.pop_front().map(|(_, memory)| memory)
     }
 }
 

@@ -32,7 +32,7 @@ impl Device {
     /// # Errors
     /// If `ONEAPI_DEVICE_SELECTOR` or `SYCLONE_THREADS` is malformed.
     pub fn all() -> Result<Vec<Self>> {
-        Ok(Survey::of(&Selector::from_environment()?, |_| true)?.devices)
+        Ok(Survey::of(&Selector::from_environment()?, &|_| true)?.devices)
     }
 
     /// The best visible device that a filter string matches.
@@ -103,7 +103,7 @@ impl Device {
 
 impl Alternative {
     fn first_match(&self, selector: &Selector) -> Result<Option<Device>> {
-        let survey = Survey::of(selector, |backend| self.backend.is_none_or(|b| b == backend))?;
+        let survey = Survey::of(selector, &|backend| self.backend.is_none_or(|b| b == backend))?;
         let devices = survey.devices.into_iter();
         let mut matches = devices.filter(|d| self.kind.is_none_or(|kind| d.info().kind == kind));
         Ok(matches.nth(self.index.unwrap_or(0)))
@@ -117,7 +117,7 @@ fn unmatched(filter: &str, selector: &Selector) -> Error {
         }
         _ => true,
     };
-    let mut survey = match Survey::of(selector, searched) {
+    let mut survey = match Survey::of(selector, &searched) {
         Ok(survey) => survey,
         Err(error) => return error,
     };

@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 use syclone_backends::{self as backends, Backend, DeviceKind};
+use syclone_ir::lean;
 
 use super::Device;
 use super::filter::BACKENDS;
@@ -41,7 +42,7 @@ pub(super) fn is_loaded(backend: Backend) -> bool {
 
 /// For the end of the process, so it waits for no lock.
 pub(crate) fn take_default_contexts(backend: Backend) -> Vec<Context> {
-    let entries = slot(backend).get().into_iter().flat_map(|found| &found.usable);
+    let entries = slot(backend).get().map_or(&[][..], |found| &found.usable).iter();
     entries.filter_map(|entry| entry.default_context.try_lock()?.take()).collect()
 }
 
@@ -82,10 +83,10 @@ pub struct Survey {
 impl Survey {
     /// Looks at every back end.
     pub fn everything() -> Result<Self> {
-        Self::of(&Selector::from_environment()?.with_check(), |_| true)
+        Self::of(&Selector::from_environment()?.with_check(), &|_| true)
     }
 
-    pub(super) fn of(selector: &Selector, wanted: impl Fn(Backend) -> bool) -> Result<Self> {
+    pub(super) fn of(selector: &Selector, wanted: &dyn Fn(Backend) -> bool) -> Result<Self> {
         let mut survey = Self::default();
         for backend in BACKENDS.into_iter().filter(|&backend| wanted(backend)) {
             if !selector.may_show(backend) {
@@ -111,7 +112,7 @@ impl Survey {
                 }
             }
         }
-        survey.devices.sort_by_key(rank);
+        lean::sort_by_key(&mut survey.devices, rank);
         Ok(survey)
     }
 }

@@ -5,11 +5,11 @@
 
 use std::collections::BTreeMap;
 
+use slab::Slab;
 use smallvec::SmallVec;
 
 use super::region::{Extent, Region};
 
-#[derive(Debug)]
 pub(crate) struct RegionMap<V> {
     shape: Extent,
     root: Tree<V>,
@@ -18,20 +18,51 @@ pub(crate) struct RegionMap<V> {
     boxes: usize,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, PartialEq)]
 enum Tree<V> {
     /// The same along this axis and all later ones.
     Uniform(V),
-    /// Intervals of this axis by their start. The first starts at zero.
-    Split(BTreeMap<usize, Tree<V>>),
+    Split(Intervals<V>),
+}
+
+/// The intervals of one axis. Their subtrees lie apart, so that all maps share one ordered map's code.
+struct Intervals<V> {
+    /// The key of each one's subtree, by its start. The first starts at zero.
+    starts: BTreeMap<usize, usize>,
+    trees: Slab<Tree<V>>,
+}
+
+/// It leaves out the slab's gaps, which may be many.
+impl<V: Clone> Clone for Intervals<V> {
+    fn clone(&self) -> Self {
+        let (mut starts, mut trees) = (BTreeMap::new(), Slab::with_capacity(self.trees.len()));
+        for (&start, &key) in &self.starts {
+            starts.insert(start, trees.insert(self.trees[key].clone()));
+        }
+        Self { starts, trees }
+    }
+}
+
+impl<V: PartialEq> PartialEq for Intervals<V> {
+    fn eq(&self, other: &Self) -> bool {
+        self.starts.len() == other.starts.len()
+            && (self.starts.iter().zip(&other.starts))
+                .all(|((a, &x), (b, &y))| a == b && self.trees[x] == other.trees[y])
+    }
+}
+
+/// The start and the key of the interval that holds `at`.
+fn interval_at(starts: &BTreeMap<usize, usize>, at: usize) -> (usize, usize) {
+    let (&start, &key) = starts.range(0..at + 1).next_back().expect("the first starts at zero");
+    (start, key)
 }
 
 /// One traversal of the boxes within `region`.
-struct Walk<'a, F> {
+struct Walk<'a, V> {
     shape: &'a Extent,
     region: &'a Region,
     cuts: &'a mut usize,
-    visit: F,
+    visit: &'a mut dyn FnMut(&Region, &mut V),
 }
 
 impl<V: Clone + PartialEq> RegionMap<V> {
@@ -58,7 +89,8 @@ impl<V: Clone + PartialEq> RegionMap<V> {
         {
             visit(region, value);
         } else {
-            let mut walk = Walk { shape: &self.shape, region, cuts: &mut self.cuts, visit };
+            let mut walk =
+                Walk { shape: &self.shape, region, cuts: &mut self.cuts, visit: &mut visit };
             walk.descend(&mut self.root, 0, *region);
         }
     }
@@ -76,55 +108,57 @@ impl<V> Tree<V> {
     fn boxes(&self) -> usize {
         match self {
             Self::Uniform(_) => 1,
-            Self::Split(parts) => parts.values().map(Self::boxes).sum(),
+            Self::Split(parts) => parts.starts.values().map(|&key| parts.trees[key].boxes()).sum(),
         }
     }
 }
 
-impl<F> Walk<'_, F> {
+impl<V: Clone + PartialEq> Walk<'_, V> {
     /// `part` is `region`, narrowed along the axes before `axis` to what `tree` stands for.
-    fn descend<V: Clone + PartialEq>(&mut self, tree: &mut Tree<V>, axis: usize, mut part: Region)
-    where
-        F: FnMut(&Region, &mut V),
-    {
+    fn descend(&mut self, tree: &mut Tree<V>, axis: usize, mut part: Region) {
         if let Tree::Uniform(value) = tree {
             if (axis..3).all(|later| self.region.extent[later] == self.shape[later]) {
                 return (self.visit)(&part, value);
             }
-            let whole = std::mem::replace(tree, Tree::Split(BTreeMap::new()));
-            *tree = Tree::Split(BTreeMap::from([(0, whole)]));
+            let none = Intervals { starts: BTreeMap::new(), trees: Slab::new() };
+            let whole = std::mem::replace(tree, Tree::Split(none));
+            if let Tree::Split(Intervals { starts, trees }) = tree {
+                starts.insert(0, trees.insert(whole));
+            }
         }
-        let Tree::Split(parts) = tree else { return };
+        let Tree::Split(Intervals { starts, trees }) = tree else { return };
         let range = self.region.along(axis);
-        for edge in [range.start, range.end].into_iter().filter(|&edge| edge < self.shape[axis]) {
-            if let Some((&start, across)) = parts.range(..=edge).next_back()
+        for edge in [range.start, range.end] {
+            if edge < self.shape[axis]
+                && let (start, across) = interval_at(starts, edge)
                 && start != edge
             {
-                parts.insert(edge, across.clone());
+                starts.insert(edge, trees.insert(trees[across].clone()));
                 *self.cuts += 1;
             }
         }
 
         let mut merged = SmallVec::<[usize; 8]>::new();
-        let mut previous: Option<&Tree<V>> = None;
-        let mut within = parts.range_mut(range.clone()).peekable();
-        while let Some((&start, child)) = within.next() {
+        let mut previous = None;
+        let mut within = starts.range(range.clone()).peekable();
+        while let Some((&start, &child)) = within.next() {
             let end = within.peek().map_or(range.end, |&(&next, _)| next);
             (part.start[axis], part.extent[axis]) = (start, end - start);
-            self.descend(child, axis + 1, part);
-            if previous == Some(child) {
+            self.descend(&mut trees[child], axis + 1, part);
+            if previous.is_some_and(|previous| trees[previous] == trees[child]) {
+                trees.remove(child);
                 merged.push(start);
+            } else {
+                previous = Some(child);
             }
-            previous = Some(child);
         }
-        for start in merged {
-            parts.remove(&start);
+        for start in &merged {
+            starts.remove(start);
         }
-        if parts.len() == 1
-            && let Some(Tree::Uniform(_)) = parts.get(&0)
-            && let Some(only) = parts.remove(&0)
+        if trees.len() == 1
+            && let Some((only, Tree::Uniform(_))) = previous.map(|key| (key, &trees[key]))
         {
-            *tree = only;
+            *tree = trees.remove(only);
         }
     }
 }

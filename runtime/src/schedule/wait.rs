@@ -1,8 +1,8 @@
 //! Blocking calls, and the detection of those that could never return.
 
-use std::collections::HashSet;
 use std::task::Waker;
 
+use rustc_hash::FxHashSet;
 use syclone_backends::Ticket;
 
 use super::command::{Access, Command, Completion, Work};
@@ -33,7 +33,7 @@ impl Graph {
     /// Refuses to let `thread` wait for `targets` if they wait for it, through any number of
     /// commands and other threads. Only a new wait can close such a cycle, so none is missed.
     fn refuse_deadlock(&self, thread: ThreadId, mut targets: Vec<NodeId>) -> Result<()> {
-        let mut seen = HashSet::new();
+        let mut seen = FxHashSet::default();
         while let Some(id) = targets.pop() {
             // An ended command holds up only those who wait for its release.
             let matters = |node: &&Node| {

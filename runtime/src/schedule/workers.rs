@@ -116,9 +116,12 @@ impl Graph {
 }
 
 impl Scheduler {
+    fn spawn(&'static self, name: &str, run: fn(&'static Self)) -> std::io::Result<()> {
+        sync::Builder::new().name(name.into()).spawn(move || run(self)).map(drop)
+    }
+
     pub(super) fn spawn_worker(&'static self) {
-        let thread = sync::Builder::new().name("syclone-worker".into());
-        if let Err(error) = thread.spawn(move || self.work()) {
+        if let Err(error) = self.spawn("syclone-worker", Self::work) {
             note!(Warn, "cannot start a worker thread, and will try again: {error}");
             let jobs = &mut sync::lock(&self.graph).jobs;
             (jobs.workers, jobs.called) = (jobs.workers - 1, false);
@@ -126,8 +129,7 @@ impl Scheduler {
     }
 
     pub(super) fn spawn_ticker(&'static self) {
-        let thread = sync::Builder::new().name("syclone-ticker".into());
-        if let Err(error) = thread.spawn(move || self.tick()) {
+        if let Err(error) = self.spawn("syclone-ticker", Self::tick) {
             note!(Warn, "cannot start the ticker thread, and will try again: {error}");
             sync::lock(&self.graph).jobs.ticker = Ticker::Absent;
         }
