@@ -1,20 +1,14 @@
-//! The loops over items and groups, and what items keep from one region to the next.
+//! The loops over items and groups.
 
 use std::mem::offset_of;
 
-use syclone_ir::{
-    Axis, BinaryOp, Block, Builtin, Comparison, Conversion, Handle, Instruction, Label, Op as IrOp,
-    Type, Value, Var,
-};
+use syclone_ir::{Axis, BinaryOp, Block, Builtin, Comparison, Handle, Label, Type, Value};
 
 use super::Vectoriser;
-use super::form::{Form, Shape};
+use super::form::Form;
+use crate::HUGE;
 use crate::abi::Header;
-use crate::vector::{Kind, Op, Place, Val};
-use crate::{HUGE, Variant};
-
-/// Up to this many items run faster one by one than under a mask.
-const FEW_ITEMS: u64 = 4;
+use crate::vector::{Kind, Op, Val};
 
 /// The block of items that the code at this point is for.
 #[derive(Clone, Copy)]
@@ -28,14 +22,6 @@ pub struct Items {
     pub id: [Val; 3],
     /// The block's number, among those whose state is kept.
     pub block: Val,
-}
-
-/// Where the blocks of a group keep one value, and in what shape.
-#[derive(Clone, Copy)]
-pub struct Kept {
-    offset: u64,
-    shape: Shape,
-    ty: Type,
 }
 
 impl Vectoriser<'_> {
@@ -112,7 +98,7 @@ impl Vectoriser<'_> {
         self.variant.group.unwrap_or([1; 3]).map(|extent| self.b.word(extent.into()))
     }
 
-    fn each_block_of_group(&mut self, body: &mut dyn FnMut(&mut Self)) {
+    pub(super) fn each_block_of_group(&mut self, body: &mut dyn FnMut(&mut Self)) {
         let end = self.group_size();
         self.each_block_below(end, body);
     }
@@ -151,175 +137,6 @@ impl Vectoriser<'_> {
             Builtin::LocalRange => Form::Uniform(self.b.word(size)),
             Builtin::GroupRange => Form::Uniform(count),
         }
-    }
-
-    /// The number of blocks whose state is live at once.
-    pub(super) fn kept_blocks(&self) -> u64 {
-        if self.regions.is_empty() {
-            1
-        } else {
-            self.variant.blocks_in_group().iter().map(|&n| u64::from(n)).product()
-        }
-    }
-
-    pub(super) fn reserve(&mut self, bytes: u64) -> u64 {
-        let offset = self.scratch_bytes;
-        self.scratch_bytes += bytes.next_multiple_of(64);
-        offset
-    }
-
-    /// The bytes that a block keeps of a value.
-    fn kept_bytes(&self, shape: Shape, ty: Type) -> u64 {
-        let vectors = u64::from(self.variant.lanes * Kind::vector(ty).ty.bytes());
-        match shape {
-            Shape::Vector { .. } => vectors,
-            _ => 8,
-        }
-    }
-
-    fn new_kept(&mut self, shape: Shape, ty: Type) -> Kept {
-        let shape = if shape == Shape::Mask { Shape::Bits } else { shape };
-        Kept { offset: self.reserve(self.kept_bytes(shape, ty) * self.kept_blocks()), shape, ty }
-    }
-
-    fn kept_places(&mut self, kept: Kept) -> impl Iterator<Item = Place> + use<> {
-        let first =
-            self.scratch(kept.offset, self.items.block, self.kept_bytes(kept.shape, kept.ty));
-        let register_bytes = i64::from(self.target.register_lanes()) * 4;
-        (0..).map(move |register| first.after(register * register_bytes))
-    }
-
-    fn keep(&mut self, kept: Kept, form: Form) {
-        let mut vals = Vec::new();
-        self.flatten(form, kept.shape, &mut vals);
-        for (val, place) in vals.into_iter().zip(self.kept_places(kept)) {
-            self.b.effect(Op::Store(place, val, self.b.kind(val).ty));
-        }
-    }
-
-    fn recall(&mut self, kept: Kept) -> Form {
-        let mut places = self.kept_places(kept);
-        self.assemble(kept.shape, kept.ty, |this, kind| {
-            let place = places.next().expect("the places do not end");
-            this.b.access(Op::Load(place, kind.ty), kind)
-        })
-    }
-
-    pub(super) fn define(&mut self, value: Value, form: Form) {
-        let kept = self.facts.values[value.index()]
-            .crosses
-            .then(|| self.new_kept(form.shape(), self.ty(value)));
-        if let Some(kept) = kept {
-            self.keep(kept, form);
-        }
-        self.values[value.index()] = Some((form, kept.zip(self.items.region)));
-    }
-
-    pub(super) fn defined(&mut self, value: Value) -> Form {
-        match self.values[value.index()] {
-            Some((_, Some((kept, region)))) if Some(region) != self.items.region => {
-                self.recall(kept)
-            }
-            Some((form, _)) => form,
-            // Every item left an earlier region before the definition, so none comes here.
-            None => self.zero(Shape::Uniform, self.ty(value)),
-        }
-    }
-
-    fn is_kept(&self, var: Var) -> bool {
-        self.own.contains(&var) && self.facts.vars[var.index()].crosses
-    }
-
-    pub(super) fn get(&mut self, var: Var) -> Form {
-        match self.kept_vars.get(&var) {
-            Some(&kept) if !self.items.are_running => self.recall(kept),
-            _ => self.cells[var.index()].form,
-        }
-    }
-
-    fn keep_var(&mut self, var: Var) {
-        let (ty, form) = (self.kernel.vars[var], self.cells[var.index()].form);
-        let kept = self.kept_vars.get(&var).copied();
-        let kept = kept
-            .unwrap_or_else(|| self.new_kept(self.learned.shape(None, var, ty, form.shape()), ty));
-        if kept.shape == Shape::Bits || kept.shape.holds(form.shape()) {
-            self.kept_vars.insert(var, kept);
-            self.keep(kept, form);
-        } else {
-            let shape = kept.shape.join(form.shape());
-            self.learned.widen(None, var, shape);
-            let wider = self.new_kept(shape, ty);
-            self.kept_vars.insert(var, wider);
-        }
-    }
-
-    fn clear_kept_vars(&mut self) {
-        let vars = self.kernel.vars.iter().map(|(var, _)| var);
-        let vars: Vec<_> = vars
-            .filter(|&var| self.is_kept(var) && self.facts.vars[var.index()].reads_zero)
-            .collect();
-        if !vars.is_empty() {
-            self.each_block_of_group(&mut |this| vars.iter().for_each(|&var| this.keep_var(var)));
-        }
-    }
-
-    /// If all that a region does is under tests such as `local_id < limit`: the axis and the
-    /// greatest limit.
-    fn busy_items(&mut self, body: &Block) -> Option<(Axis, Val)> {
-        let facts = |value: Value| self.facts.values[value.index()];
-        let rest = body.iter().map(|statement| &statement.instruction).filter(|instruction| {
-            !matches!(instruction, Instruction::Let(value, op) if op.is_speculatable() && !facts(*value).crosses)
-        });
-        let mut busy = None;
-        for instruction in rest.collect::<Vec<_>>() {
-            let (axis, limit) = self.items_that_run(instruction)?;
-            busy = Some(match busy {
-                None => (axis, limit),
-                Some((same, most)) if same == axis => {
-                    (axis, self.b.binary(BinaryOp::UMax, most, limit))
-                }
-                Some(_) => return None,
-            });
-        }
-        busy
-    }
-
-    fn items_that_run(&mut self, instruction: &Instruction) -> Option<(Axis, Val)> {
-        let facts = |value: Value| self.facts.values[value.index()];
-        let Instruction::If { condition, otherwise, .. } = instruction else { return None };
-        let Some(IrOp::Compare(comparison, mut id, limit)) =
-            facts(*condition).op.filter(|_| otherwise.is_empty())
-        else {
-            return None;
-        };
-        if let Some(IrOp::Convert(Conversion::Truncate, wide)) =
-            facts(id).op.filter(|_| self.ty(id) == Type::I32)
-        {
-            id = wide;
-        }
-        let Some(IrOp::Builtin(Builtin::LocalId, axis)) = facts(id).op else { return None };
-        let is_shared = facts(limit).region.is_none() && !facts(limit).lazy
-            || matches!(facts(limit).op, Some(IrOp::Constant(_) | IrOp::Param(_)));
-        let Some(Form::Uniform(limit)) = is_shared.then(|| self.form(limit)) else { return None };
-        let limit = self.b.resize(Conversion::ZeroExtend, limit, Type::I64);
-        match comparison {
-            Comparison::ULt => Some((axis, limit)),
-            Comparison::Eq if self.b.bits(limit) == Some(0) => Some((axis, self.b.word(1))),
-            _ => None,
-        }
-    }
-
-    /// Narrows the blocks to suit rows of `count` items.
-    fn fit_lanes(&mut self, count: u64) {
-        let fitting = self.variant.lanes.min(1 << count.trailing_zeros());
-        let lanes = if count <= FEW_ITEMS {
-            1
-        } else {
-            fitting.max(self.target.register_lanes()).min(self.variant.lanes)
-        };
-        self.variant =
-            Variant { lanes, partial: !count.is_multiple_of(lanes.into()), ..self.variant };
-        self.fill_mask();
     }
 
     pub(super) fn region(&mut self, label: Label, body: &Block) {

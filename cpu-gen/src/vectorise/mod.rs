@@ -4,24 +4,24 @@
 //! optimistic: it assumes that no lane leaves a label alone, and that a variable keeps its shape
 //! round a loop. Where that proves wrong it learns better, and the walk is made again.
 
-mod atomics;
-mod caches;
+mod busy;
 mod control;
 mod facts;
 mod form;
 mod grid;
+mod kept;
 mod lanes;
 mod memory;
 mod regions;
-mod strided;
 mod sweeps;
 mod values;
 
-use caches::Reuse;
 use control::Frame;
 use facts::Facts;
 use form::{Form, Shape};
-use grid::{Items, Kept};
+use grid::Items;
+use kept::Kept;
+use memory::Reuse;
 use rustc_hash::{FxHashMap, FxHashSet};
 use syclone_ir::{Block, Handle, Instruction, Kernel, Label, Space, Statement, Type, Var};
 

@@ -2,9 +2,9 @@
 
 use syclone_ir::{Address, Instruction, Space, Statement, Type, Value};
 
-use super::Vectoriser;
-use super::form::Form;
 use crate::vector::{Kind, Op, Place, Regs, Val};
+use crate::vectorise::Vectoriser;
+use crate::vectorise::form::Form;
 
 /// Past these strides, in elements, it is as fast to reach each lane apart.
 const LONGEST_LOAD: u64 = 6;
@@ -109,7 +109,7 @@ impl Vectoriser<'_> {
     }
 
     /// The record that the first of `statements` starts, if shuffles can write it.
-    pub(super) fn record(&self, statements: &[Statement]) -> Option<Record> {
+    pub fn record(&self, statements: &[Statement]) -> Option<Record> {
         let Instruction::Store(address, first) = statements[0].instruction else { return None };
         let size = self.ty(first).bytes();
         let count = address.stride / size;

@@ -5,8 +5,8 @@ use syclone_ir::{
     BinaryOp, Block, Builtin, Handle, Instruction, MemoryId, Op as IrOp, Space, Value, walk,
 };
 
-use super::Vectoriser;
 use crate::vector::{Builder, Cache, Kind, Op, Place, Val};
+use crate::vectorise::Vectoriser;
 
 const CACHE_LINE: i64 = 64;
 /// Far enough to cover the latency of main memory. Processors' own prefetchers stop at each page.
@@ -44,12 +44,7 @@ struct SharedLoads {
 
 impl Vectoriser<'_> {
     /// Builds a loop of the kernel.
-    pub(super) fn in_loop(
-        &mut self,
-        index: Option<Value>,
-        body: &Block,
-        build: impl FnOnce(&mut Self),
-    ) {
+    pub fn in_loop(&mut self, index: Option<Value>, body: &Block, build: impl FnOnce(&mut Self)) {
         let jumps = !index.is_some_and(|index| self.takes_next_row(index, body));
         let outside = (self.reuse.jumps, self.reuse.round);
         let round = if self.items.are_running { Round::OfBlock } else { Round::OfGroup };
@@ -129,7 +124,7 @@ impl Vectoriser<'_> {
     }
 
     /// Builds the loops of a region.
-    pub(super) fn in_region(&mut self, body: &Block, build: impl FnOnce(&mut Self)) {
+    pub fn in_region(&mut self, body: &Block, build: impl FnOnce(&mut Self)) {
         let mut written = Vec::new();
         walk(body, &mut |statement| match statement.instruction {
             Instruction::Store(address, _) | Instruction::Let(_, IrOp::Atomic(_, address, _)) => {

@@ -2,12 +2,12 @@
 
 use syclone_ir::{Address, AtomicOp, BinaryOp, Comparison, Conversion, Handle, Space, Type, Value};
 
-use super::Vectoriser;
-use super::form::Form;
 use crate::vector::{Atomic, Kind, Op, Place, Val};
+use crate::vectorise::Vectoriser;
+use crate::vectorise::form::Form;
 
 impl Vectoriser<'_> {
-    pub(super) fn atomic(&mut self, value: Value, op: AtomicOp, address: Address) -> Form {
+    pub fn atomic(&mut self, value: Value, op: AtomicOp, address: Address) -> Form {
         let ty = self.ty(value);
         let result = self.facts.values[value.index()].used.then_some(ty);
         // One thread runs a whole group, so nothing races with it for local memory.

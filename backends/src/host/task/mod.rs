@@ -1,0 +1,86 @@
+//! An operation as numbered units of work, which any threads can run in any order.
+
+mod boxes;
+mod transfer;
+
+use std::ops::Range;
+
+pub use boxes::Boxes;
+use smallvec::SmallVec;
+use transfer::{Transfer, on_host, source};
+
+use super::program::HostProgram;
+use crate::{Error, Fault, Operation, Result};
+
+/// Costs count statements of one item, or bytes. Up to this one, a task takes a few microseconds,
+/// which is less than waking a thread does.
+const SHORT: u64 = 1 << 17;
+/// The least cost that is worth claiming apart.
+const GRAIN: u64 = 1 << 16;
+
+/// A launch's arguments, or a fill's pattern.
+pub type Words = SmallVec<[u64; 32]>;
+
+#[derive(Clone, Copy)]
+pub struct Task {
+    work: Work,
+    pub units: u64,
+    /// The fewest units to claim at once.
+    pub grain: u64,
+    pub is_short: bool,
+}
+
+// SAFETY: the caller of `enqueue` lends what the pointers name to whichever thread runs the task.
+unsafe impl Send for Task {}
+
+#[derive(Clone, Copy)]
+pub enum Work {
+    Launch(Boxes),
+    Transfer(Transfer),
+}
+
+impl Task {
+    pub fn new(work: Work, units: u64, cost: Option<u64>) -> Self {
+        let is_short = cost.is_some_and(|cost| cost <= SHORT);
+        let grain =
+            if is_short { units } else { cost.map_or(1, |cost| units / (cost / GRAIN)).max(1) };
+        Self { work, units, grain, is_short }
+    }
+
+    pub fn of(operation: Operation<'_>, threads: usize, words: &mut Words) -> Result<Self> {
+        let transfer = match operation {
+            Operation::Launch(launch) => {
+                return HostProgram::of(launch.program)?.task(&launch, threads, words);
+            }
+            Operation::Upload { from, to, shape } => Transfer::copy(from, on_host(to)?, shape),
+            Operation::Download { from, to, shape } => Transfer::copy(source(from)?, to, shape),
+            Operation::Copy { from, to, shape } => {
+                Transfer::copy(source(from)?, on_host(to)?, shape)
+            }
+            Operation::Fill { to, shape, pattern } => {
+                Transfer::fill(on_host(to)?, shape, pattern, words)
+            }
+            Operation::Native(_) => {
+                return Err(Error::Unsupported("the `host` device has no driver queue".into()));
+            }
+        };
+        Ok(Self::new(Work::Transfer(transfer), transfer.units(), Some(transfer.cost())))
+    }
+
+    /// Runs some units.
+    ///
+    /// # Safety
+    /// `words` are those that [`of`](Self::of) gave, the promises of `enqueue` hold, and no other
+    /// call has these units.
+    pub unsafe fn run(&self, words: *const u64, units: Range<u64>) -> Result<(), Box<Fault>> {
+        match &self.work {
+            // SAFETY: the caller promises the same.
+            Work::Launch(boxes) => unsafe { boxes.run(words, units) },
+            Work::Transfer(transfer) => {
+                // SAFETY: likewise.
+                unsafe { transfer.run(words, units) };
+                Ok(())
+            }
+        }
+    }
+}

@@ -1,0 +1,128 @@
+//! Copies and fills. A unit is a piece of a row.
+
+use std::ops::Range;
+use std::ptr;
+
+use super::Words;
+use crate::host::memory::HostMemory;
+use crate::{Memory, Place, Result, Rows};
+
+/// Long rows are cut into pieces of this size.
+const PIECE_BYTES: usize = 1 << 16;
+
+#[derive(Clone, Copy)]
+pub struct Transfer {
+    from: Source,
+    to: Place<*mut u8>,
+    shape: Rows,
+    piece_bytes: usize,
+}
+
+#[derive(Clone, Copy)]
+enum Source {
+    Memory(Place<*const u8>),
+    /// The first bytes of the task's words.
+    Pattern {
+        bytes: usize,
+    },
+}
+
+fn with_base<A, B>(place: Place<A>, base: B) -> Place<B> {
+    Place { base, offset: place.offset, row_pitch: place.row_pitch, slice_pitch: place.slice_pitch }
+}
+
+pub fn on_host(place: Place<&dyn Memory>) -> Result<Place<*mut u8>> {
+    Ok(with_base(place, HostMemory::of(place.base)?.start))
+}
+
+pub fn source(place: Place<&dyn Memory>) -> Result<Place<*const u8>> {
+    on_host(place).map(|place| with_base(place, place.base.cast_const()))
+}
+
+impl Transfer {
+    pub fn copy(from: Place<*const u8>, to: Place<*mut u8>, shape: Rows) -> Self {
+        Self { from: Source::Memory(from), to, shape, piece_bytes: PIECE_BYTES }
+    }
+
+    pub fn fill(to: Place<*mut u8>, shape: Rows, pattern: &[u8], words: &mut Words) -> Self {
+        words.extend(pattern.chunks(8).map(|bytes| {
+            let mut word = [0; 8];
+            word[..bytes.len()].copy_from_slice(bytes);
+            u64::from_ne_bytes(word)
+        }));
+        let piece_bytes = PIECE_BYTES.next_multiple_of(pattern.len());
+        Self { from: Source::Pattern { bytes: pattern.len() }, to, shape, piece_bytes }
+    }
+
+    fn rows(&self) -> u64 {
+        (self.shape.rows * self.shape.slices) as u64
+    }
+
+    pub fn units(&self) -> u64 {
+        self.rows() * self.shape.bytes.div_ceil(self.piece_bytes) as u64
+    }
+
+    pub fn cost(&self) -> u64 {
+        self.rows().saturating_mul(self.shape.bytes.max(32) as u64)
+    }
+
+    /// # Safety
+    /// As for [`Task::run`](super::Task::run).
+    pub unsafe fn run(&self, words: *const u64, units: Range<u64>) {
+        for piece in pieces(self.shape, self.piece_bytes, units) {
+            let (target, bytes) =
+                (self.to.base.wrapping_add(piece.offset(&self.to)), piece.bytes.len());
+            match self.from {
+                // SAFETY: both blocks are in bounds, and share no byte.
+                Source::Memory(from) => unsafe {
+                    ptr::copy_nonoverlapping(
+                        from.base.wrapping_add(piece.offset(&from)),
+                        target,
+                        bytes,
+                    );
+                },
+                // SAFETY: the piece is in bounds and a multiple of the pattern, which `words` hold.
+                // Each copy doubles the part that is filled.
+                Source::Pattern { bytes: mut filled } => unsafe {
+                    ptr::copy_nonoverlapping(words.cast(), target, filled);
+                    while filled < bytes {
+                        ptr::copy_nonoverlapping(
+                            target,
+                            target.add(filled),
+                            filled.min(bytes - filled),
+                        );
+                        filled *= 2;
+                    }
+                },
+            }
+        }
+    }
+}
+
+/// Part of a row.
+struct Piece {
+    slice: usize,
+    row: usize,
+    bytes: Range<usize>,
+}
+
+impl Piece {
+    fn offset<B>(&self, place: &Place<B>) -> usize {
+        place.offset
+            + self.slice * place.slice_pitch
+            + self.row * place.row_pitch
+            + self.bytes.start
+    }
+}
+
+fn pieces(shape: Rows, piece_bytes: usize, units: Range<u64>) -> impl Iterator<Item = Piece> {
+    let in_row = shape.bytes.div_ceil(piece_bytes);
+    (units.start as usize..units.end as usize).map(move |unit| {
+        let (row, start) = (unit / in_row, unit % in_row * piece_bytes);
+        Piece {
+            slice: row / shape.rows,
+            row: row % shape.rows,
+            bytes: start..shape.bytes.min(start + piece_bytes),
+        }
+    })
+}
