@@ -23,6 +23,7 @@ pub const SCRATCH_ALIGN: usize = 64;
 #[repr(C)]
 pub struct Header {
     /// The first item or group of the box. Along the lanes it is a multiple of their number.
+    /// The box lies within [`Order::extents`](crate::Order::extents).
     pub start: [u64; 3],
     /// The end of the box, which is not empty.
     pub end: [u64; 3],

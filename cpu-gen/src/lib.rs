@@ -14,6 +14,7 @@ mod object;
 #[cfg(any(target_arch = "aarch64", all(target_arch = "x86_64", feature = "portable")))]
 mod portable;
 mod profile;
+mod slopes;
 mod vector;
 mod vectorise;
 #[cfg(target_arch = "x86_64")]
@@ -29,6 +30,9 @@ pub const MAX_SCRATCH: u64 = 1 << 30;
 /// Memories and extents from this size up need [`Variant::huge`]. Below it, every offset is a
 /// signed 32-bit number with room to spare.
 pub const HUGE: u64 = (1 << 31) - (1 << 28);
+
+/// The longest rows that [`Order::Joined`] takes.
+pub const MOST_JOINED_WIDTH: u64 = 4096;
 
 /// A way of making machine code for the processor that this program runs on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -92,6 +96,15 @@ impl Target {
         self.register_lanes() == 16
     }
 
+    /// Whether a gather of eight lanes can be trusted to beat eight loads. From Skylake to Tiger
+    /// Lake, the microcode against "Downfall" makes it twice as slow. AVX-VNNI came after those.
+    fn has_fast_gathers(self) -> bool {
+        #[cfg(target_arch = "x86_64")]
+        return self.has_masked_access() && is_x86_feature_detected!("avxvnni");
+        #[cfg(not(target_arch = "x86_64"))]
+        self.has_masked_access()
+    }
+
     /// The target that suits blocks of so many lanes.
     const fn for_lanes(self, lanes: u32) -> Self {
         match self {
@@ -119,6 +132,10 @@ pub struct Variant {
     pub lanes: u32,
     /// The axis along which the items of a block lie.
     pub axis: Axis,
+    /// The way through a range of more than one row.
+    pub order: Order,
+    /// Whether to gather even a few lanes with one instruction, where there is one.
+    pub gathers: bool,
     /// Whether the last block of a row may be short.
     pub partial: bool,
     /// The size of a work-group, unless the kernel runs over a range.
@@ -129,6 +146,18 @@ pub struct Variant {
     pub streaming: u64,
     /// Likewise: it is too large for the cache, so loads that run through it should fetch ahead.
     pub prefetched: u64,
+}
+
+/// A way through the rows of a range, with lanes along `x`. Other launches go row by row.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Order {
+    /// Each row to its end, and then the next.
+    Rows,
+    /// Down a strip of rows, and then one block to the right, so that what they share stays cached.
+    Strips,
+    /// The rows of a plane as one, which is not [`HUGE`]: see [`Order::extents`]. Each bit names a
+    /// kind of index that moves as far in a row as from one row to the next.
+    Joined(u32),
 }
 
 /// A compiled variant.

@@ -7,7 +7,7 @@ use std::any::Any;
 use parking_lot::Mutex;
 use smallvec::SmallVec;
 use syclone_cpu_gen::abi::SCRATCH_ALIGN;
-use syclone_cpu_gen::{self as cpu_gen, HUGE, Profile, Target, Variant};
+use syclone_cpu_gen::{self as cpu_gen, HUGE, Order, Profile, Target, Variant};
 use syclone_ir::{Kernel, Space};
 
 use super::MAX_GROUP_SIZE;
@@ -108,8 +108,13 @@ impl HostProgram {
             words.push(word as u64);
         }
 
-        let tiling = self.profile.tile(&launch.geometry, threads as u64);
-        let streaming = if tiling.main.partial { 0 } else { large & self.profile.write_only() };
+        let tiling = self.profile.tile(&launch.geometry, launch.scalars, threads as u64);
+        // Only whole lines that are written in order can bypass the cache.
+        let streaming = if tiling.main.partial || tiling.main.order == Order::Strips {
+            0
+        } else {
+            large & self.profile.write_only()
+        };
         let main = self.entry(Variant {
             huge: tiling.main.huge || huge,
             streaming,
@@ -125,7 +130,7 @@ impl HostProgram {
         local_words.into_iter().for_each(|word| words[word] += own_bytes as u64);
 
         let boxes = Boxes {
-            extents,
+            extents: tiling.main.order.extents(extents),
             axis: tiling.main.axis as usize,
             lanes: if launch.geometry.local.is_some() { 1 } else { tiling.main.lanes.into() },
             main: main.function,

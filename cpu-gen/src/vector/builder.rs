@@ -56,6 +56,7 @@ impl Builder {
 
     pub fn finish(mut self, scratch_bytes: u64) -> Function {
         self.function.prune();
+        self.function.sink();
         Function { scratch_bytes, ..self.function }
     }
 
@@ -223,8 +224,13 @@ impl Builder {
 
     /// Continues a new block that is expected to run rarely.
     pub fn resume_cold(&mut self, block: BlockId) {
-        self.block_mut(block).cold = true;
+        self.chill(block);
         self.resume(block);
+    }
+
+    /// Expects a new block to run rarely.
+    pub fn chill(&mut self, block: BlockId) {
+        self.block_mut(block).cold = true;
     }
 
     /// Whether the current block is expected to run rarely.

@@ -1,10 +1,10 @@
-//! Constants, addresses, and the simplification of integer arithmetic.
+//! Constants, and the simplification of integer arithmetic.
 //!
 //! Constant terms move to the outside of a sum, where an address can absorb them.
 
 use syclone_ir::{BinaryOp, Comparison, Constant, Conversion, Type};
 
-use super::{Builder, Kind, Op, Place, Val};
+use super::{Builder, Kind, Op, Val};
 
 /// What is known of every lane of an integer.
 #[derive(Clone, Copy, Debug)]
@@ -14,9 +14,6 @@ pub struct Known {
     /// This many low bits are clear.
     pub low_zeros: u32,
 }
-
-/// Offsets and steps up to this size are small: a block's worth of them overflows nothing.
-const SMALL: i64 = 1 << 20;
 
 impl Builder {
     pub fn constant(&mut self, kind: Kind, bits: u64) -> Val {
@@ -77,7 +74,7 @@ impl Builder {
     }
 
     /// Splits an integer into a variable part, if it has one, and a constant term.
-    fn terms(&self, val: Val) -> (Option<Val>, i64) {
+    pub(super) fn terms(&self, val: Val) -> (Option<Val>, i64) {
         let signed = |bits| Constant::new(self.kind(val).ty, bits).signed();
         match self.op(val) {
             Op::Constant(bits) => (None, signed(bits)),
@@ -99,6 +96,8 @@ impl Builder {
         let ((x, x_term), (y, y_term)) = (self.terms(a), self.terms(b));
         let Some(n) = self.bits(b) else {
             return match op {
+                Sub if a == b => Some(self.like(a, 0)),
+                Add if let Some(sum) = self.rebase(a, b).or_else(|| self.rebase(b, a)) => Some(sum),
                 Add if !kind.vector && (x_term != 0 || y_term != 0) => {
                     let sum = self.binary(Add, x.unwrap_or(a), y.unwrap_or(b));
                     Some(self.with(Add, sum, x_term.wrapping_add(y_term) as u64))
@@ -135,6 +134,15 @@ impl Builder {
         })
     }
 
+    /// `difference + outer`, with what the difference takes away settled before its loop.
+    fn rebase(&mut self, difference: Val, outer: Val) -> Option<Val> {
+        let Op::Binary(BinaryOp::Sub, inner, start) = self.op(difference) else { return None };
+        (self.depth(inner) > self.depth(start).max(self.depth(outer))).then(|| {
+            let shift = self.binary(BinaryOp::Sub, outer, start);
+            self.binary(BinaryOp::Add, inner, shift)
+        })
+    }
+
     /// `sum + outer`, with the terms that are invariant in the sum's loop added before that loop.
     fn regroup(&mut self, sum: Val, outer: Val) -> Option<Val> {
         let Op::Binary(BinaryOp::Add, a, b) = self.op(sum) else { return None };
@@ -144,27 +152,6 @@ impl Builder {
                 let invariant = self.binary(BinaryOp::Add, invariant, outer);
                 self.binary(BinaryOp::Add, inner, invariant)
             })
-    }
-
-    /// What `val` would be with `round` for a loop's `index`, as far as sums and products show.
-    pub fn in_round(&mut self, val: Val, index: Val, round: Val, steps: u32) -> Val {
-        use BinaryOp::*;
-        match self.op(val) {
-            _ if val == index => round,
-            _ if steps == 0 || self.depth(val) < self.depth(index) => val,
-            Op::Binary(op @ (Add | Sub | Mul | Shl), a, b) => {
-                let [x, y] = [a, b].map(|operand| self.in_round(operand, index, round, steps - 1));
-                if [x, y] == [a, b] { val } else { self.binary(op, x, y) }
-            }
-            Op::Convert(
-                how @ (Conversion::SignExtend | Conversion::ZeroExtend | Conversion::Truncate),
-                a,
-            ) => {
-                let next = self.in_round(a, index, round, steps - 1);
-                if next == a { val } else { self.resize(how, next, self.kind(val).ty) }
-            }
-            _ => val,
-        }
     }
 
     /// The result of a comparison of integers, if it is certain.
@@ -180,35 +167,6 @@ impl Builder {
         }
     }
 
-    /// The place `base + index * stride + offset`. An `I32` index is signed, and its constant term
-    /// must not be what brings it back into range, as it never is for a memory that is not huge.
-    pub fn place(&mut self, mut base: Val, index: Val, stride: u64, offset: i64) -> Place {
-        let (mut index, term) = match self.terms(index) {
-            (variable, term) if variable.is_none() || (-SMALL..SMALL).contains(&term) => {
-                (variable, term)
-            }
-            _ => (Some(index), 0),
-        };
-        let mut offset = offset.wrapping_add(term.wrapping_mul(stride as i64));
-        if !(-SMALL * 1024..=SMALL * 1024).contains(&offset) {
-            let far = self.word(offset as u64);
-            (base, offset) = (self.binary(BinaryOp::Add, base, far), 0);
-        }
-        index = index.map(|index| self.resize(Conversion::SignExtend, index, Type::I64));
-        let scale = if matches!(stride, 1 | 2 | 4 | 8) { stride } else { 1 };
-        index = index.map(|index| self.with(BinaryOp::Mul, index, stride / scale));
-        Place { base, index, scale: scale as u8, offset: offset as i32 }
-    }
-
-    /// The address of a place.
-    pub fn address(&mut self, place: Place) -> Val {
-        let sum = place.index.map_or(place.base, |index| {
-            let scaled = self.with(BinaryOp::Mul, index, place.scale.into());
-            self.binary(BinaryOp::Add, place.base, scaled)
-        });
-        self.with(BinaryOp::Add, sum, i64::from(place.offset) as u64)
-    }
-
     /// Extends or truncates a scalar integer, if it is not of type `ty` already.
     pub fn resize(&mut self, extension: Conversion, val: Val, ty: Type) -> Val {
         let (from, kind) = (self.kind(val), Kind::scalar(ty));
@@ -218,7 +176,12 @@ impl Builder {
                 self.constant(kind, Constant::new(from.ty, bits).signed() as u64)
             }
             (Op::Constant(bits), _) => self.constant(kind, bits),
+            (Op::Convert(Conversion::Truncate, wide), _) if self.known(wide).max < 1 << 31 => wide,
+            _ if kind.is_wide() && self.known(val).max < 1 << 31 => {
+                self.pure(Op::Convert(Conversion::ZeroExtend, val), kind)
+            }
             _ if kind.is_wide() => self.pure(Op::Convert(extension, val), kind),
+            (Op::Argument(word), _) => self.pure(Op::Argument(word), kind),
             (Op::Convert(Conversion::ZeroExtend | Conversion::SignExtend, narrow), _) => narrow,
             _ => self.pure(Op::Convert(Conversion::Truncate, val), kind),
         }

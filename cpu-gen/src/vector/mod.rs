@@ -4,14 +4,17 @@
 //! vector one has all bits of a lane set or clear. The [`Builder`] expands what processors lack, so
 //! a target sees only the operations that [`Op`] documents.
 
+mod address;
 mod arithmetic;
 mod builder;
 mod convert;
 mod fold;
 mod prune;
+mod sink;
 
 use std::ops::{Deref, Index};
 
+pub use address::Bounds;
 pub use builder::Builder;
 use syclone_ir::{BinaryOp, Comparison, Conversion, LocationId, Type, UnaryOp};
 
@@ -204,6 +207,9 @@ pub enum Op {
     Permute(Val, Val),
     /// Likewise, counting on into a second register. Only with mask registers.
     PermuteTwo(Val, Val, Val),
+    /// The 32-bit words of the first operand whose bits are set, and the others of the second. Only
+    /// with masked access and no mask registers.
+    Blend(Val, Val, u8),
     /// The lowest lane of a vector of `I32`.
     FirstLane(Val),
     /// One bit for each lane of a vector of truth values.
@@ -264,6 +270,7 @@ impl Op {
             Binary(_, a, b)
             | MulHalves(a, b)
             | Permute(a, b)
+            | Blend(a, b, _)
             | Compare(_, a, b)
             | Narrow(_, a, b) => (None, &[a, b]),
             Select(a, b, c) | MulAdd(a, b, c) | PermuteTwo(a, b, c) => (None, &[a, b, c]),

@@ -6,9 +6,13 @@ use syclone_ir::{Axis, BinaryOp, Block, Builtin, Comparison, Handle, Label, Type
 
 use super::Vectoriser;
 use super::form::Form;
-use crate::HUGE;
 use crate::abi::Header;
 use crate::vector::{Kind, Op, Val};
+use crate::{HUGE, Order};
+
+/// The rows of a strip: enough to use all of a cache line that a column crosses, and few enough
+/// that their own lines stay.
+const STRIP_ROWS: u64 = 32;
 
 /// The block of items that the code at this point is for.
 #[derive(Clone, Copy)]
@@ -27,9 +31,12 @@ pub struct Items {
 impl Vectoriser<'_> {
     pub(super) fn launch(&mut self) {
         let dimensions = self.kernel.grid.dimensions();
+        if let Order::Joined(runs_on) = self.variant.order {
+            self.join_rows(runs_on);
+        }
         let mut bound = |field: usize, unused: u64| {
             [0, 1, 2].map(|axis| {
-                if axis >= dimensions {
+                if axis >= dimensions || axis == 1 && self.joined.is_some() {
                     return self.b.word(unused);
                 }
                 let place = self.scratch_at((field + 8 * axis) as u64);
@@ -61,13 +68,36 @@ impl Vectoriser<'_> {
         step: [u64; 3],
         body: &mut dyn FnMut(&mut Self, [Val; 3]),
     ) {
+        let mut point = |this: &mut Self, id| {
+            body(this, id);
+            this.b.location = None;
+        };
         self.count(start[2], end[2], step[2], |this, z| {
-            this.count(start[1], end[1], step[1], |this, y| {
-                this.count(start[0], end[0], step[0], |this, x| {
-                    body(this, [x, y, z]);
-                    this.b.location = None;
+            if this.variant.order == Order::Strips {
+                return this.each_strip(start[1], end[1], |this, top, bottom| {
+                    this.count(start[0], end[0], step[0], |this, x| {
+                        this.count(top, bottom, 1, |this, y| point(this, [x, y, z]));
+                    });
                 });
+            }
+            this.count(start[1], end[1], step[1], |this, y| {
+                this.count(start[0], end[0], step[0], |this, x| point(this, [x, y, z]));
             });
+        });
+    }
+
+    fn each_strip(&mut self, start: Val, end: Val, body: impl FnOnce(&mut Self, Val, Val)) {
+        let (rows, most) = (self.b.binary(BinaryOp::Sub, end, start), self.b.known(end).max);
+        let zero = self.b.word(0);
+        self.count(zero, rows, STRIP_ROWS, |this, done| {
+            let left = this.b.binary(BinaryOp::Sub, rows, done);
+            let (top, height) = (
+                this.b.binary(BinaryOp::Add, start, done),
+                this.b.with(BinaryOp::UMin, left, STRIP_ROWS),
+            );
+            let bottom = this.b.binary(BinaryOp::Add, top, height);
+            this.b.assume(bottom, most, 1);
+            body(this, top, bottom);
         });
     }
 
@@ -126,6 +156,7 @@ impl Vectoriser<'_> {
         let (group, id, count) =
             (self.items.group[at], self.items.id[at], self.argument(at, Type::I64));
         match builtin {
+            Builtin::GlobalId if let Some(id) = self.joined_id(axis) => id,
             Builtin::GlobalId => {
                 let first = self.b.with(BinaryOp::Mul, group, size);
                 let first = self.b.binary(BinaryOp::Add, first, id);

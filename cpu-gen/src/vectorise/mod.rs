@@ -5,10 +5,12 @@
 //! round a loop. Where that proves wrong it learns better, and the walk is made again.
 
 mod busy;
+mod checks;
 mod control;
 mod facts;
 mod form;
 mod grid;
+mod joined;
 mod kept;
 mod lanes;
 mod memory;
@@ -20,6 +22,7 @@ use control::Frame;
 use facts::Facts;
 use form::{Form, Shape};
 use grid::Items;
+use joined::Joined;
 use kept::Kept;
 use memory::Reuse;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -64,6 +67,7 @@ pub fn vectorise(kernel: &Kernel, variant: Variant, target: Target) -> Result<Fu
                 id: [zero; 3],
                 block: zero,
             },
+            joined: None,
             kept_vars: FxHashMap::default(),
             reuse: Reuse::default(),
             private: Vec::new(),
@@ -140,6 +144,7 @@ struct Vectoriser<'a> {
     cells: Vec<Cell>,
     frames: Vec<Frame>,
     items: Items,
+    joined: Option<Joined>,
     kept_vars: FxHashMap<Var, Kept>,
     reuse: Reuse,
     /// The offset of each private memory in the scratch.
@@ -162,6 +167,7 @@ impl Vectoriser<'_> {
         }
         self.push_cell(Type::I32, Shape::Uniform);
         self.fill_mask();
+        self.save_arguments();
         self.launch();
         self.check_scratch()
     }

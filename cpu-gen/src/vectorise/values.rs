@@ -4,8 +4,9 @@ use syclone_ir::{BinaryOp, Comparison, Constant, Conversion, Handle, Op, Type, U
 
 use super::Vectoriser;
 use super::form::Form;
+use super::lanes::ARGUMENTS;
 use crate::abi::EXTENT_WORDS;
-use crate::vector::{self, Kind, Regs, Val};
+use crate::vector::{self, Kind, Place, Regs, Val};
 
 impl Vectoriser<'_> {
     pub(super) fn ty(&self, value: Value) -> Type {
@@ -17,6 +18,12 @@ impl Vectoriser<'_> {
         let facts = self.facts.values[value.index()];
         match facts.op {
             Some(op) if facts.is_computed_in(self.items.region) => self.evaluate(value, op),
+            Some(op @ Op::Convert(Conversion::Truncate, wide))
+                if self.b.is_cold()
+                    && matches!(self.facts.values[wide.index()].op, Some(Op::Param(_))) =>
+            {
+                self.evaluate(value, op)
+            }
             _ => self.defined(value),
         }
     }
@@ -32,8 +39,22 @@ impl Vectoriser<'_> {
         }
     }
 
+    pub(super) fn save_arguments(&mut self) {
+        let (place, arguments) =
+            (self.scratch_at(ARGUMENTS), self.b.pure(vector::Op::Arguments, Kind::I64));
+        self.b.effect(vector::Op::Store(place, arguments, Type::I64));
+    }
+
+    /// Cold code loads its own, so that it holds no register in the loops around it.
     pub(super) fn argument(&mut self, word: usize, ty: Type) -> Val {
-        self.b.pure(vector::Op::Argument(word as u32), Kind::scalar(ty))
+        let kind = Kind::scalar(ty);
+        if !self.b.is_cold() {
+            return self.b.pure(vector::Op::Argument(word as u32), kind);
+        }
+        let saved = self.scratch_at(ARGUMENTS);
+        let base = self.b.access(vector::Op::Load(saved, Type::I64), Kind::I64);
+        let place = Place { base, index: None, scale: 1, offset: 8 * word as i32 };
+        self.b.access(vector::Op::Load(place, kind.ty), kind)
     }
 
     pub(super) fn evaluate(&mut self, value: Value, op: Op) -> Form {

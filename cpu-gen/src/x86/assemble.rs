@@ -13,8 +13,20 @@ const PROLOGUE: &[u8] = b"\x55\x48\x89\xe5\x53\x41\x54\x41\x55\x41\x56\x41\x57\x
 /// `vzeroupper`, the reverse of the prologue, and `ret`.
 const EPILOGUE: &[u8] = b"\xc5\xf8\x77\x41\x5f\x41\x5e\x41\x5d\x41\x5c\x5b\x5d\xc3";
 const STORE_FENCE: &[u8] = b"\x0f\xae\xf8";
-/// `nop [rax + rax]`, which prefixes can lengthen.
-const LONG_NOP: &[u8] = b"\x0f\x1f\x84\0\0\0\0\0";
+/// The `nop` of each length that processors decode at full speed.
+const NOPS: [&[u8]; 11] = [
+    b"\x90",
+    b"\x66\x90",
+    b"\x0f\x1f\0",
+    b"\x0f\x1f\x40\0",
+    b"\x0f\x1f\x44\0\0",
+    b"\x66\x0f\x1f\x44\0\0",
+    b"\x0f\x1f\x80\0\0\0\0",
+    b"\x0f\x1f\x84\0\0\0\0\0",
+    b"\x66\x0f\x1f\x84\0\0\0\0\0",
+    b"\x66\x66\x0f\x1f\x84\0\0\0\0\0",
+    b"\x66\x66\x66\x0f\x1f\x84\0\0\0\0\0",
+];
 const LOOP_ALIGN: usize = 32;
 
 /// A 32-bit displacement at `at`, from the instruction's `end` to a target.
@@ -98,14 +110,7 @@ pub fn assemble(machine: &Machine, allocated: &Output, spills: usize, streams: b
 impl Assembler<'_> {
     fn align(&mut self) {
         while let gap @ 1.. = self.bytes.len().wrapping_neg() % LOOP_ALIGN {
-            match gap {
-                1..4 => self.bytes.extend(&b"\x66\x66\x90"[3 - gap..]),
-                4..8 => self.bytes.extend(b"\x0f\x1f\x40\0"),
-                _ => {
-                    self.bytes.extend(&b"\x66\x66"[..(gap - 8).min(2)]);
-                    self.bytes.extend(LONG_NOP);
-                }
-            }
+            self.bytes.extend(NOPS[gap.min(NOPS.len()) - 1]);
         }
     }
 

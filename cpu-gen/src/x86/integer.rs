@@ -99,9 +99,7 @@ impl Lowering<'_> {
                 two(x::CMOVO.plus(condition.0).wide(wide), out, a)
             }
             Op::Convert(Conversion::SignExtend, a) => two(x::MOVSXD, out, self.rm(a)),
-            Op::Convert(Conversion::ZeroExtend | Conversion::Truncate, a) => {
-                two(x::MOV, out, self.rm(a))
-            }
+            Op::Convert(Conversion::Truncate, a) => two(x::MOV, out, self.rm(a)),
             Op::Convert(Conversion::FloatToSigned, a) => {
                 two(x::VCVTTSS2SI.floats(self.kind(a)).wide(wide), out, self.rm(a))
             }

@@ -221,10 +221,13 @@ impl Lowering<'_> {
         *self.registers[val.0 as usize].insert(register)
     }
 
-    /// Sees through the casts of vectors, which need no code.
+    /// Sees through the casts that need no code. Whatever writes an `I32` clears the half above it.
     fn original(&self, val: Val) -> Val {
         match self.function[val].op {
             Op::Convert(Conversion::Bitcast, original) if self.kind(val).vector => original,
+            Op::Convert(Conversion::ZeroExtend, original) if self.kind(val) == Kind::I64 => {
+                original
+            }
             _ => val,
         }
     }

@@ -44,9 +44,13 @@ impl Lowering<'_> {
             Op::Compare(comparison, a, b) => {
                 Encoding { reg: out, ..self.float_comparison(comparison, a, b) }
             }
+            Op::Blend(a, b, words) => three(x::VPBLENDD, out, self.reg(b), self.rm(a)).byte(words),
             Op::Select(mask, a, b) if self.evex => {
-                three(x::VBLENDMPS.wide(wide), out, self.reg(b), self.rm(a))
-                    .masked(self.mask(mask), false)
+                let (opcode, a) = match self.broadcastable(a) {
+                    Some(place) => (x::VBLENDMPS.broadcasting(), self.place(place)),
+                    None => (x::VBLENDMPS, self.rm(a)),
+                };
+                three(opcode.wide(wide), out, self.reg(b), a).masked(self.mask(mask), false)
             }
             Op::Select(mask, a, b) if self.constant(b) == Some(0) => {
                 three(x::VPAND, out, self.reg(mask), self.rm(a))

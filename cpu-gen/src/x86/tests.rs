@@ -135,7 +135,7 @@ fn generated_code_decodes_and_refers_only_to_instructions_and_constants() {
         let Case { mut kernel, launch, .. } =
             Case::random(seed, &Features { size: 20, ..Features::default() });
         passes::converge(&mut kernel);
-        let variant = Profile::of(&kernel, target).tile(&launch.geometry, 1).main;
+        let variant = Profile::of(&kernel, target).tile(&launch.geometry, &launch.scalars, 1).main;
         let code = compile(&kernel, variant, target).unwrap();
         let all: Vec<_> = Decoder::new(64, &code.bytes[..code.text_bytes], DecoderOptions::NONE)
             .into_iter()

@@ -4,12 +4,7 @@ use syclone_cpu_gen::{Profile, Variant};
 use syclone_ir::testing::{Argument, Case, Launch};
 use syclone_ir::{Axis, Geometry, passes};
 
-use crate::run::{check, targets, variant};
-
-fn noise(bytes: u64) -> Argument {
-    let mut rng = fastrand::Rng::with_seed(bytes);
-    Argument::Global((0..bytes).map(|_| rng.u8(..)).collect())
-}
+use crate::run::{check, noise, targets, variant};
 
 /// Checks a one-dimensional kernel at each width of block.
 fn check_all(
@@ -217,4 +212,37 @@ fn a_long_chain_of_variables_round_a_loop_becomes_varying() {
            last: i64 = get link39; store out[i * 8], last }}"
     );
     check_all(&text, 35, None, &[], vec![noise(8 * 35)]);
+}
+
+#[test]
+fn idle_lanes_of_a_gather_touch_nothing() {
+    for (ty, size) in [("i8", 1), ("i16", 2), ("f32", 4), ("i64", 8)] {
+        let text = format!(
+            "kernel gather range 1 {{ memory words: global align 4; memory table: global align {size}
+               memory out: global align {size}; i: i64 = global_id x; word: i32 = load words[i * 4]
+               byte: i32 = const 255; any: i32 = and word, byte; a: {ty} = load table[any * {size}]
+               store out[i * {size}], a
+               quarter: i32 = const 0x40000000; inside: bool = ult word, quarter; shift: i32 = const 22
+               if inside {{ some: i32 = ushr word, shift; b: {ty} = load table[some * {size}]
+                            store out[i * {size}], b }} }}"
+        );
+        check_all(&text, 96, None, &[], vec![noise(4 * 96), noise(256 * size), noise(96 * size)]);
+    }
+}
+
+#[test]
+fn terms_of_an_index_may_wrap_where_their_sum_does_not() {
+    let text = "kernel terms range 1 { param start: i32; param end: i32; param back: i32
+        memory data: global align 4; memory out: global align 4; var sum: i32
+        i: i64 = global_id x; me: i32 = truncate i; start: i32 = param start; end: i32 = param end
+        back: i32 = param back; later: i32 = umax start, end; count: i32 = sub later, start
+        for l k: i32 in count { at: i32 = add start, k; shared: i32 = add at, back; own: i32 = add shared, me
+          a: i32 = load data[shared * 4]; b: i32 = load data[own * 4]; c: i32 = load data[k * 4]
+          old: i32 = get sum; new: i32 = add old, a; new: i32 = xor new, b; new: i32 = sub new, c
+          set sum, new }
+        total: i32 = get sum; store out[i * 4], total }";
+    for (start, end) in [(0u32, 5u32), (7, 7), (9, 2), (0x7fff_fffe, 0x8000_0003), (!5, !0)] {
+        let scalars = [start, end, start.wrapping_neg()].map(u64::from);
+        check_all(text, 32, None, &scalars, vec![noise(4 * 36), noise(4 * 32)]);
+    }
 }

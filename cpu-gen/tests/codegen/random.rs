@@ -1,10 +1,10 @@
 //! Random kernels. `SYCLONE_TEST_SEEDS=start..end` picks others than the quick batch.
 
-use syclone_cpu_gen::{Profile, Variant};
+use syclone_cpu_gen::{Order, Profile, Variant};
 use syclone_ir::testing::{Case, Features};
 use syclone_ir::{Axis, passes};
 
-use crate::run::{check, targets, variant};
+use crate::run::{check, joined, targets, variant};
 
 fn seeds() -> std::ops::Range<u64> {
     let range = std::env::var("SYCLONE_TEST_SEEDS").unwrap_or_else(|_| "0..120".into());
@@ -28,10 +28,20 @@ fn random_kernels_match_the_interpreter_in_random_variants() {
         let dimensions = kernel.grid.dimensions();
         let axis = if rng.bool() { Axis::X } else { Axis::ALL[rng.usize(..dimensions)] };
         let (registers, huge) = ([0, 1, 1, 1, 2, 4][rng.usize(..6)], rng.u8(..5) == 0);
+        let has_rows = dimensions > 1 && case.launch.geometry.local.is_none();
+        let (way, gathers) = (if has_rows { rng.u8(..4) } else { 0 }, rng.bool());
         for target in targets() {
             let streaming = Profile::of(&kernel, target).write_only() & rng.u64(..);
-            let plain = variant(target, &case.launch.geometry, registers, axis);
-            check(&case, &kernel, Variant { huge, streaming, ..plain }, target);
+            let geometry = &case.launch.geometry;
+            let plain = match way {
+                0 => variant(target, geometry, registers, axis),
+                1 => Variant {
+                    order: Order::Strips,
+                    ..variant(target, geometry, registers, Axis::X)
+                },
+                _ => joined(target, &kernel, &case.launch, registers),
+            };
+            check(&case, &kernel, Variant { huge, streaming, gathers, ..plain }, target);
         }
     }
 }

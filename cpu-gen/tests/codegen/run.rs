@@ -4,8 +4,8 @@ use std::ptr;
 
 use memmap2::MmapMut;
 use syclone_cpu_gen::abi::{Header, SCRATCH_ALIGN};
-use syclone_cpu_gen::{Code, Target, Variant, compile};
-use syclone_ir::testing::{Argument, Case};
+use syclone_cpu_gen::{Code, Order, Profile, Target, Variant, compile};
+use syclone_ir::testing::{Argument, Case, Launch};
 use syclone_ir::{Axis, Failure, Geometry, Kernel, Site, Space};
 
 #[cfg(target_arch = "x86_64")]
@@ -44,6 +44,11 @@ impl Fenced {
     }
 }
 
+pub fn noise(bytes: u64) -> Argument {
+    let mut rng = fastrand::Rng::with_seed(bytes);
+    Argument::Global((0..bytes).map(|_| rng.u8(..)).collect())
+}
+
 /// Each target that can run here.
 pub fn targets() -> Vec<Target> {
     let targets: Vec<_> = Target::supported().collect();
@@ -60,12 +65,21 @@ pub fn variant(target: Target, geometry: &Geometry, registers: u32, axis: Axis) 
     Variant {
         lanes,
         axis,
+        order: Order::Rows,
+        gathers: registers == 1,
         partial: !extent.is_multiple_of(lanes.into()),
         group: geometry.local.map(|size| size.map(|extent| extent as u32)),
         huge: false,
         streaming: 0,
         prefetched: u64::MAX,
     }
+}
+
+/// Like [`variant`], with the rows of a range joined.
+pub fn joined(target: Target, kernel: &Kernel, launch: &Launch, registers: u32) -> Variant {
+    let order = Profile::of(kernel, target).joined(launch.geometry.global[0], &launch.scalars);
+    let plane = Geometry { global: order.extents(launch.geometry.global), local: None };
+    Variant { order, ..variant(target, &plane, registers, Axis::X) }
 }
 
 /// Asserts that `kernel`, which means what the case's own does, gives the expected outcome.
@@ -76,7 +90,7 @@ pub fn check(case: &Case, kernel: &Kernel, variant: Variant, target: Target) {
     let code =
         compile(kernel, variant, target).unwrap_or_else(|error| panic!("{}: {error}", context()));
     for at_end in [false, true] {
-        let (arguments, failure) = run(case, kernel, &code, at_end);
+        let (arguments, failure) = run(case, kernel, &code, variant.order, at_end);
         case.judge(&arguments, failure).unwrap_or_else(|error| panic!("{}: {error}", context()));
     }
 }
@@ -85,6 +99,7 @@ fn run(
     case: &Case,
     kernel: &Kernel,
     code: &Code,
+    order: Order,
     at_end: bool,
 ) -> (Vec<Argument>, Option<Failure>) {
     let Geometry { global, local } = case.launch.geometry;
@@ -117,7 +132,7 @@ fn run(
     let header = scratch.pointer().cast::<Header>();
     // SAFETY: this follows the ABI, and the interpreter has found the launch to be well defined.
     let failure = unsafe {
-        ((*header).start, (*header).end) = ([0; 3], extents);
+        ((*header).start, (*header).end) = ([0; 3], order.extents(extents));
         let function = std::mem::transmute::<*const u8, Function>(text.as_ptr());
         let failed = function(words.as_ptr(), header.cast()) != 0;
         failed.then(|| Failure { site: Site((*header).site as u32), values: (*header).values })

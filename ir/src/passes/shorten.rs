@@ -14,10 +14,17 @@ use crate::{Arena, BinaryOp, Comparison, Instruction, Kernel, Op, Statement, Val
 const MAX_CHECKS: usize = 4;
 
 /// A check that `start + index < limit`, before which a round has had no effect.
+#[derive(Clone, Copy)]
 struct Bound {
     position: usize,
     start: Option<Value>,
     limit: Value,
+}
+
+/// A check that has left its loop, and the statements of a round up to it.
+struct Removed {
+    bound: Bound,
+    round: Vec<Statement>,
 }
 
 /// Tells whether anything changed.
@@ -26,37 +33,94 @@ pub(super) fn shorten(kernel: &mut Kernel) -> bool {
     let body = mem::take(&mut kernel.body);
     let mut builder = Builder::new(kernel);
     builder.rewrite(body, &mut |builder, mut instruction| {
-        let mut failures = Vec::new();
-        if let Instruction::For { label, index, count, body } = &mut instruction {
-            let is_obstacle =
-                |inner: &Instruction| inner.is_collective() || *inner == Instruction::Break(*label);
-            let written_count = *count;
-            while failures.len() < MAX_CHECKS
-                && let Some(bound) = first_bound(&definitions, *index, written_count, body)
-                && !body.iter().any(|statement| statement.instruction.contains(&is_obstacle))
-            {
-                let room = bound.start.map_or(bound.limit, |start| {
-                    let end = builder.binary(BinaryOp::UMax, bound.limit, start);
-                    builder.binary(BinaryOp::Sub, end, start)
-                });
-                let fails = builder.compare(Comparison::ULt, room, *count);
-                *count = builder.binary(BinaryOp::UMin, *count, room);
-                let round = copy(builder.kernel, &body[..=bound.position], *index, room);
-                failures.push(Instruction::If {
-                    condition: fails,
-                    then: round,
-                    otherwise: Vec::new(),
-                });
-                body.remove(bound.position);
-                changed = true;
-            }
+        let Instruction::For { label, index, count, body } = &mut instruction else {
+            return builder.push(instruction);
+        };
+        let is_obstacle =
+            |inner: &Instruction| inner.is_collective() || *inner == Instruction::Break(*label);
+        let (index, written, mut removed) = (*index, *count, Vec::new());
+        while removed.len() < MAX_CHECKS
+            && let Some(bound) = first_bound(&definitions, index, written, body)
+            && !body.iter().any(|statement| statement.instruction.contains(&is_obstacle))
+        {
+            let round = body[..=bound.position].to_vec();
+            body.remove(bound.position);
+            removed.push(Removed { bound, round });
         }
+        let Some((shorter, doubt)) = safe_count(builder, &definitions, written, &removed) else {
+            return builder.push(instruction);
+        };
+        (*count, changed) = (shorter, true);
         builder.push(instruction);
-        // A later check shortens the loop further only if it fails in an earlier round.
-        failures.into_iter().rev().for_each(|failure| builder.push(failure));
+        let then = builder.nested(|builder| fail(builder, index, written, &removed));
+        builder.push(Instruction::If { condition: doubt, then, otherwise: Vec::new() });
     });
     builder.finish();
     changed
+}
+
+/// The rounds in which no check fails, and a condition that holds if those are not all. Limits are
+/// merged first, as they seldom change, so any number of checks cost a run of the loop about one.
+fn safe_count(
+    builder: &mut Builder<'_>,
+    definitions: &Arena<Value, Option<Op>>,
+    written: Value,
+    removed: &[Removed],
+) -> Option<(Value, Value)> {
+    let mut least: [Option<Bound>; 2] = [None; 2];
+    for &Removed { bound, .. } in removed {
+        let merged = &mut least[usize::from(bound.start.is_none())];
+        let limit = merged
+            .map_or(bound.limit, |other| builder.binary(BinaryOp::UMin, other.limit, bound.limit));
+        *merged = Some(Bound { limit, ..bound });
+    }
+    let (mut count, mut doubt) = (written, None);
+    for bound in least.into_iter().flatten() {
+        let short;
+        if let Some((start, end)) = bound.start.zip(end_of(definitions, written)) {
+            short = builder.compare(Comparison::ULt, bound.limit, end);
+            let limit = builder.binary(BinaryOp::UMin, end, bound.limit);
+            count = room(builder, Bound { start: Some(start), limit, ..bound });
+        } else {
+            let room = room(builder, bound);
+            short = builder.compare(Comparison::ULt, room, count);
+            count = builder.binary(BinaryOp::UMin, count, room);
+        }
+        doubt = Some(doubt.map_or(short, |other| builder.binary(BinaryOp::Or, other, short)));
+    }
+    Some((count, doubt?))
+}
+
+/// The `end` of `start..end`, if `count` is its length.
+fn end_of(definitions: &Arena<Value, Option<Op>>, count: Value) -> Option<Value> {
+    let Op::Binary(BinaryOp::Sub, later, start) = definitions[count]? else { return None };
+    match definitions[later]? {
+        Op::Binary(BinaryOp::UMax, a, b) if a == start => Some(b),
+        Op::Binary(BinaryOp::UMax, a, b) if b == start => Some(a),
+        _ => None,
+    }
+}
+
+/// The rounds that pass a check.
+fn room(builder: &mut Builder<'_>, bound: Bound) -> Value {
+    bound.start.map_or(bound.limit, |start| {
+        let end = builder.binary(BinaryOp::UMax, bound.limit, start);
+        builder.binary(BinaryOp::Sub, end, start)
+    })
+}
+
+/// Begins the first round that fails, if there is one.
+fn fail(builder: &mut Builder<'_>, index: Value, mut count: Value, removed: &[Removed]) {
+    let mut failures = Vec::new();
+    for Removed { bound, round } in removed {
+        let room = room(builder, *bound);
+        let condition = builder.compare(Comparison::ULt, room, count);
+        count = builder.binary(BinaryOp::UMin, count, room);
+        let then = copy(builder.kernel, round, index, room);
+        failures.push(Instruction::If { condition, then, otherwise: Vec::new() });
+    }
+    // A later check shortens the loop further only if it fails in an earlier round.
+    failures.into_iter().rev().for_each(|failure| builder.push(failure));
 }
 
 fn first_bound(

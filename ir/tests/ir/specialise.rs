@@ -193,27 +193,36 @@ fn a_changing_offset_is_proved_each_time() {
 
 #[test]
 fn checks_on_a_counter_leave_a_loop_whose_ends_come_from_memory() {
-    let rows = on_array(
-        "start: i64 = load data[zero * 8]; end: i64 = load data[one * 8]
-         end: i64 = umax end, start; count: i64 = sub end, start
-         for l k: i64 in count { at: i64 = add start, k; below: bool = ult at, n
-                                 check below site 1, at, k; ACCESS }",
-    );
-    let kernel = Specialiser::new(rows.clone(), Options::default()).kernel(Variant::GENERAL);
-    walk(&kernel.body, &mut |Statement { instruction, .. }| {
-        let checks = instruction.contains(&|inner| matches!(inner, Instruction::Check { .. }));
-        assert!(!(checks && matches!(instruction, Instruction::For { .. })), "{kernel}");
-    });
-    let ends = [0, 2, 5, 6, 7, 9, u64::MAX - 1, u64::MAX];
-    for (start, end) in ends.into_iter().flat_map(|start| ends.map(|end| (start, end))) {
-        for n in [0, 4, 6, 8] {
-            let launch = launch(1, None, &[6, n], &[&[start, end, 9, 9, 9, 9]]);
-            let [want, got] = [&rows, &kernel].map(|kernel| interpret(kernel, &launch).unwrap());
-            assert_eq!(
-                (got.arguments, got.failures),
-                (want.arguments, want.failures),
-                "{start}..{end}, {n}"
-            );
+    for (later, first) in
+        [("umax end, start", "at"), ("umax end, start", "k"), ("or end, end", "at")]
+    {
+        let rows = on_array(&format!(
+            "start: i64 = load data[zero * 8]; end: i64 = load data[one * 8]
+             end: i64 = {later}; count: i64 = sub end, start
+             for l k: i64 in count {{ at: i64 = add start, k; below: bool = ult {first}, n
+                                      check below site 1, at, k; ACCESS }}"
+        ));
+        let kernel = Specialiser::new(rows.clone(), Options::default()).kernel(Variant::GENERAL);
+        walk(&kernel.body, &mut |Statement { instruction, .. }| {
+            let checks = instruction.contains(&|inner| matches!(inner, Instruction::Check { .. }));
+            assert!(!(checks && matches!(instruction, Instruction::For { .. })), "{kernel}");
+        });
+        let branches =
+            kernel.body.iter().filter(|s| matches!(s.instruction, Instruction::If { .. }));
+        assert_eq!(branches.count(), 1, "{kernel}");
+
+        let ends = [0, 2, 5, 6, 7, 9, u64::MAX - 1, u64::MAX];
+        for (start, end) in ends.into_iter().flat_map(|start| ends.map(|end| (start, end))) {
+            for n in [0, 4, 6, 8] {
+                let launch = launch(1, None, &[6, n], &[&[start, end, 9, 9, 9, 9]]);
+                let [want, got] =
+                    [&rows, &kernel].map(|kernel| interpret(kernel, &launch).unwrap());
+                assert_eq!(
+                    (got.arguments, got.failures),
+                    (want.arguments, want.failures),
+                    "{start}..{end}, {n}"
+                );
+            }
         }
     }
 }

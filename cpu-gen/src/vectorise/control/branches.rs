@@ -2,6 +2,7 @@
 
 use syclone_ir::{BinaryOp, Block, Handle, Instruction, Op, UnaryOp, Value, Var, lean};
 
+use super::labels::Odds;
 use super::{Frame, Meeting};
 use crate::vector::Val;
 use crate::vectorise::Vectoriser;
@@ -31,14 +32,23 @@ fn is_short_and_pure(block: &Block) -> bool {
         })
 }
 
+/// Whether a block does nothing but check, and so is there to report a failure.
+fn only_checks(block: &Block) -> bool {
+    let acts = |instruction: &Instruction| match instruction {
+        Instruction::Let(_, op) => op.has_effect(),
+        other => !matches!(other, Instruction::Check { .. } | Instruction::If { .. }),
+    };
+    !block.is_empty() && !block.iter().any(|statement| statement.instruction.contains(&acts))
+}
+
 impl Vectoriser<'_> {
     pub fn conditional(&mut self, condition: Value, then: &Block, otherwise: &Block) {
         if let ([only], []) = (&then[..], &otherwise[..])
             && let Instruction::Break(label) = only.instruction
             && let Some([shared, own]) = self.loop_conditions(condition)
         {
-            self.leave_unless(label, shared);
-            return self.leave_unless(label, own);
+            self.leave_unless(label, shared, Odds::Even);
+            return self.leave_unless(label, own, Odds::Even);
         }
         let (first, second) = (self.facts.block(then), self.facts.block(otherwise));
         let outlives = |var: &&Var| self.facts.vars[var.index()].last_read > second.end;
@@ -56,7 +66,11 @@ impl Vectoriser<'_> {
         let mut end = self.meeting(&vars, &[&first.escapes[..], &second.escapes].concat());
         let changed = self.meeting(&first.assigned, &first.escapes).cells;
         let before = self.forms(&changed);
-        for (start, arm) in self.b.branch(truth).into_iter().zip([then, otherwise]) {
+        let starts = self.b.branch(truth);
+        if only_checks(then) {
+            self.b.chill(starts[0]);
+        }
+        for (start, arm) in starts.into_iter().zip([then, otherwise]) {
             self.restore(&changed, &before);
             self.b.resume(start);
             self.block(arm);
@@ -68,12 +82,8 @@ impl Vectoriser<'_> {
     /// Takes `!(shared && own)` apart, where only `own` differs between lanes: a branch tests the
     /// other for less than a mask does.
     fn loop_conditions(&mut self, condition: Value) -> Option<[Form; 2]> {
-        let here = |value: Value| {
-            let facts = self.facts.values[value.index()];
-            facts.op.filter(|_| self.items.are_running && facts.region == self.items.region)
-        };
-        let Op::Unary(UnaryOp::Not, both) = here(condition)? else { return None };
-        let Op::Binary(BinaryOp::And, a, b) = here(both)? else { return None };
+        let Op::Unary(UnaryOp::Not, both) = self.op_here(condition)? else { return None };
+        let Op::Binary(BinaryOp::And, a, b) = self.op_here(both)? else { return None };
         match [a, b].map(|part| self.form(part)) {
             [Form::Uniform(_), Form::Uniform(_)] => None,
             [shared @ Form::Uniform(truth), own] | [own, shared @ Form::Uniform(truth)] => {

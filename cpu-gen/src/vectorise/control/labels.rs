@@ -1,11 +1,26 @@
 //! Scopes and loops, and the breaks that leave them.
 
-use syclone_ir::{BinaryOp, Block, Comparison, Constant, Handle, Label, Type, Value, Var};
+use syclone_ir::{BinaryOp, Block, Comparison, Handle, Label, Op, Type, Value, Var};
 
 use super::Frame;
-use crate::vector::Val;
+use crate::vector::{Kind, Val};
 use crate::vectorise::Vectoriser;
 use crate::vectorise::form::{Form, Shape};
+
+/// How likely a whole block is to leave.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Odds {
+    Even,
+    Low,
+}
+
+/// What counts the rounds of a `For`: a number that runs from `start` up to `end`.
+#[derive(Clone, Copy)]
+struct Counter {
+    index: Value,
+    start: Val,
+    end: Form,
+}
 
 impl Vectoriser<'_> {
     /// The frame of `label`, which is learned to diverge if lanes wait between here and there.
@@ -30,13 +45,16 @@ impl Vectoriser<'_> {
     }
 
     /// Leaves `label` with the lanes for which `condition` fails.
-    pub(super) fn leave_unless(&mut self, label: Label, condition: Form) {
+    pub(super) fn leave_unless(&mut self, label: Label, condition: Form, odds: Odds) {
         let staying = match condition {
             Form::Uniform(truth) if self.b.bits(truth) == Some(1) => return,
             Form::Uniform(truth) => {
                 let [stay, go] = self.b.branch(truth);
                 let cells = self.meeting(&[], &[label]).cells;
                 let before = self.forms(&cells);
+                if odds == Odds::Low {
+                    self.b.chill(go);
+                }
                 self.b.resume_later(go);
                 self.leave(label);
                 self.restore(&cells, &before);
@@ -135,17 +153,40 @@ impl Vectoriser<'_> {
         self.close(label);
     }
 
+    fn counter(&mut self, index: Value, count: Value) -> Counter {
+        if let Some((start, end)) = self.ends(count)
+            && let (Form::Uniform(start), end @ Form::Uniform(_)) =
+                (self.form(start), self.form(end))
+        {
+            return Counter { index, start, end };
+        }
+        Counter {
+            index,
+            start: self.b.constant(Kind::scalar(self.ty(count)), 0),
+            end: self.steering(count),
+        }
+    }
+
+    /// The ends of `start..end`, if `count` is its length.
+    fn ends(&self, count: Value) -> Option<(Value, Value)> {
+        let Op::Binary(BinaryOp::Sub, later, start) = self.op_here(count)? else { return None };
+        match self.op_here(later)? {
+            Op::Binary(BinaryOp::UMax, a, b) if a == start => Some((start, b)),
+            Op::Binary(BinaryOp::UMax, a, b) if b == start => Some((start, a)),
+            _ => None,
+        }
+    }
+
     /// A `Loop`, or a `For` with its index and count.
     pub fn repeat(&mut self, label: Label, counter: Option<(Value, Value)>, body: &Block) {
         let (facts, location) = (self.facts.block(body), self.b.location);
         self.open(label, body);
-        let counter = counter.map(|(index, count)| (index, self.ty(count), self.steering(count)));
+        let counter = counter.map(|(index, count)| self.counter(index, count));
         let mut initial = Vec::new();
-        if let Some((_, ty, count)) = counter {
-            let zero = self.uniform(Constant::new(ty, 0));
-            let any = self.compare(Comparison::ULt, ty, zero, count);
-            self.leave_unless(label, any);
-            self.flatten(zero, Shape::Uniform, &mut initial);
+        if let Some(Counter { index, start, end }) = counter {
+            let any = self.compare(Comparison::ULt, self.ty(index), Form::Uniform(start), end);
+            self.leave_unless(label, any, Odds::Low);
+            initial.push(start);
         }
 
         let exits = [&facts.escapes[..], &[label]].concat();
@@ -168,23 +209,25 @@ impl Vectoriser<'_> {
             .zip(&shapes)
             .for_each(|(&form, &shape)| self.flatten(form, shape, &mut initial));
         let (header, mut phis) = self.b.begin_loop(&initial);
-        let index = counter.map(|(index, ..)| (index, Form::Uniform(phis.remove(0))));
+        let counter = counter.map(|counter| (counter, phis.remove(0)));
         self.fill(cells.iter().copied().zip(shapes.iter().copied()), phis);
 
-        if let Some((value, form)) = index {
-            self.define(value, form);
+        if let Some((Counter { index, start, end }, now)) = counter {
+            if let Form::Uniform(end) = end {
+                self.b.assume(now, self.b.known(end).max.saturating_sub(1), 1);
+            }
+            self.begin_round(now, start);
+            let round = self.b.binary(BinaryOp::Sub, now, start);
+            self.define(index, Form::Uniform(round));
         }
         self.block(body);
         self.b.location = location;
         let mut next = Vec::new();
-        if let (Some((_, ty, count)), Some((_, index)), true) =
-            (counter, index, self.b.is_reachable())
-        {
-            let one = self.uniform(Constant::new(ty, 1));
-            let index = self.binary(BinaryOp::Add, ty, index, one);
-            let more = self.compare(Comparison::ULt, ty, index, count);
-            self.leave_unless(label, more);
-            self.flatten(index, Shape::Uniform, &mut next);
+        if let Some((Counter { index, end, .. }, now)) = counter.filter(|_| self.b.is_reachable()) {
+            let after = self.b.with(BinaryOp::Add, now, 1);
+            let more = self.compare(Comparison::ULt, self.ty(index), Form::Uniform(after), end);
+            self.leave_unless(label, more, Odds::Even);
+            next.push(after);
         }
         let mut widened = Vec::new();
         if self.b.is_reachable() {

@@ -11,7 +11,7 @@
 mod branches;
 mod labels;
 
-use syclone_ir::{BinaryOp, Handle, Label, Value, Var};
+use syclone_ir::{BinaryOp, Handle, Label, Op, Value, Var};
 
 use super::Vectoriser;
 use super::form::{Form, Shape};
@@ -142,6 +142,12 @@ impl Vectoriser<'_> {
             self.cells[cell].form =
                 self.assemble(shape, ty, |_, _| vals.next().unwrap_or_default());
         }
+    }
+
+    /// The operation that defines `value`, if its operands are at hand too.
+    fn op_here(&self, value: Value) -> Option<Op> {
+        let facts = self.facts.values[value.index()];
+        facts.op.filter(|_| self.items.are_running && facts.region == self.items.region)
     }
 
     /// A condition or a count. Outside the regions it is the same for the whole group.

@@ -5,14 +5,14 @@ use syclone_ir::{
     BinaryOp, Block, Builtin, Handle, Instruction, MemoryId, Op as IrOp, Space, Value, walk,
 };
 
-use crate::vector::{Builder, Cache, Kind, Op, Place, Val};
+use crate::vector::{Cache, Kind, Op, Place, Val};
 use crate::vectorise::Vectoriser;
 
 const CACHE_LINE: i64 = 64;
 /// Far enough to cover the latency of main memory. Processors' own prefetchers stop at each page.
 const PREFETCH_BYTES: i64 = 4096;
 /// How many operations deep an index is searched for a loop's counter.
-const INDEX_DEPTH: u32 = 8;
+const INDEX_DEPTH: u32 = 12;
 
 /// What is known of the order in which the code at this point reaches memory.
 #[derive(Default)]
@@ -25,12 +25,13 @@ pub struct Reuse {
     region: Option<SharedLoads>,
 }
 
-/// The index of the innermost loop.
+/// The counter of the innermost loop.
 #[derive(Clone, Copy)]
-enum Round {
-    /// The whole group runs each round before the next.
-    OfGroup(Value),
-    OfBlock(Value),
+struct Round {
+    now: Val,
+    first: Val,
+    /// Whether the whole group runs each round before the next.
+    is_of_group: bool,
 }
 
 /// Loads that are the same for all blocks of a region.
@@ -47,10 +48,13 @@ impl Vectoriser<'_> {
     pub fn in_loop(&mut self, index: Option<Value>, body: &Block, build: impl FnOnce(&mut Self)) {
         let jumps = !index.is_some_and(|index| self.takes_next_row(index, body));
         let outside = (self.reuse.jumps, self.reuse.round);
-        let round = if self.items.are_running { Round::OfBlock } else { Round::OfGroup };
-        (self.reuse.jumps, self.reuse.round) = (jumps, index.map(round));
+        (self.reuse.jumps, self.reuse.round) = (jumps, None);
         build(self);
         (self.reuse.jumps, self.reuse.round) = outside;
+    }
+
+    pub fn begin_round(&mut self, now: Val, first: Val) {
+        self.reuse.round = Some(Round { now, first, is_of_group: !self.items.are_running });
     }
 
     /// Whether a loop multiplies its index by the group's size, as one does that reads on in order.
@@ -91,8 +95,9 @@ impl Vectoriser<'_> {
         if !self.reuse.jumps {
             return self.is_large(memory).then_some((place.after(PREFETCH_BYTES), Cache::First));
         }
-        let Round::OfGroup(index) = self.reuse.round? else { return None };
-        let next = self.in_round(place, index, |b, now| b.with(BinaryOp::Add, now, 1))?;
+        let Round { now, .. } = self.reuse.round.filter(|round| round.is_of_group)?;
+        let next = self.b.with(BinaryOp::Add, now, 1);
+        let next = self.in_round(place, now, next)?;
         // The rows of a tile often share a few sets of the first level.
         Some((next, Cache::Second))
     }
@@ -100,27 +105,21 @@ impl Vectoriser<'_> {
     /// Where items run one at a time through their rows of an array: fetches for a later item, once
     /// before the loop that loads `place`.
     pub(super) fn prefetch_later_row(&mut self, memory: MemoryId, place: Place) {
-        if let Some(Round::OfBlock(index)) = self.reuse.round
+        if let Some(Round { now, first, is_of_group: false }) = self.reuse.round
             && self.variant.lanes == 1
             && self.is_large(memory)
             && self.target.has_masked_access()
-            && let Some(first) = self.in_round(place, index, |b, now| b.like(now, 0))
+            && let Some(first) = self.in_round(place, now, first)
         {
             self.b.hoist(Op::Prefetch(first.after(PREFETCH_BYTES), Cache::First), Kind::I32);
         }
     }
 
-    /// What `place` is in another round of the loop over `index`, if it is known to differ.
-    fn in_round(
-        &mut self,
-        place: Place,
-        index: Value,
-        round: impl FnOnce(&mut Builder, Val) -> Val,
-    ) -> Option<Place> {
-        let (now, _) = self.defined(index).linear()?;
-        let round = round(&mut self.b, now);
-        let index = Some(self.b.in_round(place.index?, now, round, INDEX_DEPTH));
-        (index != place.index).then_some(Place { index, ..place })
+    /// What `place` is when the counter `now` is `then`, if it is known to differ.
+    fn in_round(&mut self, place: Place, now: Val, then: Val) -> Option<Place> {
+        let mut moved = |val| self.b.in_round(val, now, then, INDEX_DEPTH);
+        let other = Place { base: moved(place.base), index: place.index.map(moved), ..place };
+        (other != place).then_some(other)
     }
 
     /// Builds the loops of a region.

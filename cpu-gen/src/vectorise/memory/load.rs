@@ -1,9 +1,9 @@
 //! Loads: of one scalar, of whole or masked registers, or of each lane apart.
 
-use syclone_ir::{Address, BinaryOp, Conversion, Space, Type};
+use syclone_ir::{Address, Space, Type};
 
 use super::Access;
-use crate::vector::{Half, Kind, Op, Place, Regs};
+use crate::vector::{Kind, Op, Place, Regs};
 use crate::vectorise::Vectoriser;
 use crate::vectorise::form::Form;
 
@@ -52,55 +52,18 @@ impl Vectoriser<'_> {
             return regs;
         }
         if self.target.has_masked_access() && access.small {
-            return self.gather(access, ty);
+            // Even a slow gather is level with that many loads of an index and an element.
+            let is_wide =
+                self.register_lanes(ty) > 8 && !matches!(access.index, Form::Affine { .. });
+            if self.variant.gathers || is_wide {
+                return self.gather(access, ty);
+            } else if !self.b.is_cold() {
+                return self.collect(access, ty);
+            }
         }
         let loaded = self.each_place(access, [], Some(ty), |this, place, []| {
             this.b.access(Op::Load(place, ty), Kind::scalar(ty))
         });
         self.regs(loaded)
-    }
-
-    fn gather(&mut self, access: Access, ty: Type) -> Regs {
-        let scale =
-            if ty.bytes() >= 4 && matches!(access.stride, 2 | 4 | 8) { access.stride } else { 1 };
-        let (start, indices, scale) = match self.strided(access) {
-            Some((first, step)) => (first, self.ramps(Type::I32, step), 1),
-            None => {
-                let index = self.narrow_index(access);
-                let index = self.with_constant(BinaryOp::Mul, index, access.stride / scale);
-                let zero = self.b.word(0);
-                (self.element(access, zero), self.regs(index), scale as u8)
-            }
-        };
-        let (base, masks) = (self.b.address(start), self.masks(Form::Bits(self.mask()), ty));
-        let gather = |base, index, half, mask| {
-            Op::Gather(Place { base, index: Some(index), scale, offset: 0 }, half, mask)
-        };
-        let kind = Kind::vector(ty);
-        if kind.is_wide() {
-            let halves = indices.iter().flat_map(|&index| Half::BOTH.map(|half| (index, half)));
-            let gathers =
-                halves.zip(&*masks).map(|((index, half), &mask)| gather(base, index, half, mask));
-            return gathers.map(|op| self.b.access(op, kind)).collect();
-        }
-        if ty.bytes() == 4 {
-            return indices.zip(masks, |index, mask| {
-                self.b.access(gather(base, index, Half::Low, mask), kind)
-            });
-        }
-        // A narrow element comes with the aligned word around it, which lies on the same page.
-        let (aligned, skew) =
-            (self.b.with(BinaryOp::And, base, !3), self.b.with(BinaryOp::And, base, 3));
-        let skew = self.b.resize(Conversion::Truncate, skew, Type::I32);
-        let skew = self.b.splat(skew);
-        indices.zip(masks, |index, mask| {
-            let byte = self.b.binary(BinaryOp::Add, index, skew);
-            let (word, within) =
-                (self.b.with(BinaryOp::And, byte, !3), self.b.with(BinaryOp::And, byte, 3));
-            let word = self.b.access(gather(aligned, word, Half::Low, mask), kind);
-            let shift = self.b.with(BinaryOp::Shl, within, 3);
-            let element = self.b.binary(BinaryOp::UShr, word, shift);
-            self.b.with(BinaryOp::And, element, ty.mask())
-        })
     }
 }

@@ -2,6 +2,7 @@
 
 mod atomics;
 mod caches;
+mod gather;
 mod load;
 mod store;
 mod strided;
@@ -16,7 +17,7 @@ use super::form::Form;
 use crate::HUGE;
 use crate::abi::EXTENT_WORDS;
 use crate::profile::MAX_LANES;
-use crate::vector::{Kind, Op, Place, Regs, Val};
+use crate::vector::{Bounds, Kind, Op, Place, Regs, Val};
 
 /// Offsets and steps below this size leave the 32-bit arithmetic of a block exact. That includes
 /// its idle lanes, which may lie a block's worth of steps beyond the memory.
@@ -68,7 +69,7 @@ impl Vectoriser<'_> {
         let index = narrow.map_or(address.index, |(narrow, _)| narrow);
         let mut access = Access {
             base: self.base(address.memory),
-            index: self.form(index),
+            index: self.index(index),
             index_ty: self.ty(index),
             stride: address.stride.into(),
             offset: address.offset.into(),
@@ -122,7 +123,9 @@ impl Vectoriser<'_> {
         } else {
             self.b.resize(Conversion::SignExtend, index, Type::I64)
         };
-        self.b.place(access.base, index, access.stride, access.offset)
+        let may_be_idle = matches!(access.index, Form::Affine { .. }) && !self.is_full();
+        let bounds = if may_be_idle { Bounds::Near } else { Bounds::Inside };
+        self.b.place(access.base, index, access.stride, access.offset, bounds)
     }
 
     /// The place of the first lane, and the bytes to each next one.
@@ -209,7 +212,7 @@ impl Vectoriser<'_> {
         let [first, second] = [0, 1].map(|i| operands.get(i).copied().unwrap_or(unused));
         self.lane_by_lane([access.index, first, second], result, |this, lane, vals| {
             let place = match strided {
-                Some((first, step)) => this.b.place(first, lane, step as u64, 0),
+                Some((first, step)) => this.b.place(first, lane, step as u64, 0, Bounds::Near),
                 None => this.element(access, vals[0]),
             };
             f(this, place, std::array::from_fn(|i| vals[i + 1]))

@@ -42,10 +42,20 @@ impl Vectoriser<'_> {
                 [a, b] => self.b.pure(Op::PermuteTwo(a, b, numbers), kind),
                 _ => self.b.pure(Op::Permute(some[0], numbers), kind),
             };
-            let here = self.constant_mask(kind.ty, is_here);
-            merged = Some(merged.map_or(picked, |merged| self.b.select(here, picked, merged)));
+            merged = Some(merged.map_or(picked, |merged| self.blend(picked, merged, is_here)));
         }
         merged.expect("each lane has a source")
+    }
+
+    /// The lanes of `a` that `selects` picks, and the others of `b`.
+    pub(super) fn blend(&mut self, a: Val, b: Val, selects: impl Fn(i64) -> bool) -> Val {
+        let kind = self.b.kind(a);
+        if self.target.has_mask_registers() {
+            let mask = self.constant_mask(kind.ty, selects);
+            return self.b.select(mask, a, b);
+        }
+        let words = (0..8).filter(|word| selects(word / i64::from(kind.ty.bytes() / 4)));
+        self.b.pure(Op::Blend(a, b, words.map(|word| 1 << word).sum()), kind)
     }
 
     fn constant_mask(&mut self, ty: Type, selects: impl Fn(i64) -> bool) -> Val {

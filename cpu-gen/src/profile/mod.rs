@@ -1,0 +1,189 @@
+//! Sizes up a kernel, and chooses how to lay a launch over the lanes.
+
+mod walks;
+mod weight;
+
+use syclone_ir::{Axis, Geometry, Instruction, Kernel, Op, Space};
+use walks::Walks;
+use weight::Weight;
+
+use crate::{HUGE, Order, Target, Variant};
+
+/// The widest block.
+pub const MAX_LANES: u32 = 32;
+/// Kernels with more statements use one register a value, which compiles faster.
+const LONG_KERNEL: usize = 3000;
+/// The fields of larger elements fill the registers by themselves.
+const LARGE_STRUCT: u32 = 32;
+/// Rows whose pitch is a multiple of a page share one set of the first cache, which has this many ways.
+const ROWS_AT_ONCE: u32 = 8;
+/// The private memory of a block should fit the cache.
+const BLOCK_PRIVATE_BYTES: u64 = 256 << 10;
+
+/// What matters about a kernel when it is launched.
+#[derive(Clone, Debug)]
+pub struct Profile {
+    target: Target,
+    /// The most lanes that suit it.
+    lanes: u32,
+    weight: Weight,
+    walks: Walks,
+    write_only: u64,
+}
+
+/// The variants that run a launch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Tiling {
+    /// Runs groups, or the whole blocks of each row of a range.
+    pub main: Variant,
+    /// Runs what is left of each row.
+    pub rest: Option<Variant>,
+}
+
+impl Profile {
+    /// Reads a verified kernel.
+    pub fn of(kernel: &Kernel, target: Target) -> Self {
+        let ((walks, weight), register) = (Walks::weigh(kernel), target.register_lanes());
+        let is_range = matches!(kernel.grid, syclone_ir::Grid::Range { .. });
+        let most = match weight {
+            // Rows of a sparse matrix, say: each access would be a gather, with many lanes idle.
+            _ if is_range && weight.ragged > weight.all / 2 && !weight.is_compute_bound() => 1,
+            _ if weight.statements > LONG_KERNEL || weight.stride > LARGE_STRUCT => register,
+            // More registers a value hide latency, until they spill.
+            _ if weight.doubles > weight.all / 4 || weight.open > weight.all / 2 => 2 * register,
+            _ => MAX_LANES.min(4 * register),
+        };
+        let private = kernel.memories.iter().map(|(_, memory)| match memory.space {
+            Space::Private { bytes } => u64::from(bytes),
+            _ => 0,
+        });
+        let fitting = (BLOCK_PRIVATE_BYTES / private.sum::<u64>().max(1)).min(most.into());
+        let lanes = target.widths().find(|&lanes| u64::from(lanes) <= fitting).unwrap_or(1);
+
+        // Streaming stores are not ordered with others, so they cannot publish anything.
+        let publishes = kernel
+            .contains(|i| matches!(i, Instruction::Fence(_) | Instruction::Let(_, Op::Atomic(..))));
+        let uses = kernel.memory_uses();
+        let write_only =
+            uses.iter().take(64).filter(|(_, uses)| uses.written && !uses.read && !publishes);
+        Self {
+            target,
+            lanes,
+            weight,
+            walks,
+            write_only: write_only.map(|(memory, _)| 1 << memory.0).sum(),
+        }
+    }
+
+    /// A bound on the statements that one item runs, unless a loop's length is unknown.
+    pub fn cost(&self) -> Option<u64> {
+        (!self.weight.unbounded).then_some(self.weight.all)
+    }
+
+    /// One bit for each of the first memories that [`Variant::streaming`] may name.
+    pub fn write_only(&self) -> u64 {
+        self.write_only
+    }
+
+    /// Joins rows of `width` items, whether or not that gains anything.
+    pub fn joined(&self, width: u64, scalars: &[u64]) -> Order {
+        Order::Joined(self.walks.joined(width, scalars))
+    }
+
+    /// The variants for a launch on `threads` threads, with small memories.
+    pub fn tile(&self, geometry: &Geometry, scalars: &[u64], threads: u64) -> Tiling {
+        let (is_range, register) =
+            (geometry.local.is_none(), self.target.register_lanes().min(self.lanes));
+        let order = if is_range && self.lanes > 1 {
+            self.walks.order(&self.weight, geometry, scalars, register.into(), self.lanes.into())
+        } else {
+            Order::Rows
+        };
+        let extents = geometry.local.unwrap_or(order.extents(geometry.global));
+        let enough = if self.weight.is_compute_bound() { 8 } else { 2 };
+        let axis = Axis::ALL
+            .into_iter()
+            .find(|&axis| order != Order::Rows || extents[axis as usize] >= enough)
+            .unwrap_or(Axis::X);
+        let extent = extents[axis as usize];
+        let items = geometry.global.iter().fold(1u64, |items, &n| items.saturating_mul(n));
+        let most = if is_range && axis == Axis::X {
+            self.most_lanes(scalars, items / threads)
+        } else {
+            self.lanes
+        };
+        let suits = |&lanes: &u32| {
+            let count = u64::from(lanes);
+            let shares_out = !is_range || !self.weight.unbounded || items / count >= threads;
+            lanes <= most
+                && shares_out
+                && (extent.is_multiple_of(count) || is_range && extent >= 4 * count)
+        };
+        let lanes =
+            self.target.widths().find(suits).unwrap_or_else(|| self.lanes_for_odd(extent, most));
+        let left = extent % u64::from(lanes);
+        let main = Variant {
+            lanes,
+            axis,
+            order,
+            // Loads of each lane would make long code longer still.
+            gathers: self.target.has_fast_gathers() || self.weight.statements > LONG_KERNEL,
+            partial: left != 0 && (!is_range || extent < 4 * u64::from(lanes)),
+            group: geometry.local.map(|size| size.map(|extent| extent as u32)),
+            huge: geometry.global.iter().any(|&extent| extent >= HUGE),
+            streaming: 0,
+            prefetched: 0,
+        };
+        let rest = (left != 0 && !main.partial).then(|| self.lanes_for_odd(left, most).min(lanes));
+        Tiling {
+            main,
+            rest: rest.map(|lanes| Variant {
+                lanes,
+                partial: !left.is_multiple_of(lanes.into()),
+                ..main
+            }),
+        }
+    }
+
+    /// The most lanes for a range of which each thread runs `share` items.
+    fn most_lanes(&self, scalars: &[u64], share: u64) -> u32 {
+        let mostly_loads_rows = self.walks.own_rows(scalars) > self.weight.accesses / 3
+            && !self.weight.is_compute_bound();
+        match mostly_loads_rows {
+            true if share < ROWS_AT_ONCE.into() => 1,
+            true => self.lanes.min(ROWS_AT_ONCE),
+            false => self.lanes,
+        }
+    }
+
+    /// The lanes for a short run of items that may not fill them.
+    fn lanes_for_odd(&self, items: u64, most: u32) -> u32 {
+        let register = self.target.register_lanes().min(most);
+        let masks_are_cheap =
+            self.weight.is_compute_bound() || self.target.for_lanes(register).has_mask_registers();
+        if items >= if masks_are_cheap { 3 } else { register.into() } { register } else { 1 }
+    }
+}
+
+impl Target {
+    /// The sizes of a block of vectors, widest first.
+    fn widths(self) -> impl Iterator<Item = u32> {
+        [4, 2, 1].map(|registers| registers * self.for_lanes(1).register_lanes()).into_iter()
+    }
+}
+
+impl Order {
+    /// The extents that boxes cover, for those of a launch.
+    pub fn extents(self, [x, y, z]: [u64; 3]) -> [u64; 3] {
+        if let Self::Joined(_) = self { [x * y, 1, z] } else { [x, y, z] }
+    }
+}
+
+impl Variant {
+    /// The number of blocks along each axis of a group.
+    pub(crate) fn blocks_in_group(&self) -> [u32; 3] {
+        let mut counts = self.group.unwrap_or([1; 3]);
+        counts[self.axis as usize] = counts[self.axis as usize].div_ceil(self.lanes);
+        counts
+    }
+}

@@ -1,0 +1,120 @@
+//! Weighs a kernel's statements by how often an item is expected to run them.
+
+use syclone_ir::{Address, Block, Builtin, Handle, Instruction, Kernel, Op, Type};
+
+/// What a loop of unknown length counts for when weighing statements.
+const TYPICAL_ROUNDS: u64 = 64;
+/// With this much work for each access, full lanes are worth more than contiguous ones.
+const COMPUTE_BOUND: u64 = 16;
+
+/// Statements, each counted as often as an item is expected to run it.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Weight {
+    pub all: u64,
+    pub accesses: u64,
+    /// Those that yield an `F64`.
+    pub doubles: u64,
+    /// Those in loops whose length each item loads for itself.
+    pub ragged: u64,
+    /// Those in loops that only a break ends.
+    pub open: u64,
+    pub unbounded: bool,
+    /// The most bytes between the elements of an array that it reaches.
+    pub stride: u32,
+    pub statements: usize,
+    /// Whether it has any branch or loop.
+    pub branches: bool,
+}
+
+/// What a value is made from.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Origin {
+    Constant(u64),
+    Shared,
+    Position,
+    /// Memory at a place that differs between items.
+    OwnData,
+}
+
+struct Scales<'a> {
+    kernel: &'a Kernel,
+    weight: Weight,
+    values: Vec<Origin>,
+    vars: Vec<Origin>,
+    visit: &'a mut dyn FnMut(&Address, u64),
+}
+
+impl Scales<'_> {
+    fn origin(&self, op: Op) -> Origin {
+        let mut most = Origin::Shared;
+        op.operands(|operand| most = most.max(self.values[operand.index()]));
+        match op {
+            Op::Constant(constant) => Origin::Constant(constant.bits()),
+            Op::Builtin(Builtin::GlobalId | Builtin::LocalId, _) => Origin::Position,
+            Op::Get(var) => self.vars[var.index()],
+            _ if op.address().is_some() && most > Origin::Shared => Origin::OwnData,
+            _ => most,
+        }
+    }
+
+    fn weigh(&mut self, block: &Block, times: u64) {
+        let add =
+            |sum: &mut u64, count: u64| *sum = sum.saturating_add(times.saturating_mul(count));
+        for statement in block {
+            let instruction = &statement.instruction;
+            let (mut rounds, mut cost) = (Origin::Constant(1), 1);
+            match *instruction {
+                Instruction::Let(value, op) => {
+                    self.values[value.index()] = self.origin(op);
+                    add(&mut self.weight.doubles, (self.kernel.values[value] == Type::F64).into());
+                    cost = if op.has_effect() { 16 } else { 1 };
+                }
+                Instruction::Set(var, value) => {
+                    self.vars[var.index()] = self.vars[var.index()].max(self.values[value.index()]);
+                }
+                Instruction::Fence(_) => cost = 16,
+                Instruction::For { count, .. } => rounds = self.values[count.index()],
+                Instruction::Loop { .. } => rounds = Origin::Shared,
+                _ => {}
+            }
+            self.weight.statements += 1;
+            self.weight.branches |= instruction.blocks().next().is_some();
+            self.weight.stride =
+                instruction.address().map_or(0, |at| at.stride).max(self.weight.stride);
+            add(&mut self.weight.all, cost);
+            if let Some(address) = instruction.address() {
+                add(&mut self.weight.accesses, 1);
+                (self.visit)(address, times);
+            }
+
+            let count = if let Origin::Constant(count) = rounds { Some(count) } else { None };
+            let before = self.weight;
+            instruction.blocks().for_each(|inner| {
+                self.weigh(inner, times.saturating_mul(count.unwrap_or(TYPICAL_ROUNDS)))
+            });
+            let weight = &mut self.weight;
+            weight.unbounded |= count.is_none();
+            if rounds == Origin::OwnData {
+                weight.ragged = before.ragged.saturating_add(weight.all - before.all);
+            } else if matches!(instruction, Instruction::Loop { .. }) {
+                weight.open = before.open.saturating_add(weight.all - before.all);
+            }
+        }
+    }
+}
+
+impl Weight {
+    /// Also calls `visit` with each access and its weight.
+    pub fn of(kernel: &Kernel, visit: &mut dyn FnMut(&Address, u64)) -> Self {
+        let (values, vars) =
+            (vec![Origin::Shared; kernel.values.len()], vec![Origin::Shared; kernel.vars.len()]);
+        let mut scales =
+            Scales { kernel, weight: Self { all: 1, ..Self::default() }, values, vars, visit };
+        scales.weigh(&kernel.body, 1);
+        scales.weight
+    }
+
+    pub fn is_compute_bound(&self) -> bool {
+        self.all / COMPUTE_BOUND > self.accesses
+    }
+}

@@ -1,0 +1,94 @@
+//! Short rows, run as one long one so that no lane is idle.
+//!
+//! Lanes count through a whole plane. An index that runs on from row to row is the same sum with
+//! that count for `x` and zero for `y`, and so stays consecutive. Other uses divide by the width.
+
+use syclone_ir::{Axis, BinaryOp, Builtin, Conversion, Handle, Op, Type, Value};
+
+use super::Vectoriser;
+use super::form::Form;
+use crate::profile::MAX_LANES;
+use crate::slopes::{Slope, Slopes};
+use crate::vector::Val;
+use crate::{HUGE, MOST_JOINED_WIDTH};
+
+/// The precision of the reciprocal that lanes multiply by. It divides exactly, and in 32 bits.
+const LANE_BITS: u64 = 26;
+const _: () = assert!((MOST_JOINED_WIDTH + MAX_LANES as u64) * MOST_JOINED_WIDTH <= 1 << LANE_BITS);
+const _: () = assert!((MAX_LANES as u64) << LANE_BITS <= u32::MAX as u64);
+
+pub struct Joined {
+    slopes: Slopes,
+    /// One bit for each slope that runs on.
+    runs_on: u32,
+    width: Val,
+    /// `u64::MAX / width`. For a small `n`, the high half of its product with `n + 1` is `n / width`.
+    reciprocal: Val,
+}
+
+impl Vectoriser<'_> {
+    pub(super) fn join_rows(&mut self, runs_on: u32) {
+        let (width, all) = (self.argument(Axis::X as usize, Type::I64), self.b.word(u64::MAX));
+        self.b.assume(width, MOST_JOINED_WIDTH, 1);
+        let reciprocal = self.b.binary(BinaryOp::UDiv, all, width);
+        self.joined = Some(Joined { slopes: Slopes::of(self.kernel), runs_on, width, reciprocal });
+    }
+
+    /// The id of each lane along `x` or `y`, if rows are joined.
+    pub(super) fn joined_id(&mut self, axis: Axis) -> Option<Form> {
+        use BinaryOp::*;
+        let &Joined { width, reciprocal, .. } = self.joined.as_ref().filter(|_| axis != Axis::Z)?;
+        let (b, first) = (&mut self.b, self.items.id[0]);
+        let after = b.with(Add, first, 1);
+        let row = b.binary(UMulHigh, after, reciprocal);
+        b.assume(row, HUGE, 1);
+        let before = b.binary(Mul, row, width);
+        let (place, coarse) =
+            (b.binary(Sub, first, before), b.with(UShr, reciprocal, 64 - LANE_BITS));
+        let [row, place, width, coarse] =
+            [row, place, width, coarse].map(|val| b.resize(Conversion::Truncate, val, Type::I32));
+        let (after, shift) = (b.with(Add, place, 1), b.like(place, LANE_BITS));
+
+        let (place, after) = (self.affine(place, 1), self.affine(after, 1));
+        let scaled = self.binary(Mul, Type::I32, after, Form::Uniform(coarse));
+        let rows = self.binary(UShr, Type::I32, scaled, Form::Uniform(shift));
+        let id = if axis == Axis::X {
+            let passed = self.binary(Mul, Type::I32, rows, Form::Uniform(width));
+            self.binary(Sub, Type::I32, place, passed)
+        } else {
+            self.binary(Add, Type::I32, rows, Form::Uniform(row))
+        };
+        let id = if let Form::Vector { regs, .. } = id { Form::vector(regs) } else { id };
+        Some(self.convert(Conversion::ZeroExtend, Type::I32, Type::I64, id))
+    }
+
+    /// The form of an address's index.
+    pub(super) fn index(&mut self, index: Value) -> Form {
+        let runs_on = |joined: &Joined| {
+            joined.slopes.position(index).is_some_and(|bit| joined.runs_on >> bit & 1 == 1)
+        };
+        if self.joined.as_ref().is_some_and(runs_on) {
+            self.along_plane(index)
+        } else {
+            self.form(index)
+        }
+    }
+
+    fn along_plane(&mut self, value: Value) -> Form {
+        let is_level =
+            self.joined.as_ref().is_none_or(|joined| joined.slopes.get(value) == Slope::LEVEL);
+        match self.facts.values[value.index()].op.filter(|_| !is_level) {
+            Some(Op::Builtin(Builtin::GlobalId, Axis::X)) => self.affine(self.items.id[0], 1),
+            Some(Op::Builtin(Builtin::GlobalId, Axis::Y)) => Form::Uniform(self.b.word(0)),
+            Some(Op::Convert(how, a)) => {
+                let form = self.along_plane(a);
+                self.convert(how, self.ty(a), self.ty(value), form)
+            }
+            Some(Op::Binary(op, a, b)) => {
+                let (a, b) = (self.along_plane(a), self.along_plane(b));
+                self.binary(op, self.ty(value), a, b)
+            }
+            _ => self.form(value),
+        }
+    }
+}
