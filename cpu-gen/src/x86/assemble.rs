@@ -1,5 +1,8 @@
 //! Lays out allocated machine code, and writes its bytes.
 
+use std::iter;
+use std::ops::Range;
+
 use regalloc2::{Allocation, Block, Edit, Function, Inst, InstOrEdit, Output, RegClass};
 use syclone_ir::{LocationId, lean};
 
@@ -28,6 +31,11 @@ const NOPS: [&[u8]; 11] = [
     b"\x66\x66\x66\x0f\x1f\x84\0\0\0\0\0",
 ];
 const LOOP_ALIGN: usize = 32;
+/// Lengthens an instruction, and has no other effect in 64-bit code.
+const SEGMENT_PREFIX: u8 = 0x2e;
+/// More would slow some decoders down.
+const MOST_PREFIXES: usize = 3;
+const LONGEST_INSTRUCTION: usize = 15;
 
 /// A 32-bit displacement at `at`, from the instruction's `end` to a target.
 struct Fixup<T> {
@@ -43,6 +51,8 @@ struct Assembler<'a> {
     spills: usize,
     streams: bool,
     bytes: Vec<u8>,
+    /// The instructions since the last jump or label, which may still move.
+    movable: Vec<Range<usize>>,
     jumps: Vec<Fixup<Block>>,
     constants: Vec<Fixup<u32>>,
     locations: Vec<(u32, Option<LocationId>)>,
@@ -55,6 +65,7 @@ pub fn assemble(machine: &Machine, allocated: &Output, spills: usize, streams: b
         spills,
         streams,
         bytes: PROLOGUE.to_vec(),
+        movable: Vec::new(),
         jumps: Vec::new(),
         constants: Vec::new(),
         locations: vec![(0, None)],
@@ -78,9 +89,10 @@ pub fn assemble(machine: &Machine, allocated: &Output, spills: usize, streams: b
     for (position, &block) in layout.iter().enumerate() {
         let facts = &machine.blocks[block.index()];
         if facts.header && !facts.cold {
-            assembler.align();
+            assembler.stretch();
         }
         starts[block.index()] = assembler.bytes.len();
+        assembler.movable.clear();
         let successors: Vec<_> = facts.successors.iter().map(|to| targets[to.index()]).collect();
         for item in allocated.block_insts_and_edits(machine, block) {
             match item {
@@ -112,6 +124,27 @@ impl Assembler<'_> {
         while let gap @ 1.. = self.bytes.len().wrapping_neg() % LOOP_ALIGN {
             self.bytes.extend(NOPS[gap.min(NOPS.len()) - 1]);
         }
+    }
+
+    /// Like [`align`](Self::align), if possible with prefixes, which take no time to run.
+    fn stretch(&mut self) {
+        while let gap @ 1.. = self.bytes.len().wrapping_neg() % LOOP_ALIGN
+            && let Some(earlier) = self.movable.pop()
+        {
+            let (at, count) =
+                (earlier.start, gap.min(MOST_PREFIXES).min(LONGEST_INSTRUCTION - earlier.len()));
+            self.bytes.extend(iter::repeat_n(SEGMENT_PREFIX, count));
+            self.bytes[at..].rotate_right(count);
+            for fixup in self.constants.iter_mut().rev().take_while(|fixup| fixup.at > at) {
+                (fixup.at, fixup.end) = (fixup.at + count, fixup.end + count);
+            }
+            for (offset, _) in
+                self.locations.iter_mut().rev().take_while(|entry| entry.0 as usize > at)
+            {
+                *offset += count as u32;
+            }
+        }
+        self.align();
     }
 
     fn rm(&self, allocation: Allocation) -> Rm<u8> {
@@ -147,11 +180,13 @@ impl Assembler<'_> {
     }
 
     fn write(&mut self, encoding: Encoding<u8>) {
+        let start = self.bytes.len();
         if let (Some(at), Rm::Pool(target)) =
             (encoding.write(&mut self.bytes, self.machine.evex), encoding.rm)
         {
             self.constants.push(Fixup { at, end: self.bytes.len(), target });
         }
+        self.movable.push(start..self.bytes.len());
     }
 
     fn jump(&mut self, condition: Option<Condition>, target: Block) {
@@ -168,13 +203,18 @@ impl Assembler<'_> {
     /// processors from Skylake to Comet Lake decode those bytes afresh each time.
     fn place(&mut self, inst: Inst, successors: &[Block], next: Option<Block>) {
         let (start, jumps, constants) = (self.bytes.len(), self.jumps.len(), self.constants.len());
+        let movable = self.movable.len();
         self.instruction(inst, successors, next);
         if self.jumps.len() > jumps && start / LOOP_ALIGN != self.bytes.len() / LOOP_ALIGN {
             self.bytes.truncate(start);
             self.jumps.truncate(jumps);
             self.constants.truncate(constants);
-            self.align();
+            self.movable.truncate(movable);
+            self.stretch();
             self.instruction(inst, successors, next);
+        }
+        if self.jumps.len() > jumps {
+            self.movable.clear();
         }
     }
 
