@@ -185,6 +185,7 @@ impl Function {
     }
 
     /// The bytes that [`decode`](Self::decode) reads.
+    #[inline]
     pub fn encode(&self) -> Vec<u8> {
         let mut out = Vec::new();
         self.write(&mut out);

@@ -197,7 +197,7 @@ macro_rules! tuples {
             const WORDS: usize = 0 $(+ $part::WORDS)*;
 
             fn data_type() -> Type {
-                Type::tuple([$($part::data_type()),*])
+                Type::tuple(vec![$($part::data_type()),*])
             }
 
             fn flatten(&self, _words: &mut Words) {

@@ -92,30 +92,43 @@ pub struct Enum {
 }
 
 impl Record {
-    fn packed(name: &'static str, parts: impl IntoIterator<Item = (String, Type)>) -> Arc<Self> {
+    fn packed(name: &'static str, mut fields: Vec<Field>) -> Arc<Self> {
         let (mut end, mut align) = (0usize, 1);
-        let place = |(name, ty): (String, Type)| {
-            let offset = end.next_multiple_of(ty.align());
-            end = offset + ty.bytes();
+        for Field { ty, offset, .. } in &mut fields {
+            *offset = end.next_multiple_of(ty.align());
+            end = *offset + ty.bytes();
             align = align.max(ty.align());
-            Field { name, ty, offset }
-        };
-        let fields = parts.into_iter().map(place).collect();
+        }
         Arc::new(Self { name, fields, bytes: end.next_multiple_of(align), align, native: false })
+    }
+}
+
+impl Field {
+    /// For [`Record::packed`] to place.
+    fn unplaced(name: &str, ty: Type) -> Self {
+        Self { name: name.to_owned(), ty, offset: 0 }
     }
 }
 
 impl Type {
     /// The struct `T`, from the name, type and offset of each field.
     pub fn structure<T>(fields: Vec<(&str, Type, usize)>) -> Self {
-        let name = std::any::type_name::<T>();
-        if !fields.iter().all(|(_, ty, _)| ty.is_native()) {
-            let parts = fields.into_iter().map(|(name, ty, _)| (name.to_owned(), ty));
-            return Self::Record(Record::packed(name, parts));
+        Self::laid_out(std::any::type_name::<T>(), size_of::<T>(), align_of::<T>(), fields)
+    }
+
+    fn laid_out(
+        name: &'static str,
+        bytes: usize,
+        align: usize,
+        parts: Vec<(&str, Type, usize)>,
+    ) -> Self {
+        let mut fields = Vec::new();
+        for (name, ty, offset) in parts {
+            fields.push(Field { name: name.to_owned(), ty, offset });
         }
-        let field = |(name, ty, offset): (&str, _, _)| Field { name: name.to_owned(), ty, offset };
-        let fields = fields.into_iter().map(field).collect();
-        let (bytes, align) = (size_of::<T>(), align_of::<T>());
+        if !fields.iter().all(|field| field.ty.is_native()) {
+            return Self::Record(Record::packed(name, fields));
+        }
         Self::Record(Arc::new(Record { name, fields, bytes, align, native: true }))
     }
 
@@ -125,18 +138,23 @@ impl Type {
         variants: Vec<(&'static str, Vec<(&str, Type)>)>,
         discriminants: Vec<i128>,
     ) -> Self {
-        let tag = ("tag".to_owned(), Self::Primitive(Primitive::U32));
-        let variants = variants.into_iter().map(|(name, fields)| {
-            let fields = fields.into_iter().map(|(name, ty)| (name.to_owned(), ty));
-            (name.to_owned(), Self::Record(Record::packed(name, fields)))
-        });
-        let parts = Record::packed(name, std::iter::once(tag).chain(variants));
-        Self::Enum(Arc::new(Enum { parts, discriminants }))
+        let mut parts = vec![Field::unplaced("tag", Self::Primitive(Primitive::U32))];
+        for (variant, types) in variants {
+            let mut fields = Vec::new();
+            for (name, ty) in types {
+                fields.push(Field::unplaced(name, ty));
+            }
+            parts.push(Field::unplaced(variant, Self::Record(Record::packed(variant, fields))));
+        }
+        Self::Enum(Arc::new(Enum { parts: Record::packed(name, parts), discriminants }))
     }
 
-    pub(crate) fn tuple(parts: impl IntoIterator<Item = Type>) -> Self {
-        let parts = parts.into_iter().enumerate().map(|(at, ty)| (at.to_string(), ty));
-        Self::Record(Record::packed("", parts))
+    pub(crate) fn tuple(parts: Vec<Type>) -> Self {
+        let mut fields = Vec::new();
+        for ty in parts {
+            fields.push(Field::unplaced(&fields.len().to_string(), ty));
+        }
+        Self::Record(Record::packed("", fields))
     }
 
     pub(crate) fn option(payload: Type) -> Self {
@@ -223,7 +241,7 @@ impl Type {
     /// Visits each primitive with its offset, in the order of [`DeviceType::flatten`].
     ///
     /// [`DeviceType::flatten`]: super::DeviceType::flatten
-    pub(crate) fn each_leaf(&self, offset: usize, visit: &mut impl FnMut(Primitive, usize)) {
+    pub(crate) fn each_leaf(&self, offset: usize, visit: &mut dyn FnMut(Primitive, usize)) {
         match self {
             Self::Primitive(primitive) => visit(*primitive, offset),
             Self::Array(element, len) => {

@@ -23,8 +23,12 @@ pub struct Code<F>(F);
 
 impl<F: Fn() -> Description + Copy> Describe for Code<F> {
     fn fact() -> Fact {
-        Fact::Function(|| recreate::<F>()())
+        Fact::Function(describe::<F>)
     }
+}
+
+fn describe<F: Fn() -> Description + Copy>() -> Description {
+    recreate::<F>()()
 }
 
 pub fn described<R, F: Fn() -> Description + Copy>(_: Slot<R>, _: F) -> Described<R, Code<F>> {
@@ -104,9 +108,10 @@ fn path(shadow: fn() -> Fact, identity: TypeId, name: &'static str) -> Fact {
 
 macro_rules! calls {
     ($($name:ident($($argument:ident)*))*) => {$(
+        #[inline]
         pub fn $name<Callee, $($argument,)* Output, Shadow: Describe>(
             _: Slot<Callee>,
-            _: impl FnOnce($($argument),*) -> Described<Output, Shadow>,
+            _: impl FnOnce($($argument),*) -> Described<Output, Shadow> + Copy,
         ) -> Fact
         where
             Callee: FnOnce($($argument),*) -> Output,

@@ -15,8 +15,14 @@ use crate::describe::{Describe, Described, Description, Fact};
 /// How lowering names a `#[device]` function.
 pub(crate) type Function = fn() -> Description;
 
-pub(crate) fn described_by<R, D: Describe>(_: impl FnOnce() -> Described<R, D>) -> Function {
-    match D::fact() {
+#[inline]
+pub(crate) fn described_by<R, D: Describe>(_: impl FnOnce() -> Described<R, D> + Copy) -> Function {
+    function_of(D::fact)
+}
+
+#[inline(never)]
+fn function_of(fact: fn() -> Fact) -> Function {
+    match fact() {
         Fact::Function(describe) => describe,
         _ => unreachable!("a `#[device]` function describes itself"),
     }

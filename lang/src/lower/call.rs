@@ -48,9 +48,12 @@ fn is_known(path: &str) -> bool {
 
 impl Lowering {
     pub(super) fn source(&mut self, describe: fn() -> Description) -> Rc<Source> {
-        Rc::clone(
-            self.sources.entry(describe as usize).or_insert_with(|| Source::decode(describe())),
-        )
+        if let Some((_, source)) = self.sources.iter().find(|(at, _)| *at == describe as usize) {
+            return Rc::clone(source);
+        }
+        let source = Source::decode(describe());
+        self.sources.push((describe as usize, Rc::clone(&source)));
+        source
     }
 
     /// Inlines a helper.
@@ -144,7 +147,7 @@ impl Lowering {
     pub(super) fn with_loans(
         &mut self,
         iter: &Iter,
-        inside: impl FnOnce(&mut Self) -> Flow<()>,
+        inside: &mut dyn FnMut(&mut Self) -> Flow<()>,
     ) -> Flow<()> {
         let outer = self.loans.len();
         iter.each_loan(&mut |loan| {
@@ -219,14 +222,14 @@ impl Lowering {
                 }
             }
             (_, Some((_, path))) if !is_known(path) => {
-                return self.refuse(format!(
+                return self.refuse(format_args!(
                     "a kernel cannot call `{path}`, which is host code: mark it `#[device]`"
                 ));
             }
             _ => false,
         };
         if is_hidden {
-            return self.refuse(format!(
+            return self.refuse(format_args!(
                 "a plain function or method named `{name}` hides the `#[device]` one: rename it, or mark it `#[device]`"
             ));
         }

@@ -7,7 +7,7 @@ use std::rc::Rc;
 
 use super::place::Place;
 use super::value::{Memory, Scalar, Value};
-use super::{Flow, Lowering};
+use super::{Flow, Lowering, gather};
 use crate::data::{Primitive, Type};
 
 /// One of several things, picked at run time.
@@ -85,7 +85,7 @@ impl Lowering {
             Join::Empty => Ok(Value::UNIT),
             Join::Data(place) => self.load(place),
             Join::Tuple(joins) => {
-                joins.iter().map(|join| self.joined(join)).collect::<Flow<_>>().map(Value::Tuple)
+                gather(joins.iter().map(|join| self.joined(join))).map(Value::Tuple)
             }
             Join::Memories(selector, options) => {
                 let (selector, options) = (self.scalar_at(selector)?, options.clone());
@@ -96,7 +96,7 @@ impl Lowering {
                     let mut kept = kept.iter();
                     place.map_indices(&mut |_| self.scalar_at(kept.next().expect("each was kept")))
                 };
-                let options: Vec<_> = options.iter().map(restore).collect::<Flow<_>>()?;
+                let options: Vec<_> = gather(options.iter().map(restore))?;
                 if options.iter().any(|option| option.ty.len() != options[0].ty.len()) {
                     return self.unsupported("choosing between slices of different lengths");
                 }
@@ -110,12 +110,12 @@ impl Lowering {
     pub(super) fn with_chosen<T>(
         &mut self,
         choice: &Choice<T>,
-        mut act: impl FnMut(&mut Self, &T) -> Flow<Value>,
+        act: &mut dyn FnMut(&mut Self, &T) -> Flow<Value>,
     ) -> Flow<Value> {
         let mut join = Join::default();
         for (at, option) in (0..).zip(&choice.options) {
             let is_picked = self.is(choice.selector, at);
-            self.when(is_picked, |this| {
+            self.when(is_picked, &mut |this| {
                 let value = act(this, option)?;
                 this.arrive(&mut join, &value)
             })?;

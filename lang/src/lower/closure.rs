@@ -6,7 +6,7 @@ use syclone_syntax::{self as syntax, LocalId};
 
 use super::frame::{Environment, Variable};
 use super::value::Value;
-use super::{Flow, Lowering};
+use super::{Flow, Lowering, gather};
 
 /// A closure, with the variables that it can see.
 #[derive(Clone)]
@@ -54,7 +54,7 @@ impl Lowering {
             }
             Value::Tuple(parts) => {
                 let parts = parts.into_iter().map(|part| self.duplicate(part));
-                parts.collect::<Flow<_>>().map(Value::Tuple)
+                gather(parts).map(Value::Tuple)
             }
             other => Ok(other),
         }

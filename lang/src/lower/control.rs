@@ -43,7 +43,7 @@ impl Lowering {
                 self.statements(statements, tail.as_ref())
             }
             Kind::Block { label, statements, tail } => {
-                self.with_exit(*label, |this| this.statements(statements, tail.as_ref()))
+                self.with_exit(*label, &mut |this| this.statements(statements, tail.as_ref()))
             }
             Kind::If { .. } => self.if_chain(expr),
             Kind::Match { value, arms } => {
@@ -56,11 +56,11 @@ impl Lowering {
             Kind::For { label: id, pattern, items, body } => {
                 let items = self.expr(items)?;
                 let items = self.iterator(items)?;
-                self.scope(|this, label| {
+                self.scope(&mut |this, label| {
                     this.each(&items, &mut |this, item| {
-                        this.iteration(*id, label, &mut Join::default(), |this| {
+                        this.iteration(*id, label, &mut Join::default(), &mut |this| {
                             this.debug.enter_block(expr.at);
-                            this.destructure(pattern, item)?;
+                            this.destructure(pattern, item.clone())?;
                             this.expr(body).map(drop)
                         })
                     })
@@ -85,7 +85,7 @@ impl Lowering {
     }
 
     /// Runs `inside`, and then closes the lexical scopes that it opened.
-    fn lexical<T>(&mut self, inside: impl FnOnce(&mut Self) -> Flow<T>) -> Flow<T> {
+    fn lexical<T>(&mut self, inside: &mut dyn FnMut(&mut Self) -> Flow<T>) -> Flow<T> {
         let outer = self.debug.save();
         let result = inside(self);
         self.debug.restore(outer);
@@ -93,7 +93,7 @@ impl Lowering {
     }
 
     fn statements(&mut self, statements: &[Statement], tail: Option<&Expr>) -> Flow<Value> {
-        self.lexical(|this| {
+        self.lexical(&mut |this| {
             for statement in statements {
                 match statement {
                     Statement::Expr { expr } => this.expr(expr).map(drop)?,
@@ -112,7 +112,7 @@ impl Lowering {
                         }
                         if let (Some(holds), Some(otherwise)) = (matched.condition, otherwise) {
                             let fails = this.not(holds);
-                            this.when(fails, |this| this.expr(otherwise).map(drop))?;
+                            this.when(fails, &mut |this| this.expr(otherwise).map(drop))?;
                         }
                         this.debug.enter_block(*at);
                         this.bind_all(matched)?;
@@ -126,14 +126,14 @@ impl Lowering {
     /// `left && right` if `continues_on` is true, and otherwise `left || right`.
     fn short_circuit(&mut self, left: &Expr, right: &Expr, continues_on: bool) -> Flow<Scalar> {
         let left = self.scalar_expr(left)?;
-        self.lazily(left, continues_on, |this| this.scalar_expr(right))
+        self.lazily(left, continues_on, &mut |this| this.scalar_expr(right))
     }
 
     pub(super) fn lazily(
         &mut self,
         left: Scalar,
         continues_on: bool,
-        right: impl FnOnce(&mut Self) -> Flow<Scalar>,
+        right: &mut dyn FnMut(&mut Self) -> Flow<Scalar>,
     ) -> Flow<Scalar> {
         let (mut block, right) = self.nested(right)?;
         let is_harmless = |statement: &syclone_ir::Statement| match statement.instruction {
@@ -147,7 +147,7 @@ impl Lowering {
         let mut join = Join::default();
         self.arrive(&mut join, &left.into())?;
         let continues = if continues_on { left } else { self.not(left) };
-        self.when(continues, |this| {
+        self.when(continues, &mut |this| {
             this.block.append(&mut block);
             this.arrive(&mut join, &right.ok_or(Stop::Diverged)?.into())
         })?;
@@ -187,14 +187,14 @@ impl Lowering {
     pub(super) fn either(
         &mut self,
         condition: Scalar,
-        mut arm: impl FnMut(&mut Self, bool) -> Flow<Value>,
+        arm: &mut dyn FnMut(&mut Self, bool) -> Flow<Value>,
     ) -> Flow<Value> {
         // A condition on constants leaves one arm, whose value then need not be data.
         if let Some(known) = self.known(condition) {
             return arm(self, known != 0);
         }
         let mut join = Join::default();
-        self.branch(condition, |this, taken| {
+        self.branch(condition, &mut |this, taken| {
             let value = arm(this, taken)?;
             this.arrive(&mut join, &value)
         })?;
@@ -205,13 +205,13 @@ impl Lowering {
     fn first_of(
         &mut self,
         cases: usize,
-        mut case: impl FnMut(&mut Self, usize, Label) -> Flow<Value>,
+        case: &mut dyn FnMut(&mut Self, usize, Label) -> Flow<Value>,
     ) -> Flow<Value> {
         let mut join = Join::default();
-        self.scope(|this, done| {
+        self.scope(&mut |this, done| {
             (0..cases).try_for_each(|at| {
-                this.scope(|this, next| {
-                    let value = this.lexical(|this| case(this, at, next))?;
+                this.scope(&mut |this, next| {
+                    let value = this.lexical(&mut |this| case(this, at, next))?;
                     this.arrive(&mut join, &value)?;
                     this.jump(done)
                 })
@@ -226,7 +226,7 @@ impl Lowering {
         {
             return self.nested_ifs(&links, last);
         }
-        self.first_of(links.len() + 1, |this, at, next| match links.get(at) {
+        self.first_of(links.len() + 1, &mut |this, at, next| match links.get(at) {
             Some((condition, then)) => this.require(condition, next).and_then(|()| this.expr(then)),
             None => this.nested_ifs(&[], last),
         })
@@ -237,10 +237,9 @@ impl Lowering {
             return last.map_or(Ok(Value::UNIT), |last| self.expr(last));
         };
         let condition = self.scalar_expr(condition)?;
-        self.either(
-            condition,
-            |this, taken| if taken { this.expr(then) } else { this.nested_ifs(rest, last) },
-        )
+        self.either(condition, &mut |this, taken| {
+            if taken { this.expr(then) } else { this.nested_ifs(rest, last) }
+        })
     }
 
     fn selection(&mut self, value: &Value, arms: &[Arm]) -> Flow<Value> {
@@ -256,7 +255,7 @@ impl Lowering {
             };
             cases.extend(patterns.into_iter().map(|pattern| (pattern, arm)));
         }
-        self.first_of(cases.len(), |this, at, next| {
+        self.first_of(cases.len(), &mut |this, at, next| {
             let (pattern, arm) = cases[at];
             this.require_match(pattern, value.clone(), next)?;
             arm.guard.iter().try_for_each(|guard| this.require(guard, next))?;
@@ -273,11 +272,11 @@ impl Lowering {
         // rustc has shown that the last arm takes whatever is left.
         let condition =
             matched.condition.filter(|_| !rest.is_empty()).unwrap_or_else(|| self.bool(true));
-        self.either(condition, |this, taken| {
+        self.either(condition, &mut |this, taken| {
             if !taken {
                 return this.nested_arms(value, rest);
             }
-            this.lexical(|this| {
+            this.lexical(&mut |this| {
                 this.debug.enter_block(arm.body.at);
                 this.bind_all(matched.clone())?;
                 this.expr(&arm.body)
@@ -291,9 +290,9 @@ impl Lowering {
         id: TargetId,
         label: Label,
         join: &mut Join,
-        body: impl FnOnce(&mut Self) -> Flow<()>,
+        body: &mut dyn FnMut(&mut Self) -> Flow<()>,
     ) -> Flow<()> {
-        self.scope(|this, next| {
+        self.scope(&mut |this, next| {
             this.frame.exits.push(Exit {
                 id: Some(id),
                 label,
@@ -308,8 +307,8 @@ impl Lowering {
 
     fn repetition(&mut self, id: TargetId, condition: Option<&Expr>, body: &Expr) -> Flow<Value> {
         let mut join = Join::default();
-        self.forever(|this, label| {
-            this.iteration(id, label, &mut join, |this| {
+        self.forever(&mut |this, label| {
+            this.iteration(id, label, &mut join, &mut |this| {
                 condition.iter().try_for_each(|condition| this.require(condition, label))?;
                 this.expr(body).map(drop)
             })
@@ -323,7 +322,7 @@ impl Lowering {
         let is_option = result.variant_index("Some").is_some();
         let (succeeded, payload) = self.payload(&value, usize::from(is_option))?;
         let failed = self.not(succeeded);
-        self.when(failed, |this| {
+        self.when(failed, &mut |this| {
             if is_option {
                 let none = this.zeros(&result);
                 return this.leave(None, &none);

@@ -186,8 +186,7 @@ fn record_type(info: &mut DebugInfo, ty: &Type) -> (String, DataShape) {
         let name = if is_numbered { format!("__{}", field.name) } else { field.name.clone() };
         members.push(Member { name, ty, offset: field.offset as u32 });
     }
-    let parts =
-        || members.iter().map(|member| &*info.types[member.ty].name).collect::<Vec<_>>().join(", ");
+    let parts = || ir::lean::join(members.iter().map(|member| &info.types[member.ty].name), ", ");
     (
         if name.is_empty() { format!("({})", parts()) } else { name.to_owned() },
         DataShape::Struct(members),

@@ -35,7 +35,7 @@ impl Lowering {
     /// Runs `inside`, and tells what it does to anything but its own temporaries.
     pub(super) fn observe<T>(
         &mut self,
-        inside: impl FnOnce(&mut Self) -> Flow<T>,
+        inside: &mut dyn FnMut(&mut Self) -> Flow<T>,
     ) -> Flow<(T, Effects)> {
         let (start, vars, memories) =
             (self.block.len(), self.kernel.vars.len(), self.kernel.memories.len());

@@ -7,6 +7,7 @@ use super::{Flow, Lowering, MAX_NESTING, Stop, reached};
 use crate::data::Primitive;
 
 impl Lowering {
+    #[inline(never)]
     pub(super) fn push(&mut self, instruction: Instruction) {
         self.statements += 1;
         let location = self.debug.location();
@@ -18,6 +19,7 @@ impl Lowering {
         Scalar { value: self.kernel.values.push(ty.ir), ty }
     }
 
+    #[inline(never)]
     pub(super) fn define(&mut self, ty: Primitive, op: Op) -> Scalar {
         let constant = ir::eval(&op, ty.ir, |value| self.constants[value.0 as usize]);
         let result = self.new_value(ty, constant);
@@ -126,7 +128,7 @@ impl Lowering {
     /// Collects what `inside` appends. `None` means that its end is never reached.
     pub(super) fn nested<T>(
         &mut self,
-        inside: impl FnOnce(&mut Self) -> Flow<T>,
+        inside: &mut dyn FnMut(&mut Self) -> Flow<T>,
     ) -> Flow<(ir::Block, Option<T>)> {
         let outer = std::mem::take(&mut self.block);
         let result = inside(self);
@@ -136,11 +138,11 @@ impl Lowering {
     /// As [`Self::nested`], for a block that stays a block.
     fn deeper<T>(
         &mut self,
-        inside: impl FnOnce(&mut Self) -> Flow<T>,
+        inside: &mut dyn FnMut(&mut Self) -> Flow<T>,
     ) -> Flow<(ir::Block, Option<T>)> {
         if self.nesting == MAX_NESTING {
             return self
-                .refuse(format!("branches and loops nest more than {MAX_NESTING} deep here"));
+                .refuse(format_args!("branches and loops nest more than {MAX_NESTING} deep here"));
         }
         self.nesting += 1;
         let result = self.nested(inside);
@@ -152,10 +154,10 @@ impl Lowering {
     pub(super) fn branch(
         &mut self,
         condition: Scalar,
-        mut arm: impl FnMut(&mut Self, bool) -> Flow<()>,
+        arm: &mut dyn FnMut(&mut Self, bool) -> Flow<()>,
     ) -> Flow<()> {
-        let (then, first) = self.deeper(|this| arm(this, true))?;
-        let (otherwise, second) = self.deeper(|this| arm(this, false))?;
+        let (then, first) = self.deeper(&mut |this| arm(this, true))?;
+        let (otherwise, second) = self.deeper(&mut |this| arm(this, false))?;
         self.push(Instruction::If { condition: condition.value, then, otherwise });
         first.or(second).ok_or(Stop::Diverged)
     }
@@ -163,7 +165,7 @@ impl Lowering {
     pub(super) fn when(
         &mut self,
         condition: Scalar,
-        then: impl FnOnce(&mut Self) -> Flow<()>,
+        then: &mut dyn FnMut(&mut Self) -> Flow<()>,
     ) -> Flow<()> {
         let (then, _) = self.deeper(then)?;
         self.push(Instruction::If { condition: condition.value, then, otherwise: Vec::new() });
@@ -187,7 +189,7 @@ impl Lowering {
     }
 
     pub(super) fn jump_if(&mut self, condition: Scalar, label: Label) -> Flow<()> {
-        self.when(condition, |this| this.jump(label))
+        self.when(condition, &mut |this| this.jump(label))
     }
 
     pub(super) fn jump_unless(&mut self, condition: Scalar, label: Label) -> Flow<()> {
@@ -196,7 +198,10 @@ impl Lowering {
     }
 
     /// Code that can be left by a jump. If nothing jumps there is no scope, and its values live on.
-    pub(super) fn scope(&mut self, inside: impl FnOnce(&mut Self, Label) -> Flow<()>) -> Flow<()> {
+    pub(super) fn scope(
+        &mut self,
+        inside: &mut dyn FnMut(&mut Self, Label) -> Flow<()>,
+    ) -> Flow<()> {
         let (label, start) = (self.new_label(), self.block.len());
         let end = reached(inside(self, label))?;
         if !self.is_targeted(label) {
@@ -207,9 +212,12 @@ impl Lowering {
         Ok(())
     }
 
-    pub(super) fn forever(&mut self, body: impl FnOnce(&mut Self, Label) -> Flow<()>) -> Flow<()> {
+    pub(super) fn forever(
+        &mut self,
+        body: &mut dyn FnMut(&mut Self, Label) -> Flow<()>,
+    ) -> Flow<()> {
         let label = self.new_label();
-        let (body, _) = self.deeper(|this| body(this, label))?;
+        let (body, _) = self.deeper(&mut |this| body(this, label))?;
         self.push(Instruction::Loop { label, body });
         if self.is_targeted(label) { Ok(()) } else { Err(Stop::Diverged) }
     }
@@ -218,10 +226,10 @@ impl Lowering {
     pub(super) fn repeat(
         &mut self,
         count: Scalar,
-        body: impl FnOnce(&mut Self, Scalar) -> Flow<()>,
+        body: &mut dyn FnMut(&mut Self, Scalar) -> Flow<()>,
     ) -> Flow<()> {
         let (label, index) = (self.new_label(), self.new_value(count.ty, None));
-        let (body, _) = self.deeper(|this| body(this, index))?;
+        let (body, _) = self.deeper(&mut |this| body(this, index))?;
         self.push(Instruction::For { label, index: index.value, count: count.value, body });
         Ok(())
     }

@@ -1,6 +1,5 @@
 //! The start of a kernel: its parameters, its memories and its work-item.
 
-use std::collections::HashMap;
 use std::rc::Rc;
 
 use syclone_ir::debug::DebugLevel;
@@ -66,10 +65,10 @@ pub(crate) fn lower(
         constants: Vec::new(),
         loans: Vec::new(),
         targeted: Vec::new(),
-        tables: HashMap::new(),
+        tables: Vec::new(),
         roles: Vec::new(),
         captured: 0,
-        sources: HashMap::new(),
+        sources: Vec::new(),
         frame: Frame {
             environment: Environment::new(Rc::clone(&source), false),
             exits: Vec::new(),
@@ -81,6 +80,7 @@ pub(crate) fn lower(
         group_axes: if let Grid::Groups { dimensions, .. } = grid { dimensions.into() } else { 0 },
         host: std::mem::take(tables),
         accumulators: Vec::new(),
+        errors: Default::default(),
         debug: Recorder::new(if stage == Stage::Main { level } else { DebugLevel::Off }),
     };
     let mut binder = Binder::default();
@@ -99,7 +99,7 @@ pub(crate) fn lower(
             }
         });
     if let Err(Stop::Failed(error)) = end {
-        return Err(error);
+        return Err(this.errors.into_inner().swap_remove(error as usize));
     }
     let partial_bytes = this.partial_type().bytes();
     let Lowering { mut kernel, block, roles, debug, host, .. } = this;

@@ -9,7 +9,7 @@ use super::locate::Located;
 use super::method::Iter;
 use super::place::MAX_LOOSE;
 use super::value::{Scalar, Value};
-use super::{Flow, Lowering};
+use super::{Flow, Lowering, gather};
 use crate::DeviceType;
 use crate::data::{Primitive, Type};
 use crate::describe::Fact;
@@ -83,7 +83,7 @@ impl Lowering {
     }
 
     pub(super) fn exprs(&mut self, exprs: &[Expr]) -> Flow<Vec<Value>> {
-        exprs.iter().map(|expr| self.expr(expr)).collect()
+        gather(exprs.iter().map(|expr| self.expr(expr)))
     }
 
     pub(super) fn scalar_expr(&mut self, expr: &Expr) -> Flow<Scalar> {
@@ -132,7 +132,8 @@ impl Lowering {
     }
 
     pub(super) fn array(&mut self, elements: Vec<Value>) -> Flow<Value> {
-        let element = elements.first().map_or(Ok(Type::tuple([])), |first| self.type_of(first))?;
+        let element =
+            elements.first().map_or(Ok(Type::tuple(Vec::new())), |first| self.type_of(first))?;
         Ok(Value::array_of(element, elements))
     }
 
@@ -142,7 +143,7 @@ impl Lowering {
             return Ok(Value::array_of(ty, vec![element.clone(); len]));
         }
         let array = self.allocate(Type::Array(Arc::new(ty), len))?;
-        self.each_element(&array, |this, place, _| this.store(place, element))?;
+        self.each_element(&array, &mut |this, place, _| this.store(place, element))?;
         Ok(Value::Shared(array))
     }
 

@@ -96,7 +96,7 @@ impl Lowering {
 
     pub(super) fn check_size(&self) -> Flow<()> {
         if self.statements > MAX_STATEMENTS {
-            return self.refuse(format!(
+            return self.refuse(format_args!(
                 "with its helpers inlined, the kernel has more than {MAX_STATEMENTS} operations: split it, or use loops"
             ));
         }
@@ -160,10 +160,10 @@ impl Lowering {
     pub(super) fn with_exit(
         &mut self,
         id: Option<TargetId>,
-        inside: impl FnOnce(&mut Self) -> Flow<Value>,
+        inside: &mut dyn FnMut(&mut Self) -> Flow<Value>,
     ) -> Flow<Value> {
         let (mut direct, mut join) = (None, Join::default());
-        self.scope(|this, label| {
+        self.scope(&mut |this, label| {
             this.frame.exits.push(Exit { id, label, next: None, join: Join::default() });
             let value = reached(inside(this))?;
             join = this.frame.exits.pop().expect("it was pushed above").join;
@@ -207,11 +207,11 @@ impl Lowering {
         let outer_site = self.site.clone();
         let outer = std::mem::replace(&mut self.frame, Frame { environment, exits: Vec::new() });
         self.calls.push((code, Rc::clone(&source)));
-        let result = self.with_exit(None, |this| {
+        let result = self.with_exit(None, &mut |this| {
             for (local, value) in source.function.captures.iter().zip(captures) {
                 this.bind(*local, value.clone())?;
             }
-            for (pattern, argument) in code.parameters.iter().zip(arguments) {
+            for (pattern, argument) in code.parameters.iter().zip(arguments.clone()) {
                 this.debug.expect_parameter(pattern);
                 this.destructure(pattern, argument)?;
             }
@@ -227,9 +227,10 @@ impl Lowering {
         let times = |code| self.calls.iter().filter(|(other, _)| *other == code).count();
         if let Some((_, source)) = self.calls.iter().find(|(code, _)| times(*code) > 2) {
             let name = &source.function.name;
-            return self
-                .refuse(format!("`{name}` is recursive, which kernels cannot be: use a loop"));
+            return self.refuse(format_args!(
+                "`{name}` is recursive, which kernels cannot be: use a loop"
+            ));
         }
-        self.refuse(format!("calls nest more than {MAX_CALLS} deep here"))
+        self.refuse(format_args!("calls nest more than {MAX_CALLS} deep here"))
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! rustc has checked the code already, so lowering is dynamically typed: each [`Value`] knows its
 //! own shape. Helpers and closures are inlined as they are called. The IR is naive, and is left to
-//! the optimiser.
+//! the optimiser. Closures are passed as `dyn`, so that a user's build has one copy of what takes them.
 
 mod call;
 mod choice;
@@ -23,7 +23,8 @@ mod reduction;
 mod report;
 mod value;
 
-use std::collections::HashMap;
+use std::cell::RefCell;
+use std::fmt::Display;
 use std::rc::Rc;
 
 use syclone_ir as ir;
@@ -46,10 +47,12 @@ const MAX_CALLS: usize = 64;
 const MAX_PRIVATE_BYTES: usize = 256 << 10;
 
 /// Why an expression has no value.
+#[derive(Clone, Copy)]
 enum Stop {
     /// Control never passes it: it returns, breaks or panics.
     Diverged,
-    Failed(CompileError),
+    /// The index of an error in [`Lowering::errors`], which leaves `?` nothing to move or drop.
+    Failed(u32),
 }
 
 type Flow<T> = Result<T, Stop>;
@@ -61,6 +64,15 @@ fn reached<T>(flow: Flow<T>) -> Flow<Option<T>> {
         Err(Stop::Diverged) => Ok(None),
         Err(failed) => Err(failed),
     }
+}
+
+/// Collects up to the first stop. It is a fifth of the code that `collect` would be.
+fn gather<T>(flows: impl Iterator<Item = Flow<T>>) -> Flow<Vec<T>> {
+    let mut values = Vec::new();
+    for flow in flows {
+        values.push(flow?);
+    }
+    Ok(values)
 }
 
 /// The state of one kernel's lowering.
@@ -77,13 +89,13 @@ struct Lowering {
     targeted: Vec<bool>,
     /// The elements that iterators have copied in, each with the first label that was made after.
     loans: Vec<(usize, Rc<call::Loan>)>,
-    tables: HashMap<std::sync::Arc<[u8]>, ir::MemoryId>,
+    tables: Vec<(std::sync::Arc<[u8]>, ir::MemoryId)>,
     /// What each global and local memory is, in order.
     roles: Vec<(ir::MemoryId, MemoryRole)>,
     /// How many captured memories have been bound.
     captured: usize,
     /// The described helpers, by the address of their description.
-    sources: HashMap<usize, Rc<Source>>,
+    sources: Vec<(usize, Rc<Source>)>,
     frame: Frame,
     /// What is being inlined: the address of its code, and the function that holds it.
     calls: Vec<(*const syclone_syntax::Closure, Rc<Source>)>,
@@ -97,17 +109,25 @@ struct Lowering {
     host: Tables,
     accumulators: Vec<reduction::Accumulator>,
     debug: debug::Recorder,
+    errors: RefCell<Vec<CompileError>>,
 }
 
 impl Lowering {
     /// Refuses the code at the current site.
-    fn refuse<T>(&self, message: impl Into<String>) -> Flow<T> {
-        Err(Stop::Failed(CompileError { location: self.location(), message: message.into() }))
+    fn refuse<T>(&self, message: impl Display) -> Flow<T> {
+        Err(self.refusal(&message))
     }
 
     /// For what rustc accepted, so that only a fault of ours or an unforeseen use gets here.
     fn unsupported<T>(&self, what: &str) -> Flow<T> {
-        self.refuse(format!("{what} is not supported in kernels"))
+        Err(self.refusal(&format_args!("{what} is not supported in kernels")))
+    }
+
+    #[cold]
+    fn refusal(&self, message: &dyn Display) -> Stop {
+        let mut errors = self.errors.borrow_mut();
+        errors.push(CompileError { location: self.location(), message: message.to_string() });
+        Stop::Failed(errors.len() as u32 - 1)
     }
 
     fn location(&self) -> String {

@@ -132,8 +132,8 @@ impl Lowering {
             let value = self.expr(value)?;
             return self.target(place).map(|place| (place, value));
         }
-        let (value, of_value) = self.observe(|this| this.expr(value))?;
-        let (place, of_place) = self.observe(|this| this.target(place))?;
+        let (value, of_value) = self.observe(&mut |this| this.expr(value))?;
+        let (place, of_place) = self.observe(&mut |this| this.target(place))?;
         if of_place.conflict(&of_value) {
             return self.refuse(
                 "the index and the right side of this assignment affect each other: put the index in a variable first",
@@ -284,7 +284,7 @@ impl Lowering {
             let (is_variant, _) = self.as_variant(a, index)?;
             let (left, right) = (self.parts(&first[index + 1])?, self.parts(&second[index + 1])?);
             let applies = self.and(equal, is_variant);
-            let differs = self.lazily(applies, true, |this| {
+            let differs = self.lazily(applies, true, &mut |this| {
                 let same = this.all_equal(&left, &right, &mut facts)?;
                 Ok(this.not(same))
             })?;
@@ -302,7 +302,7 @@ impl Lowering {
     ) -> Flow<Scalar> {
         let same_length = self.bool(a.len() == b.len());
         a.iter().zip(b).try_fold(same_length, |all, (a, b)| {
-            self.lazily(all, true, |this| this.equal(a, b, facts.next()))
+            self.lazily(all, true, &mut |this| this.equal(a, b, facts.next()))
         })
     }
 

@@ -26,13 +26,13 @@ fn children(pattern: &Pattern) -> Vec<&Pattern> {
         Pattern::Deref { inner } => vec![inner],
         Pattern::Either { alternatives } => alternatives.iter().collect(),
         Pattern::Sequence { first, last, .. } => {
-            first.iter().chain(last.iter().flatten()).collect()
+            first.iter().chain(last.as_deref().unwrap_or_default()).collect()
         }
         Pattern::Fields { fields, .. } => fields.iter().map(|(_, field)| field).collect(),
     }
 }
 
-pub(super) fn each_local(pattern: &Pattern, visit: &mut impl FnMut(LocalId)) {
+pub(super) fn each_local(pattern: &Pattern, visit: &mut dyn FnMut(LocalId)) {
     if let Pattern::Bind { local, .. } = pattern {
         visit(*local);
     }
@@ -180,7 +180,7 @@ impl Lowering {
     fn variant_named(&self, name: &str, ty: Option<Type>) -> Flow<usize> {
         match ty.filter(|ty| matches!(ty, Type::Enum(_))).and_then(|ty| ty.variant_index(name)) {
             Some(index) => Ok(index),
-            None => self.refuse(format!(
+            None => self.refuse(format_args!(
                 "`{name}` is not the name of a variant: in a pattern, write a variant under its own name, \
                  and a constant in capitals"
             )),

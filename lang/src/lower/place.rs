@@ -7,7 +7,7 @@ use syclone_ir::{self as ir, BinaryOp, Comparison, Conversion, Handle, Instructi
 
 use super::choice::Choice;
 use super::value::{Memory, Scalar, Value};
-use super::{Flow, Lowering, MAX_PRIVATE_BYTES};
+use super::{Flow, Lowering, MAX_PRIVATE_BYTES, gather};
 use crate::data::{Primitive, Type};
 
 /// Data with more primitives than this is copied by loops, and never held in IR values.
@@ -99,7 +99,7 @@ impl Place {
             Root::Chosen(ref choice) => {
                 let selector = map(choice.selector)?;
                 let options = choice.options.iter().map(|option| option.map_indices(map));
-                Ok(Self::chosen(Choice { selector, options: options.collect::<Flow<_>>()? }))
+                Ok(Self::chosen(Choice { selector, options: gather(options)? }))
             }
             _ => Ok(self.clone()),
         }
@@ -154,7 +154,7 @@ impl Lowering {
         self.private_bytes = self.private_bytes.saturating_add(ty.bytes());
         if self.private_bytes > MAX_PRIVATE_BYTES {
             let limit = MAX_PRIVATE_BYTES >> 10;
-            return self.refuse(format!(
+            return self.refuse(format_args!(
                 "a work-item's arrays and their copies take more than {limit} KiB of private memory: use a buffer"
             ));
         }
@@ -184,10 +184,11 @@ impl Lowering {
                 .copy_from_slice(&words.next().unwrap_or(0).to_le_bytes()[..size]);
         });
         let table: Arc<[u8]> = table.into();
-        let memory = self.tables.get(&table).copied();
-        let memory =
-            memory.unwrap_or_else(|| self.new_memory(Space::Constant(Arc::clone(&table)), 16));
-        self.tables.insert(table, memory);
+        if let Some(&(_, memory)) = self.tables.iter().find(|(known, _)| *known == table) {
+            return Value::Shared(Place::at_start(ty.clone(), memory));
+        }
+        let memory = self.new_memory(Space::Constant(Arc::clone(&table)), 16);
+        self.tables.push((table, memory));
         Value::Shared(Place::at_start(ty.clone(), memory))
     }
 
@@ -210,7 +211,7 @@ impl Lowering {
     pub(super) fn element(&mut self, array: &Place, index: Scalar) -> Flow<Place> {
         if let Some(choice) = array.choice() {
             let options = choice.options.iter().map(|option| self.element(option, index));
-            let options = options.collect::<Flow<_>>()?;
+            let options = gather(options)?;
             return Ok(Place::chosen(Choice { selector: choice.selector, options }));
         }
         let (Type::Array(element, len), &Root::Bytes(bytes)) = (&array.ty, &array.root) else {
@@ -330,7 +331,7 @@ impl Lowering {
     /// A copy of its contents.
     pub(super) fn load(&mut self, place: &Place) -> Flow<Value> {
         Ok(match (&place.ty, place.root.clone()) {
-            (_, Root::Chosen(choice)) => self.with_chosen(&choice, Self::load)?,
+            (_, Root::Chosen(choice)) => self.with_chosen(&choice, &mut Self::load)?,
             (Type::Primitive(ty), Root::Vars(var)) => {
                 self.define(*ty, Op::Get(ir::Var::new(var))).into()
             }
@@ -341,10 +342,9 @@ impl Lowering {
             (ty, _) if ty.has_array() && ty.leaves() > MAX_LOOSE => {
                 Value::Shared(self.materialise(&Value::Shared(place.clone()))?)
             }
-            (ty, _) => Value::Compound(
-                ty.clone(),
-                place.parts().map(|part| self.load(&part)).collect::<Flow<_>>()?,
-            ),
+            (ty, _) => {
+                Value::Compound(ty.clone(), gather(place.parts().map(|part| self.load(&part)))?)
+            }
         })
     }
 
@@ -352,7 +352,9 @@ impl Lowering {
         self.check_size()?;
         match (&place.ty, place.root.clone(), value) {
             (_, Root::Chosen(choice), _) => {
-                self.with_chosen(&choice, |this, to| this.store(to, value).map(|()| Value::UNIT))?;
+                self.with_chosen(&choice, &mut |this, to| {
+                    this.store(to, value).map(|()| Value::UNIT)
+                })?;
             }
             (Type::Primitive(_), Root::Vars(var), _) => {
                 let scalar = self.scalar(value)?;
@@ -365,7 +367,7 @@ impl Lowering {
             (Type::Array(_, len), _, Value::Shared(source) | Value::Exclusive(source))
                 if place.ty.leaves() > MAX_LOOSE && source.ty.parts().len() == *len =>
             {
-                self.each_element(place, |this, target, index| {
+                self.each_element(place, &mut |this, target, index| {
                     let source = this.element(source, index)?;
                     this.store(target, &Value::Shared(source))
                 })?;
@@ -385,10 +387,10 @@ impl Lowering {
     pub(super) fn each_element(
         &mut self,
         array: &Place,
-        body: impl FnOnce(&mut Self, &Place, Scalar) -> Flow<()>,
+        body: &mut dyn FnMut(&mut Self, &Place, Scalar) -> Flow<()>,
     ) -> Flow<()> {
         let count = self.usize(array.ty.len());
-        self.repeat(count, |this, index| {
+        self.repeat(count, &mut |this, index| {
             let element = this.element(array, index)?;
             body(this, &element, index)
         })

@@ -11,7 +11,7 @@ use super::entry::Binder;
 use super::frame::KernelValue;
 use super::place::Place;
 use super::value::{Scalar, Team, Value};
-use super::{Flow, Lowering, MemoryRole};
+use super::{Flow, Lowering, MemoryRole, gather};
 use crate::data::{Primitive, Type};
 use crate::library::{function, groups};
 use crate::native::MemoryKey;
@@ -100,7 +100,9 @@ impl Lowering {
 
     /// One group's totals.
     pub(super) fn partial_type(&self) -> Type {
-        Type::tuple(self.accumulators.iter().map(|accumulator| accumulator.total.ty.clone()))
+        Type::tuple(
+            self.accumulators.iter().map(|accumulator| accumulator.total.ty.clone()).collect(),
+        )
     }
 
     fn partials(&mut self, group: Scalar) -> Place {
@@ -109,7 +111,7 @@ impl Lowering {
     }
 
     /// Folds each total over the group, and hands them to `store` in its first item.
-    fn fold_group(&mut self, store: impl FnOnce(&mut Self, Vec<Value>) -> Flow<()>) -> Flow<()> {
+    fn fold_group(&mut self, store: &mut dyn FnMut(&mut Self, Vec<Value>) -> Flow<()>) -> Flow<()> {
         let (me, count) = self.team_position(Team::Group);
         let mut totals = Vec::new();
         for Accumulator { operator, total, .. } in self.accumulators.clone() {
@@ -118,7 +120,7 @@ impl Lowering {
             totals.push(self.library(function!(groups::fold_to_first), arguments)?);
         }
         let is_first = self.is(me, 0);
-        self.when(is_first, |this| store(this, totals))
+        self.when(is_first, &mut |this| store(this, totals.clone()))
     }
 
     /// The end of the user's kernel.
@@ -126,7 +128,7 @@ impl Lowering {
         if self.accumulators.is_empty() {
             return Ok(());
         }
-        self.fold_group(|this, totals| {
+        self.fold_group(&mut |this, totals| {
             let group = this.linear_id(Builtin::GroupId, Builtin::GroupRange);
             let partials = this.partials(group);
             this.store(&partials, &Value::Tuple(totals))
@@ -142,7 +144,7 @@ impl Lowering {
         let first = self.binary(BinaryOp::Mul, group, tiles_per_group);
         let left = self.binary(BinaryOp::Sub, tiles, first);
         let count = self.binary(BinaryOp::UMin, left, tiles_per_group);
-        self.repeat(count, |this, nth| {
+        self.repeat(count, &mut |this, nth| {
             let tile = this.binary(BinaryOp::Add, first, nth);
             let mut id = [None; 3];
             let mut column = tile;
@@ -152,12 +154,12 @@ impl Lowering {
                 id[1] = Some(this.binary(BinaryOp::URem, row, height));
                 id[2] = (space.dimensions > 2).then(|| this.binary(BinaryOp::UDiv, row, height));
             }
-            this.repeat(steps, |this, step| {
+            this.repeat(steps, &mut |this, step| {
                 let block = this.scale_add(column, steps, step);
                 let x = this.scale_add(block, size, me);
                 id[0] = Some(x);
                 let inside = this.compare(Comparison::ULt, x, width);
-                this.when(inside, |this| this.run_item(kernel, space, id))
+                this.when(inside, &mut |this| this.run_item(kernel, space, id))
             })
         })?;
         self.store_partials()
@@ -169,20 +171,19 @@ impl Lowering {
             (self.parameter(Primitive::USIZE), self.team_position(Team::Group));
         let rounds = self.binary(BinaryOp::UDiv, groups, size);
         let rounds = self.with(BinaryOp::Add, rounds, 1);
-        self.repeat(rounds, |this, round| {
+        self.repeat(rounds, &mut |this, round| {
             let group = this.scale_add(round, size, me);
             let exists = this.compare(Comparison::ULt, group, groups);
-            this.when(exists, |this| {
+            this.when(exists, &mut |this| {
                 let partials = this.partials(group);
-                let totals =
-                    partials.parts().map(|total| this.load(&total)).collect::<Flow<Vec<_>>>()?;
+                let totals = gather(partials.parts().map(|total| this.load(&total)))?;
                 totals
                     .into_iter()
                     .enumerate()
                     .try_for_each(|(index, total)| this.accumulate(index, total))
             })
         })?;
-        self.fold_group(|this, totals| {
+        self.fold_group(&mut |this, totals| {
             for (Accumulator { operator, result, old, .. }, mut total) in
                 this.accumulators.clone().into_iter().zip(totals)
             {

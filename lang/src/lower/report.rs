@@ -2,7 +2,9 @@
 
 use std::rc::Rc;
 
-use syclone_ir::{self as ir, AtomicOp, BinaryOp, Comparison, Failure, Instruction, Op, Space};
+use syclone_ir::{
+    self as ir, AtomicOp, BinaryOp, Comparison, Failure, Instruction, Op, Space, lean,
+};
 use syclone_syntax::{Expr, FactId, Position, Sink};
 
 use super::value::{Memory, Scalar, Value};
@@ -63,7 +65,10 @@ impl Message {
                 _ if ty.signed => constant.signed().to_string(),
                 _ => constant.bits().to_string(),
             };
-            text.replacen("{}", &value, 1)
+            match lean::split_once(&text, "{}") {
+                Some((before, after)) => format!("{before}{value}{after}"),
+                None => text,
+            }
         })
     }
 }
@@ -152,7 +157,7 @@ impl Lowering {
     ) -> Flow<()> {
         let room = Failure::MAX_VALUES - ir::Axis::ALL.len();
         if values.len() > room {
-            return self.refuse(format!(
+            return self.refuse(format_args!(
                 "a panic's message can show at most {room} numbers: print the rest with `eprintln!`"
             ));
         }
@@ -193,18 +198,18 @@ impl Lowering {
             let bits = this.cast_scalar(bits, Primitive::USIZE);
             this.push(Instruction::Store(address, bits.value));
         };
-        self.scope(|this, done| {
+        self.scope(&mut |this, done| {
             // Looking first keeps the count from growing until it wraps.
             let taken = count(this, AtomicOp::Load, 0);
             let has_room = this.compare(Comparison::ULt, taken, capacity);
-            this.when(has_room, |this| {
+            this.when(has_room, &mut |this| {
                 let start = count(this, AtomicOp::Update(BinaryOp::Add, size.value), 0);
                 let end = this.binary(BinaryOp::Add, start, size);
                 let (fits, starts) = (
                     this.compare(Comparison::ULe, end, capacity),
                     this.compare(Comparison::ULt, start, capacity),
                 );
-                this.when(fits, |this| {
+                this.when(fits, &mut |this| {
                     let number = this.usize(site.0 as usize + 1);
                     std::iter::once(&number)
                         .chain(values)
@@ -212,7 +217,7 @@ impl Lowering {
                         .for_each(|(at, value)| word(this, start, at, *value));
                     this.jump(done)
                 })?;
-                this.when(starts, |this| {
+                this.when(starts, &mut |this| {
                     word(this, start, 0, zero);
                     Ok(())
                 })

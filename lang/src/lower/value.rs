@@ -88,7 +88,11 @@ impl Value {
         match self {
             Self::Scalar(scalar) => Some(Type::Primitive(scalar.ty)),
             Self::Tuple(parts) => {
-                parts.iter().map(Self::data_type).collect::<Option<Vec<_>>>().map(Type::tuple)
+                let mut types = Vec::new();
+                for part in parts {
+                    types.push(part.data_type()?);
+                }
+                Some(Type::tuple(types))
             }
             Self::Compound(ty, _) => Some(ty.clone()),
             Self::Shared(place) => Some(place.ty.clone()),
@@ -142,7 +146,7 @@ impl Lowering {
     pub(super) fn assemble(
         &mut self,
         ty: &Type,
-        leaf: &mut impl FnMut(&mut Self, Primitive) -> Scalar,
+        leaf: &mut dyn FnMut(&mut Self, Primitive) -> Scalar,
     ) -> Value {
         match ty {
             Type::Primitive(primitive) => leaf(self, *primitive).into(),

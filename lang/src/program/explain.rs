@@ -1,6 +1,6 @@
 //! Turns what a launch reported into text.
 
-use syclone_ir::{Axis, Failure};
+use syclone_ir::{Axis, Failure, lean};
 use syclone_syntax::Sink;
 
 use super::Program;
@@ -65,7 +65,8 @@ impl Program {
             let group: Vec<_> = Axis::row_major(self.dimensions.into())
                 .map(|axis| failure.values[axis as usize])
                 .collect();
-            let (group, barriers) = (describe_position(&group), self.tables.barriers.join(", "));
+            let (group, barriers) =
+                (describe_position(&group), lean::join(&self.tables.barriers, ", "));
             let text = format!(
                 "in kernel `{title}`, only part of work-group {group} reached a barrier, at one of: {barriers}"
             );

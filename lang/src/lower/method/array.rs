@@ -10,7 +10,7 @@ use super::Iter;
 use crate::data::Type;
 use crate::lower::place::{MAX_LOOSE, Place};
 use crate::lower::value::{Scalar, Value, pointee_type};
-use crate::lower::{Flow, Lowering, Stop};
+use crate::lower::{Flow, Lowering, Stop, gather};
 
 impl Lowering {
     /// Where an array lies, which may be a new copy.
@@ -31,18 +31,18 @@ impl Lowering {
     pub(super) fn generate(
         &mut self,
         len: usize,
-        mut element: impl FnMut(&mut Self, Scalar) -> Flow<Value>,
+        element: &mut dyn FnMut(&mut Self, Scalar) -> Flow<Value>,
     ) -> Flow<Value> {
         if len <= MAX_LOOSE {
             let elements = (0..len).map(|at| {
                 let index = self.usize(at);
                 element(self, index)
             });
-            let elements = elements.collect::<Flow<_>>()?;
+            let elements = gather(elements)?;
             return self.array(elements);
         }
         let (count, mut array) = (self.usize(len), None);
-        self.repeat(count, |this, index| {
+        self.repeat(count, &mut |this, index| {
             let value = element(this, index)?;
             let array =
                 array.insert(this.allocate(Type::Array(Arc::new(this.type_of(&value)?), len))?);
@@ -55,8 +55,8 @@ impl Lowering {
     /// An insertion sort, which is stable and has no index that depends on the data.
     fn sort(&mut self, array: &Place, name: &str, function: Option<&Value>) -> Flow<()> {
         let len = self.usize(array.ty.len());
-        self.repeat(len, |this, sorted| {
-            this.repeat(sorted, |this, step| {
+        self.repeat(len, &mut |this, sorted| {
+            this.repeat(sorted, &mut |this, step| {
                 let right = this.binary(BinaryOp::Sub, sorted, step);
                 let left = this.with(BinaryOp::Sub, right, 1);
                 let (left, right) = (this.element(array, left)?, this.element(array, right)?);
@@ -106,7 +106,7 @@ impl Lowering {
             ("map", [map]) => {
                 // The closure may change the original.
                 let copy = self.materialise(&Value::Shared(array))?;
-                return self.generate(len, |this, index| {
+                return self.generate(len, &mut |this, index| {
                     let element =
                         this.element(&copy, index).and_then(|element| this.load(&element))?;
                     this.apply(map, vec![element])
@@ -128,7 +128,7 @@ impl Lowering {
             ("contains", [wanted]) if matches!(pointee_type(wanted), Some(Type::Primitive(_))) => {
                 let items = Iter::Elements { array, mutable: false };
                 return self
-                    .search(&items, |this, item| this.equal(&item, wanted, None))
+                    .search(&items, &mut |this, item| this.equal(&item, wanted, None))
                     .map(Value::from);
             }
             ("copy_from_slice", [source]) => {
@@ -139,7 +139,7 @@ impl Lowering {
             }
             _ if name.starts_with("sort") => self.sort(&array, name, rest.first())?,
             ("fill", [value]) => {
-                self.each_element(&array, |this, element, _| this.store(element, value))?
+                self.each_element(&array, &mut |this, element, _| this.store(element, value))?
             }
             ("swap", [a, b]) => {
                 let (a, b) = (self.scalar(a)?, self.scalar(b)?);
@@ -148,7 +148,7 @@ impl Lowering {
             }
             ("reverse", _) => {
                 let (half, last) = (self.usize(len / 2), self.usize(len.saturating_sub(1)));
-                self.repeat(half, |this, index| {
+                self.repeat(half, &mut |this, index| {
                     let mirrored = this.binary(BinaryOp::Sub, last, index);
                     let (a, b) = (this.element(&array, index)?, this.element(&array, mirrored)?);
                     this.swap(&a, &b)

@@ -61,14 +61,15 @@ impl Lowering {
         rest: &[Value],
     ) -> Flow<Value> {
         if let Some(choice) = element.choice() {
-            return self.with_chosen(choice, |this, option| this.atomic_method(option, name, rest));
+            return self
+                .with_chosen(choice, &mut |this, option| this.atomic_method(option, name, rest));
         }
         let Type::Primitive(ty) = element.ty else { return self.no_method(name) };
         let cell =
             Cell { address: self.address(element)?, order: self.operation_order(name, rest)?, ty };
         if let ("fetch_update", [_, fetch, change]) = (name, rest) {
             let first = self.memory_order(fetch)?;
-            let (is_set, old) = self.retry(cell, first, |this, old| {
+            let (is_set, old) = self.retry(cell, first, &mut |this, old| {
                 this.apply(change, vec![old.into()]).and_then(|new| this.payload(&new, 1))
             })?;
             return self.result(is_set, old.into(), old.into());
@@ -87,9 +88,9 @@ impl Lowering {
             }
             ("fetch_min" | "fetch_max", &[value]) if ty.ir.is_float() => {
                 let op = if name == "fetch_min" { BinaryOp::FMin } else { BinaryOp::FMax };
-                self.always(cell, |this, old| this.binary(op, old, value))?
+                self.always(cell, &mut |this, old| this.binary(op, old, value))?
             }
-            ("fetch_nand", &[value]) => self.always(cell, |this, old| {
+            ("fetch_nand", &[value]) => self.always(cell, &mut |this, old| {
                 let both = this.and(old, value);
                 this.not(both)
             })?,
@@ -137,10 +138,10 @@ impl Lowering {
     fn always(
         &mut self,
         cell: Cell,
-        change: impl FnOnce(&mut Self, Scalar) -> Scalar,
+        change: &mut dyn FnMut(&mut Self, Scalar) -> Scalar,
     ) -> Flow<Scalar> {
-        let change = |this: &mut Self, old| Ok((this.bool(true), change(this, old).into()));
-        self.retry(cell, Ordering::Relaxed, change).map(|(_, old)| old)
+        let mut change = |this: &mut Self, old| Ok((this.bool(true), change(this, old).into()));
+        self.retry(cell, Ordering::Relaxed, &mut change).map(|(_, old)| old)
     }
 
     /// A loop that some item always leaves. `change` says whether to store, and what. The result is
@@ -149,12 +150,12 @@ impl Lowering {
         &mut self,
         cell: Cell,
         first: Ordering,
-        change: impl FnOnce(&mut Self, Scalar) -> Flow<(Scalar, Value)>,
+        change: &mut dyn FnMut(&mut Self, Scalar) -> Flow<(Scalar, Value)>,
     ) -> Flow<(Scalar, Scalar)> {
         let first = self.on_bits(Cell { order: first, ..cell }, AtomicOp::Load);
         let (seen, is_set) =
             (self.materialise(&first.into())?, self.allocate(Type::Primitive(Primitive::BOOL))?);
-        self.forever(|this, done| {
+        self.forever(&mut |this, done| {
             let expected = this.scalar_at(&seen)?;
             let (stores, new) = change(this, expected)?;
             this.store(&is_set, &stores.into())?;

@@ -14,7 +14,7 @@ impl Lowering {
         &mut self,
         iter: &Iter,
         first: &Value,
-        mut step: impl FnMut(&mut Self, Value, Value) -> Flow<Value>,
+        step: &mut dyn FnMut(&mut Self, Value, Value) -> Flow<Value>,
     ) -> Flow<Value> {
         let total = self.materialise(first)?;
         self.each(iter, &mut |this, item| {
@@ -29,11 +29,11 @@ impl Lowering {
     pub(super) fn search(
         &mut self,
         iter: &Iter,
-        mut test: impl FnMut(&mut Self, Value) -> Flow<Scalar>,
+        test: &mut dyn FnMut(&mut Self, Value) -> Flow<Scalar>,
     ) -> Flow<Scalar> {
         let no = self.bool(false);
         let found = self.materialise(&no.into())?;
-        self.scope(|this, end| {
+        self.scope(&mut |this, end| {
             this.each(iter, &mut |this, item| {
                 let holds = test(this, item)?;
                 this.store(&found, &holds.into())?;
@@ -46,10 +46,10 @@ impl Lowering {
     pub(super) fn find(
         &mut self,
         iter: &Iter,
-        mut test: impl FnMut(&mut Self, Value) -> Flow<Scalar>,
+        test: &mut dyn FnMut(&mut Self, Value) -> Flow<Scalar>,
     ) -> Flow<Value> {
         let mut last = Join::default();
-        let found = self.search(iter, |this, item| {
+        let found = self.search(iter, &mut |this, item| {
             this.type_of(&item)?;
             this.arrive(&mut last, &item).and_then(|()| test(this, item))
         })?;
@@ -60,18 +60,18 @@ impl Lowering {
     fn reduce(
         &mut self,
         iter: &Iter,
-        mut prepare: impl FnMut(&mut Self, Value) -> Flow<Value>,
-        mut step: impl FnMut(&mut Self, Value, Value) -> Flow<Value>,
+        prepare: &mut dyn FnMut(&mut Self, Value) -> Flow<Value>,
+        step: &mut dyn FnMut(&mut Self, Value, Value) -> Flow<Value>,
     ) -> Flow<(Scalar, Value)> {
         let (no, mut best) = (self.bool(false), Join::default());
-        let exists = self.fold(iter, &no.into(), |this, exists, item| {
+        let exists = self.fold(iter, &no.into(), &mut |this, exists, item| {
             let (exists, item) = (this.scalar(&exists)?, prepare(this, item)?);
             this.type_of(&item)?;
             let is_first = this.not(exists);
-            this.when(is_first, |this| this.arrive(&mut best, &item))?;
-            this.when(exists, |this| {
+            this.when(is_first, &mut |this| this.arrive(&mut best, &item))?;
+            this.when(exists, &mut |this| {
                 let old = this.joined(&best)?;
-                let new = step(this, old, item)?;
+                let new = step(this, old, item.clone())?;
                 this.arrive(&mut best, &new)
             })?;
             Ok(this.bool(true).into())
@@ -83,25 +83,28 @@ impl Lowering {
     fn pick_item(&mut self, iter: &Iter, name: &str, rest: &[Value]) -> Flow<Value> {
         // Of equal items, `min` gives the first and `max` the last.
         let replaces = if name.starts_with("min") { Op::Gt } else { Op::Le };
-        let same = |_: &mut Self, item| Ok(item);
+        let mut same = |_: &mut Self, item| Ok(item);
         let (exists, item) = match (name, rest) {
-            ("last", _) => self.reduce(iter, same, |_, _, new| Ok(new))?,
-            ("reduce", [step]) => {
-                self.reduce(iter, same, |this, old, new| this.apply(step, vec![old, new]))?
+            ("last", _) => self.reduce(iter, &mut same, &mut |_, _, new| Ok(new))?,
+            ("reduce", [step]) => self
+                .reduce(iter, &mut same, &mut |this, old, new| this.apply(step, vec![old, new]))?,
+            ("min" | "max", _) => {
+                self.reduce(iter, &mut Self::dereference, &mut |this, old, new| {
+                    this.method(name, &[old, new], None)
+                })?
             }
-            ("min" | "max", _) => self.reduce(iter, Self::dereference, |this, old, new| {
-                this.method(name, &[old, new], None)
-            })?,
-            ("min_by" | "max_by", [compare]) => self.reduce(iter, same, |this, old, new| {
-                let order = this.apply(compare, vec![old.clone(), new.clone()])?;
-                let is_better = this.ordering_is(replaces, &order)?;
-                this.choose(is_better, &new, &old)
-            })?,
+            ("min_by" | "max_by", [compare]) => {
+                self.reduce(iter, &mut same, &mut |this, old, new| {
+                    let order = this.apply(compare, vec![old.clone(), new.clone()])?;
+                    let is_better = this.ordering_is(replaces, &order)?;
+                    this.choose(is_better, &new, &old)
+                })?
+            }
             ("min_by_key" | "max_by_key", [key]) => {
-                let keyed = |this: &mut Self, item: Value| {
+                let mut keyed = |this: &mut Self, item: Value| {
                     Ok(Value::Tuple(vec![this.apply(key, vec![item.clone()])?, item]))
                 };
-                let (exists, pair) = self.reduce(iter, keyed, |this, old, new| {
+                let (exists, pair) = self.reduce(iter, &mut keyed, &mut |this, old, new| {
                     let (first, second) = (this.parts(&old)?, this.parts(&new)?);
                     let is_better = this.arithmetic(replaces, &first[0], &second[0])?;
                     let is_better = this.scalar(&is_better)?;
@@ -152,11 +155,11 @@ impl Lowering {
                     self.relation(if *inclusive { Op::Le } else { Op::Lt }, *start, *end);
                 Ok(self.not(has_items).into())
             }
-            ("next", ..) => self.find(iter, |this, _| Ok(this.bool(true))),
+            ("next", ..) => self.find(iter, &mut |this, _| Ok(this.bool(true))),
             ("sum" | "product", _, Some(ty), _) => {
                 let op = if name == "sum" { Op::Add } else { Op::Mul };
                 let first = self.neutral(op, ty)?;
-                self.fold(iter, &first, |this, total, item| {
+                self.fold(iter, &first, &mut |this, total, item| {
                     if pointee_type(&item).as_ref() != Some(ty) {
                         return this
                             .refuse("`sum` and `product` need numbers of one type: use `fold`");
@@ -165,22 +168,22 @@ impl Lowering {
                 })
             }
             ("fold", [first, step], ..) => {
-                self.fold(iter, first, |this, total, item| this.apply(step, vec![total, item]))
+                self.fold(iter, first, &mut |this, total, item| this.apply(step, vec![total, item]))
             }
             ("for_each", [body], ..) => {
-                self.fold(iter, &Value::UNIT, |this, _, item| this.apply(body, vec![item]))
+                self.fold(iter, &Value::UNIT, &mut |this, _, item| this.apply(body, vec![item]))
             }
             ("count", ..) => {
                 let (zero, one) = (self.usize(0), self.usize(1));
-                self.fold(iter, &zero.into(), |this, count, _| {
+                self.fold(iter, &zero.into(), &mut |this, count, _| {
                     this.arithmetic(Op::Add, &count, &one.into())
                 })
             }
             ("any", [test], ..) => {
-                self.search(iter, |this, item| this.satisfies(test, item)).map(Value::from)
+                self.search(iter, &mut |this, item| this.satisfies(test, item)).map(Value::from)
             }
             ("all", [test], ..) => {
-                let fails = self.search(iter, |this, item| {
+                let fails = self.search(iter, &mut |this, item| {
                     this.satisfies(test, item).map(|holds| this.not(holds))
                 })?;
                 Ok(self.not(fails).into())
@@ -188,14 +191,14 @@ impl Lowering {
             ("position", [test], ..) => {
                 let before = self.number(Primitive::USIZE, -1);
                 let position = self.materialise(&before.into())?;
-                let found = self.search(iter, |this, item| {
+                let found = self.search(iter, &mut |this, item| {
                     let last = this.scalar_at(&position)?;
                     let next = this.with(Ir::Add, last, 1);
                     this.store(&position, &next.into()).and_then(|()| this.satisfies(test, item))
                 })?;
                 self.load(&position).and_then(|position| self.option(found, position))
             }
-            ("find", [test], ..) => self.find(iter, |this, item| this.satisfies(test, item)),
+            ("find", [test], ..) => self.find(iter, &mut |this, item| this.satisfies(test, item)),
             _ => self.pick_item(iter, name, rest),
         }
     }

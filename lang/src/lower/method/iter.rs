@@ -178,7 +178,7 @@ impl Lowering {
 
     /// As [`Self::nth`], where std would also make some items that we pass over.
     fn nth_alone(&mut self, iter: &Iter, index: Scalar) -> Flow<Value> {
-        let (item, effects) = self.observe(|this| this.nth(iter, index))?;
+        let (item, effects) = self.observe(&mut |this| this.nth(iter, index))?;
         if effects.changes_anything() {
             return self.refuse(
                 "a `map` whose closure changes something cannot come before `zip`, or before `take` and \
@@ -246,7 +246,7 @@ impl Lowering {
 
     /// Runs `body` on each item.
     pub(in crate::lower) fn each(&mut self, iter: &Iter, body: Body<'_>) -> Flow<()> {
-        self.with_loans(iter, |this| this.each_item(iter, body))
+        self.with_loans(iter, &mut |this| this.each_item(iter, body))
     }
 
     fn each_item(&mut self, iter: &Iter, body: Body<'_>) -> Flow<()> {
@@ -261,11 +261,11 @@ impl Lowering {
                 }
                 _ => self.length(iter),
             };
-            return self.repeat(count, |this, index| {
+            return self.repeat(count, &mut |this, index| {
                 this.nth(iter, index).and_then(|item| body(this, item))
             });
         }
-        self.scope(|this, end| this.each_in_turn(iter, end, body))
+        self.scope(&mut |this, end| this.each_in_turn(iter, end, body))
     }
 
     /// For adapters that act on each item as it comes. A jump to `end` stops them.
@@ -273,7 +273,7 @@ impl Lowering {
         match iter {
             Iter::Payload(either) => {
                 let (exists, item) = self.success(either)?;
-                self.when(exists, |this| body(this, item))
+                self.when(exists, &mut |this| body(this, item.clone()))
             }
             Iter::Copied(inner) => self.each(inner, &mut |this, item| {
                 this.dereference(item).and_then(|item| body(this, item))
@@ -286,12 +286,12 @@ impl Lowering {
             }
             Iter::Filter(inner, test) => self.each(inner, &mut |this, item| {
                 let keeps = this.satisfies(test, item.clone())?;
-                this.when(keeps, |this| body(this, item))
+                this.when(keeps, &mut |this| body(this, item.clone()))
             }),
             Iter::FilterMap(inner, map) => self.each(inner, &mut |this, item| {
                 let mapped = this.apply(map, vec![item])?;
                 let (keeps, item) = this.payload(&mapped, 1)?;
-                this.when(keeps, |this| body(this, item))
+                this.when(keeps, &mut |this| body(this, item.clone()))
             }),
             Iter::Flatten(inner) => self.each(inner, &mut |this, item| {
                 let items = this.iterator(item)?;
@@ -307,10 +307,10 @@ impl Lowering {
                 self.each(inner, &mut |this, item| {
                     let skipped = this.scalar_at(&is_skipping)?;
                     let skips =
-                        this.lazily(skipped, true, |this| this.satisfies(test, item.clone()))?;
+                        this.lazily(skipped, true, &mut |this| this.satisfies(test, item.clone()))?;
                     this.store(&is_skipping, &skips.into())?;
                     let keeps = this.not(skips);
-                    this.when(keeps, |this| body(this, item))
+                    this.when(keeps, &mut |this| body(this, item.clone()))
                 })
             }
             _ => self.each_by_count(iter, end, body),
@@ -320,22 +320,22 @@ impl Lowering {
     /// For adapters that count the items of one that is not indexed.
     fn each_by_count(&mut self, iter: &Iter, end: ir::Label, body: Body<'_>) -> Flow<()> {
         match iter {
-            Iter::Enumerate(inner) => self.numbered(inner, |this, index, item| {
+            Iter::Enumerate(inner) => self.numbered(inner, &mut |this, index, item| {
                 body(this, Value::Tuple(vec![index.into(), item]))
             }),
-            Iter::Skip(inner, count) => self.numbered(inner, |this, index, item| {
+            Iter::Skip(inner, count) => self.numbered(inner, &mut |this, index, item| {
                 let is_past = this.compare(Comparison::ULe, *count, index);
-                this.when(is_past, |this| body(this, item))
+                this.when(is_past, &mut |this| body(this, item.clone()))
             }),
-            Iter::StepBy(inner, step) => self.numbered(inner, |this, index, item| {
+            Iter::StepBy(inner, step) => self.numbered(inner, &mut |this, index, item| {
                 let phase = this.binary(Ir::URem, index, *step);
                 let is_due = this.is(phase, 0);
-                this.when(is_due, |this| body(this, item))
+                this.when(is_due, &mut |this| body(this, item.clone()))
             }),
             Iter::Take(inner, count) => {
                 let (wants_none, last) = (self.is(*count, 0), self.with(Ir::Sub, *count, 1));
                 self.jump_if(wants_none, end)?;
-                self.numbered(inner, |this, index, item| {
+                self.numbered(inner, &mut |this, index, item| {
                     body(this, item)?;
                     let is_last = this.compare(Comparison::Eq, index, last);
                     this.jump_if(is_last, end)
@@ -343,7 +343,7 @@ impl Lowering {
             }
             Iter::Zip(first, second) if second.is_indexed(false) => {
                 let len = self.length(second);
-                self.numbered(first, |this, index, item| {
+                self.numbered(first, &mut |this, index, item| {
                     let exists = this.compare(Comparison::ULt, index, len);
                     this.jump_unless(exists, end)?;
                     let other = this.nth(second, index)?;
@@ -360,7 +360,7 @@ impl Lowering {
     fn numbered(
         &mut self,
         iter: &Iter,
-        mut body: impl FnMut(&mut Self, Scalar, Value) -> Flow<()>,
+        body: &mut dyn FnMut(&mut Self, Scalar, Value) -> Flow<()>,
     ) -> Flow<()> {
         let zero = self.usize(0);
         let counter = self.materialise(&zero.into())?;
@@ -394,8 +394,9 @@ impl Lowering {
             ("flatten", _) => Iter::Flatten(inner),
             ("len", _) if iter.is_indexed(false) => return Ok(self.length(iter).into()),
             ("find_map", [map]) => {
-                return self
-                    .find(&Iter::FilterMap(inner, map.clone()), |this, _| Ok(this.bool(true)));
+                return self.find(&Iter::FilterMap(inner, map.clone()), &mut |this, _| {
+                    Ok(this.bool(true))
+                });
             }
             ("nth", [count]) => {
                 let later = Iter::Skip(inner, self.scalar(count)?);

@@ -10,13 +10,13 @@ mod iter;
 mod option;
 mod wide;
 
-use syclone_ir::{BinaryOp, Instruction};
+use syclone_ir::{BinaryOp, Instruction, lean};
 use syclone_syntax::BinaryOp as Op;
 
 pub(super) use iter::Iter;
 
 use super::value::{Scalar, Value, pointee_type};
-use super::{Flow, Lowering};
+use super::{Flow, Lowering, gather};
 use crate::DeviceType;
 use crate::data::{Primitive, Type};
 use crate::memory::Ordered;
@@ -106,7 +106,7 @@ impl Lowering {
     }
 
     pub(super) fn scalars(&mut self, values: &[Value]) -> Flow<Vec<Scalar>> {
-        values.iter().map(|value| self.scalar(value)).collect()
+        gather(values.iter().map(|value| self.scalar(value)))
     }
 
     fn number_method(&mut self, a: Scalar, name: &str, rest: &[Value]) -> Flow<Value> {
@@ -189,8 +189,8 @@ impl Lowering {
 
     /// A free function of std, by the path that `type_name` gives it.
     pub(super) fn std_function(&mut self, path: &str, arguments: &[Value]) -> Flow<Value> {
-        let (function, generics) = path.split_once('<').unwrap_or((path, ""));
-        match (function.rsplit("::").next().unwrap_or(""), arguments) {
+        let (function, generics) = lean::split_once(path, "<").unwrap_or((path, ""));
+        match (lean::split(function, "::").pop().unwrap_or(""), arguments) {
             (name @ ("min" | "max"), _) if function.starts_with("core::cmp::") => {
                 self.method(name, arguments, None)
             }
@@ -206,7 +206,7 @@ impl Lowering {
                 // Its generic arguments are the element, the length and the closure.
                 let len = top_level_pieces(generics).nth(1).and_then(|len| len.trim().parse().ok());
                 let Some(len) = len else { return self.unsupported("this use of `from_fn`") };
-                self.generate(len, |this, index| this.apply(element, vec![index.into()]))
+                self.generate(len, &mut |this, index| this.apply(element, vec![index.into()]))
             }
             ("fence", [order]) => {
                 self.check_order(Ordered::Fence, order)?;
@@ -223,7 +223,8 @@ impl Lowering {
 fn top_level_pieces(generics: &str) -> impl Iterator<Item = &str> {
     let mut depth = 0;
     generics.split(move |next| {
-        depth += i32::from("<([".contains(next)) - i32::from(">)]".contains(next));
+        depth +=
+            i32::from(matches!(next, '<' | '(' | '[')) - i32::from(matches!(next, '>' | ')' | ']'));
         next == ',' && depth == 0
     })
 }

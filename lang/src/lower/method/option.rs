@@ -23,7 +23,7 @@ impl Lowering {
         match (name, rest) {
             ("then_some", [value]) => self.option(condition, value.clone()),
             ("then", [make]) => {
-                let value = self.only_if(condition, |this| this.apply(make, Vec::new()))?;
+                let value = self.only_if(condition, &mut |this| this.apply(make, Vec::new()))?;
                 self.option(condition, value)
             }
             _ => self.no_method(name),
@@ -34,10 +34,10 @@ impl Lowering {
     fn only_if(
         &mut self,
         condition: Scalar,
-        make: impl FnOnce(&mut Self) -> Flow<Value>,
+        make: &mut dyn FnMut(&mut Self) -> Flow<Value>,
     ) -> Flow<Value> {
         let (mut join, mut returns) = (Join::default(), false);
-        self.when(condition, |this| {
+        self.when(condition, &mut |this| {
             let value = reached(make(this))?;
             returns = value.is_some();
             value.iter().try_for_each(|value| this.arrive(&mut join, value))
@@ -93,7 +93,7 @@ impl Lowering {
     ) -> Flow<Value> {
         let either = self.dereference(either.clone())?;
         let (has_value, value) = self.success(&either)?;
-        self.either(has_value, |this, has| match default {
+        self.either(has_value, &mut |this, has| match default {
             _ if has => Ok(value.clone()),
             Fact::Builtin(Some(ty)) => Ok(this.zeros(ty)),
             Fact::Constant(ty, words) => Ok(this.constant(ty, words)),
@@ -122,7 +122,7 @@ impl Lowering {
         let ties = self.ordering_is(Op::Eq, order)?;
         match (name, rest) {
             ("then", [next]) => self.choose(ties, next, order),
-            ("then_with", [make]) => self.either(ties, |this, ties| {
+            ("then_with", [make]) => self.either(ties, &mut |this, ties| {
                 if ties { this.apply(make, Vec::new()) } else { Ok(order.clone()) }
             }),
             ("reverse", _) => {
@@ -160,10 +160,10 @@ impl Lowering {
                 self.option(has_both, Value::Tuple(vec![value, other]))
             }
             ("ok_or", [error]) => self.result(has_value, value, error.clone()),
-            ("or_else", [make]) => self.either(has_value, |this, has| {
+            ("or_else", [make]) => self.either(has_value, &mut |this, has| {
                 if has { Ok(receiver.clone()) } else { this.apply(make, Vec::new()) }
             }),
-            ("map_or_else", [make, map]) => self.either(has_value, |this, has| {
+            ("map_or_else", [make, map]) => self.either(has_value, &mut |this, has| {
                 if has {
                     this.apply(map, vec![value.clone()])
                 } else {
@@ -174,12 +174,12 @@ impl Lowering {
             ("err", _) => {
                 self.payload(&receiver, 1).and_then(|(_, error)| self.option(is_empty, error))
             }
-            ("is_some_and" | "is_ok_and", [test]) => {
-                self.lazily(has_value, true, |this| this.satisfies(test, value)).map(Value::from)
-            }
-            ("is_none_or", [test]) => {
-                self.lazily(is_empty, false, |this| this.satisfies(test, value)).map(Value::from)
-            }
+            ("is_some_and" | "is_ok_and", [test]) => self
+                .lazily(has_value, true, &mut |this| this.satisfies(test, value.clone()))
+                .map(Value::from),
+            ("is_none_or", [test]) => self
+                .lazily(is_empty, false, &mut |this| this.satisfies(test, value.clone()))
+                .map(Value::from),
             ("unwrap", _) => {
                 self.check(has_value, "called `Option::unwrap()` on a `None` value", &[]);
                 Ok(value)
@@ -190,14 +190,15 @@ impl Lowering {
             }
             ("unwrap_or", [other]) => self.choose(has_value, &value, other),
             ("or", [other]) => self.choose(has_value, &receiver, other),
-            ("unwrap_or_else", [make]) => self.either(has_value, |this, has| {
+            ("unwrap_or_else", [make]) => self.either(has_value, &mut |this, has| {
                 if has { Ok(value.clone()) } else { this.apply(make, Vec::new()) }
             }),
-            ("map_or", [other, map]) => self.either(has_value, |this, has| {
+            ("map_or", [other, map]) => self.either(has_value, &mut |this, has| {
                 if has { this.apply(map, vec![value.clone()]) } else { Ok(other.clone()) }
             }),
             ("map", [map]) => {
-                let mapped = self.only_if(has_value, |this| this.apply(map, vec![value]))?;
+                let mapped =
+                    self.only_if(has_value, &mut |this| this.apply(map, vec![value.clone()]))?;
                 if is_option(&receiver) {
                     return self.option(has_value, mapped);
                 }
@@ -205,14 +206,15 @@ impl Lowering {
                     .and_then(|(_, error)| self.result(has_value, mapped, error))
             }
             ("and_then", [next]) => {
-                let next = self.only_if(has_value, |this| this.apply(next, vec![value]))?;
+                let next =
+                    self.only_if(has_value, &mut |this| this.apply(next, vec![value.clone()]))?;
                 let (has_next, next) = self.payload(&next, 1)?;
                 let has_both = self.and(has_value, has_next);
                 self.option(has_both, next)
             }
             ("filter", [test]) => {
                 let keeps =
-                    self.lazily(has_value, true, |this| this.satisfies(test, value.clone()))?;
+                    self.lazily(has_value, true, &mut |this| this.satisfies(test, value.clone()))?;
                 self.option(keeps, value)
             }
             _ => self.no_method(name),
