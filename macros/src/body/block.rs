@@ -16,6 +16,15 @@ type Piece = (TokenStream, Vec<tree::LocalId>);
 /// A statement's code, the variables that it declares, and its tree.
 pub(super) type Declaration = (TokenStream, Vec<tree::LocalId>, tree::Statement);
 
+/// Statements that declare their own slots.
+struct Run {
+    /// The first piece after them.
+    end: usize,
+    slots: Vec<Ident>,
+    /// The variables that they declare, at any depth.
+    locals: std::ops::Range<usize>,
+}
+
 impl Body {
     pub(super) fn labelled_block(&mut self, expr: &syn::ExprBlock) -> syn::Result<Output> {
         let Some(name) = &expr.label else { return self.block(&expr.block) };
@@ -44,9 +53,14 @@ impl Body {
         self.scoped(|this| {
             let mut code = this.items(block)?;
             let (mut pieces, mut statements, mut tail) = (Vec::new(), Vec::new(), None);
-            let (mark, mut runs) = (this.slots.mark(), Vec::new());
+            let (mark, mut runs, mut first_local) =
+                (this.slots.mark(), Vec::new(), this.bindings.len());
             for (at, statement) in block.stmts.iter().enumerate() {
-                runs.extend(this.slots.take_run(mark).map(|run| (pieces.len(), run)));
+                if let Some(slots) = this.slots.take_run(mark) {
+                    let locals = first_local..this.bindings.len();
+                    first_local = locals.end;
+                    runs.push(Run { end: pieces.len(), slots, locals });
+                }
                 let (output, semicolon) = match statement {
                     Stmt::Item(_) => continue,
                     Stmt::Local(local) => {
@@ -92,14 +106,14 @@ impl Body {
         })
     }
 
-    /// Statements with their variables' probes. Each of `runs` is where a run ends, and its slots.
-    fn assemble(&mut self, pieces: &[Piece], runs: Vec<(usize, Vec<Ident>)>) -> TokenStream {
+    /// Statements with their variables' probes.
+    fn assemble(&mut self, pieces: &[Piece], runs: Vec<Run>) -> TokenStream {
         let (mut heads, mut start) = (vec![TokenStream::new(); pieces.len()], 0);
         let has_probes = self.role != Role::Native;
-        for (end, run) in runs.into_iter().filter(|_| has_probes) {
-            let locals = pieces[start..end].iter().flat_map(|(_, locals)| locals);
-            let variables = locals.filter_map(|local| self.binding(*local).slot.clone()).collect();
-            heads[start] = self.slots.group(run, variables, &self.private);
+        for Run { end, slots, locals } in runs.into_iter().filter(|_| has_probes) {
+            let locals = self.bindings[locals].iter().filter(|own| own.origin != Origin::Captured);
+            let variables: Vec<_> = locals.filter_map(|local| local.slot.clone()).collect();
+            heads[start] = self.slots.group(slots, &variables, &self.private);
             start = end;
         }
         let parts = heads.into_iter().zip(pieces);

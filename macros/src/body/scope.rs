@@ -1,5 +1,7 @@
 //! Local variables, and the free ones that a kernel captures.
 
+use std::collections::HashMap;
+
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote, quote_spanned};
 use syclone_syntax as tree;
@@ -92,8 +94,8 @@ pub(super) enum Origin {
 
 #[derive(Default)]
 pub(super) struct Scope {
-    /// Each variable's name with its hygiene.
-    names: Vec<(String, tree::LocalId)>,
+    /// For each name, its variables with their hygiene, in the order of declaration.
+    names: HashMap<Ident, Vec<(String, tree::LocalId)>>,
     /// The items of a block.
     pub items: Vec<Item>,
     /// Whether they stand outside the block, where facts see them.
@@ -164,8 +166,12 @@ impl Body {
     }
 
     pub(super) fn bring_into_scope(&mut self, local: tree::LocalId) {
-        let name = hygienic_name(&self.binding(local).ident);
-        self.scopes.last_mut().expect("there is always a scope").names.push((name, local));
+        let ident = &self.bindings[local as usize].ident;
+        let scope = self.scopes.last_mut().expect("there is always a scope");
+        let (namesakes, name) =
+            (scope.names.entry(ident.unraw()).or_default(), hygienic_name(ident));
+        namesakes.retain(|(hidden, _)| *hidden != name);
+        namesakes.push((name, local));
     }
 
     /// Declares `self`. A closure cannot bind that name, so a shadow gets a stand-in.
@@ -199,10 +205,9 @@ impl Body {
         // An item hides the variables outside its block.
         let has_item = |scope: &Scope| scope.items.iter().any(|item| defines(item, ident));
         let outermost = self.scopes.iter().rposition(has_item).unwrap_or(0);
-        let visible = || self.scopes[outermost..].iter().flat_map(|scope| &scope.names);
-        let found = visible().rfind(|(name, _)| *name == wanted)?.1;
-        let stem = &wanted[..=wanted.find('#')?];
-        let namesakes = || visible().filter(|(name, _)| name.starts_with(stem));
+        let (scopes, stem) = (&self.scopes[outermost..], ident.unraw());
+        let namesakes = || scopes.iter().filter_map(|scope| scope.names.get(&stem)).flatten();
+        let found = namesakes().rfind(|(name, _)| *name == wanted)?.1;
         if namesakes().any(|(name, _)| *name != wanted) {
             let namesakes: Vec<_> = namesakes().map(|(_, local)| *local).collect();
             let private = &self.private;

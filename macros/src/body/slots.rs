@@ -58,11 +58,10 @@ impl Slots {
     pub(super) fn group(
         &mut self,
         mut run: Vec<Ident>,
-        variables: Vec<Ident>,
+        variables: &[Ident],
         private: &TokenStream,
     ) -> TokenStream {
-        self.outer.retain(|slot| !variables.contains(slot));
-        run.extend(variables);
+        run.extend(self.outer.extract_if(.., |slot| variables.contains(slot)));
         let (group, new) = (self.new_outer(), run.iter().map(|_| quote!(#private::Slot::NEW)));
         let code = quote! {
             let (#(#run,)*) = (#(#new,)*);
