@@ -19,7 +19,7 @@ pub(crate) fn expand() -> TokenStream {
         let receiver =
             |builtin: Builtin| if builtin.borrows { quote!(&self) } else { quote!(self) };
         let as_in_std = family.builtins().map(|builtin| shadow(builtin, &receiver(builtin)));
-        let methods = family.builtins().filter(|builtin| builtin.has_receiver);
+        let methods = family.builtins().filter(|builtin| builtin.has_receiver && !builtin.borrows);
         let inherent = methods.map(|builtin| shadow(builtin, &quote!(&self)));
         quote! {
             pub trait #name: Sized { #(#mark #as_in_std)* }

@@ -103,7 +103,8 @@ pub const FAMILIES: &[Family] = &[
         entries: "is_eq/0 is_ne/0 is_lt/0 is_le/0 is_gt/0 is_ge/0 reverse/0 then/1 \
             then_with/1",
     },
-    Family { name: "ArrayMethods", bound: None, entries: "into_iter/0 map/1" },
+    Family { name: "ArrayMethods", bound: None, entries: "map/1" },
+    Family { name: "IterableMethods", bound: None, entries: "into_iter/0" },
     Family {
         name: "SliceMethods",
         bound: None,
@@ -116,7 +117,7 @@ pub const FAMILIES: &[Family] = &[
         bound: None,
         entries: "is_some/0 is_none/0 is_some_and/1 is_none_or/1 unwrap/0 expect/1 unwrap_or/1 \
             unwrap_or_else/1 map/1 map_or/2 map_or_else/2 and_then/1 filter/1 or/1 or_else/1 \
-            zip/1 ok_or/1 take/0 copied/0 cloned/0",
+            zip/1 ok_or/1 take/0 copied/0 cloned/0 iter/0",
     },
     Family {
         name: "ResultMethods",
@@ -127,7 +128,7 @@ pub const FAMILIES: &[Family] = &[
     Family {
         name: "IteratorMethods",
         bound: None,
-        entries: "into_iter/0 step_by/1 rev/0 enumerate/0 zip/1 map/1 copied/0 cloned/0 skip/1 \
+        entries: "step_by/1 rev/0 enumerate/0 zip/1 map/1 copied/0 cloned/0 skip/1 \
             take/1 filter/1 filter_map/1 flat_map/1 flatten/0 take_while/1 skip_while/1 chain/1 \
             len/0 sum/0? product/0? fold/2 reduce/1 for_each/1 any/1 all/1 count/0 last/0 min/0 \
             max/0 min_by/1 max_by/1 min_by_key/1 max_by_key/1 position/1 find/1 find_map/1 next/0 \
@@ -190,6 +191,18 @@ impl Family {
                 typed: count.ends_with('?'),
             }
         })
+    }
+
+    /// Whether the primitive type of that name has its bounds.
+    pub fn includes(&self, primitive: &str) -> bool {
+        let holds = |bound| match bound {
+            "Int" | "Ord" => primitive.starts_with(['i', 'u']),
+            "Float" => primitive.starts_with('f'),
+            "Signed" => primitive.starts_with(['i', 'f']),
+            "Unsigned" => primitive.starts_with('u'),
+            _ => primitive.starts_with(['i', 'u', 'f']),
+        };
+        !primitive.ends_with("128") && self.bound.is_some_and(|all| all.split(" + ").all(holds))
     }
 
     /// Whether it has an entry of that name.

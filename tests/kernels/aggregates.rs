@@ -179,3 +179,16 @@ fn derived_traits_go_field_by_field() {
         [score < base, score >= base, score == base, last < score, (a, 1) <= (b, 0), [a, b] > zeros]
     });
 }
+
+#[derive(Clone, Copy, DeviceType)]
+enum Shuffled {
+    X = 2,
+    Y = 0,
+    Z = 1,
+}
+
+#[test]
+fn an_enum_cast_to_its_own_type_is_unchanged() {
+    same_as_rust!([0, 1, 2], |at: usize| [Shuffled::X, Shuffled::Y, Shuffled::Z][at] as Shuffled
+        as u8);
+}

@@ -114,3 +114,31 @@ fn an_element_is_copied_out_however_its_iterator_ends() {
         Ok(())
     });
 }
+
+#[device]
+fn call_copies(next: impl FnOnce() -> u32 + Copy) -> u32 {
+    next() * 10 + next()
+}
+
+#[test]
+fn each_call_of_a_closure_by_value_has_its_own_state() {
+    same_as_rust!([1, 2], |x: u32| {
+        let mut count = x;
+        call_copies(move || step(&mut count))
+    });
+}
+
+#[device]
+fn step_each<'a>(values: impl Iterator<Item = &'a mut u32>) -> u32 {
+    values.map(|value| step(value)).sum()
+}
+
+#[test]
+fn an_element_is_copied_out_when_the_call_that_iterates_it_returns() {
+    on_each_device(|queue| {
+        let rows = Buffer::from_vec(vec![[1u32, 10], [0, 0]]);
+        queue.single_task(kernel!(|| rows[1][0] = step_each(rows[0].iter_mut()) + rows[0][0]))?;
+        assert_eq!(rows.to_vec()?, [[2, 11], [15, 0]]);
+        Ok(())
+    });
+}

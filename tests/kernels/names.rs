@@ -218,3 +218,26 @@ fn an_item_hides_a_variable_outside_its_block() {
         [value, inner]
     });
 }
+
+#[device]
+trait Real {
+    fn cbrt(self) -> Self;
+
+    fn total_cmp(self, other: &Self) -> i8;
+}
+
+#[device]
+impl Real for f64 {
+    fn cbrt(self) -> Self {
+        f64::cbrt(self) + 1.0
+    }
+
+    fn total_cmp(self, _: &Self) -> i8 {
+        7
+    }
+}
+
+#[test]
+fn a_device_trait_for_a_number_ranks_against_its_own_methods_as_in_rust() {
+    same_as_rust!([8.0], |x: f64| [x.cbrt(), Real::cbrt(x), x.total_cmp(&x).into()]);
+}

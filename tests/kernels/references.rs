@@ -231,3 +231,88 @@ fn a_mutable_binding_under_a_reference_is_a_copy_in_edition_2021() {
     use syclone_test_helpers::{Mixed, unchanged};
     same_as_rust!([1, 2], |x: u8| unchanged((Mixed(x, 0, 0), 0)));
 }
+
+#[device]
+fn gap<'a>(mut low: &'a u32, mut high: &'a u32) -> u32 {
+    if low > high {
+        swap(&mut low, &mut high);
+    }
+    high - low
+}
+
+#[device]
+fn total<'a>(items: impl IntoIterator<Item = &'a u32>) -> u32 {
+    items.into_iter().sum::<u32>() + [1, 2].iter().sum::<u32>()
+}
+
+#[test]
+#[expect(clippy::unnecessary_mut_passed, reason = "it is what is tested")]
+fn a_mutable_reference_that_is_passed_as_shared_is_not_written_through() {
+    same_as_rust!([1, 9], |x: u32| {
+        let (mut a, mut b) = (5, x);
+        [gap(&mut a, &mut b), a, b]
+    });
+    let out = Buffer::<u32>::zeros(1);
+    let coerced = refusal(kernel!(|| {
+        let (mut a, b) = (1, 2);
+        let mut shared: &u32 = &mut a;
+        let outer = &mut shared;
+        *outer = &b;
+        out[0] = a;
+    }));
+    assert_mentions(&coerced, &["cannot be changed"]);
+}
+
+#[test]
+fn a_generic_helper_takes_borrows_of_variables() {
+    same_as_rust!([1, 9], |x: u32| {
+        let (values, none): (_, [u32; 0]) = ([x, 4], []);
+        let first = *none.first().unwrap_or(std::cmp::max(&values[0], &values[1]));
+        [total(values.iter()), total(&values), total(&none), total(Some(x).iter()), first]
+    });
+}
+
+#[derive(Clone, Copy, DeviceType)]
+struct Position(u32, u32);
+
+#[derive(Clone, Copy, DeviceType)]
+struct Pos(Position);
+
+impl std::ops::Deref for Pos {
+    type Target = Position;
+
+    fn deref(&self) -> &Position {
+        &self.0
+    }
+}
+
+#[device]
+fn starts_at_one(_: &Pos, position: &Position) -> bool {
+    matches!(position, Position(1, _))
+}
+
+impl std::ops::Index<Position> for [u32; 4] {
+    type Output = u32;
+
+    fn index(&self, Position(row, column): Position) -> &u32 {
+        &self[(2 * row + column) as usize]
+    }
+}
+
+#[test]
+fn a_plain_deref_or_index_impl_is_refused_wherever_it_applies() {
+    let (out, pos) = (Buffer::<bool>::zeros(1), Pos(Position(1, 1)));
+    let argument = refusal(kernel!(|| out[0] = starts_at_one(&pos, &pos)));
+    assert_mentions(&argument, &["the `Deref` impl of"]);
+    let typed = refusal(kernel!(|| {
+        let position: &Position = &pos;
+        out[0] = matches!(position, Position(1, _));
+    }));
+    assert_mentions(&typed, &["the `Deref` impl of"]);
+    let indexed = refusal(kernel!(|| {
+        let mut cells = [0; 4];
+        cells[3] = 1;
+        out[0] = cells[pos.0] == 1;
+    }));
+    assert_mentions(&indexed, &["an `Index` impl is host code"]);
+}

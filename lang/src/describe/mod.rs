@@ -29,11 +29,11 @@ pub mod traits {
         ArrayMethods as _, AtomicMethods as _, BoolMethods as _, CheckedConversions as _,
         ConcreteFloatMethods as _, ConcreteIntMethods as _, ConcreteMethods as _, CopyMethods as _,
         FloatMethods as _, GroupMethods as _, IntMethods as _, ItemMethods as _,
-        IteratorMethods as _, KernelMethods as _, MemoryMethods as _, OperatorMethods as _,
-        OptionMethods as _, OrdMethods as _, OrderingMethods as _, RangeMethods as _,
-        ReducerMethods as _, ResultMethods as _, ScalarMethods as _, SignMethods as _,
-        SignedIntMethods as _, SliceMethods as _, UnsignedMethods as _, Unwrapping as _,
-        UnwrappingOrDefault as _, WideMethods as _,
+        IterableMethods as _, IteratorMethods as _, KernelMethods as _, MemoryMethods as _,
+        OperatorMethods as _, OptionMethods as _, OrdMethods as _, OrderingMethods as _,
+        RangeMethods as _, ReducerMethods as _, ResultMethods as _, ScalarMethods as _,
+        SignMethods as _, SignedIntMethods as _, SliceMethods as _, UnsignedMethods as _,
+        Unwrapping as _, UnwrappingOrDefault as _, WideMethods as _,
     };
     pub use super::slot::{ConstantValue as _, MaybeData as _, Printable as _};
     // Without it, `erf` could be the method of another trait.

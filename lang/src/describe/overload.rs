@@ -21,6 +21,7 @@ pub mod op {
     message = "this operation on `{Self}` is not device code",
     label = "a kernel cannot use it",
     note = "mark its `impl` with `#[device]`; for a derived trait, put `#[device]` above the derive",
+    note = "to compare references, try comparing what they point to: `*a == *b`",
     note = "a generic number needs the bound `Scalar`, `Int` or `Float`"
 )]
 pub trait Overload<Op, Rhs: ?Sized = Self> {
@@ -104,6 +105,8 @@ macro_rules! structural_equality {
 
 structural_equality! {
     [const N: usize] [A; N]: A;
+    [] [A]: A;
+    [] (A,): A;
     [] Option<A>: A;
     [] Result<A, B>: A B;
     [] std::cmp::Ordering: ;
@@ -128,6 +131,12 @@ macro_rules! structural_order_and_default {
         impl<$($part: Lexical,)* $($generics)*> Lexical for $ty {}
 
         impl<$($part: Lexical,)* $($generics)*> Overload<op::PartialOrd> for $ty {
+            fn fact() -> Fact {
+                Fact::Lexical
+            }
+        }
+
+        impl<$($part: Lexical,)* $($generics)*> Overload<op::PartialOrd, &$ty> for &$ty {
             fn fact() -> Fact {
                 Fact::Lexical
             }

@@ -138,6 +138,7 @@ impl<T> OptionMethods for Option<T> {}
 impl<T, E> ResultMethods for Result<T, E> {}
 impl<T> RangeMethods for Range<T> {}
 impl<T> RangeMethods for RangeInclusive<T> {}
+impl<I: IntoIterator> IterableMethods for I {}
 impl<I: Iterator> IteratorMethods for I {}
 impl<T: Element, const D: usize, L: Indexed<T, D>> MemoryMethods<[T; D]> for L {}
 impl<T, const D: usize> MemoryMethods for Accessor<'_, T, D, Atomic> {}

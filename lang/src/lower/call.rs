@@ -9,6 +9,7 @@ use super::frame::{Environment, KernelValue, Source};
 use super::locate::Located;
 use super::method::Iter;
 use super::place::Place;
+use super::type_name::{self, is_known};
 use super::value::{Value, pointee_type};
 use super::{Flow, Lowering};
 use crate::data::Type;
@@ -29,21 +30,6 @@ fn is_in_place(name: &str) -> bool {
     ["iter_mut", "swap", "fill", "reverse", "take", "copy_from_slice", "load", "store"]
         .contains(&name)
         || ["fetch_", "compare_exchange", "sort"].iter().any(|start| name.starts_with(start))
-}
-
-/// Whether the function at that path belongs to a crate whose code we stand in for.
-fn is_known(path: &str) -> bool {
-    let mut depth = 0;
-    let is_top_level_as = |&(at, next): &(usize, char)| {
-        depth += i32::from(next == '<') - i32::from(next == '>' && !path[..at].ends_with('-'));
-        depth == 1 && path[at..].starts_with(" as ")
-    };
-    // In `<Type as Trait>::name`, the trait says what it means.
-    let found = path.starts_with('<').then(|| path.char_indices().find(is_top_level_as)).flatten();
-    let owner = found.map_or(path.trim_start_matches('<'), |(at, _)| &path[at + " as ".len()..]);
-    ["core::", "std::", "syclone_lang::", "num_complex::"]
-        .iter()
-        .any(|root| owner.starts_with(root))
 }
 
 impl Lowering {
@@ -71,10 +57,15 @@ impl Lowering {
         &mut self,
         source: &Rc<Source>,
         path: &str,
-        arguments: Vec<Value>,
+        mut arguments: Vec<Value>,
     ) -> Flow<Value> {
-        for argument in &arguments {
-            self.check_uncoerced(pointee_type(argument), source.parameters)?;
+        for (argument, parameter) in arguments.iter_mut().zip(type_name::parts(source.parameters)) {
+            self.check_uncoerced(pointee_type(argument), parameter)?;
+            if let Value::Exclusive(place) = argument
+                && type_name::is_shared_reference(parameter)
+            {
+                *argument = self.share(Located::Place(place.clone()))?;
+            }
         }
         self.invoke_source(source, path, self.frame.environment.is_library, arguments)
     }
@@ -198,7 +189,11 @@ impl Lowering {
         callee: &Expr,
         exprs: &[Expr],
     ) -> Flow<Value> {
-        let callee = self.locate(callee).and_then(|callee| self.read(callee))?;
+        // Through a variable that is not `mut`, only a copy of a closure can change its state.
+        let callee = match *callee.kind {
+            Kind::Local { local } if !self.is_mutable(local) => self.expr(callee)?,
+            _ => self.locate(callee).and_then(|callee| self.read(callee))?,
+        };
         let (mut arguments, mut borrowed) = (Vec::new(), Borrowed::default());
         self.arguments(exprs, &mut arguments, &mut borrowed)?;
         self.at(at);
@@ -248,7 +243,14 @@ impl Lowering {
         let source = self.source(*describe);
         match source.function.receiver {
             // A trait may be implemented for `&mut T`.
-            _ if source.parameters.starts_with("(&mut ") => self.lend(located, borrowed),
+            _ if source.parameters.starts_with("(&mut ") => match located {
+                Located::Value(reference @ Value::Exclusive(_))
+                    if !source.parameters.starts_with("(&mut &") =>
+                {
+                    Ok(reference)
+                }
+                _ => self.lend(located, borrowed),
+            },
             Passing::Shared => self.share(located.dereferenced()),
             _ => self.read(located.dereferenced()).and_then(|value| self.duplicate(value)),
         }

@@ -110,7 +110,9 @@ impl Lowering {
             |ty: &Type| matches!(ty, Type::Primitive(primitive) if primitive.ir.is_float());
         let ty = match *ty {
             LiteralType::Known { ty } => Some(self.type_fact(ty)?),
-            LiteralType::Sibling => sibling.and_then(super::value::pointee_type),
+            LiteralType::Sibling => sibling
+                .and_then(super::value::pointee_type)
+                .filter(|ty| matches!(ty, Type::Primitive(_)) || ty.wide_sign().is_some()),
             LiteralType::CastTo { ty } => {
                 let hint = Some(self.type_fact(ty)?).filter(|ty| floats(ty) == is_float);
                 hint.or_else(|| Some(if is_float { f64::data_type() } else { i32::data_type() }))

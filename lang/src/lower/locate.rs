@@ -6,8 +6,10 @@ use syclone_syntax::{Expr, ExprKind as Kind, FactId};
 use super::frame::Variable;
 use super::method::Iter;
 use super::place::Place;
+use super::type_name;
 use super::value::{Scalar, Value, pointee_type};
 use super::{Flow, Lowering};
+use crate::DeviceType;
 use crate::data::Type;
 use crate::describe::Fact;
 
@@ -91,16 +93,27 @@ impl Lowering {
             return self.unsupported("this dereference");
         };
         self.check_uncoerced(reference.pointee_type(), target)?;
-        Ok(if target.starts_with("&mut ") { reference } else { reference.dereferenced() })
+        Ok(match reference {
+            // What it reaches is the inner reference, which has no storage.
+            Located::Value(Value::Exclusive(mut place)) if place.is_twice_removed => {
+                place.is_twice_removed = false;
+                match target.starts_with('&') {
+                    true => Located::Value(Value::Exclusive(place)),
+                    false => Located::Place(place),
+                }
+            }
+            _ if type_name::is_mutable_reference(target) => reference,
+            _ => reference.dereferenced(),
+        })
     }
 
     /// Lowering does not see Rust apply a `Deref` impl. If it has, a struct or an enum arrives where
-    /// `expected`, a type's name, has no mention of it.
+    /// another type is `expected`.
     pub(super) fn check_uncoerced(&self, ty: Option<Type>, expected: &str) -> Flow<()> {
         // Our own library uses one description for several types.
         let is_users = !self.frame.environment.is_library;
         match ty.as_ref().and_then(Type::record).map(|record| record.name) {
-            Some(name) if is_users && lean::contains(name, "::") && !lean::contains(expected, name) => self.refuse(format_args!(
+            Some(name) if is_users && lean::contains(name, "::") && name != type_name::pointee(expected) => self.refuse(format_args!(
                 "this uses the `Deref` impl of `{name}`, which is host code: name the field instead"
             )),
             _ => Ok(()),
@@ -110,6 +123,9 @@ impl Lowering {
     fn index(&mut self, base: Located, index: &Value) -> Flow<Located> {
         let mut indices = Vec::new();
         self.flatten(index, &mut indices)?;
+        if base.pointee_type().is_some() && pointee_type(index) != Some(usize::data_type()) {
+            return self.refuse("an array's index must be a `usize`: an `Index` impl is host code");
+        }
         match base {
             Located::Place(array) => self.checked_element(&array, indices[0]).map(Located::Place),
             Located::Frozen(array) => self.checked_element(&array, indices[0]).map(Located::Frozen),
@@ -164,6 +180,10 @@ impl Lowering {
         match located {
             Located::Place(place) => Ok(Value::Exclusive(place)),
             Located::Frozen(place) => self.materialise(&Value::Shared(place)).map(Value::Exclusive),
+            Located::Value(Value::Exclusive(mut place)) => {
+                place.is_twice_removed = true;
+                Ok(Value::Exclusive(place))
+            }
             Located::Value(Value::Closure(closure)) => Ok(closure.borrowed(true)),
             Located::Value(value) if value.data_type().is_some() => {
                 self.materialise(&value).map(Value::Exclusive)

@@ -21,6 +21,7 @@ mod pattern;
 mod place;
 mod reduction;
 mod report;
+mod type_name;
 mod value;
 
 use std::cell::RefCell;

@@ -309,6 +309,9 @@ impl Lowering {
     /// `value as ty`.
     pub(super) fn cast(&mut self, value: &Value, ty: &Type) -> Flow<Value> {
         if let Some(Type::Enum(enumeration)) = pointee_type(value) {
+            if let Type::Enum(_) = ty {
+                return self.dereference(value.clone());
+            }
             if enumeration.discriminants.is_empty() {
                 return self.unsupported("casting an enum whose variants have brackets");
             }

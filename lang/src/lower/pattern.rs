@@ -113,9 +113,19 @@ impl Lowering {
                 let parts = self.parts(&record)?;
                 let (has_rest, last) = (last.is_some(), last.as_deref().unwrap_or_default());
                 let named = first.len() + last.len();
-                if parts.len() < named || (parts.len() > named && !has_rest) {
-                    matched.is_impossible = true;
-                    return Ok(());
+                let fits = parts.len() == named || (parts.len() > named && has_rest);
+                match pointee_type(&record) {
+                    Some(Type::Array(..)) if variant.is_none() && !fits => {
+                        matched.is_impossible = true;
+                        return Ok(());
+                    }
+                    // Rust has applied a `Deref` impl.
+                    Some(ty)
+                        if !fits || ty.fields().first().is_some_and(|first| first.name != "0") =>
+                    {
+                        self.check_uncoerced(Some(ty), "")?;
+                    }
+                    _ => {}
                 }
                 let pairs = first
                     .iter()

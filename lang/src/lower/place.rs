@@ -20,6 +20,8 @@ pub(super) struct Place {
     /// If not, it may hold the copy that stands for a reference. Rust lets that be replaced while
     /// its target is still borrowed.
     holds_data: bool,
+    /// Whether it is reached by borrowing a `&mut` to it, which Rust may have coerced to a `&`.
+    pub is_twice_removed: bool,
 }
 
 #[derive(Clone)]
@@ -52,14 +54,18 @@ fn common_alignment(align: usize, bytes: usize) -> usize {
 }
 
 impl Place {
+    fn new(ty: Type, root: Root) -> Self {
+        Self { ty, root, holds_data: true, is_twice_removed: false }
+    }
+
     pub(super) fn at_start(ty: Type, memory: ir::MemoryId) -> Self {
         let bytes = Bytes { memory, index: None, offset: 0, align: ty.align(), is_params: false };
-        Self { ty, root: Root::Bytes(bytes), holds_data: true }
+        Self::new(ty, Root::Bytes(bytes))
     }
 
     pub(super) fn in_params(ty: Type, memory: ir::MemoryId, first: usize) -> Self {
         let bytes = Bytes { memory, index: None, offset: 8 * first, align: 8, is_params: true };
-        Self { ty, root: Root::Bytes(bytes), holds_data: true }
+        Self::new(ty, Root::Bytes(bytes))
     }
 
     /// The memory that it starts, if it does.
@@ -74,7 +80,9 @@ impl Place {
 
     pub(super) fn chosen(choice: Choice<Self>) -> Self {
         let holds_data = choice.options.iter().all(Self::holds_data);
-        Self { ty: choice.options[0].ty.clone(), root: Root::Chosen(Rc::new(choice)), holds_data }
+        let is_twice_removed = choice.options.iter().any(|option| option.is_twice_removed);
+        let ty = choice.options[0].ty.clone();
+        Self { ty, root: Root::Chosen(Rc::new(choice)), holds_data, is_twice_removed }
     }
 
     pub(super) fn holds_data(&self) -> bool {
@@ -125,7 +133,7 @@ impl Place {
                 return Self::chosen(Choice { selector: choice.selector, options });
             }
         };
-        Self { ty: ty.clone(), root, ..*self }
+        Self::new(ty.clone(), root).holding_data(self.holds_data)
     }
 
     pub(super) fn parts(&self) -> impl Iterator<Item = Self> {
@@ -147,7 +155,7 @@ impl Lowering {
         ty.each_leaf(0, &mut |primitive, _| {
             self.kernel.vars.push(primitive.ir);
         });
-        Ok(Place { ty, root: Root::Vars(first), holds_data: false })
+        Ok(Place::new(ty, Root::Vars(first)).holding_data(false))
     }
 
     pub(super) fn allocate_bytes(&mut self, ty: Type) -> Flow<Place> {
@@ -234,7 +242,7 @@ impl Lowering {
         };
         let bytes =
             Bytes { index: Some(index), align: common_alignment(bytes.align, stride), ..bytes };
-        Ok(Place { ty: (**element).clone(), root: Root::Bytes(bytes), ..*array })
+        Ok(Place::new((**element).clone(), Root::Bytes(bytes)).holding_data(array.holds_data))
     }
 
     /// The element of a memory, after a check of each index.
@@ -254,7 +262,7 @@ impl Lowering {
         let (ty, index) = (memory.element.clone(), Some((linear, memory.element.bytes())));
         let bytes =
             Bytes { memory: memory.id, index, offset: 0, align: ty.align(), is_params: false };
-        Place { ty, root: Root::Bytes(bytes), holds_data: true }
+        Place::new(ty, Root::Bytes(bytes))
     }
 
     /// The address of a primitive in memory.

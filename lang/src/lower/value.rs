@@ -100,6 +100,10 @@ impl Value {
         }
     }
 
+    pub(super) fn is_twice_removed(&self) -> bool {
+        matches!(self, Self::Exclusive(place) if place.is_twice_removed)
+    }
+
     pub(super) fn array_of(element: Type, elements: Vec<Self>) -> Self {
         Self::Compound(Type::Array(Arc::new(element), elements.len()), elements)
     }

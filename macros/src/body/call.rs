@@ -11,7 +11,7 @@ use syn::{Expr, ExprCall, ExprMethodCall, ExprPath, Lit, PathArguments, parse_qu
 use super::expr::{bare, is_table, start};
 use super::place::Use;
 use super::scope::{is_associated, is_capitalised};
-use super::{Body, Output, Role, hidden, ours, refuse};
+use super::{Body, Output, Role, hidden, names_primitive, ours, refuse};
 use crate::hiding::DeadCall;
 use crate::shadow_name;
 
@@ -104,7 +104,7 @@ fn storing_elements(code: &TokenStream) -> TokenStream {
 
 impl Body {
     fn borrows_element(&mut self, argument: &Expr) -> bool {
-        borrows_mutably(argument) || self.aliased(argument).is_some()
+        borrows_mutably(argument) || iterates_mutably(argument) || self.aliased(argument).is_some()
     }
 
     fn argument(&mut self, argument: &Expr) -> syn::Result<Output> {
@@ -154,11 +154,8 @@ impl Body {
                 let slot = self.new_slot();
                 let fact = self.callee_fact(path, &slot, arguments.len());
                 let (callee, name) = (self.fact(fact), last.unraw().to_string());
-                // A function's type is invariant, as a closure's is.
-                let function = match call.args.iter().any(borrows_mutably) {
-                    true => self.type_probe(&slot, &path.to_token_stream()),
-                    false => self.loose_probe(&slot, &path.to_token_stream()),
-                };
+                // A function's type is invariant, as a closure's is, and may hold a borrow.
+                let function = self.type_probe(&slot, &path.to_token_stream());
                 (quote!(#function #list), Kind::Call { callee, name, arguments, is_method: false })
             }
             _ => {
@@ -197,6 +194,17 @@ impl Body {
                         }
                         None => quote_spanned!(span=> <_>::#method),
                     }
+                }
+                // As in Rust, a number's own method wins over a trait's.
+                Some(parent)
+                    if names_primitive(&parent)
+                        && let Some(family) =
+                            builtins::of_numbers(&name).filter(|own| own.includes(&parent)) =>
+                {
+                    let [number, family] =
+                        [&*parent, family.name].map(|name| format_ident!("{name}", span = span));
+                    let method = shadow_name(&name, span);
+                    quote_spanned!(span=> <#number as #private::shadows::#family>::#method)
                 }
                 _ => shadow.into_token_stream(),
             };
@@ -246,7 +254,7 @@ impl Body {
             && ["iter", "get", "first", "last"].contains(&&*name))
         .then(|| {
             let table = &call.receiver;
-            parse_quote_spanned!(start(table)=> &#table)
+            parse_quote_spanned!(ours(start(table))=> (&#table))
         });
         let receiver = self.place_typed(table.as_ref().unwrap_or(&call.receiver), usage, true)?;
         self.lend(&receiver);
@@ -274,8 +282,10 @@ impl Body {
             arguments.push(output.tree);
         }
         let private = self.private_at(span);
-        // As in Rust, a number's own method wins over a trait's.
-        let owner = match builtins::of_numbers(&name) {
+        // As in Rust, a number's own method wins over a trait's, unless it borrows.
+        let takes_by_value =
+            |family: &&Family| family.builtins().any(|own| own.name == name && !own.borrows);
+        let owner = match builtins::of_numbers(&name).filter(takes_by_value) {
             Some(_) => quote!(#private::Receiver::of(&#stand_in)),
             None => stand_in.clone(),
         };

@@ -118,6 +118,8 @@ impl Body {
                 let span = tuple.paren_token.span.join();
                 Ok(self.output(span, quote_spanned!(span=> (#(#code,)*)), Kind::Tuple { parts }))
             }
+            // Only rustc knows the type of its elements.
+            Expr::Array(array) if array.elems.is_empty() => Ok(self.constant(expr, Use::Read)),
             Expr::Array(array) => {
                 let (code, elements) = self.list(&array.elems)?;
                 let span = array.bracket_token.span.join();

@@ -135,9 +135,9 @@ impl Body {
                     format!("{file}:{}:{}", at.line, at.column),
                     quote_spanned!(span=> std::eprintln),
                 );
-                quote_spanned!(here=> match (#value) {
+                quote_spanned!(here=> (match (#value) {
                     #left => { #print!("[{}] {} = {:#?}", #place, #source, #left); #left }
-                })
+                }))
             }
             (_, [_, ..]) if text.starts_with("debug_") => {
                 // Kernels mean what a release build does. `check` runs this where Rust would.

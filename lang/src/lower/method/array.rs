@@ -112,7 +112,10 @@ impl Lowering {
                     this.apply(map, vec![element])
                 });
             }
-            ("get", [index]) if len > 0 => {
+            ("get" | "first" | "last", _) if let Type::Array(element, 0) = &array.ty => {
+                return Ok(self.zeros(&Type::option(Type::clone(element))));
+            }
+            ("get", [index]) => {
                 let (index, count, zero) = (self.scalar(index)?, self.usize(len), self.usize(0));
                 let exists = self.compare(Comparison::ULt, index, count);
                 let index = self.select(exists, index, zero);
@@ -120,7 +123,7 @@ impl Lowering {
                     self.element(&array, index).and_then(|element| self.load(&element))?;
                 return self.option(exists, element);
             }
-            ("first" | "last", _) if len > 0 => {
+            ("first" | "last", _) => {
                 let element = self.load(&array.part(if name == "first" { 0 } else { len - 1 }))?;
                 let exists = self.bool(true);
                 return self.option(exists, element);

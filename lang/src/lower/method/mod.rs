@@ -15,6 +15,7 @@ use syclone_syntax::BinaryOp as Op;
 
 pub(super) use iter::Iter;
 
+use super::type_name::{is_mutable_reference, top_level_pieces};
 use super::value::{Scalar, Value, pointee_type};
 use super::{Flow, Lowering, gather};
 use crate::DeviceType;
@@ -194,7 +195,13 @@ impl Lowering {
             (name @ ("min" | "max"), _) if function.starts_with("core::cmp::") => {
                 self.method(name, arguments, None)
             }
-            ("swap" | "replace", _) if generics.starts_with("&mut ") => self.refuse_change(),
+            ("swap" | "replace", _)
+                if is_mutable_reference(generics)
+                    || (generics.starts_with('&')
+                        && arguments.iter().any(Value::is_twice_removed)) =>
+            {
+                self.refuse_change()
+            }
             ("swap", [Value::Exclusive(a), Value::Exclusive(b)]) => {
                 self.swap(a, b).map(|()| Value::UNIT)
             }
@@ -217,14 +224,4 @@ impl Lowering {
             _ => self.unsupported(&format!("this use of `{function}`")),
         }
     }
-}
-
-/// Splits generic arguments at the commas between them.
-fn top_level_pieces(generics: &str) -> impl Iterator<Item = &str> {
-    let mut depth = 0;
-    generics.split(move |next| {
-        depth +=
-            i32::from(matches!(next, '<' | '(' | '[')) - i32::from(matches!(next, '>' | ')' | ']'));
-        next == ',' && depth == 0
-    })
 }

@@ -145,6 +145,9 @@ impl Lowering {
             let (old, none) = (self.load(place)?, self.zeros(&place.ty));
             return self.store(place, &none).map(|()| old);
         }
+        if let "iter" | "into_iter" = name {
+            return self.iterator(receiver.clone()).map(Value::Iter);
+        }
         let receiver = self.dereference(receiver.clone())?;
         let (has_value, value) = self.success(&receiver)?;
         let is_empty = self.not(has_value);
