@@ -114,10 +114,49 @@ pub struct DeviceInfo {
     pub shared_allocations: bool,
 }
 
+/// What the runtime adapts to, beside the limits and abilities that users see.
+#[derive(Clone, Copy, Debug)]
+pub struct Behaviour {
+    /// Its streams are threads of this process, and no driver's.
+    pub in_process: bool,
+    /// It runs kernels' bodies as rustc compiled them.
+    pub native: bool,
+    /// It reports races, and so wants to know what each command touches.
+    pub finds_races: bool,
+    /// On a CPU, the work-items that run side by side.
+    pub cpu_lanes: Option<usize>,
+    /// Its compiler vectorises best on the 64-bit ids that it hands out.
+    pub wide_indices: bool,
+    /// Its compiler assumes that there is no race, and may make two loads of one.
+    pub may_load_twice: bool,
+}
+
+impl Behaviour {
+    /// That of a GPU under its driver.
+    pub const GPU: Self = Self {
+        in_process: false,
+        native: false,
+        finds_races: false,
+        cpu_lanes: None,
+        wide_indices: false,
+        may_load_twice: true,
+    };
+
+    /// That of a device of some kind under a driver.
+    pub fn of_driver(kind: DeviceKind) -> Self {
+        Self { cpu_lanes: (kind == DeviceKind::Cpu).then_some(16), ..Self::GPU }
+    }
+}
+
 /// A device that a driver lists.
 pub trait Device: Send + Sync {
     /// Its limits and abilities.
     fn info(&self) -> &DeviceInfo;
+
+    /// How it runs kernels.
+    fn behaviour(&self) -> Behaviour {
+        Behaviour::of_driver(self.info().kind)
+    }
 
     /// Opens a context of its own.
     fn open(self: Arc<Self>) -> Result<Arc<dyn Context>>;

@@ -19,6 +19,7 @@ mod gpu;
 mod host;
 #[cfg(feature = "level-zero")]
 mod level_zero;
+pub mod logging;
 mod memory;
 #[cfg(feature = "opencl")]
 mod opencl;
@@ -27,9 +28,10 @@ mod program;
 mod spirv;
 mod stream;
 
-pub use device::{Backend, Context, Device, DeviceInfo, DeviceKind, NativeHandles};
+pub use device::{Backend, Behaviour, Context, Device, DeviceInfo, DeviceKind, NativeHandles};
 pub use ending::{AT_ENDING, Ending};
 pub use error::{Error, Result};
+pub use host::{HostBlock, HostMemory, reserve};
 pub use memory::{Allocation, Memory, MemoryKind, Place, Rows};
 pub use program::{BinaryCache, ForeignCode, ForeignModule, NoCache, Program};
 pub use stream::{Argument, Fault, Launch, Operation, Report, Stream, Ticket, Timing};

@@ -3,13 +3,12 @@
 use std::sync::Arc;
 
 use syclone_backends::{
-    Allocation, BinaryCache, Context, Device, DeviceInfo, Error, ForeignCode, ForeignModule,
-    Memory, Program, Result, Stream,
+    Allocation, Behaviour, BinaryCache, Context, Device, DeviceInfo, Error, ForeignCode,
+    ForeignModule, HostMemory, Memory, Program, Result, Stream,
 };
 use syclone_ir::{Kernel, Space};
 
 use crate::Scrutiny;
-use crate::memory::HostMemory;
 use crate::stream::NativeStream;
 
 const MAX_GROUP_SIZE: usize = 1024;
@@ -41,6 +40,11 @@ impl Device for NativeDevice {
         &self.info
     }
 
+    fn behaviour(&self) -> Behaviour {
+        let finds_races = self.scrutiny == Scrutiny::Full;
+        Behaviour { in_process: true, native: true, finds_races, ..Behaviour::GPU }
+    }
+
     fn open(self: Arc<Self>) -> Result<Arc<dyn Context>> {
         Ok(Arc::new(NativeContext(self.scrutiny)))
     }
@@ -62,18 +66,18 @@ impl Program for NativeProgram {
 
 impl Context for NativeContext {
     fn allocate(&self, allocation: Allocation) -> Result<Arc<dyn Memory>> {
-        Ok(Arc::new(HostMemory::zeroed(allocation)?))
+        Ok(Arc::new(HostMemory::allocate(allocation.bytes, allocation.align)?))
     }
 
-    unsafe fn borrow_host(&self, start: *mut u8, _: usize) -> Option<Arc<dyn Memory>> {
-        Some(Arc::new(HostMemory::borrowed(start)?))
+    unsafe fn borrow_host(&self, start: *mut u8, bytes: usize) -> Option<Arc<dyn Memory>> {
+        (!start.is_null()).then(|| Arc::new(HostMemory::borrow(start, bytes)) as _)
     }
 
-    unsafe fn adopt(&self, handle: usize, _: usize) -> Result<Arc<dyn Memory>> {
-        let memory = HostMemory::borrowed(std::ptr::with_exposed_provenance_mut(handle));
-        Ok(Arc::new(
-            memory.ok_or_else(|| Error::InvalidArgument("cannot adopt a null pointer".into()))?,
-        ))
+    unsafe fn adopt(&self, handle: usize, bytes: usize) -> Result<Arc<dyn Memory>> {
+        if handle == 0 {
+            return Err(Error::InvalidArgument("cannot adopt a null pointer".into()));
+        }
+        Ok(Arc::new(HostMemory::borrow(std::ptr::with_exposed_provenance_mut(handle), bytes)))
     }
 
     fn build(&self, kernel: &Kernel, _: &dyn BinaryCache) -> Result<Arc<dyn Program>> {

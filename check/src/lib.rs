@@ -8,7 +8,6 @@
 mod device;
 mod launch;
 mod machine;
-mod memory;
 mod panic;
 mod races;
 mod stream;

@@ -14,10 +14,14 @@ use syclone_backends::{
 use crate::Scrutiny;
 use crate::device::NativeProgram;
 use crate::launch::NativeLaunch;
-use crate::memory::start_of;
 
 /// Native bodies are unoptimised in a debug build, and may hold large arrays.
 const STACK_BYTES: usize = 64 << 20;
+
+/// The first byte of a memory of this device.
+fn start_of(memory: &dyn Memory) -> *mut u8 {
+    memory.host_pointer().expect("the device's memory is the host's").as_ptr()
+}
 
 /// An operation that owns what it needs, with memories as pointers.
 enum Job {

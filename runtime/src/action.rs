@@ -2,14 +2,13 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use syclone_backends::{Argument, Fault, Memory, NativeHandles, Operation, Stream, Ticket};
+use syclone_backends::{Argument, Fault, Memory, NativeHandles, Operation, Stream, Ticket, note};
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::interop::ForeignLaunch;
 use crate::launch::KernelLaunch;
 use crate::memory::{Route, Window};
 use crate::schedule::Access;
-use crate::settings::note;
 
 /// Memories are indices into the command's accesses. A variant that names none uses the first.
 pub(crate) enum Action {

@@ -57,7 +57,7 @@ impl PartialEq for Failure {
 impl Cause {
     fn print_if_unobserved(&self) {
         if !self.observed.swap(true, Relaxed) {
-            crate::settings::print(format_args!("unobserved failure: {:?}", self.error));
+            syclone_backends::logging::print(format_args!("unobserved failure: {:?}", self.error));
         }
     }
 }

@@ -59,18 +59,13 @@ impl Target {
 }
 
 /// An ability that a kernel needs and a device lacks.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Unsupported {
     /// Double precision.
-    #[error(
-        "it uses `f64`, which the device lacks (a float literal with no other hint is an `f64`)"
-    )]
     F64,
     /// Atomics on 64 bits.
-    #[error("it uses 64-bit atomics, which the device lacks")]
     Atomics64,
     /// Scalars can spill to memory, but memories cannot.
-    #[error("its memories take {needed} bytes of arguments, and the device allows {allowed}")]
     Arguments {
         /// What the kernel takes.
         needed: usize,
@@ -78,6 +73,18 @@ pub enum Unsupported {
         allowed: usize,
     },
 }
+
+impl std::fmt::Display for Unsupported {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+Self::F64 => f.write_str("it uses `f64`, which the device lacks (a float literal with no other hint is an `f64`)"),
+Self::Atomics64 => f.write_str("it uses 64-bit atomics, which the device lacks"),
+Self::Arguments { needed, allowed } => write!(f, "its memories take {needed} bytes of arguments, and the device allows {allowed}"),
+}
+    }
+}
+
+impl std::error::Error for Unsupported {}
 
 /// A module with one entry point, named as the kernel is.
 #[derive(Clone, Debug)]

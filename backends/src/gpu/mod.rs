@@ -46,7 +46,7 @@ pub(crate) fn pieces(
 /// Takes the result of freeing a driver's object, which no caller is left to hear of.
 pub(crate) fn released(result: crate::Result<()>) {
     if let Err(error) = result {
-        log::warn!("a driver's object could not be freed: {error}");
+        crate::note!(Warn, "a driver's object could not be freed: {error}");
     }
 }
 

@@ -29,7 +29,7 @@ pub struct Executable {
 
 impl Executable {
     pub fn new(kernel: &Kernel, code: &Code) -> Result<Self> {
-        log::debug!("host: {} bytes of code for {}", code.text_bytes, kernel.name);
+        crate::note!(Debug, "host: {} bytes of code for {}", code.text_bytes, kernel.name);
         let refused =
             |error| Error::Build(format!("the system gave no executable memory: {error}"));
         let mut writable = MmapMut::map_anon(code.bytes.len()).map_err(refused)?;

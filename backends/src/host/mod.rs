@@ -2,6 +2,7 @@
 
 #[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
 mod announce;
+mod block;
 mod executable;
 mod memory;
 mod pool;
@@ -16,10 +17,11 @@ use syclone_cpu_gen::Target;
 use syclone_ir::Kernel;
 
 use crate::{
-    Allocation, BinaryCache, Context, Device, DeviceInfo, DeviceKind, Error, ForeignCode,
-    ForeignModule, Memory, Program, Result, Stream,
+    Allocation, Behaviour, BinaryCache, Context, Device, DeviceInfo, DeviceKind, Error,
+    ForeignCode, ForeignModule, Memory, Program, Result, Stream,
 };
-use memory::HostMemory;
+pub use block::{HostBlock, reserve};
+pub use memory::HostMemory;
 use pool::Pool;
 use program::HostProgram;
 use stream::HostStream;
@@ -68,6 +70,10 @@ impl Device for Host {
         &self.info
     }
 
+    fn behaviour(&self) -> Behaviour {
+        Behaviour { in_process: true, cpu_lanes: Some(32), may_load_twice: false, ..Behaviour::GPU }
+    }
+
     fn open(self: Arc<Self>) -> Result<Arc<dyn Context>> {
         Ok(Arc::new(Self::clone(&self)))
     }
@@ -76,7 +82,7 @@ impl Device for Host {
 impl Context for Host {
     fn allocate(&self, allocation: Allocation) -> Result<Arc<dyn Memory>> {
         if allocation.bytes as u64 > self.info.max_allocation {
-            return Err(memory::exhausted(allocation.bytes));
+            return Err(block::exhausted(allocation.bytes));
         }
         Ok(Arc::new(HostMemory::allocate(allocation.bytes, allocation.align)?))
     }

@@ -145,7 +145,7 @@ impl Pool {
         if self.is_short_handed()
             && let Err(error) = self.rouse(roster)
         {
-            log::debug!("host: going on with fewer threads: {error}");
+            crate::note!(Debug, "host: going on with fewer threads: {error}");
         }
     }
 

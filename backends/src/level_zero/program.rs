@@ -141,7 +141,7 @@ impl Module {
             match Self::create(context, ZE_MODULE_FORMAT_NATIVE, &binary, "") {
                 Ok(module) => return Ok(module),
                 Err(error) => {
-                    log::debug!("a cached binary was refused, and is built again: {error}")
+                    crate::note!(Debug, "a cached binary was refused, and is built again: {error}")
                 }
             }
         }
@@ -151,7 +151,8 @@ impl Module {
             let binary = list(0, |size, to| unsafe {
                 ze!(zeModuleGetNativeBinary(module.handle.raw(), size, to))
             });
-            let binary = binary.inspect_err(|error| log::debug!("no binary to cache: {error}"));
+            let binary =
+                binary.inspect_err(|error| crate::note!(Debug, "no binary to cache: {error}"));
             binary.ok().filter(|binary| !binary.is_empty())
         });
         Ok(module)

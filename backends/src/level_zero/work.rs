@@ -63,7 +63,7 @@ impl Work for ZeWork {
 
     fn wait(&self) {
         if let Some(Err(error)) = self.events.last().map(Event::wait) {
-            log::warn!("polling instead of waiting: {error}");
+            crate::note!(Warn, "polling instead of waiting: {error}");
             std::thread::sleep(Duration::from_millis(1));
         }
     }

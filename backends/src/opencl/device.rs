@@ -14,7 +14,7 @@ use super::driver::check;
 use super::memory::Usm;
 use crate::gpu::exit;
 use crate::spirv::{Dialect, RESERVED_LOCAL_BYTES};
-use crate::{Context, Device, DeviceInfo, DeviceKind, Error, Result};
+use crate::{Behaviour, Context, Device, DeviceInfo, DeviceKind, Error, Result};
 
 pub(super) struct ClDevice {
     /// The address of the `cl_device_id`, which lives as long as the process.
@@ -171,6 +171,11 @@ impl ClDevice {
 impl Device for ClDevice {
     fn info(&self) -> &DeviceInfo {
         &self.info
+    }
+
+    fn behaviour(&self) -> Behaviour {
+        let kind = self.info.kind;
+        Behaviour { wide_indices: kind == DeviceKind::Cpu, ..Behaviour::of_driver(kind) }
     }
 
     fn open(self: Arc<Self>) -> Result<Arc<dyn Context>> {

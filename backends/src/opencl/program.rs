@@ -194,7 +194,9 @@ fn build(
         );
         match program.and_then(compile) {
             Ok(program) => return Ok(program),
-            Err(error) => log::debug!("a cached binary was refused, and is built again: {error}"),
+            Err(error) => {
+                crate::note!(Debug, "a cached binary was refused, and is built again: {error}")
+            }
         }
     }
     let program = cl_create!(
@@ -203,8 +205,8 @@ fn build(
     );
     let program = compile(program?)?;
     cache.store(&key, &mut || {
-        let binary =
-            binary_of(&program).inspect_err(|error| log::debug!("no binary to cache: {error}"));
+        let binary = binary_of(&program)
+            .inspect_err(|error| crate::note!(Debug, "no binary to cache: {error}"));
         binary.ok().filter(|binary| !binary.is_empty())
     });
     Ok(program)

@@ -86,7 +86,7 @@ impl Work for ClWork {
 
     fn wait(&self) {
         if let Some(Err(error)) = self.commands.last().map(Command::wait) {
-            log::warn!("polling instead of waiting: {error}");
+            crate::note!(Warn, "polling instead of waiting: {error}");
             std::thread::sleep(Duration::from_millis(1));
         }
     }

@@ -96,12 +96,18 @@ impl Regs {
         Self::from_iter([val])
     }
 
-    pub fn map(self, f: impl FnMut(Val) -> Val) -> Self {
-        self.iter().copied().map(f).collect()
+    /// Unlike `collect`, it adds no loop to a user's build for each caller.
+    #[inline(never)]
+    pub fn from_fn(len: usize, f: &mut dyn FnMut(usize) -> Val) -> Self {
+        (0..len).map(f).collect()
+    }
+
+    pub fn map(self, mut f: impl FnMut(Val) -> Val) -> Self {
+        Self::from_fn(self.len(), &mut |at| f(self[at]))
     }
 
     pub fn zip(self, other: Self, mut f: impl FnMut(Val, Val) -> Val) -> Self {
-        self.iter().zip(&*other).map(|(&a, &b)| f(a, b)).collect()
+        Self::from_fn(self.len().min(other.len()), &mut |at| f(self[at], other[at]))
     }
 }
 

@@ -72,24 +72,24 @@ impl Vectoriser<'_> {
             body(this, id);
             this.b.location = None;
         };
-        self.count(start[2], end[2], step[2], |this, z| {
+        self.count(start[2], end[2], step[2], &mut |this, z| {
             if this.variant.order == Order::Strips {
-                return this.each_strip(start[1], end[1], |this, top, bottom| {
-                    this.count(start[0], end[0], step[0], |this, x| {
-                        this.count(top, bottom, 1, |this, y| point(this, [x, y, z]));
+                return this.each_strip(start[1], end[1], &mut |this, top, bottom| {
+                    this.count(start[0], end[0], step[0], &mut |this, x| {
+                        this.count(top, bottom, 1, &mut |this, y| point(this, [x, y, z]));
                     });
                 });
             }
-            this.count(start[1], end[1], step[1], |this, y| {
-                this.count(start[0], end[0], step[0], |this, x| point(this, [x, y, z]));
+            this.count(start[1], end[1], step[1], &mut |this, y| {
+                this.count(start[0], end[0], step[0], &mut |this, x| point(this, [x, y, z]));
             });
         });
     }
 
-    fn each_strip(&mut self, start: Val, end: Val, body: impl FnOnce(&mut Self, Val, Val)) {
+    fn each_strip(&mut self, start: Val, end: Val, body: &mut dyn FnMut(&mut Self, Val, Val)) {
         let (rows, most) = (self.b.binary(BinaryOp::Sub, end, start), self.b.known(end).max);
         let zero = self.b.word(0);
-        self.count(zero, rows, STRIP_ROWS, |this, done| {
+        self.count(zero, rows, STRIP_ROWS, &mut |this, done| {
             let left = this.b.binary(BinaryOp::Sub, rows, done);
             let (top, height) = (
                 this.b.binary(BinaryOp::Add, start, done),
@@ -200,7 +200,7 @@ impl Vectoriser<'_> {
                 }
             }
         };
-        self.in_region(body, |this| this.each_block_below(end, &mut each_block));
+        self.in_region(body, &mut |this| this.each_block_below(end, &mut each_block));
         self.variant = usual;
         self.fill_mask();
         facts.named.iter().zip(outside).for_each(|(var, cell)| self.cells[var.index()] = cell);

@@ -5,7 +5,7 @@ use syclone_ir::{BinaryOp, Comparison, Conversion, Type, UnaryOp};
 use super::Vectoriser;
 use super::form::Form;
 use crate::abi::Header;
-use crate::vector::{Bounds, Kind, Op, Place, Val};
+use crate::vector::{Bounds, Kind, Op, Place, Regs, Val};
 
 /// Where the scratch holds the address of the arguments.
 pub const ARGUMENTS: u64 = size_of::<Header>() as u64;
@@ -94,15 +94,28 @@ impl Vectoriser<'_> {
         result: Option<Type>,
         mut f: impl FnMut(&mut Self, Val, [Val; N]) -> Val,
     ) -> Form {
+        self.each_lane(&operands, result, &mut |this, lane, vals| {
+            f(this, lane, *vals.first_chunk().expect("each operand has a value"))
+        })
+    }
+
+    fn each_lane(
+        &mut self,
+        operands: &[Form],
+        result: Option<Type>,
+        f: &mut dyn FnMut(&mut Self, Val, &[Val]) -> Val,
+    ) -> Form {
         let zero = self.b.word(0);
         if self.variant.lanes == 1 {
-            let operands = operands.map(|form| self.lane(form, 0, zero));
-            return Form::Uniform(f(self, zero, operands));
+            let operands =
+                Regs::from_fn(operands.len(), &mut |slot| self.lane(operands[slot], 0, zero));
+            return Form::Uniform(f(self, zero, &operands));
         }
         operands.iter().enumerate().for_each(|(slot, &form)| self.spread(form, slot));
         let mut run = |this: &mut Self, lane: Val| {
-            let operands = std::array::from_fn(|slot| this.lane(operands[slot], slot, lane));
-            let val = f(this, lane, operands);
+            let operands =
+                Regs::from_fn(operands.len(), &mut |slot| this.lane(operands[slot], slot, lane));
+            let val = f(this, lane, &operands);
             if let Some(ty) = result {
                 let place = this.slot(RESULT_SLOT, lane, ty);
                 this.b.effect(Op::Store(place, val, Kind::scalar(ty).ty));
@@ -111,7 +124,7 @@ impl Vectoriser<'_> {
         if self.is_full() {
             let round = UNROLLED.min(self.variant.lanes).into();
             let end = self.b.word(self.variant.lanes.into());
-            self.count(zero, end, round, |this, first| {
+            self.count(zero, end, round, &mut |this, first| {
                 for lane in 0..round {
                     let lane = this.b.with(BinaryOp::Add, first, lane);
                     run(this, lane);
@@ -140,7 +153,7 @@ impl Vectoriser<'_> {
         start: Val,
         end: Val,
         step: u64,
-        body: impl FnOnce(&mut Self, Val),
+        body: &mut dyn FnMut(&mut Self, Val),
     ) {
         if let (Some(0), Some(end)) = (self.b.bits(start), self.b.bits(end))
             && end <= step

@@ -218,10 +218,10 @@ impl Vectoriser<'_> {
             }
             Instruction::Scope { label, body } => self.scope(*label, body),
             Instruction::Loop { label, body } => {
-                self.in_loop(None, body, |this| this.repeat(*label, None, body))
+                self.in_loop(None, body, &mut |this| this.repeat(*label, None, body))
             }
             &Instruction::For { label, index, count, ref body } => {
-                self.in_loop(Some(index), body, |this| {
+                self.in_loop(Some(index), body, &mut |this| {
                     this.repeat(label, Some((index, count)), body)
                 })
             }

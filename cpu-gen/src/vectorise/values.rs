@@ -101,13 +101,28 @@ impl Vectoriser<'_> {
         forms: [Form; N],
         mut f: impl FnMut(&mut vector::Builder, [Val; N]) -> Val,
     ) -> Form {
+        self.across_registers(&forms, &mut |b, vals| {
+            f(b, *vals.first_chunk().expect("each form has a value"))
+        })
+    }
+
+    fn across_registers(
+        &mut self,
+        forms: &[Form],
+        f: &mut dyn FnMut(&mut vector::Builder, &[Val]) -> Val,
+    ) -> Form {
         let uniform = forms.iter().all(|form| matches!(form, Form::Uniform(_)));
-        let regs = forms.map(|form| match form {
-            Form::Uniform(val) if uniform => Regs::one(val),
-            _ => self.regs(form),
+        const MAX_OPERANDS: usize = 3;
+        let mut regs = [Regs::default(); MAX_OPERANDS];
+        for (at, &form) in forms.iter().enumerate() {
+            regs[at] = match form {
+                Form::Uniform(val) if uniform => Regs::one(val),
+                _ => self.regs(form),
+            };
+        }
+        let results = Regs::from_fn(regs[0].len(), &mut |i| {
+            f(&mut self.b, &Regs::from_fn(forms.len(), &mut |at| regs[at][i]))
         });
-        let results: Regs =
-            (0..regs[0].len()).map(|i| f(&mut self.b, regs.each_ref().map(|r| r[i]))).collect();
         if uniform { Form::Uniform(results[0]) } else { Form::vector(results) }
     }
 

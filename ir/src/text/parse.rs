@@ -11,8 +11,7 @@ use crate::{
 };
 
 /// Text that is no kernel.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("line {line}: expected {expected}, found `{found}`")]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ParseError {
     /// Counted from one.
     pub line: usize,
@@ -21,6 +20,15 @@ pub struct ParseError {
     /// The word that stands there.
     pub found: String,
 }
+
+impl std::fmt::Display for ParseError {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let Self { line, expected, found } = self;
+        write!(f, "line {line}: expected {expected}, found `{found}`")
+    }
+}
+
+impl std::error::Error for ParseError {}
 
 type Result<T> = std::result::Result<T, ParseError>;
 

@@ -11,7 +11,7 @@ use std::time::Instant;
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use siphasher::sip128::{Hasher128, SipHasher13};
-use syclone_backends::{self as backends, Backend, DeviceKind, ForeignCode, ForeignModule};
+use syclone_backends::{self as backends, ForeignCode, ForeignModule, note};
 use syclone_ir::specialise::{Options, Specialiser, Variant};
 use syclone_ir::{self as ir, debug::DebugInfo};
 use syclone_lang::launch::{Invocation, KernelKey, Program};
@@ -19,7 +19,7 @@ use syclone_lang::launch::{Invocation, KernelKey, Program};
 use super::Context;
 use super::disk_cache::DiskCache;
 use crate::error::{Error, ErrorKind, Result};
-use crate::settings::{self, note};
+use crate::settings;
 
 /// The use of a context's bundle cache. Specialised variants and syclone's own kernels do not count.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -110,12 +110,12 @@ impl Bundles {
         if let Some(bundle) = self.bundles.lock().get(&key) {
             return Arc::clone(bundle);
         }
-        let device = context.device();
-        // CPU drivers vectorise best on the 64-bit ids that they hand out.
-        let wide = device.backend() == Backend::OpenCl && device.info().kind == DeviceKind::Cpu;
-        let tiny_launches = !matches!(device.backend(), Backend::Host | Backend::Check);
-        let options =
-            Options { narrow_indices: !wide, checks: checks == Checks::Kept, tiny_launches };
+        let behaviour = context.device().behaviour();
+        let options = Options {
+            narrow_indices: !behaviour.wide_indices,
+            checks: checks == Checks::Kept,
+            tiny_launches: !behaviour.in_process,
+        };
         let bundle = Arc::new(Bundle {
             specialiser: Specialiser::new(kernel.clone(), options),
             variants: Default::default(),

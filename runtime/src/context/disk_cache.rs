@@ -12,10 +12,10 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::SystemTime;
 
 use siphasher::sip128::{Hasher128, SipHasher13};
-use syclone_backends::BinaryCache;
+use syclone_backends::{BinaryCache, note};
 use syclone_ir::lean;
 
-use crate::settings::{self, note};
+use crate::settings;
 
 const EXTENSION: &str = "syclone";
 

@@ -4,8 +4,6 @@ use std::path::Path;
 
 use syclone_ir::Kernel;
 
-use crate::settings;
-
 /// A dump that cannot be written is reported, and the kernel runs all the same.
 pub(super) fn write(folder: &Path, kernel: &Kernel) {
     let forms = [
@@ -18,7 +16,10 @@ pub(super) fn write(folder: &Path, kernel: &Kernel) {
         let path = folder.join(format!("{}.{extension}", kernel.name));
         let written = std::fs::create_dir_all(folder).and_then(|()| std::fs::write(&path, code));
         if let Err(error) = written {
-            settings::print(format_args!("cannot dump {}: {error}", path.display()));
+            syclone_backends::logging::print(format_args!(
+                "cannot dump {}: {error}",
+                path.display()
+            ));
         }
     }
 }

@@ -11,7 +11,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
-use syclone_backends::{self as backends, Allocation, Backend, MemoryKind};
+use syclone_backends::{self as backends, Allocation, MemoryKind};
 
 pub use self::bundles::CacheStats;
 pub(crate) use self::bundles::{Bundles, Checks, Site};
@@ -105,7 +105,7 @@ impl Context {
 
     pub(crate) fn open_lane(&self, in_order: bool, profiling: bool) -> Result<Arc<Lane>> {
         let stream = self.0.driver.stream(profiling).map_err(Error::from_backend)?;
-        let in_process = matches!(self.device().backend(), Backend::Host | Backend::Check);
+        let in_process = self.device().behaviour().in_process;
         Ok(Lane::new(Scheduler::global(), stream, LaneOptions { in_order, profiling, in_process }))
     }
 

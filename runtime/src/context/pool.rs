@@ -5,12 +5,11 @@ use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
-use syclone_backends::{self as backends, Allocation, DeviceInfo, DeviceKind, Memory};
+use syclone_backends::{self as backends, Allocation, DeviceInfo, DeviceKind, Memory, note};
 
 use super::Context;
 use crate::error::{Error, Result};
 use crate::memory::Location;
-use crate::settings::note;
 
 /// Every block is aligned to this at least, so that element types can share them.
 const ALIGN: usize = 128;
@@ -44,10 +43,13 @@ pub(super) struct Pool {
     free: Mutex<Free>,
 }
 
+/// A block, after the time when it was freed.
+type Freed = (u64, Arc<dyn Memory>);
+
 #[derive(Default)]
 struct Free {
-    /// Each with the time when it was freed. The oldest go first when the pool is over its limit.
-    by_class: FxHashMap<Allocation, VecDeque<(u64, Arc<dyn Memory>)>>,
+    /// The oldest go first when the pool is over its limit.
+    by_class: FxHashMap<Allocation, VecDeque<Freed>>,
     clock: u64,
     bytes: usize,
 }

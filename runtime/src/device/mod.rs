@@ -84,8 +84,8 @@ impl Device {
         self.entry.driver.info()
     }
 
-    pub(crate) fn runs_native_bodies(&self) -> bool {
-        self.entry.native
+    pub(crate) fn behaviour(&self) -> backends::Behaviour {
+        self.entry.behaviour
     }
 
     pub(crate) fn open(&self) -> Result<Arc<dyn backends::Context>> {

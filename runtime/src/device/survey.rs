@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
-use syclone_backends::{self as backends, Backend, DeviceKind};
+use syclone_backends::{self as backends, Backend, Behaviour, DeviceKind};
 use syclone_ir::lean;
 
 use super::Device;
@@ -16,8 +16,7 @@ use crate::error::{Error, Result};
 /// A usable device. It lasts as long as the process, as its driver does.
 pub(super) struct Entry {
     pub backend: Backend,
-    /// It runs kernels' bodies as rustc compiled them.
-    pub native: bool,
+    pub behaviour: Behaviour,
     pub driver: Arc<dyn backends::Device>,
     pub default_context: Mutex<Option<Context>>,
 }
@@ -47,17 +46,23 @@ pub(crate) fn take_default_contexts(backend: Backend) -> Vec<Context> {
 }
 
 fn discover(backend: Backend) -> Discovered {
-    let (listed, native) = match (backend, backend.discover()) {
-        (Backend::Check, _) => (Ok(vec![Ok(syclone_check::device())]), true),
+    let listed = match (backend, backend.discover()) {
+        (Backend::Check, _) => Ok(vec![Ok(syclone_check::device())]),
         // The processor has no code generator.
-        (Backend::Host, Err(_)) => (Ok(vec![Ok(syclone_check::native_host())]), true),
-        (_, listed) => (listed, false),
+        (Backend::Host, Err(_)) => Ok(vec![Ok(syclone_check::native_host())]),
+        (_, listed) => listed,
     };
     let mut found = Discovered::default();
     for device in listed.unwrap_or_else(|error| vec![Err(error)]) {
         match device {
             Ok(driver) => {
-                found.usable.push(Entry { backend, native, driver, default_context: None.into() })
+                let behaviour = driver.behaviour();
+                found.usable.push(Entry {
+                    backend,
+                    behaviour,
+                    driver,
+                    default_context: None.into(),
+                })
             }
             Err(error @ backends::Error::InvalidArgument(_)) => {
                 found.misconfigured = Some(Error::from_backend(error));

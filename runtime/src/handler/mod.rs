@@ -9,7 +9,6 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 
 use smallvec::SmallVec;
-use syclone_backends::Backend;
 use syclone_lang::launch::{Invocation, OldValue, Reduction, bytes_of};
 use syclone_lang::mode::Atomic;
 use syclone_lang::{AtomicElement, Element, Kernel, Launch, Local, ReduceOp, Reducer, Shape};
@@ -277,8 +276,8 @@ impl<'g> Handler<'g> {
                 Work::Host(_) | Work::Guard => _ = access.storage.host()?,
             }
         }
-        if let (Backend::Check, Work::Stream(action), None) =
-            (queue.device().backend(), &command.work, &command.footprint)
+        if let (Work::Stream(action), None) = (&command.work, &command.footprint)
+            && queue.device().behaviour().finds_races
         {
             command.footprint = Footprint::of_transfer(action, &command.accesses);
         }

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use syclone_backends::{self as backends, Argument, ForeignCode, ForeignModule, Operation};
+use syclone_backends::{self as backends, Argument, ForeignCode, ForeignModule, Operation, note};
 use syclone_ir::Constant;
 use syclone_lang::launch::{IndexSpace, constant_of};
 use syclone_lang::{Element, Launch, Scalar};
@@ -15,7 +15,6 @@ use crate::handler::{Handler, Operand, Task};
 use crate::launch;
 use crate::queue::Queue;
 use crate::schedule::{Access, Mode};
-use crate::settings::note;
 
 /// Foreign code, compiled for one context. Loading the same code again is a cache hit.
 #[derive(Clone)]

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 use syclone_backends::{
-    self as backends, Argument, Backend, DeviceKind, MemoryKind, Operation, Place, Rows,
+    self as backends, Argument, HostBlock, MemoryKind, Operation, Place, Rows, note,
 };
 use syclone_ir as ir;
 use syclone_ir::specialise::Variant;
@@ -24,10 +24,9 @@ use crate::context::{Block, Context, Site};
 use crate::device::Device;
 use crate::error::{Error, ErrorKind, Result};
 use crate::footprint::Footprint;
-use crate::memory::{HostBlock, View};
+use crate::memory::View;
 use crate::queue::Queue;
 use crate::schedule::{Access, Command, Kept, Mode, let_go};
-use crate::settings::note;
 
 /// What `plan` promises of scratch memory.
 const SCRATCH_ALIGN: usize = 128;
@@ -62,12 +61,10 @@ struct NativeBody {
 
 fn target(device: &Device) -> Target {
     let info = device.info();
-    if device.runs_native_bodies() {
+    if device.behaviour().native {
         Target::Native
-    } else if device.backend() == Backend::Host {
-        Target::Cpu { lanes: 32 }
-    } else if info.kind == DeviceKind::Cpu {
-        Target::Cpu { lanes: 16 }
+    } else if let Some(lanes) = device.behaviour().cpu_lanes {
+        Target::Cpu { lanes }
     } else {
         Target::Gpu { compute_units: info.compute_units, max_group_size: info.max_group_size }
     }
@@ -117,7 +114,7 @@ impl KernelLaunch {
             self.allocate_extras(context)?;
         }
         if target == Target::Native {
-            if device.backend() == Backend::Check {
+            if device.behaviour().finds_races {
                 let title = format!("the kernel `{}`", self.site().program.title());
                 command.footprint = Footprint::new(title, &command.accesses);
             }
@@ -159,7 +156,8 @@ impl KernelLaunch {
             extras.scratch = Some(allocate(self.plan.scratch_bytes)?);
         }
         if self.plan.prints {
-            let text = Arc::new(HostBlock::zeroed(Program::PRINT_BYTES, 1)?);
+            let text =
+                Arc::new(HostBlock::zeroed(Program::PRINT_BYTES, 1).map_err(Error::from_backend)?);
             extras.printed = Some((allocate(Program::PRINT_BYTES)?, text));
         }
         Ok(())
@@ -271,11 +269,11 @@ fn disjoint_arguments(step: &Step, bindings: &[u32], accesses: &[Access], device
         _ => None,
     };
     let mut disjoint = u64::MAX;
-    // Nothing orders the uses of a `Usm`, and a driver may load a constant index twice. `host` never does.
+    // Nothing orders the uses of a `Usm`, and a driver may load a constant index twice.
     let may_change = |access: &Access| {
         access.mode == Mode::Read
             && access.storage.explicit().is_some()
-            && device.backend() != Backend::Host
+            && device.behaviour().may_load_twice
     };
     for (at, this) in step.arguments.iter().enumerate() {
         if access(this).is_some_and(may_change) {

@@ -1,10 +1,10 @@
 //! `ndarray` arrays, in any memory order, to and from buffers.
 
 use ndarray::{Array, ArrayBase, Data, Dim, Dimension};
+use syclone_backends::HostBlock;
 use syclone_lang::Element;
 
 use super::buffer::Buffer;
-use super::host_block::HostBlock;
 use crate::error::{Error, Result};
 
 /// Adopts the allocation of an array in standard layout, and copies any other.

@@ -5,12 +5,12 @@ use std::marker::PhantomData;
 use std::ops::{self, Bound, RangeBounds};
 use std::sync::Arc;
 
+use syclone_backends::HostBlock;
 use syclone_lang::launch::{Layout, MemoryHandle, OldValue, SharedHandle};
 use syclone_lang::mode::{Atomic, Read, ReadWrite, Write};
 use syclone_lang::{Accessor, AtomicElement, Element, ReduceOp, Reducer, Shape};
 
 use super::guard::HostGuard;
-use super::host_block::HostBlock;
 use super::region::{Region, element_count, padded};
 use super::storage::{ElementType, Storage, View};
 use crate::error::{Error, Result};
@@ -62,7 +62,9 @@ impl<T: Element, const D: usize> Buffer<T, D> {
     /// of it reports that.
     pub fn from_fn<S: Shape<D>>(shape: S, mut element: impl FnMut(S) -> T) -> Self {
         let shape = shape.extents();
-        let allocate = |bytes| Ok((bytes, HostBlock::zeroed(bytes, align_of::<T>())?));
+        let allocate = |bytes| {
+            Ok((bytes, HostBlock::zeroed(bytes, align_of::<T>()).map_err(Error::from_backend)?))
+        };
         let (bytes, block) = match ElementType::of::<T>().bytes(&shape).and_then(allocate) {
             Ok(allocated) => allocated,
             Err(error) => return Self::new(shape, Err(error), None),

@@ -10,7 +10,7 @@ use syclone_lang::launch::Layout;
 use syclone_lang::mode::{Read, Writable};
 
 use super::View;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::schedule::{Access, Mode, Permit, Scheduler};
 
 /// The address and layout of a region on the host. It gives no right to touch them.
@@ -285,7 +285,7 @@ host_access!(HostView, '_);
 
 impl<T: Element, const D: usize, M> HostGuard<T, D, M> {
     pub(crate) fn copy_out(&self) -> Result<Vec<T>> {
-        let mut elements = super::host_block::reserve(self.len())?;
+        let mut elements = syclone_backends::reserve(self.len()).map_err(Error::from_backend)?;
         self.rows().for_each(|row| elements.extend_from_slice(row));
         Ok(elements)
     }

@@ -4,7 +4,6 @@
 mod array;
 mod buffer;
 mod guard;
-mod host_block;
 mod region;
 mod region_map;
 mod storage;
@@ -14,7 +13,6 @@ mod usm;
 pub use buffer::{Buffer, Ranges};
 pub(crate) use guard::Elements;
 pub use guard::{HostGuard, HostView};
-pub(crate) use host_block::HostBlock;
 pub(crate) use region::{Extent, Region, Route, Window};
 pub(crate) use region_map::RegionMap;
 pub(crate) use storage::ElementType;

@@ -5,11 +5,10 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::{Mutex, MutexGuard};
-use syclone_backends::MemoryKind;
+use syclone_backends::{HostBlock, MemoryKind};
 use syclone_lang::Element;
 use syclone_lang::launch::Layout;
 
-use super::host_block::HostBlock;
 use super::region::{Extent, Region, Route, Window, element_count};
 use super::region_map::RegionMap;
 use crate::context::{Block, Context, WeakContext};
@@ -153,7 +152,8 @@ impl Storage {
             Backing::Buffer(host) => match host.get() {
                 Some(block) => Ok(block.start()),
                 None => {
-                    let block = HostBlock::zeroed(self.bytes()?, self.element.align)?;
+                    let block = HostBlock::zeroed(self.bytes()?, self.element.align)
+                        .map_err(Error::from_backend)?;
                     Ok(host.get_or_init(|| block).start())
                 }
             },

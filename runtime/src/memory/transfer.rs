@@ -6,10 +6,10 @@ use std::sync::Arc;
 use std::task::{self, Poll};
 
 use parking_lot::Mutex;
+use syclone_backends::reserve;
 use syclone_lang::Element;
 
 use super::buffer::{Buffer, require_length};
-use super::host_block::reserve;
 use crate::action::{Action, HostBytes};
 use crate::error::{Error, Result};
 use crate::event::Event;
@@ -23,7 +23,7 @@ impl<T: Element, const D: usize> Buffer<T, D> {
     /// If the buffer or the vector cannot be allocated.
     pub fn download(&self, queue: &Queue) -> Result<Download<T>> {
         self.view.storage.bytes()?;
-        let mut elements = reserve::<T>(self.len())?;
+        let mut elements = reserve::<T>(self.len()).map_err(Error::from_backend)?;
         let to = HostBytes(elements.as_mut_ptr().cast());
         let elements = Arc::new(Mutex::new(Some(elements)));
         let event = queue.submit(|cgh| {

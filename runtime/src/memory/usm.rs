@@ -4,14 +4,13 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-use syclone_backends::MemoryKind;
+use syclone_backends::{HostBlock, MemoryKind, reserve};
 use syclone_lang::launch::{Layout, MemoryHandle, SharedHandle};
 use syclone_lang::mode::{Read, ReadWrite};
 use syclone_lang::{Element, Shape};
 
 use super::buffer::require_length;
 use super::guard::HostGuard;
-use super::host_block::{HostBlock, reserve};
 use super::region::padded;
 use super::storage::{ElementType, Explicit, Storage, View};
 use super::transfer::assume_downloaded;
@@ -59,7 +58,7 @@ impl<T: Element, const D: usize> Usm<T, D> {
     fn allocate(queue: &Queue, kind: MemoryKind, shape: [usize; D]) -> Result<Self> {
         let (context, bytes) = (queue.context(), ElementType::of::<T>().bytes(&shape)?);
         if context.borrows_host() {
-            let host = HostBlock::zeroed(bytes, align_of::<T>())?;
+            let host = HostBlock::zeroed(bytes, align_of::<T>()).map_err(Error::from_backend)?;
             // SAFETY: the storage owns `host`, and commands that use the block hold the storage.
             let block = unsafe { context.borrow(host.start(), bytes)? };
             return Self::new(queue, kind, shape, block, Some(Box::new(host)));
@@ -116,7 +115,7 @@ impl<T: Element, const D: usize> Usm<T, D> {
         if self.explicit().kind != MemoryKind::Device {
             return self.host_read()?.copy_out();
         }
-        let mut elements = reserve::<T>(self.len())?;
+        let mut elements = reserve::<T>(self.len()).map_err(Error::from_backend)?;
         self.transfer(Mode::Read, Action::Download(HostBytes(elements.as_mut_ptr().cast())))?;
         // SAFETY: the transfer wrote every element.
         Ok(unsafe { assume_downloaded(elements, self.len()) })

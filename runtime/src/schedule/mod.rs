@@ -40,7 +40,7 @@ use std::sync::{Arc, LazyLock};
 use std::task::Waker;
 use std::time::Duration;
 
-use crossbeam::utils::CachePadded;
+use crossbeam_utils::CachePadded;
 use syclone_backends::{Report, Ticket, Timing};
 
 use self::command::Outcome;

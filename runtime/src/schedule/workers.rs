@@ -6,7 +6,7 @@ use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Duration;
 
-use syclone_backends::Timing;
+use syclone_backends::{Timing, note};
 
 use super::command::{Kept, Work};
 use super::graph::{Graph, NodeId, Stage};
@@ -14,7 +14,6 @@ use super::lane::Lane;
 use super::{Locked, NO_TIME, Patience, Scheduler, sync};
 use crate::error::{Error, ErrorKind, contain_panic};
 use crate::failure::Failure;
-use crate::settings::note;
 
 /// How long an ended command may go unnoticed, and its arguments undropped.
 const TICK: Duration = Duration::from_millis(2);

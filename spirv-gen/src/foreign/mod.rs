@@ -13,9 +13,16 @@ use crate::spec::{AddressingModel, ExecutionModel, MemoryModel, Op, StorageClass
 use crate::{Target, Unsupported};
 
 /// Why a module was refused.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("the SPIR-V module is malformed: {0}")]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Malformed(String);
+
+impl std::fmt::Display for Malformed {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "the SPIR-V module is malformed: {}", self.0)
+    }
+}
+
+impl std::error::Error for Malformed {}
 
 fn refuse<T>(reason: impl Into<String>) -> Result<T, Malformed> {
     Err(Malformed(reason.into()))

@@ -45,7 +45,12 @@ struct SharedLoads {
 
 impl Vectoriser<'_> {
     /// Builds a loop of the kernel.
-    pub fn in_loop(&mut self, index: Option<Value>, body: &Block, build: impl FnOnce(&mut Self)) {
+    pub fn in_loop(
+        &mut self,
+        index: Option<Value>,
+        body: &Block,
+        build: &mut dyn FnMut(&mut Self),
+    ) {
         let jumps = !index.is_some_and(|index| self.takes_next_row(index, body));
         let outside = (self.reuse.jumps, self.reuse.round);
         (self.reuse.jumps, self.reuse.round) = (jumps, None);
@@ -123,7 +128,7 @@ impl Vectoriser<'_> {
     }
 
     /// Builds the loops of a region.
-    pub fn in_region(&mut self, body: &Block, build: impl FnOnce(&mut Self)) {
+    pub fn in_region(&mut self, body: &Block, build: &mut dyn FnMut(&mut Self)) {
         let mut written = Vec::new();
         walk(body, &mut |statement| match statement.instruction {
             Instruction::Store(address, _) | Instruction::Let(_, IrOp::Atomic(_, address, _)) => {

@@ -37,7 +37,7 @@ impl Vectoriser<'_> {
     fn merge_lanes(&mut self, first: u32, count: u32, load: &dyn Fn(&mut Self, u32) -> Val) -> Val {
         let half @ 1.. = count / 2 else { return load(self, first) };
         let [low, high] = [first, first + half].map(|first| self.merge_lanes(first, half, load));
-        self.blend(high, low, |lane| lane & i64::from(half) != 0)
+        self.blend(high, low, &|lane| lane & i64::from(half) != 0)
     }
 
     pub(super) fn gather(&mut self, access: Access, ty: Type) -> Regs {

@@ -21,7 +21,7 @@ pub struct Record {
 
 impl Vectoriser<'_> {
     /// Lane `l` of the result is lane `from(l)` of `sources`, which are counted through as one.
-    fn shuffle(&mut self, sources: &[Val], from: impl Fn(i64) -> i64) -> Val {
+    fn shuffle(&mut self, sources: &[Val], from: &dyn Fn(i64) -> i64) -> Val {
         let kind = self.b.kind(sources[0]);
         let (lanes, words) =
             (i64::from(self.register_lanes(kind.ty)), i64::from(kind.ty.bytes() / 4));
@@ -42,13 +42,13 @@ impl Vectoriser<'_> {
                 [a, b] => self.b.pure(Op::PermuteTwo(a, b, numbers), kind),
                 _ => self.b.pure(Op::Permute(some[0], numbers), kind),
             };
-            merged = Some(merged.map_or(picked, |merged| self.blend(picked, merged, is_here)));
+            merged = Some(merged.map_or(picked, |merged| self.blend(picked, merged, &is_here)));
         }
         merged.expect("each lane has a source")
     }
 
     /// The lanes of `a` that `selects` picks, and the others of `b`.
-    pub(super) fn blend(&mut self, a: Val, b: Val, selects: impl Fn(i64) -> bool) -> Val {
+    pub(super) fn blend(&mut self, a: Val, b: Val, selects: &dyn Fn(i64) -> bool) -> Val {
         let kind = self.b.kind(a);
         if self.target.has_mask_registers() {
             let mask = self.constant_mask(kind.ty, selects);
@@ -58,7 +58,7 @@ impl Vectoriser<'_> {
         self.b.pure(Op::Blend(a, b, words.map(|word| 1 << word).sum()), kind)
     }
 
-    fn constant_mask(&mut self, ty: Type, selects: impl Fn(i64) -> bool) -> Val {
+    fn constant_mask(&mut self, ty: Type, selects: &dyn Fn(i64) -> bool) -> Val {
         let lanes = 0..i64::from(self.register_lanes(ty));
         let bits = self
             .b
@@ -85,7 +85,7 @@ impl Vectoriser<'_> {
                 starts.iter().map(|start| first.after(i64::from(lane) * bytes + start * size));
             let runs: Vec<_> =
                 places.map(|at| self.b.access(Op::Load(at, ty), Kind::vector(ty))).collect();
-            self.shuffle(&runs, |lane| {
+            self.shuffle(&runs, &|lane| {
                 let run = (lane * step - lowest) / lanes;
                 run * lanes + lane * step - starts[run as usize]
             })
@@ -109,8 +109,8 @@ impl Vectoriser<'_> {
         }
         for (lane, &reg) in self.first_lanes(ty).zip(&*self.regs(value)) {
             for start in (0..step).map(|run| run * lanes) {
-                let spread = self.shuffle(&[reg], |at| (start + at) / step);
-                let own = self.constant_mask(ty, |at| (start + at) % step == 0);
+                let spread = self.shuffle(&[reg], &|at| (start + at) / step);
+                let own = self.constant_mask(ty, &|at| (start + at) % step == 0);
                 let place = first.after(i64::from(lane) * bytes + start * size);
                 self.b.effect(Op::MaskedStore(place, spread, own, ty));
             }
@@ -161,7 +161,7 @@ impl Vectoriser<'_> {
             let sources: Vec<_> = columns.iter().map(|column| column[register]).collect();
             for start in (0..count).map(|run| run * lanes) {
                 woven.push(
-                    self.shuffle(&sources, |at| {
+                    self.shuffle(&sources, &|at| {
                         (start + at) % count * lanes + (start + at) / count
                     }),
                 );

@@ -150,7 +150,7 @@ impl Lowering {
         &mut self,
         cell: Cell,
         first: Ordering,
-        change: &mut dyn FnMut(&mut Self, Scalar) -> Flow<(Scalar, Value)>,
+        change: &mut Change<'_>,
     ) -> Flow<(Scalar, Scalar)> {
         let first = self.on_bits(Cell { order: first, ..cell }, AtomicOp::Load);
         let (seen, is_set) =
@@ -168,6 +168,9 @@ impl Lowering {
         Ok((self.scalar_at(&is_set)?, self.scalar_at(&seen)?))
     }
 }
+
+/// From the old value, whether to store, and what.
+type Change<'a> = dyn FnMut(&mut Lowering, Scalar) -> Flow<(Scalar, Value)> + 'a;
 
 #[derive(Clone, Copy)]
 struct Cell {

@@ -1,11 +1,11 @@
-//! Host memory that a buffer owns.
+//! Host memory for buffers, and for the devices that run in this process.
 
 use std::alloc::Layout;
 use std::mem::ManuallyDrop;
 use std::ptr::NonNull;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use crate::error::{Error, ErrorKind, Result};
+use crate::{Error, Result};
 
 /// Vector loads from the start of a block never straddle a cache line.
 const CACHE_LINE: usize = 64;
@@ -17,7 +17,7 @@ const LARGE: usize = 2 * HUGE_PAGE;
 const STAGGER: usize = 4096 + 5 * CACHE_LINE;
 
 /// Bytes from the global allocator, reached only through raw pointers.
-pub(crate) struct HostBlock {
+pub struct HostBlock {
     start: NonNull<u8>,
     allocation: NonNull<u8>,
     /// Nothing was allocated if its size is zero.
@@ -30,6 +30,7 @@ unsafe impl Send for HostBlock {}
 unsafe impl Sync for HostBlock {}
 
 impl HostBlock {
+    /// Zeros that start a cache line.
     pub fn zeroed(bytes: usize, align: usize) -> Result<Self> {
         static COUNT: AtomicUsize = AtomicUsize::new(0);
         let (align, stagger) = match bytes {
@@ -39,7 +40,7 @@ impl HostBlock {
                 (COUNT.fetch_add(1, Relaxed) % 12 * STAGGER).next_multiple_of(align),
             ),
         };
-        let refused = || out_of_host_memory(bytes);
+        let refused = || exhausted(bytes);
         // Aligned by hand: asking the allocator would make it touch every page to clear it.
         let size = bytes.checked_add(align + stagger).ok_or_else(refused)?;
         let layout = Layout::from_size_align(size, 1).map_err(|_| refused())?;
@@ -53,6 +54,7 @@ impl HostBlock {
         Ok(Self { start, allocation, layout })
     }
 
+    /// Takes over a vector's allocation.
     pub fn adopt<T: Copy>(elements: Vec<T>) -> Self {
         let mut elements = ManuallyDrop::new(elements);
         let layout = Layout::array::<T>(elements.capacity()).expect("a Vec has this layout");
@@ -60,6 +62,8 @@ impl HostBlock {
         Self { start, allocation: start, layout }
     }
 
+    /// The first byte.
+    #[inline]
     pub fn start(&self) -> NonNull<u8> {
         self.start
     }
@@ -75,15 +79,15 @@ impl Drop for HostBlock {
 }
 
 /// An empty vector with room for `count` elements, without the abort of `Vec::with_capacity`.
-pub(crate) fn reserve<T>(count: usize) -> Result<Vec<T>> {
+pub fn reserve<T>(count: usize) -> Result<Vec<T>> {
     let (mut elements, bytes) = (Vec::<T>::new(), count.saturating_mul(size_of::<T>()));
-    elements.try_reserve_exact(count).map_err(|_| out_of_host_memory(bytes))?;
+    elements.try_reserve_exact(count).map_err(|_| exhausted(bytes))?;
     advise_huge_pages(elements.as_mut_ptr().cast(), bytes);
     Ok(elements)
 }
 
-fn out_of_host_memory(bytes: usize) -> Error {
-    Error::new(ErrorKind::OutOfMemory, format_args!("the host cannot allocate {bytes} bytes"))
+pub(super) fn exhausted(bytes: usize) -> Error {
+    Error::OutOfMemory(format!("the host cannot allocate {bytes} bytes"))
 }
 
 #[cfg(target_os = "linux")]
