@@ -138,6 +138,6 @@ impl HostProgram {
             scratch_bytes: own_bytes + local_bytes,
         };
         let cost = self.profile.cost().map(|cost| cost.saturating_mul(items));
-        Ok(Task::new(Work::Launch(boxes), boxes.units(), cost))
+        Ok(Task::new(Work::Launch(boxes), boxes.units(), cost, threads))
     }
 }

@@ -16,7 +16,10 @@ use crate::{Error, Fault, Operation, Result};
 /// which is less than waking a thread does.
 const SHORT: u64 = 1 << 17;
 /// The least cost that is worth claiming apart.
-const GRAIN: u64 = 1 << 16;
+const GRAIN: u64 = SHORT;
+/// No chunk is less than this fraction of a thread's share. Finer ones would even out less than
+/// claiming them costs, above all in a debug build.
+const GRAINS_IN_SHARE: u64 = 64;
 
 /// A launch's arguments, or a fill's pattern.
 pub type Words = SmallVec<[u64; 32]>;
@@ -40,10 +43,11 @@ pub enum Work {
 }
 
 impl Task {
-    pub fn new(work: Work, units: u64, cost: Option<u64>) -> Self {
+    pub fn new(work: Work, units: u64, cost: Option<u64>, threads: usize) -> Self {
         let is_short = cost.is_some_and(|cost| cost <= SHORT);
-        let grain =
-            if is_short { units } else { cost.map_or(1, |cost| units / (cost / GRAIN)).max(1) };
+        let grains =
+            cost.map_or(u64::MAX, |cost| cost / GRAIN).clamp(1, GRAINS_IN_SHARE * threads as u64);
+        let grain = (units / grains).max(1);
         Self { work, units, grain, is_short }
     }
 
@@ -64,7 +68,7 @@ impl Task {
                 return Err(Error::Unsupported("the `host` device has no driver queue".into()));
             }
         };
-        Ok(Self::new(Work::Transfer(transfer), transfer.units(), Some(transfer.cost())))
+        Ok(Self::new(Work::Transfer(transfer), transfer.units(), Some(transfer.cost()), threads))
     }
 
     /// Runs some units.
