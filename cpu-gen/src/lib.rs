@@ -128,7 +128,7 @@ impl Target {
 /// What one compilation of a kernel may assume about its launches.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Variant {
-    /// Items in a block: one, or those of one, two or four registers, up to 32.
+    /// Items in a block: one, or those of one, two or four registers.
     pub lanes: u32,
     /// The axis along which the items of a block lie.
     pub axis: Axis,

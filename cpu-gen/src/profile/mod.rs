@@ -3,6 +3,8 @@
 mod walks;
 mod weight;
 
+use std::iter;
+
 use syclone_ir::{Axis, Geometry, Instruction, Kernel, Op, Space};
 use walks::Walks;
 use weight::Weight;
@@ -10,7 +12,11 @@ use weight::Weight;
 use crate::{HUGE, Order, Target, Variant};
 
 /// The widest block.
-pub const MAX_LANES: u32 = 32;
+pub const MAX_LANES: u32 = 64;
+/// The widest for most kernels, whose values would spill if they took more registers.
+const USUAL_LANES: u32 = 32;
+/// An item of this many statements takes longer than handing a block of them to another thread.
+const LONG_ITEM: u64 = 1 << 12;
 /// Kernels with more statements use one register a value, which compiles faster.
 const LONG_KERNEL: usize = 3000;
 /// The fields of larger elements fill the registers by themselves.
@@ -50,8 +56,12 @@ impl Profile {
             _ if is_range && weight.ragged > weight.all / 2 && !weight.is_compute_bound() => 1,
             _ if weight.statements > LONG_KERNEL || weight.stride > LARGE_STRUCT => register,
             // More registers a value hide latency, until they spill.
-            _ if weight.doubles > weight.all / 4 || weight.open > weight.all / 2 => 2 * register,
-            _ => MAX_LANES.min(4 * register),
+            _ if weight.doubles > weight.all / 4 => 2 * register,
+            _ if is_range && target.has_mask_registers() && weight.tight > weight.all / 4 * 3 => {
+                MAX_LANES
+            }
+            _ if weight.open > weight.all / 2 => 2 * register,
+            _ => USUAL_LANES.min(4 * register),
         };
         let private = kernel.memories.iter().map(|(_, memory)| match memory.space {
             Space::Private { bytes } => u64::from(bytes),
@@ -114,7 +124,8 @@ impl Profile {
         };
         let suits = |&lanes: &u32| {
             let count = u64::from(lanes);
-            let shares_out = !is_range || !self.weight.unbounded || items / count >= threads;
+            let is_long = self.weight.unbounded || self.weight.all >= LONG_ITEM;
+            let shares_out = !is_range || !is_long || items / count >= threads;
             lanes <= most
                 && shares_out
                 && (extent.is_multiple_of(count) || is_range && extent >= 4 * count)
@@ -168,7 +179,8 @@ impl Profile {
 impl Target {
     /// The sizes of a block of vectors, widest first.
     fn widths(self) -> impl Iterator<Item = u32> {
-        [4, 2, 1].map(|registers| registers * self.for_lanes(1).register_lanes()).into_iter()
+        let (narrowest, widest) = (self.for_lanes(1).register_lanes(), 4 * self.register_lanes());
+        iter::successors(Some(widest), move |&lanes| (lanes > narrowest).then_some(lanes / 2))
     }
 }
 

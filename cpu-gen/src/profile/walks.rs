@@ -98,7 +98,7 @@ impl Walks {
             }
             _ => false,
         };
-        if width >= 4 * most && plane >= ITEMS_FOR_STRIPS && self.0.iter().any(shares_lines) {
+        if width >= 2 * LONG_ROW && plane >= ITEMS_FOR_STRIPS && self.0.iter().any(shares_lines) {
             Order::Strips
         } else {
             Order::Rows

@@ -4,6 +4,8 @@ use syclone_ir::{Address, Block, Builtin, Handle, Instruction, Kernel, Op, Type}
 
 /// What a loop of unknown length counts for when weighing statements.
 const TYPICAL_ROUNDS: u64 = 64;
+/// A round this short has few values to keep, and mostly waits for the round before it.
+const TIGHT_LOOP: usize = 24;
 /// With this much work for each access, full lanes are worth more than contiguous ones.
 const COMPUTE_BOUND: u64 = 16;
 
@@ -18,6 +20,8 @@ pub struct Weight {
     pub ragged: u64,
     /// Those in loops that only a break ends.
     pub open: u64,
+    /// Those in tight loops.
+    pub tight: u64,
     pub unbounded: bool,
     /// The most bytes between the elements of an array that it reaches.
     pub stride: u32,
@@ -94,6 +98,10 @@ impl Scales<'_> {
             });
             let weight = &mut self.weight;
             weight.unbounded |= count.is_none();
+            let is_loop = matches!(instruction, Instruction::Loop { .. } | Instruction::For { .. });
+            if is_loop && weight.statements - before.statements <= TIGHT_LOOP {
+                weight.tight = before.tight.saturating_add(weight.all - before.all);
+            }
             if rounds == Origin::OwnData {
                 weight.ragged = before.ragged.saturating_add(weight.all - before.all);
             } else if matches!(instruction, Instruction::Loop { .. }) {

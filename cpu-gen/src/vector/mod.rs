@@ -220,7 +220,7 @@ pub enum Op {
     FirstLane(Val),
     /// One bit for each lane of a vector of truth values.
     SignBits(Val),
-    /// The reverse, from the low bits of an `I32`. Only with mask registers.
+    /// The reverse, from the low bits of an integer. Only with mask registers.
     Lanes(Val),
     /// Reads consecutive elements of a type, and extends narrow ones with zeros.
     Load(Place, Type),

@@ -94,7 +94,17 @@ impl Vectoriser<'_> {
 
     /// One bit for each lane.
     pub(super) fn all_bits(&self) -> u64 {
-        (1 << self.variant.lanes) - 1
+        u64::MAX >> (u64::BITS - self.variant.lanes)
+    }
+
+    /// The scalar that has a bit for each lane.
+    pub(super) fn bits_kind(&self) -> Kind {
+        if self.variant.lanes > 32 { Kind::I64 } else { Kind::I32 }
+    }
+
+    /// Extends or truncates an integer to that kind.
+    pub(super) fn fit_to_bits(&mut self, val: Val) -> Val {
+        self.b.resize(Conversion::ZeroExtend, val, self.bits_kind().ty)
     }
 
     pub(super) fn affine(&self, base: Val, step: i64) -> Form {
@@ -138,20 +148,22 @@ impl Vectoriser<'_> {
         firsts.map(|first| self.b.pure(Op::Ramp { first, step }, Kind::vector(ty))).collect()
     }
 
-    /// A `Bool` as an `I32` with one bit for each lane.
+    /// A `Bool` as a scalar with one bit for each lane.
     pub(super) fn bits(&mut self, form: Form) -> Val {
         match form {
             Form::Uniform(truth) => {
+                let truth = self.fit_to_bits(truth);
                 let all = self.b.negate(truth);
                 self.b.with(BinaryOp::And, all, self.all_bits())
             }
             Form::Bits(bits) | Form::Mask { bits: Some(bits), .. } => bits,
             Form::Mask { regs, bits: None } => {
-                let none = self.b.constant(Kind::I32, 0);
+                let none = self.b.constant(self.bits_kind(), 0);
                 self.first_lanes(self.b.kind(regs[0]).ty).zip(&*regs).fold(
                     none,
                     |bits, (lane, &reg)| {
                         let part = self.b.pure(Op::SignBits(reg), Kind::I32);
+                        let part = self.fit_to_bits(part);
                         let part = self.b.with(BinaryOp::Shl, part, lane.into());
                         self.b.binary(BinaryOp::Or, bits, part)
                     },
@@ -217,6 +229,7 @@ impl Vectoriser<'_> {
     ) -> Form {
         let scalar = match shape {
             Shape::Vector { .. } => Val::default(),
+            Shape::Bits | Shape::Mask => next(self, self.bits_kind()),
             _ => next(self, Kind::scalar(ty)),
         };
         let mut regs = || self.first_lanes(ty).map(|_| next(self, Kind::vector(ty))).collect();

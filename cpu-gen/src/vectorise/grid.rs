@@ -214,15 +214,16 @@ impl Vectoriser<'_> {
         let lanes = if self.items.are_running {
             holding(self) // The group is this one block.
         } else {
-            let (total, none) = (self.accumulator(), self.b.constant(Kind::I32, 0));
-            self.b.effect(Op::Store(total, none, Type::I32));
+            let kind = self.bits_kind();
+            let (total, none) = (self.accumulator(), self.b.constant(kind, 0));
+            self.b.effect(Op::Store(total, none, kind.ty));
             self.each_block_of_group(&mut |this| {
                 let (lanes, so_far) =
-                    (holding(this), this.b.access(Op::Load(total, Type::I32), Kind::I32));
+                    (holding(this), this.b.access(Op::Load(total, kind.ty), kind));
                 let lanes = this.b.binary(BinaryOp::Or, so_far, lanes);
-                this.b.effect(Op::Store(total, lanes, Type::I32));
+                this.b.effect(Op::Store(total, lanes, kind.ty));
             });
-            self.b.access(Op::Load(total, Type::I32), Kind::I32)
+            self.b.access(Op::Load(total, kind.ty), kind)
         };
         Form::Uniform(self.b.compare_with(Comparison::Ne, lanes, 0))
     }

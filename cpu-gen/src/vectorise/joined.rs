@@ -13,7 +13,7 @@ use crate::vector::Val;
 use crate::{HUGE, MOST_JOINED_WIDTH};
 
 /// The precision of the reciprocal that lanes multiply by. It divides exactly, and in 32 bits.
-const LANE_BITS: u64 = 26;
+const LANE_BITS: u64 = 25;
 const _: () = assert!((MOST_JOINED_WIDTH + MAX_LANES as u64) * MOST_JOINED_WIDTH <= 1 << LANE_BITS);
 const _: () = assert!((MAX_LANES as u64) << LANE_BITS <= u32::MAX as u64);
 

@@ -327,9 +327,10 @@ impl Vectoriser<'_> {
         let bias = if matches!(comparison, SLt | SLe) { 1 << (ty.bits() - 1) } else { 0 };
         let [base, other] = [base, other].map(|val| self.b.with(BinaryOp::Add, val, bias));
         let distance = self.b.binary(BinaryOp::Sub, other, base);
-        let (one, none) = (self.b.constant(Kind::I32, 1), self.b.constant(Kind::I32, 0));
+        let (one, none) =
+            (self.b.constant(self.bits_kind(), 1), self.b.constant(self.bits_kind(), 0));
         let near = self.b.compare_with(ULt, distance, self.variant.lanes.into());
-        let lane = self.b.resize(Conversion::Truncate, distance, Type::I32);
+        let lane = self.fit_to_bits(distance);
         let own = self.b.binary(BinaryOp::Shl, one, lane);
         let equal = self.b.select(near, own, none);
 
@@ -357,7 +358,7 @@ impl Vectoriser<'_> {
     /// The bits of the first `count` lanes.
     pub(super) fn lanes_below(&mut self, count: Val) -> Val {
         let short = self.b.compare_with(Comparison::ULt, count, self.variant.lanes.into());
-        let count = self.b.resize(Conversion::Truncate, count, Type::I32);
+        let count = self.fit_to_bits(count);
         let (one, all) = (self.b.like(count, 1), self.b.like(count, self.all_bits()));
         let next = self.b.binary(BinaryOp::Shl, one, count);
         let below = self.b.with(BinaryOp::Sub, next, 1);

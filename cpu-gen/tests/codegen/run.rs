@@ -60,13 +60,13 @@ pub fn targets() -> Vec<Target> {
 
 /// The variant with so many registers a value, or scalars for none, that covers `geometry` alone.
 pub fn variant(target: Target, geometry: &Geometry, registers: u32, axis: Axis) -> Variant {
-    let lanes = (registers * target.register_lanes()).clamp(1, 32);
+    let lanes = (registers * target.register_lanes()).max(1);
     let extent = geometry.local.unwrap_or(geometry.global)[axis as usize];
     Variant {
         lanes,
         axis,
         order: Order::Rows,
-        gathers: registers == 1,
+        gathers: registers == 2,
         partial: !extent.is_multiple_of(lanes.into()),
         group: geometry.local.map(|size| size.map(|extent| extent as u32)),
         huge: false,

@@ -1,6 +1,6 @@
 //! Scopes and loops, and the breaks that leave them.
 
-use syclone_ir::{BinaryOp, Block, Comparison, Handle, Label, Op, Type, Value, Var};
+use syclone_ir::{BinaryOp, Block, Comparison, Handle, Label, Op, Value, Var};
 
 use super::Frame;
 use crate::vector::{Kind, Val};
@@ -79,8 +79,12 @@ impl Vectoriser<'_> {
 
     fn park(&mut self, frame: usize, lanes: Val) {
         let first = self.frames[frame].parked;
-        self.cells[first].form =
-            self.binary(BinaryOp::Or, Type::I32, self.cells[first].form, Form::Uniform(lanes));
+        self.cells[first].form = self.binary(
+            BinaryOp::Or,
+            self.bits_kind().ty,
+            self.cells[first].form,
+            Form::Uniform(lanes),
+        );
         for (cell, var) in (first + 1..).zip(self.frames[frame].vars.clone()) {
             let (now, parked) = (self.cells[var.index()], self.cells[cell].form);
             self.cells[cell].form = self.select(now.ty, Form::Bits(lanes), now.form, parked);
@@ -92,7 +96,7 @@ impl Vectoriser<'_> {
         let (divergent, parked) = (self.learned.is_divergent(label), self.cells.len());
         let mut end = self.meeting(if divergent { &[] } else { &facts.assigned }, &facts.escapes);
         if divergent {
-            self.push_cell(Type::I32, Shape::Uniform);
+            self.push_cell(self.bits_kind().ty, Shape::Uniform);
             for &var in &facts.assigned {
                 let ty = self.kernel.vars[var];
                 self.push_cell(ty, Shape::any(ty));

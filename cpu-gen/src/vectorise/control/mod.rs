@@ -11,11 +11,11 @@
 mod branches;
 mod labels;
 
-use syclone_ir::{BinaryOp, Handle, Label, Op, Value, Var};
+use syclone_ir::{BinaryOp, Conversion, Handle, Label, Op, Type, Value, Var};
 
 use super::Vectoriser;
 use super::form::{Form, Shape};
-use crate::vector::{BlockId, Kind, Val};
+use crate::vector::{BlockId, Val};
 
 /// Paths that meet again, and the cells in which they may differ.
 struct Meeting {
@@ -61,7 +61,9 @@ impl Vectoriser<'_> {
     }
 
     pub(super) fn fill_mask(&mut self) {
-        let all = self.b.constant(Kind::I32, self.all_bits());
+        let (cell, kind) = (self.mask_cell(), self.bits_kind());
+        self.cells[cell].ty = kind.ty;
+        let all = self.b.constant(kind, self.all_bits());
         self.set_mask(all);
     }
 
@@ -156,6 +158,7 @@ impl Vectoriser<'_> {
             form if self.items.are_running => form,
             form @ (Form::Bits(_) | Form::Mask { .. }) => {
                 let bits = self.bits(form);
+                let bits = self.b.resize(Conversion::Truncate, bits, Type::I32);
                 Form::Uniform(self.b.with(BinaryOp::And, bits, 1))
             }
             form => Form::Uniform(self.first_of(self.mask(), form)),
@@ -175,7 +178,7 @@ impl Vectoriser<'_> {
     fn drain(&mut self) {
         // Without a divergent frame, this attempt has found a label to diverge and is void.
         let frame = self.frames.iter().rposition(|frame| frame.divergent).unwrap_or(0);
-        let none = self.b.constant(Kind::I32, 0);
+        let none = self.b.constant(self.bits_kind(), 0);
         self.set_mask(none);
         self.arrive_at(frame);
         let Frame { end, idle, .. } = &mut self.frames[frame];

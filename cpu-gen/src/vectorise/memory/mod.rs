@@ -21,7 +21,7 @@ use crate::vector::{Bounds, Kind, Op, Place, Regs, Val};
 
 /// Offsets and steps below this size leave the 32-bit arithmetic of a block exact. That includes
 /// its idle lanes, which may lie a block's worth of steps beyond the memory.
-const SMALL: u64 = 1 << 22;
+const SMALL: u64 = 1 << 21;
 const _: () = assert!(HUGE + (MAX_LANES as u64 + 2) * SMALL <= 1 << 31);
 
 /// Where each lane's element lies: `base + index * stride + offset`.
