@@ -41,7 +41,7 @@ pub enum Target {
     /// x86-64 with AVX2, FMA, BMI1, BMI2, LZCNT and POPCNT.
     #[cfg(target_arch = "x86_64")]
     Avx2,
-    /// x86-64 with AVX-512 F, DQ and VL too.
+    /// x86-64 with AVX-512 F, BW, DQ and VL too.
     #[cfg(target_arch = "x86_64")]
     Avx512,
     /// Vectors of 128 bits through Cranelift: on AArch64, and on x86-64 with the `portable` feature.

@@ -56,7 +56,8 @@ impl Builder {
 
     pub fn finish(mut self, scratch_bytes: u64) -> Function {
         self.function.prune();
-        self.function.sink();
+        self.function.sink_into_cold();
+        self.function.sink_next_round();
         Function { scratch_bytes, ..self.function }
     }
 

@@ -220,6 +220,8 @@ pub enum Op {
     FirstLane(Val),
     /// One bit for each lane of a vector of truth values.
     SignBits(Val),
+    /// Those of two vectors of 32-bit lanes, the first lowest. Only with mask registers.
+    SignBitsOfTwo(Val, Val),
     /// The reverse, from the low bits of an integer. Only with mask registers.
     Lanes(Val),
     /// Reads consecutive elements of a type, and extends narrow ones with zeros.
@@ -277,6 +279,7 @@ impl Op {
             | MulHalves(a, b)
             | Permute(a, b)
             | Blend(a, b, _)
+            | SignBitsOfTwo(a, b)
             | Compare(_, a, b)
             | Narrow(_, a, b) => (None, &[a, b]),
             Select(a, b, c) | MulAdd(a, b, c) | PermuteTwo(a, b, c) => (None, &[a, b, c]),

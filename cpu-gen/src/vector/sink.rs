@@ -1,4 +1,6 @@
-//! Moves scalar arithmetic that only cold code needs into that code.
+//! Moves nodes later, where that frees registers or saves copies.
+
+use std::mem;
 
 use super::{BlockId, Exit, Function, Op, Val};
 
@@ -11,7 +13,8 @@ enum Users {
 }
 
 impl Function {
-    pub(super) fn sink(&mut self) {
+    /// Moves scalar arithmetic that only cold code needs into that code.
+    pub(super) fn sink_into_cold(&mut self) {
         let mut users = vec![Users::None; self.nodes.len()];
         let note = |users: &mut [Users], val: Val, block: BlockId| {
             users[val.0 as usize] = match users[val.0 as usize] {
@@ -44,6 +47,34 @@ impl Function {
         for (block, mut list) in self.blocks.iter_mut().zip(lists) {
             list.reverse();
             block.nodes = list;
+        }
+    }
+
+    /// Makes a value for a loop's next round after the last use of this round's, whose register it
+    /// can then take.
+    pub(super) fn sink_next_round(&mut self) {
+        let mut last_user = vec![Val::default(); self.nodes.len()];
+        let mut is_late = vec![false; self.nodes.len()];
+        for number in 0..self.blocks.len() {
+            let block = &self.blocks[number];
+            let Exit::Jump(target, arguments) = &block.exit else { continue };
+            if !self[*target].header {
+                continue;
+            }
+            for &val in &block.nodes {
+                self[val].op.operands(|operand| last_user[operand.0 as usize] = val);
+            }
+            for (param, &next) in self[*target].params.iter().zip(arguments) {
+                let is_free = self.uses[next.0 as usize] == 1
+                    && self[next].kind.vector
+                    && matches!(self[next].op, Op::Binary(..));
+                is_late[next.0 as usize] = is_free && last_user[param.0 as usize].0 > next.0;
+            }
+            let (nodes, mut late) = (&mut self.blocks[number].nodes, Vec::new());
+            for val in mem::take(nodes) {
+                if is_late[val.0 as usize] { late.push(val) } else { nodes.push(val) }
+            }
+            nodes.append(&mut late);
         }
     }
 

@@ -158,16 +158,23 @@ impl Vectoriser<'_> {
             }
             Form::Bits(bits) | Form::Mask { bits: Some(bits), .. } => bits,
             Form::Mask { regs, bits: None } => {
-                let none = self.b.constant(self.bits_kind(), 0);
-                self.first_lanes(self.b.kind(regs[0]).ty).zip(&*regs).fold(
-                    none,
-                    |bits, (lane, &reg)| {
-                        let part = self.b.pure(Op::SignBits(reg), Kind::I32);
-                        let part = self.fit_to_bits(part);
-                        let part = self.b.with(BinaryOp::Shl, part, lane.into());
-                        self.b.binary(BinaryOp::Or, bits, part)
-                    },
-                )
+                let (ty, mut bits) =
+                    (self.b.kind(regs[0]).ty, self.b.constant(self.bits_kind(), 0));
+                let at_once =
+                    if self.target.has_mask_registers() && ty.bits() == 32 { 2 } else { 1 };
+                for (lane, some) in self.first_lanes(ty).step_by(at_once).zip(regs.chunks(at_once))
+                {
+                    let op = if let [low, high] = *some {
+                        Op::SignBitsOfTwo(low, high)
+                    } else {
+                        Op::SignBits(some[0])
+                    };
+                    let part = self.b.pure(op, Kind::I32);
+                    let part = self.fit_to_bits(part);
+                    let part = self.b.with(BinaryOp::Shl, part, lane.into());
+                    bits = self.b.binary(BinaryOp::Or, bits, part);
+                }
+                bits
             }
             Form::Affine { .. } | Form::Vector { .. } => unreachable!("only a `Bool` has bits"),
         }

@@ -221,6 +221,8 @@ opcodes! { AVX512:
     KORW = vex(0, 1, 0x45, true);
     KXORW = vex(0, 1, 0x47, true);
     KUNPCKBW = vex(1, 1, 0x4b, true);
+    KUNPCKWD = vex(0, 1, 0x4b, true);
+    KMOVD_OUT = vex(3, 1, 0x93, false);
     KSHIFTRW = vex(1, 3, 0x30, false).wide(true);
     VPMOVM2D = ymm(2, 2, 0x38);
     VPMOVD2M = ymm(2, 2, 0x39);

@@ -106,6 +106,13 @@ impl Lowering<'_> {
             Op::Convert(Conversion::Bitcast, a) | Op::FirstLane(a) => {
                 two(x::VMOVD_OUT.wide(wide), self.reg(a), Rm::Register(out))
             }
+            Op::SignBitsOfTwo(low, high) => {
+                // One instruction to the allocator, which would spill only half of this mask.
+                let (both, low, high) =
+                    (write(self.fresh(RegClass::Vector)), self.mask(low), self.mask(high));
+                let join = three(x::KUNPCKWD, both, high, Rm::Register(low));
+                return self.emit(&[join, two(x::KMOVD_OUT, out, Rm::Register(both))]);
+            }
             Op::SignBits(a) if self.evex => {
                 let opcode = if self.kind(a).is_wide() { x::KMOVB_OUT } else { x::KMOVW_OUT };
                 two(opcode, out, Rm::Register(self.mask(a)))

@@ -18,7 +18,10 @@ use crate::vector::{Function, Op};
 use crate::{Code, Error};
 
 pub fn has_avx512() -> bool {
-    has_avx2() && is_x86_feature_detected!("avx512dq") && is_x86_feature_detected!("avx512vl")
+    has_avx2()
+        && is_x86_feature_detected!("avx512bw")
+        && is_x86_feature_detected!("avx512dq")
+        && is_x86_feature_detected!("avx512vl")
 }
 
 pub fn has_avx2() -> bool {
