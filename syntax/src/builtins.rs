@@ -163,6 +163,10 @@ pub const FAMILIES: &[Family] = &[
 /// Free functions of std, and of syclone, that are built in.
 pub const FUNCTIONS: &[&str] = &["min", "max", "swap", "replace", "from_fn", "fence"];
 
+/// The methods of arrays whose result borrows the receiver. An element of shared memory stays copied
+/// in until the end of their statement.
+pub const LENDING: &[&str] = &["iter", "iter_mut", "get", "first", "last"];
+
 /// The one family of numbers that has an entry of that name.
 pub fn of_numbers(name: &str) -> Option<&'static Family> {
     FAMILIES.iter().find(|family| family.bound.is_some() && family.has(name))

@@ -142,3 +142,43 @@ fn an_element_is_copied_out_when_the_call_that_iterates_it_returns() {
         Ok(())
     });
 }
+
+#[test]
+fn a_closure_in_a_borrowed_tuple_keeps_its_state() {
+    same_as_rust!([1, 2], |x: u32| {
+        let mut count = x;
+        let mut alone = (move || step(&mut count),);
+        let (next,) = &mut alone;
+        next() * 10 + next()
+    });
+}
+
+#[device]
+impl Total {
+    fn get(&mut self) -> u32 {
+        step(&mut self.0)
+    }
+
+    fn position(&self, time: u32) -> u32 {
+        self.0 * time
+    }
+}
+
+#[test]
+fn a_method_with_the_name_of_a_built_in_is_not_taken_for_it() {
+    let (totals, time) = (Buffer::from_vec(vec![Total(2)]), 3);
+    let twice = refusal(kernel!(|| totals[0].0 = totals[0].get() + totals[0].get()));
+    assert_mentions(&twice, &["named `get`"]);
+    on_each_device(|queue| {
+        let rows = Buffer::from_vec(vec![[1u32, 10]]);
+        queue.single_task(kernel!(|| {
+            let nested = [[totals[0].position(time); 2]; 2];
+            for (term, value) in nested.iter().flatten().zip(rows[0].iter_mut()) {
+                *value += term;
+            }
+            rows[0][0] += *rows[0].last().unwrap();
+        }))?;
+        assert_eq!(rows.to_vec()?, [[23, 16]]);
+        Ok(())
+    });
+}

@@ -15,6 +15,7 @@ mod closures;
 mod complex;
 mod control_flow;
 mod debugging;
+mod generics;
 mod groups;
 mod helpers;
 mod iterators;

@@ -316,3 +316,18 @@ fn a_plain_deref_or_index_impl_is_refused_wherever_it_applies() {
     }));
     assert_mentions(&indexed, &["an `Index` impl is host code"]);
 }
+
+#[test]
+fn no_search_returns_a_copy_for_a_mutable_reference() {
+    let out = Buffer::<u32>::zeros(1);
+    let greatest = refusal(kernel!(|| {
+        let mut values = [1, 5];
+        out[0] = step(values.iter_mut().max().unwrap());
+    }));
+    assert_mentions(&greatest, &["keep its index"]);
+    let greater = refusal(kernel!(|| {
+        let (mut a, mut b) = (1, 5);
+        out[0] = step(std::cmp::max(&mut a, &mut b));
+    }));
+    assert_mentions(&greater, &["keep its index"]);
+}

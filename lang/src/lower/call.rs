@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use syclone_ir::Label;
+use syclone_syntax::builtins::LENDING;
 use syclone_syntax::{Expr, ExprKind as Kind, FactId, Passing, Position};
 
 use super::frame::{Environment, KernelValue, Source};
@@ -25,11 +26,16 @@ pub(super) struct Loan {
 #[derive(Default)]
 pub(super) struct Borrowed(Vec<Loan>);
 
+pub(super) fn is_atomic_update(name: &str) -> bool {
+    name.starts_with("fetch_") || name.starts_with("compare_exchange")
+}
+
 /// Whether a built-in method changes its receiver, or acts on it where it lies.
 fn is_in_place(name: &str) -> bool {
     ["iter_mut", "swap", "fill", "reverse", "take", "copy_from_slice", "load", "store"]
         .contains(&name)
-        || ["fetch_", "compare_exchange", "sort"].iter().any(|start| name.starts_with(start))
+        || name.starts_with("sort")
+        || is_atomic_update(name)
 }
 
 impl Lowering {
@@ -248,6 +254,11 @@ impl Lowering {
                     if !source.parameters.starts_with("(&mut &") =>
                 {
                     Ok(reference)
+                }
+                Located::Place(place) if self.is_in_memory(&place) && LENDING.contains(&name) => {
+                    self.refuse(format_args!(
+                        "a method named `{name}` cannot change an element in place: rename it, or call it on a copy"
+                    ))
                 }
                 _ => self.lend(located, borrowed),
             },

@@ -26,6 +26,19 @@ impl Closure {
     }
 }
 
+impl Value {
+    /// What a `&mut` to it is, if it has no storage.
+    pub(super) fn with_closures_borrowed(self) -> Self {
+        match self {
+            Self::Closure(closure) => closure.borrowed(true),
+            Self::Tuple(parts) => {
+                Self::Tuple(parts.into_iter().map(Self::with_closures_borrowed).collect())
+            }
+            other => other,
+        }
+    }
+}
+
 impl Lowering {
     pub(super) fn closure(&mut self, code: &Rc<syntax::Closure>, moved: &[LocalId]) -> Flow<Value> {
         let (code, environment) = (Rc::clone(code), self.frame.environment.clone());

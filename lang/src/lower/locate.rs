@@ -184,11 +184,12 @@ impl Lowering {
                 place.is_twice_removed = true;
                 Ok(Value::Exclusive(place))
             }
-            Located::Value(Value::Closure(closure)) => Ok(closure.borrowed(true)),
             Located::Value(value) if value.data_type().is_some() => {
                 self.materialise(&value).map(Value::Exclusive)
             }
-            Located::Value(value) => self.check_mutable(&value).map(|()| value),
+            Located::Value(value) => {
+                self.check_mutable(&value).map(|()| value.with_closures_borrowed())
+            }
         }
     }
 

@@ -139,6 +139,10 @@ impl Lowering {
     pub(super) fn type_of(&self, value: &Value) -> Flow<Type> {
         match value.data_type() {
             Some(ty) => Ok(ty),
+            None if matches!(value, Value::Exclusive(_)) => self.refuse(
+                "a `&mut` cannot be assigned, or put in an array or an `Option`, and no search can \
+                 return one: keep its index instead",
+            ),
             None => self.refuse(
                 "a closure, a kernel or an iterator cannot be chosen at run time, and only data can be \
                  assigned or put in an array: use each where it is made, or pass it to a helper",

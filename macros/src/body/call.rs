@@ -234,8 +234,18 @@ impl Body {
         // Groups have methods of these names, which take a condition or an operator.
         let may_be_condition =
             path.path.segments.len() == 1 && (call.method == "any" || call.method == "all");
+        // In a kernel, a lone name may as well be a capture, for a user's method of that name.
+        let may_be_capture = self.role == Role::Kernel
+            && path.path.segments.len() == 1
+            && CONSUMERS.iter().any(|name| call.method == name)
+            && !matches!(bare(&call.receiver), Expr::MethodCall(_) | Expr::Range(_));
         let is_operator = call.method == "reduce" && call.args.len() == 2;
-        if is_local || may_be_condition || is_operator || (is_capitalised(last) && last != "Some") {
+        if is_local
+            || may_be_capture
+            || may_be_condition
+            || is_operator
+            || (is_capitalised(last) && last != "Some")
+        {
             return None;
         }
         let names: Vec<_> =
@@ -248,7 +258,8 @@ impl Body {
         let span = ours(method.span());
         let is_builtin = FAMILIES.iter().any(|family| family.has(&name));
         let usage = if is_atomic(call) { Use::Atomic } else { Use::Receive };
-        let lends = ["iter", "iter_mut", "get"].contains(&&*name);
+        let lends = builtins::LENDING.contains(&&*name);
+        self.has_invariant |= name == "flatten";
         // What it returns may outlive the statement, as rustc promotes the table.
         let table = (is_table(&call.receiver)
             && ["iter", "get", "first", "last"].contains(&&*name))
@@ -310,7 +321,11 @@ impl Body {
         let (receiver, dot) = (receiver.output.code, call.dot_token);
         let list = quote_spanned!(call.paren_token.span.join()=> (#(#code),*));
         let mut code = self.loose_probe(&slot, &quote!(#receiver #dot #method #turbofish #list));
-        if stores || call.args.iter().any(|argument| self.borrows_element(argument)) {
+        // These hold on to their argument, which is stored when they are used up.
+        let keeps = |argument| (name == "zip" || name == "chain") && iterates_mutably(argument);
+        if stores
+            || call.args.iter().any(|argument| !keeps(argument) && self.borrows_element(argument))
+        {
             code = storing_elements(&code);
         }
         let kind = Kind::Call { callee, name, arguments, is_method: true };

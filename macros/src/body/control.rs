@@ -250,7 +250,7 @@ impl Body {
 
     fn closure(&mut self, closure: &ExprClosure) -> syn::Result<Output> {
         check_closure(closure)?;
-        self.has_closure = true;
+        self.has_invariant = true;
         let (first_use, first_own) = (self.named.len(), self.bindings.len() as tree::LocalId);
         let outer = (std::mem::take(&mut self.targets), self.result.take());
         let translated = self.scoped(|this| {

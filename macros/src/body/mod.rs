@@ -24,8 +24,8 @@ use syclone_syntax as tree;
 use syn::spanned::Spanned;
 use syn::{Attribute, Block, ExprClosure, FnArg, Ident, Pat, Signature, Type};
 
-pub(crate) use scope::Capture;
 use scope::{Binding, Knowledge, Scope};
+pub(crate) use scope::{Capture, is_capitalised};
 
 /// What the code is wanted for.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -58,8 +58,8 @@ pub(crate) struct Body {
     result: Option<Ident>,
     /// The type that the next literal is cast to.
     cast_hint: Option<tree::FactId>,
-    /// Whether a closure has been seen, which later types may hold.
-    has_closure: bool,
+    /// Whether a closure or a `flatten` has been seen, whose invariant type later ones may hold.
+    has_invariant: bool,
     /// Each use of a variable so far.
     named: Vec<tree::LocalId>,
     /// How many expressions so far may change something.
@@ -93,9 +93,12 @@ pub(crate) fn hidden(name: &str) -> Ident {
     Ident::new(&format!("__{name}"), Span::mixed_site())
 }
 
-/// Lints that our rewriting would set off in users' code.
+/// Lints that our rewriting, or our `erf`, would set off in users' code.
 pub(crate) fn allowances() -> TokenStream {
-    quote!(#[allow(unreachable_code, unused_parens, clippy::double_parens, clippy::explicit_auto_deref)])
+    quote!(#[allow(
+        unreachable_code, unused_braces, unused_parens, unstable_name_collisions,
+        clippy::double_parens, clippy::explicit_auto_deref,
+    )])
 }
 
 /// The tokens, with errors about them pointing at `span`.
@@ -167,7 +170,7 @@ impl Body {
             target_count: 0,
             result: Some(Self::output_slot()),
             cast_hint: None,
-            has_closure: false,
+            has_invariant: false,
             named: Vec::new(),
             effects: 0,
             receiver: tree::Passing::Value,
@@ -331,7 +334,7 @@ impl Body {
     /// A probe that ties the type and none of its lifetimes. A closure's type is invariant, so with
     /// a plain probe, what it borrows would have to outlive the slot.
     fn loose_probe(&self, slot: &Ident, code: &TokenStream) -> TokenStream {
-        if self.has_closure { self.type_probe(slot, code) } else { self.probe(slot, code) }
+        if self.has_invariant { self.type_probe(slot, code) } else { self.probe(slot, code) }
     }
 
     /// A loose probe, whether or not a closure has been seen.

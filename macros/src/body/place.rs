@@ -16,7 +16,7 @@ use crate::derive::member_name;
 
 const BORROWED_ELEMENT: &str = "a `&mut` to an element can be an argument, a receiver, or all of a \
     `let`, and cannot be moved on: copy the element with `let mut v = y[i];`, and store it with \
-    `y[i] = v;`";
+    `y[i] = v;`, or loop over `y[i].iter_mut()`";
 
 /// What is done with a place.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -122,7 +122,7 @@ fn hygienic_name(ident: &Ident) -> String {
     format!("{}#{context}", ident.unraw())
 }
 
-pub(super) fn is_capitalised(ident: &Ident) -> bool {
+pub(crate) fn is_capitalised(ident: &Ident) -> bool {
     ident.unraw().to_string().starts_with(char::is_uppercase)
 }
 

@@ -4,10 +4,14 @@ use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
-use syn::{Block, FnArg, GenericParam, Ident, ReturnType, Safety, Signature, Type, parse_quote};
+use syn::{
+    Block, FnArg, GenericParam, Ident, ReturnType, Safety, Signature, Type, WherePredicate,
+    parse_quote,
+};
 
+use super::bounds;
 use super::lookup::{self, Hiding};
-use crate::body::{Body, Role, hidden, ours};
+use crate::body::{Body, Role, hidden, is_capitalised, ours};
 use crate::shadow_name;
 
 pub(super) struct Function<'a> {
@@ -49,6 +53,7 @@ pub(super) fn shadow_signature(
     signature.output = parse_quote!(-> #private::Described<#result, impl #private::Describe>);
     signature.ident = name.clone();
     signature.constness = None;
+    signature.generics = bounds::mirrored(&original.generics, private);
     signature
         .generics
         .make_where_clause()
@@ -68,6 +73,9 @@ impl<'a> Function<'a> {
         };
         if let Some(token) = signature.asyncness {
             return refuse(token.span, "be `async`");
+        }
+        if signature.receiver().is_none() && is_capitalised(&signature.ident) {
+            return refuse(signature.ident.span(), "start with a capital, as a constructor does");
         }
         if let Safety::Unsafe(token) = signature.safety {
             return refuse(token.span, "be `unsafe`");
@@ -107,15 +115,19 @@ impl<'a> Function<'a> {
         self.shadow(&signature, callee, Hiding::Impossible)
     }
 
-    /// `hiding` says whether a plain inherent method has its name.
+    /// `hiding` says whether a plain inherent method has its name, and `needs` what its `impl`
+    /// leaves to it.
     pub(super) fn method_shadow(
         &self,
         callee: &TokenStream,
         hiding: Hiding<'_>,
+        needs: &[WherePredicate],
     ) -> syn::Result<TokenStream> {
         let name = &self.signature.ident;
         let name = shadow_name(&name.to_string(), name.span());
-        self.shadow(&shadow_signature(self.signature, &name, self.private), callee, hiding)
+        let mut signature = shadow_signature(self.signature, &name, self.private);
+        signature.generics.make_where_clause().predicates.extend(needs.iter().cloned());
+        self.shadow(&signature, callee, hiding)
     }
 
     fn shadow(

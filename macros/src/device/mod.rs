@@ -4,6 +4,7 @@
 //! *shadow* with the same parameters, which is never called: a caller names it in dead code, so that
 //! rustc resolves it as it does the function, and its result type carries the description.
 
+mod bounds;
 mod function;
 mod lookup;
 mod std_traits;
@@ -71,7 +72,7 @@ fn implementation(mut item: ItemImpl, private: &TokenStream) -> syn::Result<Toke
     let trait_ = item.trait_.as_ref().map(|(path, _)| path.clone());
     let mirror = std_traits::mirror(&item, private)?;
     let original = item.clone();
-    let mut shadows = Vec::new();
+    let (mut shadows, needs) = (Vec::new(), bounds::predicates(&item.generics, private));
     for member in &mut item.items {
         if let ImplItem::Macro(call) = member {
             return Err(syn::Error::new(call.span(), "put `#[device]` inside the macro instead"));
@@ -84,11 +85,13 @@ fn implementation(mut item: ItemImpl, private: &TokenStream) -> syn::Result<Toke
             _ if mirror.is_some() => {}
             Some(path) => {
                 let hiding = lookup::of_method(&original, &method.sig);
-                let shadow = function.method_shadow(&quote!(<Self as #path>::#name), hiding)?;
+                let shadow =
+                    function.method_shadow(&quote!(<Self as #path>::#name), hiding, &[])?;
                 shadows.push(quote!(#attributes #shadow));
             }
             None => {
-                let shadow = function.method_shadow(&quote!(Self::#name), Hiding::Impossible)?;
+                let shadow =
+                    function.method_shadow(&quote!(Self::#name), Hiding::Impossible, &needs)?;
                 let marker = lookup::inherent_marker(name);
                 let mark = mark_if_method(&method.sig, &mut method.attrs, &original.attrs);
                 shadows.push(quote!(#attributes #mark #visibility #shadow));
@@ -98,6 +101,8 @@ fn implementation(mut item: ItemImpl, private: &TokenStream) -> syn::Result<Toke
         method.block = function.native()?;
     }
     if let Some(path) = trait_.filter(|_| mirror.is_none()) {
+        // A trait's shadows can ask for no more than the trait does.
+        item.generics.make_where_clause().predicates.extend(needs);
         shadows.push(lookup::seal_impl(&original, &path, private));
     }
     item.items.extend(shadows.into_iter().map(ImplItem::Verbatim));
@@ -115,8 +120,11 @@ fn definition(mut item: ItemTrait, private: &TokenStream) -> syn::Result<TokenSt
         let mark = mark_if_method(&method.sig, &mut method.attrs, &item.attrs);
         if let Some(block) = &method.default {
             let function = Function::new(&method.sig, block, private)?;
-            let shadow = function
-                .method_shadow(&quote!(<Self as #trait_>::#name), Hiding::AskImpl(&trait_))?;
+            let shadow = function.method_shadow(
+                &quote!(<Self as #trait_>::#name),
+                Hiding::AskImpl(&trait_),
+                &[],
+            )?;
             shadows.push(quote!(#attributes #mark #shadow));
             method.default = Some(function.native()?);
         } else {
@@ -125,6 +133,7 @@ fn definition(mut item: ItemTrait, private: &TokenStream) -> syn::Result<TokenSt
             shadows.push(quote!(#attributes #mark #signature;));
         }
     }
+    bounds::mirror_supertraits(&mut item, private);
     item.items.extend(shadows.into_iter().map(TraitItem::Verbatim));
     Ok(quote!(#item #defaults))
 }

@@ -15,7 +15,7 @@ use crate::body::Body;
 const OPERATORS: &str = "Add Sub Mul Div Rem BitAnd BitOr BitXor Shl Shr";
 const OTHERS: &str = "Neg Not PartialEq PartialOrd Default From";
 
-fn is_mirrored(path: &Path) -> bool {
+pub(super) fn is_mirrored(path: &Path) -> bool {
     let Some(last) = path.segments.last() else { return false };
     let name = last.ident.to_string();
     let operator = name.trim_end_matches("Assign");
@@ -92,7 +92,8 @@ pub(super) fn mirror(item: &ItemImpl, private: &TokenStream) -> syn::Result<Opti
         ReturnType::Default => quote!(()),
         ReturnType::Type(_, ty) => ty.to_token_stream(),
     };
-    let (parameters, _, clause) = item.generics.split_for_impl();
+    let generics = super::bounds::mirrored(&item.generics, private);
+    let (parameters, _, clause) = generics.split_for_impl();
     let (self_ty, input, output) = (&item.self_ty, Body::input_slot(), Body::output_slot());
     let attributes = super::conditions(&item.attrs);
     let compares = marker == "PartialEq" || marker == "PartialOrd";

@@ -88,11 +88,11 @@ impl Lowering {
             ("last", _) => self.reduce(iter, &mut same, &mut |_, _, new| Ok(new))?,
             ("reduce", [step]) => self
                 .reduce(iter, &mut same, &mut |this, old, new| this.apply(step, vec![old, new]))?,
-            ("min" | "max", _) => {
-                self.reduce(iter, &mut Self::dereference, &mut |this, old, new| {
-                    this.method(name, &[old, new], None)
-                })?
-            }
+            ("min" | "max", _) => self.reduce(
+                iter,
+                &mut |this, item| this.type_of(&item).and_then(|_| this.dereference(item)),
+                &mut |this, old, new| this.method(name, &[old, new], None),
+            )?,
             ("min_by" | "max_by", [compare]) => {
                 self.reduce(iter, &mut same, &mut |this, old, new| {
                     let order = this.apply(compare, vec![old.clone(), new.clone()])?;

@@ -15,6 +15,7 @@ use syclone_syntax::BinaryOp as Op;
 
 pub(super) use iter::Iter;
 
+use super::call::is_atomic_update;
 use super::type_name::{is_mutable_reference, top_level_pieces};
 use super::value::{Scalar, Value, pointee_type};
 use super::{Flow, Lowering, gather};
@@ -39,6 +40,9 @@ impl Lowering {
             ("from" | "into" | "cast", [value], Some(ty)) => return self.cast(value, ty),
             ("try_from" | "try_into", [value], Some(Type::Primitive(ty))) => {
                 return self.scalar(value).and_then(|value| self.try_convert(value, *ty));
+            }
+            ("min" | "max" | "clamp", [_, .., other @ Value::Exclusive(_)], _) => {
+                self.type_of(other)?;
             }
             ("clone", [value], _) => return self.dereference(value.clone()),
             ("from_bits", [bits], _) => {
@@ -89,6 +93,11 @@ impl Lowering {
         match (pointee_type(receiver), receiver) {
             (Some(Type::Primitive(_)), Value::Exclusive(place)) if self.is_in_memory(place) => {
                 self.atomic_method(place, name, rest)
+            }
+            (Some(Type::Primitive(_)), _)
+                if is_atomic_update(name) || matches!(name, "load" | "store" | "swap") =>
+            {
+                self.refuse("an atomic method needs the element itself, as in `y[i].fetch_add(..)`")
             }
             (Some(Type::Primitive(_)), _) => {
                 let scalar = self.scalar(receiver)?;
