@@ -126,8 +126,9 @@ fn a_hostile_kernel_name_stays_text_in_dumps_and_logs() {
         );
         assert_eq!(log.matches("syclone: build").count(), 1, "{log}");
         // The back ends write to the same log.
-        let is_host = queue.device().backend() == syclone::Backend::Host;
-        assert_eq!(log.contains(&format!("bytes of code for {symbol}")), is_host, "{log}");
+        let compiles_itself = queue.device().backend() == syclone::Backend::Host
+            && !queue.device().name().contains("native bodies");
+        assert_eq!(log.contains(&format!("bytes of code for {symbol}")), compiles_itself, "{log}");
         Ok(())
     });
 }
