@@ -22,7 +22,7 @@ mod x86;
 
 pub use object::debug_object;
 pub use profile::{Profile, Tiling};
-use syclone_ir::{Axis, Kernel, LocationId};
+use syclone_ir::{Axis, Kernel, LocationId, Param};
 
 /// The most bytes of scratch that one thread may need.
 pub const MAX_SCRATCH: u64 = 1 << 30;
@@ -134,6 +134,8 @@ pub struct Variant {
     pub axis: Axis,
     /// The way through a range of more than one row.
     pub order: Order,
+    /// Parameters that are compiled in: short pitches, as of an array of shape `[n, 3]`.
+    pub pitches: Pitches,
     /// Whether to gather even a few lanes with one instruction, where there is one.
     pub gathers: bool,
     /// Whether the last block of a row may be short.
@@ -147,6 +149,9 @@ pub struct Variant {
     /// Likewise: it is too large for the cache, so loads that run through it should fetch ahead.
     pub prefetched: u64,
 }
+
+/// Some parameters, and their values.
+pub type Pitches = [Option<(Param, u8)>; 2];
 
 /// A way through the rows of a range, with lanes along `x`. Other launches go row by row.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -9,7 +9,7 @@ use syclone_ir::{Axis, Geometry, Instruction, Kernel, Op, Space};
 use walks::Walks;
 use weight::Weight;
 
-use crate::{HUGE, Order, Target, Variant};
+use crate::{HUGE, Order, Pitches, Target, Variant};
 
 /// The widest block.
 pub const MAX_LANES: u32 = 64;
@@ -126,9 +126,11 @@ impl Profile {
             let count = u64::from(lanes);
             let is_long = self.weight.unbounded || self.weight.all >= LONG_ITEM;
             let shares_out = !is_range || !is_long || items / count >= threads;
+            // Whole registers under masks beat half ones with a second pass.
+            let may_leave_rest = is_range && (is_long || lanes >= register.min(most));
             lanes <= most
                 && shares_out
-                && (extent.is_multiple_of(count) || is_range && extent >= 4 * count)
+                && (extent.is_multiple_of(count) || may_leave_rest && extent >= 4 * count)
         };
         let lanes =
             self.target.widths().find(suits).unwrap_or_else(|| self.lanes_for_odd(extent, most));
@@ -137,6 +139,7 @@ impl Profile {
             lanes,
             axis,
             order,
+            pitches: if lanes > 1 { self.walks.short_pitches(scalars) } else { Pitches::default() },
             // Loads of each lane would make long code longer still.
             gathers: self.target.has_fast_gathers() || self.weight.statements > LONG_KERNEL,
             partial: left != 0 && (!is_range || extent < 4 * u64::from(lanes)),

@@ -1,10 +1,10 @@
 //! How a kernel's accesses walk through memory, and the order of rows that suits them.
 
-use syclone_ir::{Address, Geometry, Kernel, Space};
+use syclone_ir::{Address, Geometry, Handle, Kernel, Space};
 
 use super::weight::Weight;
-use crate::slopes::{Slope, Slopes};
-use crate::{HUGE, MOST_JOINED_WIDTH, Order};
+use crate::slopes::{Slope, Slopes, Step};
+use crate::{HUGE, MOST_JOINED_WIDTH, Order, Pitches};
 
 /// What an access costs, in statements, if each lane has to be reached apart.
 const SCATTERED: u64 = 32;
@@ -12,6 +12,8 @@ const SCATTERED: u64 = 32;
 const ROW_WORK: u64 = 12;
 /// Lanes up to this many elements apart are reached by shuffles.
 const SHORT_STEP: u64 = 6;
+/// Each pitch up to this gets its own code. Longer rows are seldom indexed field by field.
+const SHORT_PITCH: u64 = 16;
 /// In a row this long, most blocks are far from the ends, where clamped indices stay consecutive.
 const LONG_ROW: u64 = 64;
 /// In smaller launches everything stays in the cache in any order.
@@ -63,6 +65,22 @@ impl Walks {
     /// The weight of the accesses in loops whose lanes lie far apart, as each item's own row does.
     pub fn own_rows(&self, scalars: &[u64]) -> u64 {
         self.weight_where(&|walk| walk.repeats && walk.is_strided(scalars))
+    }
+
+    /// The first short pitches that lie between lanes. As constants they allow shuffles.
+    pub fn short_pitches(&self, scalars: &[u64]) -> Pitches {
+        let (mut pitches, mut count) = (Pitches::default(), 0);
+        for walk in &self.0 {
+            if let Step::Times(_, param) = walk.slope.x
+                && let Some(&pitch @ 1..=SHORT_PITCH) = scalars.get(param.index())
+                && count < pitches.len()
+                && !pitches.contains(&Some((param, pitch as u8)))
+            {
+                pitches[count] = Some((param, pitch as u8));
+                count += 1;
+            }
+        }
+        pitches
     }
 
     fn weight_where(&self, test: &dyn Fn(&Walk) -> bool) -> u64 {

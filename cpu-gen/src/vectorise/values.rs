@@ -63,6 +63,12 @@ impl Vectoriser<'_> {
             Op::Constant(constant) => {
                 Form::Uniform(self.b.constant(Kind::scalar(ty), constant.bits()))
             }
+            Op::Param(param)
+                if let Some(&(_, pitch)) =
+                    self.variant.pitches.iter().flatten().find(|pitch| pitch.0 == param) =>
+            {
+                self.uniform(Constant::new(ty, pitch.into()))
+            }
             Op::Param(param) => Form::Uniform(self.argument(EXTENT_WORDS + param.index(), ty)),
             Op::Builtin(builtin, axis) => self.builtin(builtin, axis),
             Op::Get(var) => self.get(var),

@@ -85,3 +85,35 @@ fn a_launch_takes_the_order_that_suits_its_accesses() {
         assert_eq!(order(product, 5, 5), Order::Rows);
     }
 }
+
+#[test]
+fn a_short_pitch_between_lanes_is_compiled_in() {
+    let kernel = on_rows(TRANSPOSE);
+    for (pitch, is_short) in [(1, true), (3, true), (10, true), (17, false)] {
+        let (geometry, arguments) = (range(64, 1, 1), vec![noise(4 * 64 * pitch); 2]);
+        let case = Case::new(kernel.clone(), Launch { geometry, scalars: vec![pitch], arguments });
+        for target in targets() {
+            let variant = Profile::of(&kernel, target).tile(&geometry, &[pitch], 1).main;
+            assert_eq!(
+                variant.pitches[0].map(|(_, pitch)| u64::from(pitch)),
+                is_short.then_some(pitch)
+            );
+            check(&case, &kernel, variant, target);
+        }
+    }
+}
+
+#[test]
+fn items_that_each_sum_a_row_run_eight_at_a_time_unless_they_are_few() {
+    let kernel = on_rows(
+        "first: i64 = mul x, pitch
+         for l k: i64 in pitch { next: i64 = add first, k; a: i32 = load from[next * 4]
+                                 old: i32 = get sum; new: i32 = add old, a; set sum, new }
+         total: i32 = get sum; store to[x * 4], total",
+    );
+    for target in targets() {
+        let lanes =
+            |rows| Profile::of(&kernel, target).tile(&range(rows, 1, 1), &[1024], 2).main.lanes;
+        assert_eq!((lanes(1024), lanes(12)), (8, 1));
+    }
+}
