@@ -2,29 +2,17 @@
 
 use std::rc::Rc;
 
-use syclone_ir::Label;
 use syclone_syntax::builtins::LENDING;
 use syclone_syntax::{Expr, ExprKind as Kind, FactId, Passing, Position};
 
 use super::frame::{Environment, KernelValue, Source};
+use super::loan::Borrowed;
 use super::locate::Located;
-use super::method::Iter;
-use super::place::Place;
 use super::type_name::{self, is_known};
 use super::value::{Value, pointee_type};
 use super::{Flow, Lowering};
 use crate::data::Type;
 use crate::describe::{Description, Fact};
-
-/// An element of shared memory that is borrowed mutably, and the copy that stands in for it.
-pub(super) struct Loan {
-    element: Place,
-    copy: Place,
-}
-
-/// The loans of one call.
-#[derive(Default)]
-pub(super) struct Borrowed(Vec<Loan>);
 
 pub(super) fn is_atomic_update(name: &str) -> bool {
     name.starts_with("fetch_") || name.starts_with("compare_exchange")
@@ -117,58 +105,6 @@ impl Lowering {
             }
             _ => self.unsupported("calling anything but a closure or a `#[device]` function"),
         }
-    }
-
-    /// `&mut located`. An element of shared memory is copied in, and later out.
-    pub(super) fn lend(&mut self, located: Located, borrowed: &mut Borrowed) -> Flow<Value> {
-        match located {
-            Located::Place(element) if self.is_in_memory(&element) => {
-                let copy = self.materialise(&Value::Shared(element.clone()))?;
-                borrowed.0.push(Loan { element, copy: copy.clone() });
-                Ok(Value::Exclusive(copy))
-            }
-            other => self.borrow_mutably(other),
-        }
-    }
-
-    /// Stores the copies, in the order in which Rust drops temporaries.
-    pub(super) fn give_back(&mut self, borrowed: Borrowed) -> Flow<()> {
-        borrowed.0.iter().rev().try_for_each(|loan| self.repay(loan))
-    }
-
-    fn repay(&mut self, loan: &Loan) -> Flow<()> {
-        self.store(&loan.element, &Value::Shared(loan.copy.clone()))
-    }
-
-    /// Runs `inside`, and stores an iterator's copies on each way out of it.
-    pub(super) fn with_loans(
-        &mut self,
-        iter: &Iter,
-        inside: &mut dyn FnMut(&mut Self) -> Flow<()>,
-    ) -> Flow<()> {
-        let outer = self.loans.len();
-        iter.each_loan(&mut |loan| {
-            if !self.loans.iter().any(|(_, open)| Rc::ptr_eq(open, loan)) {
-                self.loans.push((self.targeted.len(), Rc::clone(loan)));
-            }
-        });
-        let result = inside(self);
-        let own = self.loans.split_off(outer);
-        result.and_then(|()| own.iter().rev().try_for_each(|(_, loan)| self.repay(loan)))
-    }
-
-    /// Stores the copies of the iterators that a jump to `label` leaves.
-    pub(super) fn repay_loans(&mut self, label: Label) -> Flow<()> {
-        let left = self.loans.iter().rev().filter(|(first, _)| (label.0 as usize) < *first);
-        let left: Vec<_> = left.map(|(_, loan)| Rc::clone(loan)).collect();
-        left.iter().try_for_each(|loan| self.repay(loan))
-    }
-
-    /// `iter_mut` on an element of shared memory, which is copied out when the iterator ends.
-    pub(super) fn iterate_element(&mut self, element: Place) -> Flow<Iter> {
-        let array = self.materialise(&Value::Shared(element.clone()))?;
-        let loan = Rc::new(Loan { element, copy: array.clone() });
-        Ok(Iter::Lent(Rc::new(Iter::Elements { array, mutable: true }), loan))
     }
 
     fn arguments(

@@ -14,6 +14,7 @@ mod emit;
 mod entry;
 mod expr;
 mod frame;
+mod loan;
 mod locate;
 mod method;
 mod operator;
@@ -89,7 +90,7 @@ struct Lowering {
     /// Whether each label has a break.
     targeted: Vec<bool>,
     /// The elements that iterators have copied in, each with the first label that was made after.
-    loans: Vec<(usize, Rc<call::Loan>)>,
+    loans: Vec<(usize, Rc<loan::Loan>)>,
     tables: Vec<(std::sync::Arc<[u8]>, ir::MemoryId)>,
     /// What each global and local memory is, in order.
     roles: Vec<(ir::MemoryId, MemoryRole)>,

@@ -3,7 +3,7 @@
 use syclone_ir::{self as ir, BinaryOp as Ir, Comparison, Conversion};
 use syclone_syntax::{BinaryOp as Op, Expr, ExprKind, FactId, LiteralType, Position, UnaryOp};
 
-use super::call::Borrowed;
+use super::loan::Borrowed;
 use super::locate::Located;
 use super::place::Place;
 use super::value::{Scalar, Value, pointee_type};

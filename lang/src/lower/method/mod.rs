@@ -8,12 +8,13 @@ mod int;
 mod item;
 mod iter;
 mod option;
+mod recipe;
 mod wide;
 
 use syclone_ir::{BinaryOp, Instruction, lean};
 use syclone_syntax::BinaryOp as Op;
 
-pub(super) use iter::Iter;
+pub(super) use recipe::Iter;
 
 use super::call::is_atomic_update;
 use super::type_name::{is_mutable_reference, top_level_pieces};
