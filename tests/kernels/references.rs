@@ -28,6 +28,7 @@ fn step(state: &mut u32) -> u32 {
 }
 
 #[test]
+#[expect(clippy::borrow_deref_ref, reason = "it is what is tested")]
 fn a_borrow_through_a_variable_outlives_an_assignment_to_it() {
     same_as_rust!([1, 2], |x: u32| {
         let (p, q) = (Pair { a: x, b: 0 }, Pair { a: 50, b: 0 });
@@ -75,6 +76,7 @@ impl Advance for &mut Pair {
 }
 
 #[test]
+#[expect(clippy::explicit_auto_deref, reason = "it is what is tested")]
 fn a_mutable_reference_writes_through_however_it_is_passed() {
     same_as_rust!([1, 2], |x: u32| {
         let mut pair = Pair { a: x, b: 0 };
