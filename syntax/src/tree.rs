@@ -20,16 +20,7 @@ wire! {
         pub locals: Vec<Local>,
         /// The locals that hold a kernel's captures, in order.
         pub captures: Vec<LocalId>,
-        pub receiver: Passing,
         pub code: Closure,
-    }
-
-    /// How a method takes `self`.
-    #[derive(Copy)]
-    pub enum Passing {
-        Value,
-        Shared,
-        Mutable,
     }
 
     pub struct Local {

@@ -22,7 +22,8 @@ pub mod op {
     label = "a kernel cannot use it",
     note = "mark its `impl` with `#[device]`; for a derived trait, put `#[device]` above the derive",
     note = "to compare references, try comparing what they point to: `*a == *b`",
-    note = "outside `#[device]` items, a type parameter needs `Scalar`, `Int`, `Float` or a `#[device]` trait that has this operation as a supertrait"
+    note = "outside `#[device]` items, a type parameter needs `Scalar`, `Int`, `Float` or a \
+            `#[device]` trait that has this operation as a supertrait"
 )]
 pub trait Overload<Op, Rhs: ?Sized = Self> {
     fn fact() -> Fact;

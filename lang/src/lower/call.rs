@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use syclone_syntax::builtins::LENDING;
-use syclone_syntax::{Expr, ExprKind as Kind, FactId, Passing, Position};
+use syclone_syntax::{Expr, ExprKind as Kind, FactId, Position};
 
 use super::frame::{Environment, KernelValue, Source};
 use super::loan::Borrowed;
@@ -182,24 +182,22 @@ impl Lowering {
     ) -> Flow<Value> {
         let located = self.locate(expr)?;
         let Fact::Function(describe) = callee else { return self.builtin_receiver(located, name) };
-        let source = self.source(*describe);
-        match source.function.receiver {
-            // A trait may be implemented for `&mut T`.
-            _ if source.parameters.starts_with("(&mut ") => match located {
-                Located::Value(reference @ Value::Exclusive(_))
-                    if !source.parameters.starts_with("(&mut &") =>
-                {
-                    Ok(reference)
-                }
-                Located::Place(place) if self.is_in_memory(&place) && LENDING.contains(&name) => {
-                    self.refuse(format_args!(
-                        "a method named `{name}` cannot change an element in place: rename it, or call it on a copy"
-                    ))
-                }
-                _ => self.lend(located, borrowed),
-            },
-            Passing::Shared => self.share(located.dereferenced()),
-            _ => self.read(located.dereferenced()).and_then(|value| self.duplicate(value)),
+        // Its type, and not how it is written, since a trait may be implemented for a reference.
+        let ty = type_name::parts(self.source(*describe).parameters).next().unwrap_or_default();
+        if type_name::is_shared_reference(ty) {
+            return self.share(located.dereferenced());
+        }
+        let Some(target) = ty.strip_prefix("&mut ") else {
+            return self.read(located.dereferenced()).and_then(|value| self.duplicate(value));
+        };
+        match located {
+            Located::Value(reference @ Value::Exclusive(_)) if !target.starts_with('&') => Ok(reference),
+            Located::Place(place) if self.is_in_memory(&place) && LENDING.contains(&name) => {
+                self.refuse(format_args!(
+                    "a method named `{name}` cannot change an element in place: rename it, or call it on a copy"
+                ))
+            }
+            _ => self.lend(located, borrowed),
         }
     }
 

@@ -261,9 +261,7 @@ impl Body {
         let lends = builtins::LENDING.contains(&&*name);
         self.has_invariant |= name == "flatten";
         // What it returns may outlive the statement, as rustc promotes the table.
-        let table = (is_table(&call.receiver)
-            && ["iter", "get", "first", "last"].contains(&&*name))
-        .then(|| {
+        let table = (lends && name != "iter_mut" && is_table(&call.receiver)).then(|| {
             let table = &call.receiver;
             parse_quote_spanned!(ours(start(table))=> (&#table))
         });

@@ -64,7 +64,6 @@ pub(crate) struct Body {
     named: Vec<tree::LocalId>,
     /// How many expressions so far may change something.
     effects: usize,
-    receiver: tree::Passing,
     /// Whether the next block is the whole body.
     is_outermost: bool,
     /// The items of that block, which go where the facts see them too.
@@ -173,7 +172,6 @@ impl Body {
             has_invariant: false,
             named: Vec::new(),
             effects: 0,
-            receiver: tree::Passing::Value,
             is_outermost: true,
             hoisted: TokenStream::new(),
         }
@@ -272,7 +270,6 @@ impl Body {
             files: self.files,
             locals: self.bindings.into_iter().map(|binding| binding.local).collect(),
             captures: self.captures.iter().map(|capture| capture.local).collect(),
-            receiver: self.receiver,
             code,
         };
         let (private, facts) = (self.private, self.facts);

@@ -64,13 +64,14 @@ fn is_store(bound: &syn::TypeParamBound) -> bool {
     matches!(bound, syn::TypeParamBound::Trait(bound) if ends_in(&bound.path, &["Store"]))
 }
 
-fn passing(receiver: &Receiver) -> tree::Passing {
-    let mutability = match &receiver.kind {
-        ReceiverKind::Reference(_, _, mutability) => mutability,
-        ReceiverKind::Typed(_, ty) if let Type::Reference(ty) = &**ty => &ty.mutability,
-        _ => return tree::Passing::Value,
-    };
-    if mutability.is_some() { tree::Passing::Mutable } else { tree::Passing::Shared }
+fn borrows_mutably(receiver: &Receiver) -> bool {
+    match &receiver.kind {
+        ReceiverKind::Reference(_, _, mutability) => mutability.is_some(),
+        ReceiverKind::Typed(_, ty) => {
+            matches!(&**ty, Type::Reference(ty) if ty.mutability.is_some())
+        }
+        _ => false,
+    }
 }
 
 pub(super) struct Binding {
@@ -176,8 +177,7 @@ impl Body {
 
     /// Declares `self`. A closure cannot bind that name, so a shadow gets a stand-in.
     pub(super) fn declare_receiver(&mut self, receiver: &Receiver) -> (tree::LocalId, TokenStream) {
-        self.receiver = passing(receiver);
-        let knowledge = if self.receiver == tree::Passing::Mutable {
+        let knowledge = if borrows_mutably(receiver) {
             Knowledge::MutableReference
         } else {
             Knowledge::Nothing
