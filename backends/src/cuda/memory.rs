@@ -40,6 +40,8 @@ impl Pool {
 
     pub fn allocate(self: &Arc<Self>, request: Allocation) -> Result<CudaMemory> {
         let device = &self.primary.device;
+        // The driver would let managed memory exceed the device's, which can hang the GPU.
+        crate::gpu::check_allocation(request.bytes, &device.info)?;
         let kind = match request.kind {
             MemoryKind::Shared if !device.concurrent_managed_access => MemoryKind::Host,
             kind => kind,

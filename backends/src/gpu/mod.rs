@@ -51,7 +51,6 @@ pub(crate) fn released(result: crate::Result<()>) {
 }
 
 /// Refuses an allocation past the device's limit, which drivers report in many ways, or not at all.
-#[cfg(any(feature = "level-zero", feature = "opencl"))]
 pub(crate) fn check_allocation(bytes: usize, device: &crate::DeviceInfo) -> crate::Result<()> {
     let (name, limit) = (&device.name, device.max_allocation);
     if bytes as u64 > limit {

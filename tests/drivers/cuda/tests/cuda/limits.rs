@@ -40,9 +40,12 @@ fn freed_memory_is_reused_and_given_back_when_the_device_is_full() {
         let (first, objects) = (address(9000), driver::live_objects());
         assert_eq!((address(8500), driver::live_objects()), (first, objects));
         address(80_000).unwrap();
-        let refusal = address(80_001);
-        assert!(matches!(&refusal, Err(Error::OutOfMemory(text)) if text.contains("80001 bytes")));
-        assert_eq!(driver::live_objects(), objects - 1);
+        let _held = rig.allocate(MemoryKind::Device, 1).unwrap();
+        let refusal = address(80_000);
+        assert!(matches!(&refusal, Err(Error::OutOfMemory(text)) if text.contains("no room for")));
+        assert_eq!(driver::live_objects(), objects);
+        let refusal = rig.allocate(MemoryKind::Shared, 80_001).err();
+        assert!(matches!(&refusal, Some(Error::OutOfMemory(text)) if text.contains("allows")));
     });
 }
 
