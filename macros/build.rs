@@ -1,4 +1,4 @@
-//! Asks rustc whether it treats `#[deprecated(since = "TBD")]` as `src/hiding.rs` needs. The Reference
+//! Asks rustc whether it treats `#[deprecated(since = "TBD")]` as `src/hiding` needs. The Reference
 //! does not promise it, and a compiler that stops must still build every kernel.
 
 use std::env;

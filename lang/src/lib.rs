@@ -63,7 +63,7 @@ pub mod launch {
 /// What the macros' output refers to. It changes without notice.
 #[doc(hidden)]
 pub mod __private {
-    pub use syclone_macros::expand_kernel;
+    pub use syclone_macros::{expand_kernel, expect_mark};
 
     pub use crate::data::{DeviceType, Element, Type, Words};
     pub use crate::describe::*;

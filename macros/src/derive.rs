@@ -55,6 +55,9 @@ fn device_type(
     quote! {
         #[automatically_derived]
         unsafe impl #parameters #private::DeviceType for #name #arguments #clause { #items }
+
+        #[automatically_derived]
+        impl #parameters #private::decoys::Derived for #name #arguments #clause {}
     }
 }
 

@@ -54,7 +54,14 @@ pub fn builtin_shadows(_: TokenStream) -> TokenStream {
 #[doc(hidden)]
 #[proc_macro]
 pub fn builtin_decoys(_: TokenStream) -> TokenStream {
-    shadows::decoys().into()
+    hiding::decoys::declare().into()
+}
+
+/// Fails unless its block calls a `#[device]` or built-in method.
+#[doc(hidden)]
+#[proc_macro]
+pub fn expect_mark(input: TokenStream) -> TokenStream {
+    finish(syn::parse::Parser::parse(hiding::expectation::relayed, input))
 }
 
 fn finish(result: syn::Result<proc_macro2::TokenStream>) -> TokenStream {

@@ -12,8 +12,9 @@ pub struct Family {
     /// other, a method of the same name is a user's.
     pub bound: Option<&'static str>,
     /// Blank-separated entries of a name, a slash and the number of arguments after the receiver.
-    /// A leading `::` marks a function with no receiver, a leading `&` a number's method that takes
-    /// `&self`, and a trailing `?` one whose lowering needs the type of its result.
+    /// In front, `::` marks a function with no receiver, `&` a method that takes `&self`, and `^` one
+    /// that takes `&mut self`. Behind, `?` marks one whose lowering needs the type of its result,
+    /// and `*` one whose shadow is written by hand.
     entries: &'static str,
 }
 
@@ -22,14 +23,25 @@ pub struct Family {
 pub struct Builtin {
     /// Its name in Rust.
     pub name: &'static str,
-    /// Whether it takes `self`.
-    pub has_receiver: bool,
-    /// Whether a number is passed to it by reference.
-    pub borrows: bool,
+    /// How it takes `self`, if it does.
+    pub receiver: Option<Passing>,
     /// The other arguments.
     pub arguments: usize,
     /// Whether lowering is told the type of its result.
     pub typed: bool,
+    /// Whether the macros make its shadow.
+    pub is_generated: bool,
+}
+
+/// How a method takes its receiver.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Passing {
+    /// As `self`.
+    Value,
+    /// As `&self`.
+    Shared,
+    /// As `&mut self`.
+    Exclusive,
 }
 
 /// Everything that is built in.
@@ -95,7 +107,7 @@ pub const FAMILIES: &[Family] = &[
         bound: None,
         entries: "wrapping_add/1 wrapping_sub/1 wrapping_mul/1 wrapping_neg/0 min/1 max/1",
     },
-    Family { name: "CopyMethods", bound: None, entries: "clone/0" },
+    Family { name: "CopyMethods", bound: None, entries: "&clone/0" },
     Family { name: "BoolMethods", bound: None, entries: "then/1 then_some/1" },
     Family {
         name: "OrderingMethods",
@@ -108,33 +120,34 @@ pub const FAMILIES: &[Family] = &[
     Family {
         name: "SliceMethods",
         bound: None,
-        entries: "len/0 is_empty/0 iter/0 iter_mut/0 swap/2 fill/1 reverse/0 get/1 first/0 \
-            last/0 contains/1 copy_from_slice/1 sort/0 sort_by/1 sort_unstable/0 \
-            sort_unstable_by/1 sort_by_key/1 sort_unstable_by_key/1",
+        entries: "&len/0 &is_empty/0 &iter/0 ^iter_mut/0 ^swap/2 ^fill/1 ^reverse/0 &get/1 \
+            &first/0 &last/0 &contains/1 ^copy_from_slice/1 ^sort/0 ^sort_by/1 ^sort_unstable/0 \
+            ^sort_unstable_by/1 ^sort_by_key/1 ^sort_unstable_by_key/1",
     },
     Family {
         name: "OptionMethods",
         bound: None,
-        entries: "is_some/0 is_none/0 is_some_and/1 is_none_or/1 unwrap/0 expect/1 unwrap_or/1 \
+        entries: "&is_some/0 &is_none/0 is_some_and/1 is_none_or/1 unwrap/0 expect/1 unwrap_or/1 \
             unwrap_or_else/1 map/1 map_or/2 map_or_else/2 and_then/1 filter/1 or/1 or_else/1 \
-            zip/1 ok_or/1 take/0 copied/0 cloned/0 iter/0",
+            zip/1 ok_or/1 ^take/0 copied/0 cloned/0 &iter/0 unwrap_or_default/0*",
     },
     Family {
         name: "ResultMethods",
         bound: None,
-        entries: "is_ok/0 is_err/0 ok/0 err/0 unwrap_or/1 map/1 map_or/2 is_ok_and/1",
+        entries: "&is_ok/0 &is_err/0 ok/0 err/0 unwrap_or/1 map/1 map_or/2 is_ok_and/1 unwrap/0* \
+            expect/1* unwrap_or_default/0*",
     },
-    Family { name: "RangeMethods", bound: None, entries: "contains/1 is_empty/0 clone/0" },
+    Family { name: "RangeMethods", bound: None, entries: "&contains/1 &is_empty/0 &clone/0" },
     Family {
         name: "IteratorMethods",
         bound: None,
-        entries: "step_by/1 rev/0 enumerate/0 zip/1 map/1 copied/0 cloned/0 skip/1 \
-            take/1 filter/1 filter_map/1 flat_map/1 flatten/0 take_while/1 skip_while/1 chain/1 \
-            len/0 sum/0? product/0? fold/2 reduce/1 for_each/1 any/1 all/1 count/0 last/0 min/0 \
-            max/0 min_by/1 max_by/1 min_by_key/1 max_by_key/1 position/1 find/1 find_map/1 next/0 \
-            nth/1",
+        entries: "step_by/1 rev/0 enumerate/0 zip/1 map/1 copied/0 cloned/0 skip/1 take/1 \
+            filter/1 filter_map/1 flat_map/1 flatten/0 take_while/1 skip_while/1 chain/1 &len/0 \
+            sum/0? product/0? fold/2 reduce/1 for_each/1 ^any/1 ^all/1 count/0 last/0 min/0 \
+            max/0 min_by/1 max_by/1 min_by_key/1 max_by_key/1 ^position/1 ^find/1 ^find_map/1 \
+            ^next/0 ^nth/1",
     },
-    Family { name: "MemoryMethods", bound: None, entries: "len/0 is_empty/0 shape/0" },
+    Family { name: "MemoryMethods", bound: None, entries: "&len/0 &is_empty/0 &shape/0" },
     Family {
         name: "AtomicMethods",
         bound: None,
@@ -145,19 +158,20 @@ pub const FAMILIES: &[Family] = &[
     Family {
         name: "ItemMethods",
         bound: None,
-        entries: "global_id/0 local_id/0 group_id/0 global_range/0 local_range/0 group_range/0 \
-            global_linear_id/0 local_linear_id/0 group_linear_id/0 barrier/0 group/0 sub_group/0",
+        entries: "&global_id/0 &local_id/0 &group_id/0 &global_range/0 &local_range/0 \
+            &group_range/0 &global_linear_id/0 &local_linear_id/0 &group_linear_id/0 &barrier/0 \
+            &group/0 &sub_group/0",
     },
     Family {
         name: "GroupMethods",
         bound: None,
-        entries: "local_linear_id/0 local_linear_range/0 group_linear_id/0 reduce/2 \
-            inclusive_scan/2 exclusive_scan/2 broadcast/2 any/1 all/1 shuffle/2 shuffle_up/2 \
-            shuffle_down/2 shuffle_xor/2",
+        entries: "&local_linear_id/0 &local_linear_range/0 &group_linear_id/0 &reduce/2 \
+            &inclusive_scan/2 &exclusive_scan/2 &broadcast/2 &any/1 &all/1 &shuffle/2 \
+            &shuffle_up/2 &shuffle_down/2 &shuffle_xor/2",
     },
-    Family { name: "ReducerMethods", bound: None, entries: "combine/1" },
-    Family { name: "OperatorMethods", bound: None, entries: "combine/2 identity/0?" },
-    Family { name: "KernelMethods", bound: None, entries: "call/1" },
+    Family { name: "ReducerMethods", bound: None, entries: "&combine/1" },
+    Family { name: "OperatorMethods", bound: None, entries: "&combine/2 &identity/0?" },
+    Family { name: "KernelMethods", bound: None, entries: "&call/1" },
 ];
 
 /// Free functions of std, and of syclone, that are built in.
@@ -172,27 +186,22 @@ pub fn of_numbers(name: &str) -> Option<&'static Family> {
     FAMILIES.iter().find(|family| family.bound.is_some() && family.has(name))
 }
 
-/// The built-ins that a trait's method can win over, because Rust finds them only after it has
-/// dereferenced a number or made a slice of an array. References have `Ord`'s methods themselves.
-pub fn found_late() -> impl Iterator<Item = Builtin> {
-    let is_late = |family: &&Family| family.bound.is_some() || family.name == "SliceMethods";
-    let builtins = FAMILIES.iter().filter(is_late).flat_map(Family::builtins);
-    builtins.filter(|builtin| {
-        builtin.has_receiver && !builtin.borrows && !["min", "max", "clamp"].contains(&builtin.name)
-    })
-}
-
 impl Family {
     /// Its entries.
     pub fn builtins(&self) -> impl Iterator<Item = Builtin> {
         self.entries.split_whitespace().map(|entry| {
             let (name, count) = entry.split_once('/').expect("an entry has a slash");
             Builtin {
-                name: name.trim_start_matches([':', '&']),
-                has_receiver: !name.starts_with(':'),
-                borrows: name.starts_with('&'),
-                arguments: count.trim_end_matches('?').parse().expect("an entry has a count"),
+                name: name.trim_start_matches([':', '&', '^']),
+                receiver: match name.as_bytes()[0] {
+                    b':' => None,
+                    b'&' => Some(Passing::Shared),
+                    b'^' => Some(Passing::Exclusive),
+                    _ => Some(Passing::Value),
+                },
+                arguments: count.trim_end_matches(['?', '*']).parse().expect("it has a count"),
                 typed: count.ends_with('?'),
+                is_generated: !count.ends_with('*'),
             }
         })
     }

@@ -19,10 +19,6 @@ impl Square {
     fn area(&self) -> f32 {
         -self.0
     }
-
-    fn doubled(&self) -> f32 {
-        self.0
-    }
 }
 
 #[device]
@@ -38,10 +34,6 @@ fn a_plain_function_that_hides_a_device_one_is_an_error() {
         let (out, square) = (Buffer::<f32>::zeros(1), Square(3.0));
         let hides =
             |name| format!("a plain function or method named `{name}` hides the `#[device]` one");
-        // rustc refuses these calls itself, except in another crate's macro.
-        let (required, default) = syclone_test_helpers::measures!(out, square);
-        assert_mentions(&failure(queue.single_task(required), Unsupported), &[&hides("area")]);
-        assert_mentions(&failure(queue.single_task(default), Unsupported), &[&hides("doubled")]);
         let path = queue.single_task(kernel!(|| out[0] = Square::area(&square)));
         assert_mentions(
             &failure(path, Unsupported),
@@ -57,6 +49,26 @@ fn a_plain_function_that_hides_a_device_one_is_an_error() {
 
         queue.single_task(kernel!(|| out[0] = Area::area(&square)))?;
         assert_eq!(out.to_vec()?, [9.0]);
+        Ok(())
+    });
+}
+
+#[derive(Clone, Copy, DeviceType)]
+struct Strip(f32);
+
+#[device]
+impl Area for Strip {
+    fn area(&self) -> f32 {
+        self.0
+    }
+}
+
+#[test]
+fn a_method_can_be_called_from_another_crates_macro() {
+    on_each_device(|queue| {
+        let (out, strip) = (Buffer::<f32>::zeros(1), Strip(3.0));
+        queue.single_task(syclone_test_helpers::measure!(out, strip))?;
+        assert_eq!(out.to_vec()?, [6.0]);
         Ok(())
     });
 }
@@ -151,7 +163,7 @@ impl Vector for [i32; 2] {
 }
 
 #[test]
-#[expect(deprecated, reason = "such a method has no room for the mark of device code")]
+#[expect(deprecated, reason = "a kernel is warned of it")]
 fn a_device_trait_for_an_array_wins_over_the_methods_of_slices() {
     same_as_rust!([-3, 4], |n: i32| {
         let (mut vector, mut other) = ([n, 2], [n, 2, 3]);

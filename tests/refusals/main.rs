@@ -6,13 +6,35 @@
 #[path = "../support/rustc.rs"]
 mod rustc;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::LazyLock;
 
 use serde_json::Value;
 
+/// Compiles a file of this folder, and returns the result's path.
+fn build(name: &str, output: &str, option: &str) -> PathBuf {
+    let source = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/refusals/{name}.rs"));
+    let output = Path::new(env!("CARGO_TARGET_TMPDIR")).join(output);
+    let status = rustc::rustc().arg(option).arg(source).arg("-o").arg(&output).status();
+    assert!(status.unwrap().success());
+    output
+}
+
+/// The line in `case` of a span, or of the macro call that it comes from.
+fn line_in(case: &Path, span: &Value) -> Option<usize> {
+    match Path::new(span["file_name"].as_str()?) == case {
+        true => Some(span["line_start"].as_u64()? as usize),
+        false => line_in(case, &span["expansion"]["span"]),
+    }
+}
+
 /// Each error's line and whole text.
 fn errors(case: &Path) -> Vec<(usize, String)> {
+    static OTHER_CRATE: LazyLock<PathBuf> =
+        LazyLock::new(|| build("other_crate", "libother_crate.rlib", "--crate-type=lib"));
     let mut command = rustc::rustc();
+    command.arg(format!("--extern=other_crate={}", OTHER_CRATE.display()));
     command.args(["--crate-type=lib", "--emit=metadata", "--error-format=json"]);
     let output =
         command.args(["--out-dir", env!("CARGO_TARGET_TMPDIR")]).arg(case).output().unwrap();
@@ -21,8 +43,7 @@ fn errors(case: &Path) -> Vec<(usize, String)> {
         let diagnostic: Value = serde_json::from_str(line).unwrap();
         let primary =
             diagnostic["spans"].as_array()?.iter().find(|span| span["is_primary"] == true)?;
-        let is_users = Path::new(primary["file_name"].as_str()?) == case;
-        let line = if is_users { primary["line_start"].as_u64()? as usize } else { 0 };
+        let line = line_in(case, primary).unwrap_or(0);
         (diagnostic["level"] == "error")
             .then(|| (line, diagnostic["rendered"].as_str().unwrap().to_owned()))
     };
@@ -73,4 +94,14 @@ fn a_type_error_is_reported_once() {
         matches!(&errors[..], [(6, text)] if text.contains("expected `u32`, found `f32`")),
         "{errors:#?}"
     );
+}
+
+#[test]
+fn submit_finds_a_hidden_method_in_a_dependency() {
+    let program = format!("as_dependency{}", std::env::consts::EXE_SUFFIX);
+    let output = Command::new(build("as_dependency", &program, "--cap-lints=allow")).output();
+    let said = String::from_utf8(output.unwrap().stdout).unwrap();
+    for name in ["area", "doubled"] {
+        assert!(said.contains(&format!("named `{name}` hides the `#[device]` one")), "{said}");
+    }
 }

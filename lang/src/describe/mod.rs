@@ -14,6 +14,7 @@ mod slot;
 use std::any::TypeId;
 
 pub use callee::*;
+pub use decoys::Suspect;
 pub use overload::*;
 pub use shadows::Receiver;
 pub use slot::*;
@@ -22,6 +23,7 @@ use crate::data::{Type, Words};
 
 /// The traits whose methods the macros' output calls.
 pub mod traits {
+    pub use super::decoys::Cleared as _;
     pub use super::overload::{
         DefaultMethods as _, FromMethods as _, IntoMethods as _, PlaceFirst as _,
     };

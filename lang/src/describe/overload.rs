@@ -2,6 +2,7 @@
 
 use std::marker::PhantomData;
 
+use super::decoys::{Reached, route};
 use super::{Describe, Described, Fact, Slot, words_of};
 use crate::{DeviceType, Scalar};
 
@@ -199,7 +200,9 @@ pub trait FromMethods: Sized {
 #[allow(non_snake_case)]
 pub trait IntoMethods: Sized {
     #[deprecated(since = "TBD")]
-    fn into__must_be_marked_device<R>(self) -> Described<R, Overloaded<op::From, R, Self>> {
+    fn into__must_be_marked_device<R>(
+        self,
+    ) -> Described<R, Reached<route::Converting, Overloaded<op::From, R, Self>>> {
         Described::NEW
     }
 }

@@ -9,6 +9,7 @@ use std::marker::PhantomData;
 use std::num::TryFromIntError;
 use std::ops::{Deref, DerefMut, Range, RangeInclusive};
 
+use super::decoys::{Reached, route};
 use super::{Concrete, Describe, Described, Fact, Overload, Typed, Untyped, op};
 use crate::memory::mode::Atomic;
 use crate::memory::{AtomicCell, Indexed};
@@ -74,14 +75,16 @@ pub trait CheckedConversions: Sized {
 
 impl<T: Int> CheckedConversions for T {}
 
+type ByValue<D> = Reached<route::ByValue, D>;
+
 pub trait Unwrapping<E> {
     #[deprecated(since = "TBD")]
-    fn unwrap__must_be_marked_device<R>(&self) -> Described<R, Shown<E>> {
+    fn unwrap__must_be_marked_device<R>(&self) -> Described<R, ByValue<Shown<E>>> {
         Described::NEW
     }
 
     #[deprecated(since = "TBD")]
-    fn expect__must_be_marked_device<R>(&self, _: &str) -> Described<R, Shown<E>> {
+    fn expect__must_be_marked_device<R>(&self, _: &str) -> Described<R, ByValue<Shown<E>>> {
         Described::NEW
     }
 }
@@ -90,7 +93,7 @@ impl<T, E> Unwrapping<E> for Result<T, E> {}
 
 pub trait UnwrappingOrDefault {
     #[deprecated(since = "TBD")]
-    fn unwrap_or_default__must_be_marked_device<T>(&self) -> Described<T, OrDefault<T>> {
+    fn unwrap_or_default__must_be_marked_device<T>(&self) -> Described<T, ByValue<OrDefault<T>>> {
         Described::NEW
     }
 }

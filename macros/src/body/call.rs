@@ -3,7 +3,7 @@
 use proc_macro2::TokenStream;
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syclone_syntax::ExprKind as Kind;
-use syclone_syntax::builtins::{self, Builtin, FAMILIES, FUNCTIONS, Family};
+use syclone_syntax::builtins::{self, Builtin, FAMILIES, FUNCTIONS, Family, Passing};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::{Expr, ExprCall, ExprMethodCall, ExprPath, Lit, PathArguments, parse_quote_spanned};
@@ -292,8 +292,9 @@ impl Body {
         }
         let private = self.private_at(span);
         // As in Rust, a number's own method wins over a trait's, unless it borrows.
-        let takes_by_value =
-            |family: &&Family| family.builtins().any(|own| own.name == name && !own.borrows);
+        let takes_by_value = |family: &&Family| {
+            family.builtins().any(|own| own.name == name && own.receiver != Some(Passing::Shared))
+        };
         let owner = match builtins::of_numbers(&name).filter(takes_by_value) {
             Some(_) => quote!(#private::Receiver::of(&#stand_in)),
             None => stand_in.clone(),

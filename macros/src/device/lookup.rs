@@ -1,5 +1,5 @@
 //! Finds a plain inherent method that hides a `#[device]` trait's, where rustc drops the lint that
-//! `crate::hiding` relies on.
+//! `crate::hiding` relies on: in a dependency.
 //!
 //! Such a method has no shadow, so a kernel would get the trait's code while Rust calls the other.
 //! Only an `impl` can name the type and look. It learns the names of the trait's default methods from

@@ -46,12 +46,9 @@ fn conditions(attributes: &[Attribute]) -> TokenStream {
 }
 
 /// A function with no receiver is called by its path, which has an identity and needs no mark.
-fn mark_if_method(
-    signature: &Signature,
-    own: &mut Vec<Attribute>,
-    around: &[Attribute],
-) -> Option<Attribute> {
-    signature.receiver().and_then(|_| hiding::mark_method(own, around))
+fn mark_if_method(signature: &Signature, attributes: &mut Vec<Attribute>) -> TokenStream {
+    let for_shadow = signature.receiver().map(|_| hiding::mark_method(attributes));
+    for_shadow.iter().flatten().map(ToTokens::to_token_stream).collect()
 }
 
 /// The shadow is a struct of the same name: it lives in the type namespace, so `use` brings both.
@@ -93,7 +90,7 @@ fn implementation(mut item: ItemImpl, private: &TokenStream) -> syn::Result<Toke
                 let shadow =
                     function.method_shadow(&quote!(Self::#name), Hiding::Impossible, &needs)?;
                 let marker = lookup::inherent_marker(name);
-                let mark = mark_if_method(&method.sig, &mut method.attrs, &original.attrs);
+                let mark = mark_if_method(&method.sig, &mut method.attrs);
                 shadows.push(quote!(#attributes #mark #visibility #shadow));
                 shadows.push(quote!(#attributes #visibility const #marker: bool = true;));
             }
@@ -117,7 +114,7 @@ fn definition(mut item: ItemTrait, private: &TokenStream) -> syn::Result<TokenSt
     for member in &mut item.items {
         let TraitItem::Fn(method) = member else { continue };
         let (name, attributes) = (&method.sig.ident, conditions(&method.attrs));
-        let mark = mark_if_method(&method.sig, &mut method.attrs, &item.attrs);
+        let mark = mark_if_method(&method.sig, &mut method.attrs);
         if let Some(block) = &method.default {
             let function = Function::new(&method.sig, block, private)?;
             let shadow = function.method_shadow(

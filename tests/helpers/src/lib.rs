@@ -34,11 +34,11 @@ pub trait Area {
     }
 }
 
-/// Two kernels, which call the required and the default method of [`Area`].
+/// A kernel whose method call is written in this crate.
 #[macro_export]
-macro_rules! measures {
+macro_rules! measure {
     ($out:ident, $shape:ident) => {
-        (kernel!(|| $out[0] = $shape.area()), kernel!(|| $out[0] = $shape.doubled()))
+        kernel!(|| $out[0] = $shape.doubled())
     };
 }
 

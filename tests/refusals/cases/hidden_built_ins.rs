@@ -28,7 +28,7 @@ impl<T: Scalar> Number for T {}
 
 pub fn on_arrays(queue: &Queue, y: &Buffer<usize>, pair: [f32; 2], triple: [f32; 3]) {
     let _ = queue.single_task(kernel!(|| {
-        y[0] = pair.len(); //~ a method of a plain trait hides the built-in one
+        y[0] = pair.len(); //~ a plain method hides the built-in one
         let mut copy = pair;
         copy.reverse(); //~ multiple applicable items
         let borrowed = &mut copy;
@@ -44,4 +44,81 @@ pub fn on_numbers(values: [f32; 3], n: i32, any: impl Scalar) {
     let _ = n.div_ceil(2); //~ must_be_marked_device
     let _ = any.signum(); //~ must_be_marked_device
     let _ = values[0].round() + values.iter().map(|x| x.abs()).sum::<f32>();
+}
+
+pub trait ByValue: Sized {
+    fn is_some(self) -> bool {
+        true
+    }
+
+    fn take(self) -> u8 {
+        0
+    }
+
+    fn any(self, _: impl Fn(u32) -> bool) -> bool {
+        true
+    }
+
+    fn partial_cmp(self, _: &f32) -> u8 {
+        0
+    }
+
+    fn barrier(self) {}
+}
+
+impl ByValue for Option<u8> {}
+impl ByValue for std::ops::Range<u32> {}
+impl ByValue for f32 {}
+impl ByValue for NdItem<1> {}
+
+pub trait ByReference {
+    fn max(&self, _: f32) -> f32 {
+        0.0
+    }
+
+    fn unwrap(&self) -> u8 {
+        0
+    }
+
+    fn is_none(&mut self) -> bool {
+        true
+    }
+}
+
+impl ByReference for f32 {}
+impl ByReference for Option<u8> {}
+impl ByReference for Result<u8, u8> {}
+
+#[device]
+pub fn by_another_receiver(mut some: Option<u8>, ok: &Result<u8, u8>, x: f32, it: NdItem<1>) {
+    let _ = some.is_some(); //~ multiple applicable items
+    let _ = some.take(); //~ hides the built-in one
+    let _ = (0..4u32).any(|n| n > 9); //~ hides the built-in one
+    let _ = x.partial_cmp(&x); //~ multiple applicable items
+    it.barrier(); //~ multiple applicable items
+    let _ = (&x).max(1.0); //~ hides the built-in one
+    let _ = ok.unwrap(); //~ hides the built-in one
+    let _ = (&mut some).is_none(); //~ hides the built-in one
+    let _ = ((&some).is_some(), some.is_none(), some.unwrap(), x.max(1.0), (&it).barrier());
+}
+
+#[derive(Clone, Copy, DeviceType)]
+pub struct Metres(f32);
+
+impl Metres {
+    fn into(self) -> f32 {
+        0.0
+    }
+}
+
+#[device]
+impl From<Metres> for f32 {
+    fn from(length: Metres) -> f32 {
+        length.0
+    }
+}
+
+#[device]
+pub fn converted(length: Metres) -> f32 {
+    length.into() //~ expected `NotHidden`
 }

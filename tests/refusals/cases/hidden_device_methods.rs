@@ -37,6 +37,11 @@ pub trait Blanket {
     fn blanket(&self) -> f32;
 
     fn next_up(self) -> f32;
+
+    #[deprecated]
+    fn old(&self) -> f32 {
+        1.0
+    }
 }
 
 #[device]
@@ -73,6 +78,11 @@ impl Square {
     fn blanket(&self) -> f32 {
         2.0
     }
+
+    #[deprecated]
+    fn old(&self) -> f32 {
+        2.0
+    }
 }
 
 pub trait ByValue: Sized {
@@ -95,6 +105,8 @@ pub fn in_a_kernel(queue: &Queue, y: &Buffer<f32>, square: Square, honest: Hones
         y[0] = square.blanket(); //~ named `blanket` hides
         y[0] = square.borrowing(); //~ named `borrowing` hides
         y[0] = square.inherent(); //~ named `inherent` hides
+        y[0] = square.old(); //~ named `old` hides
+        y[0] = honest.old();
         y[0] = y[0].next_up(); //~ named `next_up` hides
         y[0] = square.generic(honest.blanket()); //~ named `generic` hides
         y[0] = (&square).inherent() + (&square).borrowing() + Blanket::blanket(&square);
@@ -107,3 +119,19 @@ pub fn in_a_helper(square: Square, generic: impl Shape<u8> + ByValue) -> f32 {
         + generic.required()
         + generic.borrowing() //~ named `borrowing` hides
 }
+
+macro_rules! in_a_local_macro {
+    ($shape:ident) => {
+        kernel!(|| $shape.blanket()) //~ named `blanket` hides
+    };
+}
+
+pub fn in_macros(square: Square, honest: Honest) -> [Kernel<'static, (), f32>; 3] {
+    [
+        in_a_local_macro!(square),
+        other_crate::blanket_of!(square), //~ named `blanket` hides
+        other_crate::blanket_of!(honest),
+    ]
+}
+
+other_crate::helper_for!(Square); //~ named `blanket` hides
