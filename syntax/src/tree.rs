@@ -27,8 +27,8 @@ wire! {
         pub name: String,
         pub at: Position,
         pub mutable: bool,
-        /// For one that is `mut` and borrowed, whether it is known to hold no reference.
-        pub is_data: Option<FactId>,
+        /// For one that is `mut` and borrowed, a name that holds that of its type.
+        pub type_name: Option<FactId>,
     }
 
     #[derive(Copy, Default)]
@@ -42,6 +42,8 @@ wire! {
     pub struct Closure {
         pub at: Position,
         pub parameters: Vec<Pattern>,
+        /// The outer variables that it names, unless it is `move`.
+        pub borrowed: Vec<LocalId>,
         pub body: Expr,
     }
 
@@ -60,6 +62,8 @@ wire! {
         Index { base: Expr, index: Expr },
         Deref { operand: Expr, target: FactId },
         Borrow { operand: Expr, mutable: bool },
+        /// A part of a temporary, or all of it, under a `&mut`. `ty` names the temporary's type.
+        Temporary { part: Expr, ty: FactId },
         /// `overload` is absent where the syntax shows that the operands are primitive.
         Unary { op: UnaryOp, operand: Expr, overload: Option<FactId> },
         Binary { op: BinaryOp, left: Expr, right: Expr, overload: Option<FactId> },

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use syclone::ErrorKind::KernelPanic;
 use syclone::prelude::*;
 
-use crate::oracle::{assert_mentions, failure};
+use crate::oracle::{assert_mentions, failure, refusal};
 use crate::support::on_each_device;
 
 #[derive(Clone, Copy, Debug, PartialEq, DeviceType)]
@@ -158,4 +158,123 @@ fn memories_can_be_chosen() {
         assert_mentions(&text, &["the len is 3 but the index is 3"]);
         Ok(())
     });
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, DeviceType)]
+struct Stack {
+    len: u32,
+    items: [[u32; 2]; 2],
+}
+
+#[device]
+fn bump(count: &mut u32) -> usize {
+    *count += 1;
+    *count as usize
+}
+
+#[test]
+fn an_inner_index_runs_once_and_names_only_its_part() {
+    on_each_device(|queue| {
+        let stacks = Buffer::from_vec(vec![Stack { len: 0, items: [[0, 10], [20, 30]] }; 5]);
+        queue.single_task(kernel!(|| {
+            let (a, b) = (0u32, 1u32);
+            std::mem::swap(
+                &mut stacks[0].items[1][a as usize],
+                &mut stacks[0].items[1][b as usize],
+            );
+            stacks[1].items[bump(&mut stacks[1].len)][bump(&mut stacks[1].items[0][0])] = 5;
+            stacks[2].len = stacks[2].items[0][bump(&mut stacks[2].items[0][1]) - 10];
+            let mut row = 0;
+            stacks[3].items[row][bump(&mut stacks[3].len) + std::mem::replace(&mut row, 1)] += 1;
+        }))?;
+        queue.parallel_for(4, kernel!(|i| stacks[4].items[i / 2][i % 2] += i as u32))?;
+        let wanted = [
+            (0, [[0, 10], [30, 20]]),
+            (1, [[1, 10], [20, 5]]),
+            (11, [[0, 11], [20, 30]]),
+            (1, [[0, 11], [20, 30]]),
+            (0, [[0, 11], [22, 33]]),
+        ];
+        assert_eq!(stacks.to_vec()?, wanted.map(|(len, items)| Stack { len, items }));
+        queue.single_task(kernel!(|| {
+            stacks[0].items[0].swap(0, bump(&mut stacks[0].items[0][0]));
+            stacks[0].items.sort_by_key(|row| row[0] ^ stacks[0].items[0][0] ^ 31);
+        }))?;
+        assert_eq!(stacks.to_vec()?[0].items, [[30, 20], [10, 0]]);
+        let in_order = kernel!(|i: usize| {
+            stacks[0].items[i + 2][[0][i + 7]] = 1;
+        });
+        let text = failure(queue.parallel_for(1, in_order), KernelPanic);
+        assert_mentions(&text, &["the index is 2", &line_of!("items[i + 2]")]);
+        Ok(())
+    });
+}
+
+#[device]
+fn replace_first<'a>(pair: &mut (&'a u32, u32), other: &'a u32) {
+    pair.0 = other;
+}
+
+#[test]
+#[expect(clippy::needless_borrow, reason = "it is what is tested")]
+fn what_holds_a_reference_is_not_lent_mutably() {
+    let out = Buffer::<u32>::zeros(1);
+    let kernels = [
+        kernel!(|| {
+            let (a, b) = (1, 2);
+            let mut current = &a;
+            let kept: &u32 = { &mut current };
+            current = &b;
+            out[0] = kept + current;
+        }),
+        kernel!(|| {
+            let a = 1;
+            replace_first(&mut (&a, 0), &a);
+        }),
+        kernel!(|| {
+            let a = 1;
+            let mut pair = (&a, 0);
+            replace_first(&mut pair, &a);
+        }),
+        kernel!(|| {
+            [&1].iter_mut().for_each(|reference| *reference = &2);
+        }),
+        kernel!(|| {
+            let mut pair = ([1; 2], 0);
+            let &mut (row, _) = &mut &mut pair;
+            row.fill(9);
+        }),
+    ];
+    for kernel in kernels {
+        assert_mentions(&refusal(kernel), &["what holds a reference", file!()]);
+    }
+}
+
+#[device]
+#[expect(clippy::needless_borrow, reason = "it is what is tested")]
+fn bump_twice_removed(mut count: &mut u32, again: impl Fn(&mut u32)) {
+    again(&mut count);
+}
+
+#[test]
+#[expect(clippy::needless_borrow, reason = "it is what is tested")]
+fn a_variable_that_holds_references_still_changes_in_place() {
+    same_as_rust!([1, 9], |x: u32| {
+        let (a, mut count) = (5, x);
+        let (mut both, mut pair, mut found) = ([&a, &x], (0, &a), (x > 0).then_some(&x));
+        both.sort();
+        bump(&mut pair.0);
+        bump_twice_removed(&mut &mut count, |count| *count += 1);
+        [*both[0], pair.0, count, *found.take().unwrap(), found.is_some() as u32]
+    });
+}
+
+#[test]
+fn slices_of_one_total_length_are_not_taken_for_each_other() {
+    let out = Buffer::<usize>::zeros(1);
+    let text = refusal(kernel!(|| {
+        let (a, b): (&[u32], &[u32]) = (&[1, 2], &[3]);
+        out[0] = (out[0] > 0).then_some((a, b)).unwrap_or((b, a)).0.len();
+    }));
+    assert_mentions(&text, &["slices of different lengths"]);
 }

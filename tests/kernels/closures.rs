@@ -1,8 +1,9 @@
 //! The state of closures, and code whose effects depend on when it runs.
 
+use syclone::ErrorKind::KernelPanic;
 use syclone::prelude::*;
 
-use crate::oracle::{assert_mentions, refusal};
+use crate::oracle::{assert_mentions, failure, refusal};
 use crate::support::on_each_device;
 
 #[device]
@@ -144,13 +145,74 @@ fn an_element_is_copied_out_when_the_call_that_iterates_it_returns() {
 }
 
 #[test]
-fn a_closure_in_a_borrowed_tuple_keeps_its_state() {
+fn a_closure_in_a_tuple_keeps_its_state_and_a_pattern_copies_it() {
     same_as_rust!([1, 2], |x: u32| {
         let mut count = x;
-        let mut alone = (move || step(&mut count),);
-        let (next,) = &mut alone;
-        next() * 10 + next()
+        let mut first @ mut second = move || step(&mut count);
+        let (&shared, mut alone) = (&first, (first,));
+        let &mut mut borrowed = &mut first;
+        let (next, before) = (&mut alone.0, [first(), second(), borrowed()]);
+        let (mut late, lent) = (shared, [next(), (*next)(), (alone.0)()]);
+        [before, lent, [late(), first(), call_in_tuple((first,))]]
     });
+    let out = Buffer::<u32>::zeros(1);
+    let whole = refusal(kernel!(|| {
+        let mut count = 0;
+        let (next,) = &mut (move || step(&mut count),);
+        out[0] = next();
+    }));
+    assert_mentions(&whole, &["take it apart", &line_of!("let (next,) = &mut")]);
+}
+
+#[device]
+fn call_in_tuple(alone: (impl FnOnce() -> u32 + Copy,)) -> u32 {
+    (alone.0)() * 10 + (alone.0)()
+}
+
+#[test]
+fn a_closure_keeps_the_target_of_a_reference_that_is_replaced() {
+    same_as_rust!([1, 2], |x: u32| {
+        let (first, second) = ([x, 2], [50, 60]);
+        let (mut row, mut sum) = (&first, 0);
+        for value in (0..2).map(|k| row[k]) {
+            sum += value;
+            row = &second;
+        }
+
+        let mut pair = (0, &x);
+        let mut add = || pair.0 += *pair.1;
+        add();
+        pair.1 = &second[0];
+        add();
+
+        let mut best = &first[0];
+        second.iter().for_each(|value| best = best.max(value));
+        [sum, row[0], pair.0, *pair.1, *best]
+    });
+}
+
+#[device]
+fn add_to<T: Scalar>(at: usize, term: Option<T>) -> Option<T> {
+    let mut totals = [T::ONE; 2];
+    totals[at] += term?;
+    Some(totals[0])
+}
+
+#[test]
+fn an_overloaded_update_checks_its_index_before_its_right_side_leaves() {
+    on_each_device(|queue| {
+        let out = Buffer::<u32>::zeros(1);
+        let generic = queue.single_task(kernel!(|| out[0] = add_to(5, None).unwrap_or(1)));
+        assert_mentions(&failure(generic, KernelPanic), &["the index is 5"]);
+        // Plain numbers run their right side first.
+        let out = Buffer::<u32>::zeros(1);
+        queue.parallel_for(3, kernel!(|i| out[i] += if i > 0 { return } else { 7 }))?;
+        assert_eq!(out.to_vec()?, [7]);
+        Ok(())
+    });
+    let (totals, out) = (Buffer::<Total>::zeros(1), Buffer::<u32>::zeros(1));
+    let element = refusal(kernel!(|| totals[1] += if out[0] == 0 { return } else { Total(1) }));
+    assert_mentions(&element, &["affect each other"]);
 }
 
 #[device]

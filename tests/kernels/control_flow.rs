@@ -2,6 +2,8 @@
 
 use syclone::prelude::*;
 
+use crate::oracle::{assert_mentions, refusal};
+
 fn inputs() -> Vec<i32> {
     (-3..70).collect()
 }
@@ -150,4 +152,75 @@ fn items_inside_a_kernel_have_their_own_scopes() {
         [inner, (x as f32 * PI) as u32]
     });
     same_as_rust!([1u32], |x: u32| x * SCALE);
+}
+
+#[device]
+fn step(count: &mut u32) -> u32 {
+    *count += 1;
+    *count
+}
+
+#[test]
+fn a_guard_may_change_only_what_the_match_does_not_depend_on() {
+    same_as_rust!([1, 2, 3], |x: u32| {
+        let mut count = 0;
+        let found = match count + x {
+            1 | 2 if step(&mut count) > x => 0,
+            other => other,
+        };
+        [found, count]
+    });
+    let out = Buffer::<u32>::zeros(1);
+    let repeated = refusal(kernel!(|| match (out[0], 1) {
+        (0, _) | (_, 1) if step(&mut out[0]) > 5 => {}
+        _ => {}
+    }));
+    assert_mentions(&repeated, &["may overlap", &line_of!("(0, _) | (_, 1)")]);
+    let stale = refusal(kernel!(|| {
+        let mut pair = (out[0], 0);
+        out[0] = match pair {
+            (0, _) if step(&mut pair.1) > 5 => 0,
+            (_, second) => second,
+        };
+    }));
+    assert_mentions(&stale, &["match on a copy", &line_of!("(0, _) if step")]);
+}
+
+#[derive(Clone, Copy, DeviceType)]
+enum Sign {
+    Plus,
+    Minus,
+}
+
+#[device]
+impl Sign {
+    fn apply(self, x: i32) -> i32 {
+        use Sign::*;
+        match self {
+            Plus => x,
+            Minus => -x,
+        }
+    }
+}
+
+#[test]
+fn variables_are_seen_past_a_glob_that_does_not_hide_them() {
+    same_as_rust!([1, 2], |x: i32| {
+        let max = x + 1;
+        {
+            use Sign::*;
+            Minus.apply(max) + Plus.apply(x * max)
+        }
+    });
+}
+
+#[test]
+#[expect(
+    clippy::excessive_precision,
+    clippy::unnecessary_cast,
+    reason = "it rounds differently through an `f64`"
+)]
+fn a_cast_hints_at_the_type_of_a_literal_in_a_block() {
+    same_as_rust!([1], |x: u32| (-{ 1.000_000_059_604_644_775_390_625_000_01 } as f32).to_bits()
+        + x);
 }

@@ -27,6 +27,16 @@ fn private_memory() {
     assert_mentions(&refusal(kernel), &["256 KiB of private memory", &line_of!("[1; 1 << 20]")]);
 }
 
+#[test]
+fn elements_without_bytes_count_as_private_memory() {
+    let out = Buffer::<usize>::zeros(1);
+    let kernel = kernel!(|| {
+        let mut units = [(); 1 << 28];
+        units.swap(0, out[0]);
+    });
+    assert_mentions(&refusal(kernel), &["256 KiB of private memory"]);
+}
+
 /// Each call doubles the code, or nests it four deeper.
 fn compounded(
     times: usize,

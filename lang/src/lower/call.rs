@@ -8,9 +8,10 @@ use syclone_syntax::{Expr, ExprKind as Kind, FactId, Position};
 use super::frame::{Environment, KernelValue, Source};
 use super::loan::Borrowed;
 use super::locate::Located;
+use super::place::Place;
 use super::type_name::{self, is_known};
 use super::value::{Value, pointee_type};
-use super::{Flow, Lowering};
+use super::{Flow, Lowering, Stop};
 use crate::data::Type;
 use crate::describe::{Description, Fact};
 
@@ -55,10 +56,14 @@ impl Lowering {
     ) -> Flow<Value> {
         for (argument, parameter) in arguments.iter_mut().zip(type_name::parts(source.parameters)) {
             self.check_uncoerced(pointee_type(argument), parameter)?;
-            if let Value::Exclusive(place) = argument
-                && type_name::is_shared_reference(parameter)
-            {
-                *argument = self.share(Located::Place(place.clone()))?;
+            let Value::Exclusive(place) = argument else { continue };
+            match parameter.strip_prefix("&mut ") {
+                Some(target) if !target.contains('&') => place.is_twice_removed = false,
+                Some(_) if !place.is_twice_removed => return self.refuse_references(),
+                None if type_name::is_shared_reference(parameter) => {
+                    *argument = self.share(Located::Place(place.clone()))?;
+                }
+                _ => {}
             }
         }
         self.invoke_source(source, path, self.frame.environment.is_library, arguments)
@@ -107,9 +112,11 @@ impl Lowering {
         }
     }
 
+    /// With `is_trusted`, the callee gives no `&mut` to the user's code, or checks what it is given.
     fn arguments(
         &mut self,
         exprs: &[Expr],
+        is_trusted: bool,
         values: &mut Vec<Value>,
         borrowed: &mut Borrowed,
     ) -> Flow<()> {
@@ -117,6 +124,9 @@ impl Lowering {
             values.push(match &*expr.kind {
                 Kind::Borrow { operand, mutable: true } => {
                     let located = self.locate(operand)?;
+                    if !is_trusted {
+                        self.check_lendable(&located)?;
+                    }
                     self.lend(located, borrowed)?
                 }
                 _ => self.expr(expr)?,
@@ -125,19 +135,51 @@ impl Lowering {
         Ok(())
     }
 
+    /// The arguments of a built-in method that changes an array in shared memory. It works in place,
+    /// unless the others could tell that from a copy.
+    fn array_arguments(
+        &mut self,
+        array: Place,
+        exprs: &[Expr],
+        borrowed: &mut Borrowed,
+    ) -> Flow<Vec<Value>> {
+        let mut values = vec![Value::Exclusive(array.clone())];
+        let (mut code, effects) = self.nested(&mut |this| {
+            this.observe(&mut |this| this.arguments(exprs, false, &mut values, borrowed))
+        })?;
+        if effects.as_ref().is_some_and(|((), effects)| effects.changes_anything())
+            || values.iter().any(|value| matches!(value, Value::Closure(_)))
+        {
+            values[0] = self.lend(Located::Place(array), borrowed)?;
+        }
+        self.block.append(&mut code);
+        effects.map(|_| values).ok_or(Stop::Diverged)
+    }
+
+    /// The closure that a call changes. Unless it is mutable where it lies, that is a copy.
+    fn callee(&mut self, expr: &Expr) -> Flow<Value> {
+        let mut root = expr;
+        while let Kind::Field { base, .. } = &*root.kind {
+            root = base;
+        }
+        match (&*expr.kind, &*root.kind) {
+            (Kind::Deref { operand, .. }, _) => self.callee(operand),
+            (_, Kind::Local { local }) if self.is_mutable(*local) => {
+                self.locate(expr).and_then(|callee| self.read(callee))
+            }
+            _ => self.expr(expr),
+        }
+    }
+
     pub(super) fn call_value(
         &mut self,
         at: Position,
         callee: &Expr,
         exprs: &[Expr],
     ) -> Flow<Value> {
-        // Through a variable that is not `mut`, only a copy of a closure can change its state.
-        let callee = match *callee.kind {
-            Kind::Local { local } if !self.is_mutable(local) => self.expr(callee)?,
-            _ => self.locate(callee).and_then(|callee| self.read(callee))?,
-        };
+        let callee = self.callee(callee)?;
         let (mut arguments, mut borrowed) = (Vec::new(), Borrowed::default());
-        self.arguments(exprs, &mut arguments, &mut borrowed)?;
+        self.arguments(exprs, false, &mut arguments, &mut borrowed)?;
         self.at(at);
         let result = self.apply(&callee, arguments)?;
         self.give_back(borrowed).map(|()| result)
@@ -204,7 +246,14 @@ impl Lowering {
     fn builtin_receiver(&mut self, located: Located, name: &str) -> Flow<Value> {
         match located {
             Located::Value(iterator @ Value::Iter(_)) => Ok(iterator),
-            Located::Value(reference @ Value::Exclusive(_)) if name == "into_iter" => Ok(reference),
+            Located::Value(reference @ Value::Exclusive(_))
+                if name == "into_iter" || is_in_place(name) =>
+            {
+                Ok(reference)
+            }
+            _ if name == "iter_mut" => {
+                self.check_lendable(&located).and_then(|()| self.borrow_mutably(located))
+            }
             _ if is_in_place(name) => self.borrow_mutably(located),
             _ if matches!(located.pointee_type(), Some(Type::Array(..)))
                 && !["into_iter", "map", "clone", "into"].contains(&name) =>
@@ -230,7 +279,15 @@ impl Lowering {
         for receiver in receiver {
             arguments.push(self.receiver(receiver, &callee, name, &mut borrowed)?);
         }
-        self.arguments(rest, &mut arguments, &mut borrowed)?;
+        let is_trusted = matches!(callee, Fact::Function(_) | Fact::StdFunction);
+        match &arguments[..] {
+            [Value::Exclusive(array)]
+                if self.is_in_memory(array) && array.ty.len() > 0 && !rest.is_empty() =>
+            {
+                arguments = self.array_arguments(array.clone(), rest, &mut borrowed)?;
+            }
+            _ => self.arguments(rest, is_trusted, &mut arguments, &mut borrowed)?,
+        }
         self.at(at);
         let result = match callee {
             Fact::OrDefault(default) => self.unwrap_or_default(&arguments[0], &default)?,

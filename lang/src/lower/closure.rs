@@ -5,6 +5,7 @@ use std::rc::Rc;
 use syclone_syntax::{self as syntax, LocalId};
 
 use super::frame::{Environment, Variable};
+use super::place::{Contents, Place};
 use super::value::Value;
 use super::{Flow, Lowering, gather};
 
@@ -26,22 +27,18 @@ impl Closure {
     }
 }
 
-impl Value {
-    /// What a `&mut` to it is, if it has no storage.
-    pub(super) fn with_closures_borrowed(self) -> Self {
-        match self {
-            Self::Closure(closure) => closure.borrowed(true),
-            Self::Tuple(parts) => {
-                Self::Tuple(parts.into_iter().map(Self::with_closures_borrowed).collect())
-            }
-            other => other,
-        }
-    }
-}
-
 impl Lowering {
     pub(super) fn closure(&mut self, code: &Rc<syntax::Closure>, moved: &[LocalId]) -> Flow<Value> {
-        let (code, environment) = (Rc::clone(code), self.frame.environment.clone());
+        let (code, mut environment) = (Rc::clone(code), self.frame.environment.clone());
+        // Rust may capture a reference's target, and then let other code replace the reference.
+        for local in &code.borrowed {
+            if let Variable::Place(place) = &mut environment.variables[*local as usize]
+                && place.contents == Contents::References
+            {
+                let copy = self.materialise(&Value::Shared(place.clone()))?;
+                *place = Place::mirrored(copy, place.clone());
+            }
+        }
         self.with_own_state(Closure { code, environment, owned: moved.into(), is_borrowed: false })
     }
 
@@ -50,7 +47,7 @@ impl Lowering {
             match &mut closure.environment.variables[*local as usize] {
                 Variable::Place(place) => {
                     let copy = self.materialise(&Value::Shared(place.clone()))?;
-                    *place = copy.holding_data(place.holds_data());
+                    *place = copy.holding(place.contents);
                 }
                 Variable::Value(value) => *value = self.duplicate(value.clone())?,
                 Variable::Unset => {}

@@ -5,6 +5,7 @@ use syclone_syntax::{Arm, Expr, ExprKind as Kind, FactId, Pattern, Statement, Ta
 
 use super::choice::Join;
 use super::frame::{Exit, Variable};
+use super::pattern::{binds, has_overlap};
 use super::value::{Scalar, Value, pointee_type};
 use super::{Flow, Lowering, Stop, reached};
 use crate::data::Primitive;
@@ -46,10 +47,7 @@ impl Lowering {
                 self.with_exit(*label, &mut |this| this.statements(statements, tail.as_ref()))
             }
             Kind::If { .. } => self.if_chain(expr),
-            Kind::Match { value, arms } => {
-                let value = self.expr(value)?;
-                self.selection(&value, arms)
-            }
+            Kind::Match { value, arms } => self.selection(value, arms),
             Kind::Loop { label, condition, body } => {
                 self.repetition(*label, condition.as_ref(), body)
             }
@@ -242,9 +240,15 @@ impl Lowering {
         })
     }
 
-    fn selection(&mut self, value: &Value, arms: &[Arm]) -> Flow<Value> {
+    fn selection(&mut self, value: &Expr, arms: &[Arm]) -> Flow<Value> {
+        self.check_size()?;
+        self.at(value.at);
+        let located = self.locate(value)?;
+        let mark = self.mark();
+        let value = self.copy_of(located)?;
+        let of_value = self.effects_since(mark);
         if arms.len() <= MAX_NESTED_ARMS && arms.iter().all(|arm| arm.guard.is_none()) {
-            return self.nested_arms(value, arms);
+            return self.nested_arms(&value, arms);
         }
         let mut cases = Vec::new();
         for arm in arms {
@@ -258,7 +262,25 @@ impl Lowering {
         self.first_of(cases.len(), &mut |this, at, next| {
             let (pattern, arm) = cases[at];
             this.require_match(pattern, value.clone(), next)?;
-            arm.guard.iter().try_for_each(|guard| this.require(guard, next))?;
+            if let Some(guard) = &arm.guard {
+                let mark = this.mark();
+                let passes = reached(this.require(guard, next))?;
+                let of_guard = this.effects_since(mark);
+                this.at(guard.at);
+                // Rust runs it for each alternative that matches, and copies out variables after it.
+                if of_guard.changes_anything() && has_overlap(pattern) {
+                    return this.refuse(
+                        "a guard that changes something cannot follow alternatives that may overlap: \
+                         split the arm",
+                    );
+                }
+                if of_guard.disturbs(&of_value) && cases[at..].iter().any(|case| binds(case.0)) {
+                    return this.refuse(
+                        "this guard changes what is being matched: match on a copy, as in `match { x }`",
+                    );
+                }
+                passes.ok_or(Stop::Diverged)?;
+            }
             this.expr(&arm.body)
         })
     }

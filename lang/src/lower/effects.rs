@@ -15,6 +15,18 @@ enum Storage {
 pub(super) struct Effects {
     reads: Vec<Storage>,
     writes: Vec<Storage>,
+    may_panic: bool,
+    /// Whether it has a `break`, a `continue`, a `return` or a `?` that leaves it.
+    may_leave: bool,
+}
+
+/// Where a piece of code starts: the number of each thing that is older.
+#[derive(Clone, Copy)]
+pub(super) struct Mark {
+    statements: usize,
+    vars: usize,
+    memories: usize,
+    labels: usize,
 }
 
 impl Effects {
@@ -22,12 +34,17 @@ impl Effects {
         !self.writes.is_empty()
     }
 
+    /// Whether it writes anything that `other` uses.
+    pub(super) fn disturbs(&self, other: &Self) -> bool {
+        self.writes.iter().any(|at| other.reads.contains(at) || other.writes.contains(at))
+    }
+
     /// Whether it matters which of the two runs first.
     pub(super) fn conflict(&self, other: &Self) -> bool {
-        let disturbs = |a: &Self, b: &Self| {
-            a.writes.iter().any(|written| b.reads.contains(written) || b.writes.contains(written))
+        let skips = |a: &Self, b: &Self| {
+            a.may_leave && (b.may_panic || b.may_leave || b.changes_anything())
         };
-        disturbs(self, other) || disturbs(other, self)
+        skips(self, other) || skips(other, self) || self.disturbs(other) || other.disturbs(self)
     }
 }
 
@@ -37,11 +54,24 @@ impl Lowering {
         &mut self,
         inside: &mut dyn FnMut(&mut Self) -> Flow<T>,
     ) -> Flow<(T, Effects)> {
-        let (start, vars, memories) =
-            (self.block.len(), self.kernel.vars.len(), self.kernel.memories.len());
-        let result = inside(self)?;
+        let mark = self.mark();
+        inside(self).map(|result| (result, self.effects_since(mark)))
+    }
+
+    pub(super) fn mark(&self) -> Mark {
+        Mark {
+            statements: self.block.len(),
+            vars: self.kernel.vars.len(),
+            memories: self.kernel.memories.len(),
+            labels: self.targeted.len(),
+        }
+    }
+
+    /// The mark must be one in the current block.
+    pub(super) fn effects_since(&self, mark: Mark) -> Effects {
+        let Mark { statements, vars, memories, labels } = mark;
         let mut effects = Effects::default();
-        ir::walk(&self.block[start..], &mut |statement| {
+        ir::walk(&self.block[statements..], &mut |statement| {
             let (list, storage) = match statement.instruction {
                 Instruction::Set(var, _) => (&mut effects.writes, Storage::Var(var)),
                 Instruction::Let(_, Op::Get(var)) => (&mut effects.reads, Storage::Var(var)),
@@ -50,6 +80,10 @@ impl Lowering {
                 }
                 Instruction::Let(_, Op::Load(at)) => {
                     (&mut effects.reads, Storage::Memory(at.memory))
+                }
+                Instruction::Check { .. } => return effects.may_panic = true,
+                Instruction::Break(label) => {
+                    return effects.may_leave |= (label.0 as usize) < labels;
                 }
                 _ => return,
             };
@@ -61,6 +95,6 @@ impl Lowering {
             };
             list.extend(is_outer.then_some(storage));
         });
-        Ok((result, effects))
+        effects
     }
 }

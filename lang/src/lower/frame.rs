@@ -7,9 +7,10 @@ use syclone_ir::Label;
 use syclone_syntax::{self as syntax, FactId, Function, LocalId, TargetId};
 
 use super::choice::Join;
-use super::place::Place;
+use super::place::{Contents, Place};
 use super::value::Value;
 use super::{Flow, Lowering, MAX_CALLS, MAX_STATEMENTS, Stop, reached};
+use crate::data::Type;
 use crate::describe::{Description, Fact};
 
 /// A decoded [`Description`].
@@ -127,6 +128,21 @@ impl Lowering {
         self.frame.environment.source.function.locals[local as usize].mutable
     }
 
+    /// Whether the type that a fact names has a reference in it.
+    pub(super) fn has_reference(&self, type_name: FactId) -> bool {
+        matches!(self.fact(type_name), Fact::Text(name) if name.contains('&'))
+    }
+
+    pub(super) fn mutable_storage(&mut self, local: LocalId, ty: Type) -> Flow<Place> {
+        let contents = match self.frame.environment.source.function.locals[local as usize].type_name
+        {
+            Some(name) if self.has_reference(name) => Contents::References,
+            Some(_) => Contents::Data,
+            None => Contents::Unknown,
+        };
+        self.variable_storage(local, ty).map(|place| place.holding(contents))
+    }
+
     pub(super) fn bind(&mut self, local: LocalId, value: Value) -> Flow<()> {
         let is_mutable = self.is_mutable(local);
         if is_mutable {
@@ -134,10 +150,7 @@ impl Lowering {
         }
         let variable = match value.data_type() {
             Some(ty) if is_mutable => {
-                let fact = self.frame.environment.source.function.locals[local as usize].is_data;
-                let is_data =
-                    fact.is_some_and(|fact| matches!(self.fact(fact), Fact::IsData(true)));
-                let place = self.variable_storage(local, ty)?.holding_data(is_data);
+                let place = self.mutable_storage(local, ty)?;
                 self.store(&place, &value)?;
                 Variable::Place(place)
             }

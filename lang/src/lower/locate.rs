@@ -5,7 +5,7 @@ use syclone_syntax::{Expr, ExprKind as Kind, FactId};
 
 use super::frame::Variable;
 use super::method::Iter;
-use super::place::Place;
+use super::place::{Contents, Place};
 use super::type_name;
 use super::value::{Scalar, Value, pointee_type};
 use super::{Flow, Lowering};
@@ -66,6 +66,14 @@ impl Lowering {
         }
     }
 
+    /// As [`Self::read`], where a closure's state is copied too.
+    pub(super) fn copy_of(&mut self, located: Located) -> Flow<Value> {
+        match located {
+            Located::Value(value) => self.duplicate(value),
+            located => self.read(located),
+        }
+    }
+
     pub(super) fn locate(&mut self, expr: &Expr) -> Flow<Located> {
         match &*expr.kind {
             Kind::Local { local } => match self.variable(*local).clone() {
@@ -83,6 +91,13 @@ impl Lowering {
                 self.at(expr.at);
                 self.index(base, &index)
             }
+            Kind::Temporary { part, ty } => match self.locate(part)? {
+                Located::Frozen(_) if self.has_reference(*ty) => self.refuse_references(),
+                Located::Value(value) if value.data_type().is_some() && self.has_reference(*ty) => {
+                    self.refuse_references()
+                }
+                other => Ok(other),
+            },
             _ => self.expr(expr).map(Located::Value),
         }
     }
@@ -160,7 +175,9 @@ impl Lowering {
                 "an element can be borrowed mutably only as an argument or a receiver: \
                  copy it with `let mut v = y[i];`, and store it with `y[i] = v;`",
             ),
-            located if mutable => self.borrow_mutably(located),
+            located if mutable => {
+                self.check_lendable(&located).and_then(|()| self.borrow_mutably(located))
+            }
             located => self.share(located),
         }
     }
@@ -169,17 +186,37 @@ impl Lowering {
     pub(super) fn share(&mut self, located: Located) -> Flow<Value> {
         match located {
             Located::Frozen(place) => Ok(Value::Shared(place)),
-            Located::Place(place) if place.holds_data() && !self.is_in_memory(&place) => {
+            Located::Place(place)
+                if place.contents == Contents::Data && !self.is_in_memory(&place) =>
+            {
                 Ok(Value::Shared(place))
             }
             _ => self.read(located),
         }
     }
 
+    /// Refuses a `&mut` to a variable that holds references, where the user's code would get it.
+    pub(super) fn check_lendable(&self, located: &Located) -> Flow<()> {
+        match located {
+            Located::Place(place) if place.contents == Contents::References => {
+                self.refuse_references()
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub(super) fn refuse_references<T>(&self) -> Flow<T> {
+        self.refuse(
+            "what holds a reference cannot be borrowed as `&mut`: assign to it or swap it, or keep a \
+             copy or an index instead of the reference",
+        )
+    }
+
     pub(super) fn borrow_mutably(&mut self, located: Located) -> Flow<Value> {
         match located {
             Located::Place(place) => Ok(Value::Exclusive(place)),
             Located::Frozen(place) => self.materialise(&Value::Shared(place)).map(Value::Exclusive),
+            Located::Value(value) if value.is_twice_removed() => self.refuse_references(),
             Located::Value(Value::Exclusive(mut place)) => {
                 place.is_twice_removed = true;
                 Ok(Value::Exclusive(place))
@@ -187,9 +224,12 @@ impl Lowering {
             Located::Value(value) if value.data_type().is_some() => {
                 self.materialise(&value).map(Value::Exclusive)
             }
-            Located::Value(value) => {
-                self.check_mutable(&value).map(|()| value.with_closures_borrowed())
-            }
+            Located::Value(Value::Tuple(_)) => self.refuse(
+                "a tuple that holds a `&mut`, a memory or a closure cannot be borrowed as `&mut`: \
+                 take it apart into variables",
+            ),
+            Located::Value(Value::Closure(closure)) => Ok(closure.borrowed(true)),
+            Located::Value(value) => self.check_mutable(&value).map(|()| value),
         }
     }
 
@@ -216,7 +256,7 @@ impl Lowering {
                 parts.iter().zip(values).try_for_each(|(part, value)| self.assign(part, value))
             }
             Kind::Local { local } if matches!(self.variable(*local), Variable::Unset) => {
-                let place = self.variable_storage(*local, self.type_of(&value)?)?;
+                let place = self.mutable_storage(*local, self.type_of(&value)?)?;
                 *self.variable(*local) = Variable::Place(place.clone());
                 self.store(&place, &value)
             }

@@ -1,6 +1,6 @@
 //! Patterns. Testing one has no effect, and every variant's fields exist, so nothing branches here.
 
-use syclone_syntax::{BinaryOp, Expr, LocalId, Pattern, Variant};
+use syclone_syntax::{BinaryOp, Expr, ExprKind, Literal, LocalId, Pattern, Variant};
 
 use super::value::{Scalar, Value, pointee_type};
 use super::{Flow, Lowering};
@@ -39,13 +39,40 @@ pub(super) fn each_local(pattern: &Pattern, visit: &mut dyn FnMut(LocalId)) {
     children(pattern).into_iter().for_each(|child| each_local(child, visit));
 }
 
+pub(super) fn binds(pattern: &Pattern) -> bool {
+    matches!(pattern, Pattern::Bind { .. }) || children(pattern).into_iter().any(binds)
+}
+
 /// Whether it has alternatives that bind variables.
 fn binds_by_choice(pattern: &Pattern) -> bool {
-    let mut binds = false;
-    if let Pattern::Either { .. } = pattern {
-        each_local(pattern, &mut |_| binds = true);
+    (matches!(pattern, Pattern::Either { .. }) && binds(pattern))
+        || children(pattern).into_iter().any(binds_by_choice)
+}
+
+/// Whether a value may match it in several ways.
+pub(super) fn has_overlap(pattern: &Pattern) -> bool {
+    let has_own = match pattern {
+        Pattern::Either { alternatives } => alternatives.iter().enumerate().any(|(at, last)| {
+            !alternatives[..at].iter().all(|earlier| exclude_each_other(earlier, last))
+        }),
+        _ => false,
+    };
+    has_own || children(pattern).into_iter().any(has_overlap)
+}
+
+/// Whether they are two different variants without fields, or integers.
+fn exclude_each_other(a: &Pattern, b: &Pattern) -> bool {
+    let integer = |expr: &Expr| match &*expr.kind {
+        ExprKind::Literal { literal: Literal::Int { digits }, .. } => digits.parse::<i128>().ok(),
+        _ => None,
+    };
+    match (a, b) {
+        (Pattern::Unit { name: a }, Pattern::Unit { name: b }) => a != b,
+        (Pattern::Equal { value: a }, Pattern::Equal { value: b }) => {
+            integer(a).zip(integer(b)).is_some_and(|(a, b)| a != b)
+        }
+        _ => false,
     }
-    binds || children(pattern).into_iter().any(binds_by_choice)
 }
 
 impl Lowering {
@@ -86,11 +113,18 @@ impl Lowering {
         match pattern {
             Pattern::Any => {}
             Pattern::Bind { local, inner } => {
-                matched.bindings.push((*local, value.clone()));
+                let own =
+                    if inner.is_some() { self.duplicate(value.clone())? } else { value.clone() };
+                matched.bindings.push((*local, own));
                 inner.iter().try_for_each(|inner| self.test_into(inner, value.clone(), matched))?;
             }
             Pattern::Deref { inner } => {
-                let value = self.dereference(value)?;
+                let value = match value {
+                    // Rust may or may not have removed one of the two references already.
+                    _ if value.is_twice_removed() => return self.refuse_references(),
+                    Value::Closure(closure) => self.duplicate(closure.borrowed(false))?,
+                    other => self.dereference(other).and_then(|value| self.duplicate(value))?,
+                };
                 self.test_into(inner, value, matched)?;
             }
             Pattern::Equal { value: wanted } => {
@@ -166,6 +200,7 @@ impl Lowering {
             (Pattern::Bind { local, .. }, Value::Exclusive(_)) if self.is_mutable(*local) => {
                 self.dereference(part)?
             }
+            (Pattern::Bind { local, .. }, _) if self.is_mutable(*local) => self.duplicate(part)?,
             _ => part,
         };
         self.test_into(pattern, part, matched)

@@ -17,11 +17,19 @@ pub(super) const MAX_LOOSE: usize = 32;
 pub(super) struct Place {
     pub ty: Type,
     root: Root,
-    /// If not, it may hold the copy that stands for a reference. Rust lets that be replaced while
-    /// its target is still borrowed.
-    holds_data: bool,
+    pub contents: Contents,
     /// Whether it is reached by borrowing a `&mut` to it, which Rust may have coerced to a `&`.
     pub is_twice_removed: bool,
+}
+
+/// Storage may hold the copy that stands for a reference. Rust lets a reference be replaced while its
+/// target is still borrowed.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Contents {
+    Data,
+    Unknown,
+    /// It lies in a variable whose type has a `&`.
+    References,
 }
 
 #[derive(Clone)]
@@ -30,6 +38,8 @@ enum Root {
     Vars(usize),
     Bytes(Bytes),
     Chosen(Rc<Choice<Place>>),
+    /// A copy, which is read and written, and its original, which is only written.
+    Mirrored(Rc<[Place; 2]>),
 }
 
 #[derive(Clone, Copy)]
@@ -55,7 +65,7 @@ fn common_alignment(align: usize, bytes: usize) -> usize {
 
 impl Place {
     fn new(ty: Type, root: Root) -> Self {
-        Self { ty, root, holds_data: true, is_twice_removed: false }
+        Self { ty, root, contents: Contents::Data, is_twice_removed: false }
     }
 
     pub(super) fn at_start(ty: Type, memory: ir::MemoryId) -> Self {
@@ -79,18 +89,20 @@ impl Place {
     }
 
     pub(super) fn chosen(choice: Choice<Self>) -> Self {
-        let holds_data = choice.options.iter().all(Self::holds_data);
+        let contents = choice.options.iter().map(|option| option.contents);
+        let contents = contents.fold(Contents::Data, Ord::max);
         let is_twice_removed = choice.options.iter().any(|option| option.is_twice_removed);
         let ty = choice.options[0].ty.clone();
-        Self { ty, root: Root::Chosen(Rc::new(choice)), holds_data, is_twice_removed }
+        Self { ty, root: Root::Chosen(Rc::new(choice)), contents, is_twice_removed }
     }
 
-    pub(super) fn holds_data(&self) -> bool {
-        self.holds_data
+    pub(super) fn mirrored(copy: Self, original: Self) -> Self {
+        let (ty, contents) = (original.ty.clone(), original.contents);
+        Self::new(ty, Root::Mirrored(Rc::new([copy, original]))).holding(contents)
     }
 
-    pub(super) fn holding_data(self, holds_data: bool) -> Self {
-        Self { holds_data, ..self }
+    pub(super) fn holding(self, contents: Contents) -> Self {
+        Self { contents, ..self }
     }
 
     pub(super) fn choice(&self) -> Option<&Choice<Self>> {
@@ -108,6 +120,9 @@ impl Place {
                 let selector = map(choice.selector)?;
                 let options = choice.options.iter().map(|option| option.map_indices(map));
                 Ok(Self::chosen(Choice { selector, options: gather(options)? }))
+            }
+            Root::Mirrored(ref both) => {
+                Ok(Self::mirrored(both[0].map_indices(map)?, both[1].map_indices(map)?))
             }
             _ => Ok(self.clone()),
         }
@@ -132,12 +147,13 @@ impl Place {
                 let options = choice.options.iter().map(|option| option.part(at)).collect();
                 return Self::chosen(Choice { selector: choice.selector, options });
             }
+            Root::Mirrored(ref both) => return Self::mirrored(both[0].part(at), both[1].part(at)),
         };
-        Self::new(ty.clone(), root).holding_data(self.holds_data)
+        Self::new(ty.clone(), root).holding(self.contents)
     }
 
     pub(super) fn parts(&self) -> impl Iterator<Item = Self> {
-        (0..self.ty.parts().len()).map(|at| self.part(at))
+        (0..self.ty.part_count()).map(|at| self.part(at))
     }
 }
 
@@ -155,11 +171,11 @@ impl Lowering {
         ty.each_leaf(0, &mut |primitive, _| {
             self.kernel.vars.push(primitive.ir);
         });
-        Ok(Place::new(ty, Root::Vars(first)).holding_data(false))
+        Ok(Place::new(ty, Root::Vars(first)).holding(Contents::Unknown))
     }
 
     pub(super) fn allocate_bytes(&mut self, ty: Type) -> Flow<Place> {
-        self.private_bytes = self.private_bytes.saturating_add(ty.bytes());
+        self.private_bytes = self.private_bytes.saturating_add(ty.bytes().max(ty.cells()));
         if self.private_bytes > MAX_PRIVATE_BYTES {
             let limit = MAX_PRIVATE_BYTES >> 10;
             return self.refuse(format_args!(
@@ -167,7 +183,7 @@ impl Lowering {
             ));
         }
         let memory = self.new_memory(Space::Private { bytes: ty.bytes() as u32 }, ty.align());
-        Ok(Place::at_start(ty, memory).holding_data(false))
+        Ok(Place::at_start(ty, memory).holding(Contents::Unknown))
     }
 
     /// A private copy.
@@ -202,7 +218,7 @@ impl Lowering {
 
     fn space(&self, place: &Place) -> Option<&Space> {
         match place.root {
-            Root::Vars(_) | Root::Chosen(_) => None,
+            Root::Vars(_) | Root::Chosen(_) | Root::Mirrored(_) => None,
             Root::Bytes(bytes) => Some(&self.kernel.memories[bytes.memory].space),
         }
     }
@@ -221,6 +237,12 @@ impl Lowering {
             let options = choice.options.iter().map(|option| self.element(option, index));
             let options = gather(options)?;
             return Ok(Place::chosen(Choice { selector: choice.selector, options }));
+        }
+        if let Root::Mirrored(both) = &array.root {
+            return Ok(Place::mirrored(
+                self.element(&both[0], index)?,
+                self.element(&both[1], index)?,
+            ));
         }
         let (Type::Array(element, len), &Root::Bytes(bytes)) = (&array.ty, &array.root) else {
             return self.unsupported("indexing this");
@@ -242,7 +264,7 @@ impl Lowering {
         };
         let bytes =
             Bytes { index: Some(index), align: common_alignment(bytes.align, stride), ..bytes };
-        Ok(Place::new((**element).clone(), Root::Bytes(bytes)).holding_data(array.holds_data))
+        Ok(Place::new((**element).clone(), Root::Bytes(bytes)).holding(array.contents))
     }
 
     /// The element of a memory, after a check of each index.
@@ -340,6 +362,7 @@ impl Lowering {
     pub(super) fn load(&mut self, place: &Place) -> Flow<Value> {
         Ok(match (&place.ty, place.root.clone()) {
             (_, Root::Chosen(choice)) => self.with_chosen(&choice, &mut Self::load)?,
+            (_, Root::Mirrored(both)) => self.load(&both[0])?,
             (Type::Primitive(ty), Root::Vars(var)) => {
                 self.define(*ty, Op::Get(ir::Var::new(var))).into()
             }
@@ -347,7 +370,7 @@ impl Lowering {
             (ty, _) if ty.has_array() && self.space(place).is_some_and(Space::is_read_only) => {
                 Value::Shared(place.clone())
             }
-            (ty, _) if ty.has_array() && ty.leaves() > MAX_LOOSE => {
+            (ty, _) if ty.has_array() && ty.cells() > MAX_LOOSE => {
                 Value::Shared(self.materialise(&Value::Shared(place.clone()))?)
             }
             (ty, _) => {
@@ -364,6 +387,9 @@ impl Lowering {
                     this.store(to, value).map(|()| Value::UNIT)
                 })?;
             }
+            (_, Root::Mirrored(both), _) => {
+                both.iter().try_for_each(|place| self.store(place, value))?;
+            }
             (Type::Primitive(_), Root::Vars(var), _) => {
                 let scalar = self.scalar(value)?;
                 self.push(Instruction::Set(ir::Var::new(var), scalar.value));
@@ -373,7 +399,7 @@ impl Lowering {
                 self.store_primitive(bytes, scalar);
             }
             (Type::Array(_, len), _, Value::Shared(source) | Value::Exclusive(source))
-                if place.ty.leaves() > MAX_LOOSE && source.ty.parts().len() == *len =>
+                if place.ty.cells() > MAX_LOOSE && source.ty.part_count() == *len =>
             {
                 self.each_element(place, &mut |this, target, index| {
                     let source = this.element(source, index)?;
@@ -382,7 +408,7 @@ impl Lowering {
             }
             _ => {
                 let parts = self.parts(value)?;
-                if parts.len() != place.ty.parts().len() {
+                if parts.len() != place.ty.part_count() {
                     return self.unsupported("one variable for slices of different lengths");
                 }
                 place.parts().zip(&parts).try_for_each(|(place, part)| self.store(&place, part))?;

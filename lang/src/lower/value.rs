@@ -2,8 +2,10 @@
 //!
 //! Nothing has interior mutability, so a shared reference and the data behind it are
 //! interchangeable: `&x` may be a copy, and a large array may be a reference to a private copy.
-//! A reference to a `&mut` is that `&mut`, which therefore cannot be replaced through it.
+//! A reference to a `&mut` is that `&mut`, which therefore cannot be replaced through it. Nothing else
+//! that holds a reference can be behind a `&mut`, which would not tell the reference from its target.
 
+use std::iter::zip;
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -100,6 +102,18 @@ impl Value {
         }
     }
 
+    /// Whether each slice in it has the length that `ty` gives.
+    fn has_lengths_of(&self, ty: &Type) -> bool {
+        match self {
+            Self::Tuple(parts) | Self::Compound(_, parts) => {
+                parts.len() == ty.part_count()
+                    && zip(parts, ty.parts()).all(|(part, ty)| part.has_lengths_of(ty))
+            }
+            Self::Shared(place) | Self::Exclusive(place) => place.ty.has_lengths_of(ty),
+            _ => ty.part_count() == 0,
+        }
+    }
+
     pub(super) fn is_twice_removed(&self) -> bool {
         matches!(self, Self::Exclusive(place) if place.is_twice_removed)
     }
@@ -123,6 +137,30 @@ impl Type {
             Self::Array(element, len) => vec![element; *len],
             _ => self.fields().iter().map(|field| &field.ty).collect(),
         }
+    }
+
+    pub(super) fn part_count(&self) -> usize {
+        if let Self::Array(_, len) = self { *len } else { self.fields().len() }
+    }
+
+    /// The number of its primitives, where an array's element counts as one even if it has none.
+    pub(super) fn cells(&self) -> usize {
+        match self {
+            Self::Primitive(_) => 1,
+            Self::Array(element, len) => element.cells().max(1).saturating_mul(*len),
+            _ => self.fields().iter().fold(0, |sum, field| field.ty.cells().saturating_add(sum)),
+        }
+    }
+
+    /// Whether two types that are one in Rust stand for slices of the same lengths.
+    fn has_lengths_of(&self, other: &Self) -> bool {
+        self.part_count() == other.part_count()
+            && match (self, other) {
+                (Self::Array(own, len), Self::Array(other, _)) => {
+                    *len == 0 || own.has_lengths_of(other)
+                }
+                _ => zip(self.fields(), other.fields()).all(|(a, b)| a.ty.has_lengths_of(&b.ty)),
+            }
     }
 
     pub(super) fn field_index(&self, name: &str) -> Option<usize> {
@@ -226,11 +264,11 @@ impl Lowering {
             return Ok(Value::Exclusive(Place::chosen(Choice { selector, options })));
         }
         let (ty, mut first, mut second) = (self.type_of(a)?, Vec::new(), Vec::new());
-        self.flatten(a, &mut first)?;
-        self.flatten(b, &mut second)?;
-        if first.len() != second.len() {
+        if !a.has_lengths_of(&ty) || !b.has_lengths_of(&ty) {
             return self.unsupported("choosing between slices of different lengths");
         }
+        self.flatten(a, &mut first)?;
+        self.flatten(b, &mut second)?;
         let mut pairs = first.into_iter().zip(second);
         Ok(self.assemble(&ty, &mut |this, _| {
             let (a, b) = pairs.next().expect("a value has a leaf for each of its type's");

@@ -96,9 +96,14 @@ impl<T: Element, M> Drop for Guard<T, M> {
 
 /// Narrows an access to the fields that follow the index.
 pub trait Narrow: Deref + Sized {
-    /// `project` gives the address of the part.
+    /// `project` gives the address of the part, and checks its indices.
     fn __part<P>(self, project: impl FnOnce(&Self::Target) -> *const P) -> Self {
-        let _ = project;
+        project(&self);
+        self
+    }
+
+    /// Follows the evaluation of an inner index, which may have changed the element.
+    fn __after(self, (): ()) -> Self {
         self
     }
 }
@@ -113,6 +118,11 @@ impl<T: Element, M> Narrow for Guard<T, M> {
         if start.checked_add(size_of::<P>()).is_some_and(|end| end <= size_of::<T>()) {
             self.part = start..start + size_of::<P>();
         }
+        self
+    }
+
+    fn __after(mut self, (): ()) -> Self {
+        self.value = self.spot.load();
         self
     }
 }

@@ -7,7 +7,7 @@ use syn::spanned::Spanned;
 use syn::{Block, Expr, Ident, Item, Stmt};
 
 use super::expr::start;
-use super::scope::{Knowledge, Origin};
+use super::scope::{Knowledge, Origin, defines};
 use super::{Body, Output, Role, check_attributes, ours, refuse};
 
 /// A statement's code, and the variables that it declares.
@@ -53,6 +53,7 @@ impl Body {
         self.scoped(|this| {
             let mut code = this.items(block)?;
             let (mut pieces, mut statements, mut tail) = (Vec::new(), Vec::new(), None);
+            let mut primitive = false;
             let (mark, mut runs, mut first_local) =
                 (this.slots.mark(), Vec::new(), this.bindings.len());
             for (at, statement) in block.stmts.iter().enumerate() {
@@ -90,7 +91,7 @@ impl Body {
                 let piece = &output.code;
                 if semicolon.is_none() && at + 1 == block.stmts.len() {
                     pieces.push((piece.clone(), Vec::new()));
-                    tail = Some(output.tree);
+                    (tail, primitive) = (Some(output.tree), output.primitive);
                 } else {
                     let end = semicolon.map_or_else(|| statement.span(), |token| token.span);
                     pieces.push((quote_spanned!(ours(end)=> #piece;), Vec::new()));
@@ -98,11 +99,8 @@ impl Body {
                 }
             }
             code.extend(this.assemble(&pieces, runs));
-            Ok(this.output(
-                block.brace_token.span.open(),
-                code,
-                Kind::Block { label, statements, tail },
-            ))
+            let kind = Kind::Block { label, statements, tail };
+            Ok(this.output(block.brace_token.span.open(), code, kind).primitive(primitive))
         })
     }
 
@@ -126,6 +124,10 @@ impl Body {
         let (mut items, mut code) = (Vec::new(), TokenStream::new());
         for statement in &block.stmts {
             let Stmt::Item(item) = statement else { continue };
+            // Outside the block, it would not hide the parameter.
+            if is_outermost && self.bindings.iter().any(|outer| defines(item, &outer.ident)) {
+                return refuse(item.span(), "this item hides a parameter: rename one");
+            }
             code.extend(match item {
                 Item::Const(_) | Item::Use(_) | Item::Type(_) => item.to_token_stream(),
                 // Each fact repeats the items of inner blocks, which would make these other items.

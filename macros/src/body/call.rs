@@ -1,16 +1,16 @@
 //! Calls. Each gives a fact that names the callee's shadow in dead code.
 
-use proc_macro2::TokenStream;
+use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
-use syclone_syntax::ExprKind as Kind;
 use syclone_syntax::builtins::{self, Builtin, FAMILIES, FUNCTIONS, Family, Passing};
+use syclone_syntax::{self as tree, ExprKind as Kind};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::{Expr, ExprCall, ExprMethodCall, ExprPath, Lit, PathArguments, parse_quote_spanned};
 
 use super::expr::{bare, is_table, start};
 use super::place::Use;
-use super::scope::{is_associated, is_capitalised};
+use super::scope::{Binding, Knowledge, is_associated, is_capitalised};
 use super::{Body, Output, Role, hidden, names_primitive, ours, refuse};
 use crate::hiding::DeadCall;
 use crate::shadow_name;
@@ -160,6 +160,7 @@ impl Body {
             }
             _ => {
                 let Output { code, tree: callee, .. } = self.expr(&call.func)?;
+                self.confirm_in_place(&callee, arguments.len(), span);
                 (quote!(#code #list), Kind::CallValue { callee, arguments })
             }
         };
@@ -167,6 +168,41 @@ impl Body {
             code = storing_elements(&code);
         }
         Ok(self.output(span, code, kind))
+    }
+
+    /// Lowering calls a closure where it lies if that is mutable. Rust calls a copy instead, if the
+    /// closure is known only as `FnOnce`, so this has rustc refuse that.
+    fn confirm_in_place(&mut self, mut callee: &tree::Expr, count: usize, span: Span) {
+        let mut fields = Vec::new();
+        let local = loop {
+            match &*callee.kind {
+                Kind::Local { local } => break *local,
+                Kind::Deref { operand, .. } => callee = operand,
+                Kind::Field { base, name } => {
+                    fields.extend(name.parse::<usize>().map(syn::Index::from));
+                    callee = base;
+                }
+                _ => return,
+            }
+        };
+        let Binding { local: tree::Local { mutable, .. }, knowledge, .. } = *self.binding(local);
+        if knowledge == Knowledge::Closure || !(mutable || knowledge == Knowledge::MutableReference)
+        {
+            return;
+        }
+        let (slot, private, fields) =
+            (self.local_slot(local), self.private_at(span), fields.iter().rev());
+        let found = quote_spanned!(ours(span)=> #private::Slot::of(&#slot.conjure() #(.#fields)*));
+        let found = self.slot_of(&found, span);
+        let types: Vec<_> = (0..count).map(|at| format_ident!("A{at}")).collect();
+        self.fact(quote_spanned!(ours(span)=> {
+            fn a_closure_that_is_mut_must_be_fn_mut<#(#types,)* R>(
+                _: #private::Slot<impl ::core::ops::FnMut(#(#types),*) -> R>,
+            ) {
+            }
+            a_closure_that_is_mut_must_be_fn_mut(#found);
+            #private::Fact::Builtin(::core::option::Option::None)
+        }));
     }
 
     fn callee_fact(&self, path: &ExprPath, slot: &syn::Ident, count: usize) -> TokenStream {
@@ -265,8 +301,12 @@ impl Body {
             let table = &call.receiver;
             parse_quote_spanned!(ours(start(table))=> (&#table))
         });
-        let receiver = self.place_typed(table.as_ref().unwrap_or(&call.receiver), usage, true)?;
+        let mut receiver =
+            self.place_typed(table.as_ref().unwrap_or(&call.receiver), usage, true)?;
         self.lend(&receiver);
+        if name == "iter_mut" {
+            self.mark_temporary(&mut receiver);
+        }
         self.effects += 1;
         let stand_in = self.stand_in(&receiver);
         let stores = (receiver.is_guarded() && !lends)

@@ -1,6 +1,7 @@
 //! Branches, loops and closures.
 
 use std::collections::BTreeSet;
+use std::mem::{replace, take};
 
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
@@ -32,6 +33,9 @@ pub(super) fn check_closure(closure: &ExprClosure) -> syn::Result<()> {
 impl Body {
     /// Everything that [`Self::expr`] leaves.
     pub(super) fn control(&mut self, expr: &Expr) -> syn::Result<Output> {
+        let leaves =
+            matches!(expr, Expr::Break(_) | Expr::Continue(_) | Expr::Return(_) | Expr::Try(_));
+        self.effects += usize::from(leaves);
         match expr {
             Expr::If(branch) => self.branch(branch),
             Expr::Match(selection) => self.selection(selection),
@@ -252,7 +256,7 @@ impl Body {
         check_closure(closure)?;
         self.has_invariant = true;
         let (first_use, first_own) = (self.named.len(), self.bindings.len() as tree::LocalId);
-        let outer = (std::mem::take(&mut self.targets), self.result.take());
+        let outer = (take(&mut self.targets), self.result.take(), take(&mut self.indices));
         let translated = self.scoped(|this| {
             let mut locals = Vec::new();
             let parameters = closure
@@ -264,19 +268,22 @@ impl Body {
             Ok((parameters, this.peeks(&locals), body))
         });
         self.targets = outer.0;
-        let result = std::mem::replace(&mut self.result, outer.1);
+        let (result, indices) =
+            (replace(&mut self.result, outer.1), replace(&mut self.indices, outer.2));
         let (parameters, peeks, Output { mut code, tree: body, .. }) = translated?;
         if let Some(slot) = result {
             code = self.probe(&slot, &code);
         }
         let ExprClosure { capture, inputs_begin, inputs, inputs_end, output, .. } = closure;
-        let code = quote_spanned!(ours(inputs_end.span)=> { #peeks #code });
+        let code = quote_spanned!(ours(inputs_end.span)=> { #indices #peeks #code });
         let code = quote!(#capture #inputs_begin #inputs #inputs_end #output #code);
-        let inner = tree::Closure { at: self.position(inputs_begin.span), parameters, body };
-        let named = self.named[first_use..].iter().copied();
-        let moved: BTreeSet<_> =
-            named.filter(|local| capture.is_some() && *local < first_own).collect();
-        let kind = Kind::Closure { closure: inner.into(), moved: moved.into_iter().collect() };
+        let named = self.named[first_use..].iter().copied().filter(|local| *local < first_own);
+        let named = Vec::from_iter(BTreeSet::from_iter(named));
+        let (moved, borrowed) = if capture.is_some() { (named, vec![]) } else { (vec![], named) };
+        borrowed.iter().for_each(|local| self.note_borrowed(*local));
+        let at = self.position(inputs_begin.span);
+        let inner = tree::Closure { at, parameters, borrowed, body };
+        let kind = Kind::Closure { closure: inner.into(), moved };
         Ok(self.output(inputs_begin.span, code, kind))
     }
 }

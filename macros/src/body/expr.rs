@@ -4,7 +4,10 @@ use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use syclone_syntax::{self as tree, ExprKind as Kind, LiteralType};
 use syn::spanned::Spanned;
-use syn::{Expr, ExprCast, ExprRange, ExprStruct, Lit, RangeLimits, Type, UnOp};
+use syn::{
+    Block, Expr, ExprBlock, ExprCast, ExprConst, ExprLit, ExprRange, ExprStruct, Lit, RangeLimits,
+    Stmt, Type, UnOp,
+};
 
 use super::place::Use;
 use super::{Body, Output, check_attributes, ours, refuse, relocated};
@@ -72,6 +75,24 @@ pub(super) fn is_table(expr: &Expr) -> bool {
     }
 }
 
+/// Whether a cast of the block is a hint for a literal in it.
+fn ends_in_untyped_literal(block: &Block) -> bool {
+    let Some(Stmt::Expr(tail, None)) = block.stmts.last() else { return false };
+    let mut tail = bare(tail);
+    while let Expr::Unary(unary) = tail {
+        tail = bare(&unary.expr);
+    }
+    match tail {
+        Expr::Block(ExprBlock { block, .. }) | Expr::Const(ExprConst { block, .. }) => {
+            ends_in_untyped_literal(block)
+        }
+        Expr::Lit(ExprLit { lit: lit @ (Lit::Int(_) | Lit::Float(_)), .. }) => {
+            lit.suffix().is_empty()
+        }
+        _ => false,
+    }
+}
+
 impl Body {
     pub(super) fn expr(&mut self, expr: &Expr) -> syn::Result<Output> {
         let hint = self.cast_hint.take();
@@ -112,6 +133,12 @@ impl Body {
             Expr::Macro(call) => self.macro_call(&call.mac),
             Expr::Struct(literal) => self.construct(literal),
             Expr::Range(range) => self.range(range),
+            Expr::Const(block) if hint.is_some() && ends_in_untyped_literal(&block.block) => {
+                refuse(
+                    expr.span(),
+                    "a cast would decide the type of this literal: give it a suffix, as in `1u32`",
+                )
+            }
             Expr::Const(_) => Ok(self.constant(expr, Use::Read)),
             Expr::Tuple(tuple) => {
                 let (code, parts) = self.list(&tuple.elems)?;

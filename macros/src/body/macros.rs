@@ -168,6 +168,7 @@ impl Body {
         arguments: &[Expr],
         ending: &str,
     ) -> syn::Result<Output> {
+        self.effects += 1;
         let format = match arguments.first() {
             Some(format) => format_string(format)?.clone(),
             None => LitStr::new("", span),

@@ -9,6 +9,7 @@ mod call;
 mod conditional;
 mod control;
 mod expr;
+mod guard;
 mod macros;
 mod operator;
 mod pattern;
@@ -62,8 +63,11 @@ pub(crate) struct Body {
     has_invariant: bool,
     /// Each use of a variable so far.
     named: Vec<tree::LocalId>,
-    /// How many expressions so far may change something.
+    /// How many expressions so far may change something, or leave early.
     effects: usize,
+    /// Declares the variables that keep the innermost closure's inner indices.
+    indices: TokenStream,
+    index_count: u32,
     /// Whether the next block is the whole body.
     is_outermost: bool,
     /// The items of that block, which go where the facts see them too.
@@ -172,6 +176,8 @@ impl Body {
             has_invariant: false,
             named: Vec::new(),
             effects: 0,
+            indices: TokenStream::new(),
+            index_count: 0,
             is_outermost: true,
             hoisted: TokenStream::new(),
         }
@@ -217,8 +223,9 @@ impl Body {
         };
         let Output { code, tree: body, .. } = self.expr(&closure.body)?;
         let (peeks, output) = (self.peeks(&locals), &closure.output);
-        let tree = tree::Closure { at: self.position(closure.inputs_begin.span), parameters, body };
-        Ok((quote!(#parameter| #output), quote!(#peeks #code), tree))
+        let (at, indices) = (self.position(closure.inputs_begin.span), &self.indices);
+        let tree = tree::Closure { at, parameters, borrowed: Vec::new(), body };
+        Ok((quote!(#parameter| #output), quote!(#indices #peeks #code), tree))
     }
 
     /// A helper's statements, or for a shadow, a closure over the tuple of its parameters.
@@ -249,7 +256,9 @@ impl Body {
             }
         }
         let Output { code, tree: body, .. } = self.statements(block, None)?;
-        let tree = tree::Closure { at: self.position(signature.ident.span()), parameters, body };
+        let (at, indices) = (self.position(signature.ident.span()), &self.indices);
+        let tree = tree::Closure { at, parameters, borrowed: Vec::new(), body };
+        let code = quote!(#indices #code);
         if self.role == Role::Native {
             return Ok((code, tree));
         }
@@ -360,6 +369,13 @@ impl Body {
             code = quote!({ #(#items)* #code });
         }
         self.facts.push(code);
+        self.facts.len() as u32 - 1
+    }
+
+    /// A fact that names the slot's type.
+    fn type_name(&mut self, slot: &Ident) -> tree::FactId {
+        let private = &self.private;
+        self.facts.push(quote!(#private::Fact::Text(::core::any::type_name_of_val(&#slot))));
         self.facts.len() as u32 - 1
     }
 

@@ -70,6 +70,7 @@ impl Body {
         let knowledge = match *value.tree.kind {
             _ if value.primitive => Knowledge::Primitive,
             Kind::Borrow { mutable: true, .. } => Knowledge::MutableReference,
+            Kind::Closure { .. } => Knowledge::Closure,
             _ => Knowledge::Nothing,
         };
         self.declare_as(Declared::new(false, Some(value)), pat, knowledge, locals)

@@ -10,6 +10,7 @@ use syn::spanned::Spanned;
 use syn::{Expr, ExprAssign, ExprIndex, ExprReference, Ident, UnOp};
 
 use super::expr::{bare, is_table, start};
+use super::guard::Guard;
 use super::scope::{Knowledge, Origin};
 use super::{Body, Output, ours, refuse};
 use crate::derive::member_name;
@@ -38,7 +39,6 @@ pub(super) struct Place {
     root: Root,
     /// What follows the root, with nothing that could run: it is for dead code that finds the type.
     projection: Vec<Step>,
-    /// The call that yields an element's guard, and what has been applied to the element since.
     guard: Option<Guard>,
 }
 
@@ -57,14 +57,6 @@ enum Step {
     Deref,
 }
 
-struct Guard {
-    call: TokenStream,
-    suffix: TokenStream,
-    /// The start of `suffix` that can safely be evaluated twice.
-    part: TokenStream,
-    is_whole_suffix: bool,
-}
-
 impl Place {
     pub(super) fn is_guarded(&self) -> bool {
         self.guard.is_some()
@@ -76,24 +68,11 @@ impl Place {
         matches!(self.root, Root::Local(_)) && self.projection.iter().all(is_field)
     }
 
-    fn project(&mut self, suffix: &TokenStream, repeatable: bool) {
-        let Some(guard) = &mut self.guard else {
-            self.output.code.extend(suffix.clone());
-            return;
-        };
-        guard.suffix.extend(suffix.clone());
-        guard.is_whole_suffix &= repeatable;
-        if guard.is_whole_suffix {
-            guard.part.extend(suffix.clone());
+    fn project(&mut self, suffix: &TokenStream) {
+        match &mut self.guard {
+            Some(guard) => self.output.code = guard.project(suffix),
+            None => self.output.code.extend(suffix.clone()),
         }
-        let Guard { call, suffix, part, .. } = guard;
-        let span = ours(call.span());
-        let element = Ident::new("__element", span);
-        let narrow = (!part.is_empty())
-            .then(|| quote_spanned!(span=> .__part(|#element| &raw const (*#element) #part)));
-        let value = quote_spanned!(span=> *#call #narrow);
-        // The parentheses are the user's, so that an index after them panics at the user's line.
-        self.output.code = quote_spanned!(call.span()=> (#value) #suffix);
     }
 }
 
@@ -149,7 +128,7 @@ impl Body {
             Expr::Field(field) => {
                 let mut place = self.place_typed(&field.base, inner, typed)?;
                 let (dot, member) = (field.dot_token, &field.member);
-                place.project(&quote!(#dot #member), true);
+                place.project(&quote!(#dot #member));
                 place.projection.push(Step::Field(member.to_token_stream()));
                 let base = place.output.tree.clone();
                 (place, Kind::Field { base, name: member_name(member) })
@@ -190,7 +169,7 @@ impl Body {
             return refuse(expr.index.span(), message);
         }
         let mut place = self.place_typed(&expr.expr, usage, typed)?;
-        let Output { code, tree: index, .. } = self.expr(&expr.index)?;
+        let index = self.expr(&expr.index)?;
         let is_mutable = matches!(place.root, Root::Local(local) if {
             let binding = self.binding(local);
             binding.local.mutable || binding.knowledge == Knowledge::MutableReference
@@ -199,8 +178,11 @@ impl Body {
             place.projection.iter().any(|step| matches!(step, Step::Element | Step::Guarded));
         let brackets = expr.bracket_token.span.join();
         if is_mutable || is_part {
-            let repeatable = matches!(*index.kind, Kind::Local { .. } | Kind::Literal { .. });
-            place.project(&quote_spanned!(brackets=> [#code]), repeatable);
+            let code = match &mut place.guard {
+                Some(guard) => self.inner_index(guard, &index),
+                None => index.code,
+            };
+            place.project(&quote_spanned!(brackets=> [#code]));
             place.projection.push(Step::Element);
         } else {
             let method = match usage {
@@ -213,14 +195,13 @@ impl Body {
             // A panic's location is that of the method's name.
             let span = start(&expr.expr);
             let (base, method) = (&place.output.code, Ident::new(method, span));
-            let call = quote_spanned!(span=> #base.#method(#code));
-            let (suffix, part) = (TokenStream::new(), TokenStream::new());
-            place.guard = Some(Guard { call, suffix, part, is_whole_suffix: true });
-            place.project(&TokenStream::new(), true);
+            let code = index.code;
+            place.guard = Some(Guard::new(quote_spanned!(span=> #base.#method(#code))));
+            place.project(&TokenStream::new());
             place.projection.push(if usage == Use::Atomic { Step::Atomic } else { Step::Guarded });
         }
         let base = place.output.tree.clone();
-        Ok((place, Kind::Index { base, index }))
+        Ok((place, Kind::Index { base, index: index.tree }))
     }
 
     /// An expression for dead code, with the type of a place that was translated as `typed`.
@@ -254,6 +235,15 @@ impl Body {
         }
     }
 
+    /// Tells lowering the type of the temporary that a typed place lies in, before a `&mut` to it.
+    pub(super) fn mark_temporary(&mut self, place: &mut Place) {
+        let is_followed = place.projection.iter().any(|step| matches!(step, Step::Deref));
+        if let (Root::Slot(slot), false) = (&place.root, is_followed) {
+            let (part, ty) = (place.output.tree.clone(), self.type_name(slot));
+            *place.output.tree.kind = Kind::Temporary { part, ty };
+        }
+    }
+
     /// `&place` or `&mut place`. `usage` is `Update` for an argument of a call.
     pub(super) fn borrow(&mut self, expr: &ExprReference, usage: Use) -> syn::Result<Output> {
         let mutable = expr.mutability.is_some();
@@ -261,8 +251,22 @@ impl Body {
         if !mutable && is_table(&expr.expr) {
             return Ok(self.constant(&Expr::Reference(expr.clone()), Use::Read));
         }
-        let place = self.place(&expr.expr, if mutable { Use::Assign } else { Use::Inspect })?;
+        if mutable
+            && matches!(bare(&expr.expr), Expr::Reference(inner) if inner.mutability.is_none())
+        {
+            return refuse(
+                expr.span(),
+                "what holds a reference cannot be borrowed as `&mut`: write `&`",
+            );
+        }
+        // These hold no `&`, and a probe would keep a closure's signature or a coercion from them.
+        let typed = mutable
+            && !is_table(&expr.expr)
+            && !matches!(bare(&expr.expr), Expr::Closure(_) | Expr::Reference(_) | Expr::Struct(_));
+        let access = if mutable { Use::Assign } else { Use::Inspect };
+        let mut place = self.place_typed(&expr.expr, access, typed)?;
         self.lend(&place);
+        self.mark_temporary(&mut place);
         let is_memory =
             matches!(place.root, Root::Local(l) if self.binding(l).origin == Origin::Captured);
         if mutable && place.is_guarded() && is_memory && usage != Use::Update {

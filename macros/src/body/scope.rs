@@ -17,6 +17,8 @@ pub(super) enum Knowledge {
     Nothing,
     Primitive,
     MutableReference,
+    /// A closure, as it was written.
+    Closure,
     /// Memory that can be written.
     Memory,
 }
@@ -38,7 +40,16 @@ fn ends_in(path: &syn::Path, names: &[&str]) -> bool {
     path.segments.last().is_some_and(|last| names.iter().any(|name| last.ident == name))
 }
 
-/// Whether a `use` may bring in that name.
+fn has_glob(tree: &UseTree) -> bool {
+    match tree {
+        UseTree::Path(path) => has_glob(&path.tree),
+        UseTree::Name(_) | UseTree::Rename(_) => false,
+        UseTree::Glob(_) => true,
+        UseTree::Group(group) => group.items.iter().any(has_glob),
+    }
+}
+
+/// Whether a `use` may bring in that name. A glob is taken to bring in no name in lower case.
 fn imports(tree: &UseTree, name: &Ident) -> bool {
     match tree {
         UseTree::Path(path) => imports(&path.tree, name),
@@ -50,7 +61,7 @@ fn imports(tree: &UseTree, name: &Ident) -> bool {
 }
 
 /// Whether an item gives a value that name.
-fn defines(item: &Item, name: &Ident) -> bool {
+pub(super) fn defines(item: &Item, name: &Ident) -> bool {
     match item {
         Item::Const(item) => item.ident == *name,
         Item::Struct(item) => item.ident == *name,
@@ -101,6 +112,14 @@ pub(super) struct Scope {
     pub items: Vec<Item>,
     /// Whether they stand outside the block, where facts see them.
     pub is_hoisted: bool,
+    /// The outer variables that its globs are confirmed not to hide.
+    unhidden: Vec<tree::LocalId>,
+}
+
+impl Scope {
+    fn has_glob(&self) -> bool {
+        self.items.iter().any(|item| matches!(item, Item::Use(item) if has_glob(&item.tree)))
+    }
 }
 
 /// A free variable of a kernel, or a field of one.
@@ -159,7 +178,7 @@ impl Body {
             name: ident.unraw().to_string(),
             at: self.position(ident.span()),
             mutable,
-            is_data: None,
+            type_name: None,
         };
         let (ident, origin) = (ident.clone(), Origin::Initialised);
         self.bindings.push(Binding { local, ident, knowledge, slot: None, origin, alias: None });
@@ -218,7 +237,34 @@ impl Body {
             });
             self.fact(check);
         }
+        self.confirm_unhidden(found, ident);
         Some(found)
+    }
+
+    /// Has rustc refuse a use of a variable that a glob import hides.
+    fn confirm_unhidden(&mut self, local: tree::LocalId, ident: &Ident) {
+        let Some(innermost) = self.scopes.iter().rposition(Scope::has_glob) else { return };
+        let declares =
+            |scope: &Scope| scope.names.values().flatten().any(|(_, known)| *known == local);
+        let own = self.scopes.iter().rposition(declares).unwrap_or(0);
+        if own >= innermost || ident == "self" || self.scopes[innermost].unhidden.contains(&local) {
+            return;
+        }
+        self.scopes[innermost].unhidden.push(local);
+        let marker = Ident::new("AVariableThatNoGlobImportHides", ours(ident.span()));
+        let mut code = quote_spanned!(ours(ident.span())=> let _: #marker = #ident;);
+        for (at, scope) in self.scopes.iter().enumerate().rev() {
+            let is_repeated = |item: &&Item| !scope.is_hoisted || matches!(item, Item::Use(_));
+            let items = scope.items.iter().filter(is_repeated);
+            let variable = (at == own).then(|| quote!(let #ident = #marker;));
+            code = quote!({ #(#items)* #variable #code });
+        }
+        let private = &self.private;
+        self.facts.push(quote!({
+            struct #marker;
+            #code
+            #private::Fact::Builtin(::core::option::Option::None)
+        }));
     }
 
     pub(super) fn local_slot(&mut self, local: tree::LocalId) -> Ident {
@@ -231,12 +277,12 @@ impl Body {
     /// Lowering keeps a `mut` reference as a copy of its target, so it must know whether a borrow of
     /// such a variable's storage can outlive an assignment to it.
     pub(super) fn note_borrowed(&mut self, local: tree::LocalId) {
-        let Binding { local: tree::Local { mutable, is_data, .. }, origin, .. } =
+        let Binding { local: tree::Local { mutable, type_name, .. }, knowledge, .. } =
             self.binding(local);
-        if *mutable && is_data.is_none() && *origin == Origin::Initialised {
+        let may_hold_references = !matches!(knowledge, Knowledge::Primitive | Knowledge::Closure);
+        if *mutable && type_name.is_none() && may_hold_references {
             let slot = self.local_slot(local);
-            self.bindings[local as usize].local.is_data =
-                Some(self.fact(quote!(#slot.__is_data())));
+            self.bindings[local as usize].local.type_name = Some(self.type_name(&slot));
         }
     }
 
@@ -282,8 +328,9 @@ impl Body {
         let suffix: String =
             fields.iter().map(|member| format!(".{}", member_name(member))).collect();
         let key = hygienic_name(root) + &suffix;
-        if let Some(local) = self.captured.get(&key) {
-            return Some(*local);
+        if let Some(local) = self.captured.get(&key).copied() {
+            self.confirm_unhidden(local, root);
+            return Some(local);
         }
         // Debuggers show this name, so it stays as near the user's as a variable's can.
         let shown = format!("{}{suffix}", root.unraw()).replace('.', "_");
@@ -306,6 +353,7 @@ impl Body {
             may_be_constant,
         });
         self.captured.insert(key, local);
+        self.confirm_unhidden(local, root);
         Some(local)
     }
 }

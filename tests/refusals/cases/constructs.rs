@@ -29,6 +29,8 @@ pub fn constructs(queue: &Queue, x: &Buffer<f32>) {
         if i > 0 { fn inner() {} } //~ move this item to the outermost block
     }));
     let _ = queue.parallel_for(4, kernel!(|i| other::assert!(i > 0))); //~ cannot see into this macro
+    let _ = queue.parallel_for(4, kernel!(|i| x[i] = const { 0.1 } as f32)); //~ give it a suffix
+    let _ = queue.parallel_for(4, kernel!(|i| _ = &mut &i)); //~ what holds a reference
     let _ = queue.parallel_for(4, kernel!(quick, |i| ())); //~ the options of `kernel!` are
 }
 
