@@ -192,3 +192,13 @@ fn an_enum_cast_to_its_own_type_is_unchanged() {
     same_as_rust!([0, 1, 2], |at: usize| [Shuffled::X, Shuffled::Y, Shuffled::Z][at] as Shuffled
         as u8);
 }
+
+#[test]
+#[expect(clippy::obfuscated_if_else, reason = "it is what is tested")]
+fn a_long_array_is_chosen_whole() {
+    same_as_rust!([0, 1, 2], |x: usize| {
+        let mut rows = [[x; 40], [1; 40]];
+        rows.sort_by_key(|row| row[39]);
+        [(x > 1).then_some([x; 2000]).unwrap_or([3; 2000])[x], rows[0][0], rows[1][x]]
+    });
+}

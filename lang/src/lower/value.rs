@@ -15,7 +15,7 @@ use super::choice::Choice;
 use super::closure::Closure;
 use super::frame::KernelValue;
 use super::method::Iter;
-use super::place::Place;
+use super::place::{MAX_LOOSE, Place};
 use super::{Flow, Lowering};
 use crate::data::{Primitive, Type};
 
@@ -254,7 +254,7 @@ impl Lowering {
         }
     }
 
-    /// One of two values, without a branch.
+    /// One of two values. Only a long array takes a branch.
     pub(super) fn choose(&mut self, condition: Scalar, a: &Value, b: &Value) -> Flow<Value> {
         if let (Value::Exclusive(a), Value::Exclusive(b)) = (a, b)
             && a.ty == b.ty
@@ -266,6 +266,9 @@ impl Lowering {
         let (ty, mut first, mut second) = (self.type_of(a)?, Vec::new(), Vec::new());
         if !a.has_lengths_of(&ty) || !b.has_lengths_of(&ty) {
             return self.unsupported("choosing between slices of different lengths");
+        }
+        if ty.has_array() && ty.cells() > MAX_LOOSE {
+            return self.either(condition, &mut |_, first| Ok(if first { a } else { b }.clone()));
         }
         self.flatten(a, &mut first)?;
         self.flatten(b, &mut second)?;
