@@ -10,7 +10,7 @@ use crate::tools::{Gate, affine, assert_error};
 
 /// The test drivers and `check` would take hours.
 fn is_fast(device: &Device) -> bool {
-    matches!(device.backend(), Backend::Host | Backend::OpenCl)
+    device.backend() != Backend::Check && !device.name().contains("test driver")
 }
 
 #[test]
