@@ -2,7 +2,7 @@
 
 use syclone::prelude::*;
 
-use crate::oracle::pairs;
+use crate::oracle::{assert_mentions, pairs, refusal};
 
 #[test]
 fn ranges_step_and_reverse() {
@@ -101,6 +101,89 @@ fn a_range_can_span_every_u64() {
 }
 
 #[test]
+fn jumps_through_ranges_that_outnumber_a_usize_land_as_in_std() {
+    same_as_rust!([1, 2], |x: usize| {
+        let all = 0..=u64::MAX;
+        [
+            all.clone().step_by(x).find(|v| *v > 3).unwrap_or(99),
+            all.clone().nth(usize::MAX - (x - 1)).unwrap_or(5),
+            all.clone().skip(x).step_by(usize::MAX - 1).count() as u64,
+            all.skip(usize::MAX).take(x + 1).count() as u64,
+            (i64::MIN..=i64::MAX).rev().step_by(x).take(3).count() as u64,
+        ]
+    });
+}
+
+#[test]
+fn an_open_range_wraps_as_in_a_release_build() {
+    let sixth = kernel!(|start: u64| (start..).step_by(1 << 62).take(6).last().unwrap());
+    // `check` has this build's overflow checks.
+    let host = Queue::on(&syclone::Device::select("host").unwrap()).unwrap();
+    assert_eq!(crate::oracle::map(&host, &[1], &sixth).unwrap(), [1 + (1 << 62)]);
+}
+
+#[test]
+fn a_long_range_is_measured_without_a_loop() {
+    same_as_rust!([1, u64::MAX], |x: u64| {
+        let (low, high) = (0..u64::MAX - x, x..=u64::MAX);
+        [
+            low.clone().count() as u64,
+            low.clone().last().unwrap_or(7),
+            low.max().unwrap_or(7),
+            high.clone().count() as u64,
+            high.min().unwrap_or(7),
+        ]
+    });
+}
+
+#[test]
+fn zip_and_take_make_no_item_that_std_does_not() {
+    same_as_rust!([0, 2], |n: usize| {
+        let a = [1, 2, 3];
+        let product = |(p, q): (usize, usize)| p * q;
+        [
+            (0..5).map(|v| a[v]).skip(1).zip(0..n).map(product).sum::<usize>(),
+            (0..1).chain(1..5).map(|v| a[v]).zip(0..n + 1).map(product).sum(),
+            (0..4).map(|v| a[v]).step_by(2).zip(n..9).map(product).sum(),
+            (0..4).flat_map(|v| [a[v]; 2]).zip(n..n + 6).map(product).sum(),
+            (0..4).map(|v| a[v]).skip(4).take(n).sum(),
+            (0..4).map(|v| a[v]).skip(1).len(),
+        ]
+    });
+}
+
+#[test]
+fn zip_takes_one_more_item_from_a_filter() {
+    same_as_rust!([0, 2], |n: u32| {
+        let mut calls = 0;
+        let is_odd = |v: &u32| {
+            calls += 1;
+            v % 2 == 1
+        };
+        [(0..9).filter(is_odd).zip(0..n).count(), calls]
+    });
+}
+
+#[test]
+fn a_change_that_std_may_or_may_not_make_is_refused() {
+    let out = Buffer::<usize>::zeros(1);
+    let zipped = kernel!(|| (0..5).map(|_| out[0] += 1).skip(1).zip(0..2).for_each(|_| {}));
+    assert_mentions(&refusal(zipped), &["cannot come before `zip`"]);
+    let taken = kernel!(|| (0..3).map(|_| out[0] += 1).skip(5).take(2).for_each(|_| {}));
+    assert_mentions(&refusal(taken), &["before `skip` and `take`"]);
+    let reversed = kernel!(|| out[0] = (0..3).map(|v| v + 1).skip(1).rev().sum());
+    assert_mentions(&refusal(reversed), &["`rev` cannot skip or step after a `map`"]);
+}
+
+#[test]
+fn an_option_zips_and_reverses() {
+    same_as_rust!([0, 5], |x: u32| {
+        let less = x.checked_sub(1);
+        [(3..6).zip(less).map(|(a, b)| a * b).sum::<u32>(), less.iter().rev().sum()]
+    });
+}
+
+#[test]
 fn options_flatten_and_an_iterator_gives_its_first_item() {
     same_as_rust!([0, 2, 9], |x: u32| {
         let range = x..4;
@@ -129,7 +212,6 @@ impl std::iter::Sum<Area> for u128 {
 
 #[test]
 fn what_is_no_number_is_not_summed_or_ordered_as_one() {
-    use crate::oracle::{assert_mentions, refusal};
     let out = Buffer::<u128>::zeros(1);
     assert_mentions(&refusal(kernel!(|| out[0] = [Area(2, 5)].into_iter().sum())), &["use `fold`"]);
     let greatest = kernel!(|| out[0] = (0..3).map(|at: u8| at.cmp(&1)).max().unwrap() as u128);

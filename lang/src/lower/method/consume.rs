@@ -1,5 +1,7 @@
 //! The methods that use an iterator up.
 
+use std::rc::Rc;
+
 use syclone_ir::BinaryOp as Ir;
 use syclone_syntax::BinaryOp as Op;
 
@@ -43,7 +45,7 @@ impl Lowering {
         self.scalar_at(&found)
     }
 
-    pub(super) fn find(
+    fn find(
         &mut self,
         iter: &Iter,
         test: &mut dyn FnMut(&mut Self, Value) -> Flow<Scalar>,
@@ -54,6 +56,10 @@ impl Lowering {
             this.arrive(&mut last, &item).and_then(|()| test(this, item))
         })?;
         self.joined(&last).and_then(|item| self.option(found, item))
+    }
+
+    pub(super) fn first(&mut self, iter: &Iter) -> Flow<Value> {
+        self.find(iter, &mut |this, _| Ok(this.bool(true)))
     }
 
     /// Whether there are items, and if so, the fold of what `prepare` makes of them.
@@ -136,12 +142,13 @@ impl Lowering {
 
     pub(super) fn consume(
         &mut self,
-        iter: &Iter,
+        iter: &Rc<Iter>,
         name: &str,
         rest: &[Value],
         result: Option<&Type>,
     ) -> Flow<Value> {
-        match (name, rest, result, iter) {
+        let needs_no_loop = iter.is_indexed(true) && !iter.is_endless();
+        match (name, rest, result, &**iter) {
             ("contains", [value], _, Iter::Range { start, end: Some(end), inclusive }) => {
                 let value = self.scalar(value)?;
                 let (above, below) = (
@@ -155,7 +162,20 @@ impl Lowering {
                     self.relation(if *inclusive { Op::Le } else { Op::Lt }, *start, *end);
                 Ok(self.not(has_items).into())
             }
-            ("next", ..) => self.find(iter, &mut |this, _| Ok(this.bool(true))),
+            ("count", ..) if needs_no_loop => {
+                if iter.may_outnumber_usize() {
+                    let (is_empty, last) = (self.is_empty(iter)?, self.last_index(iter)?);
+                    let most = self.usize(usize::MAX);
+                    let fits = self.relation(Op::Lt, last, most);
+                    let fits = self.or(is_empty, fits);
+                    self.check(fits, "count overflowed usize", &[]);
+                }
+                self.length(iter).map(Value::from)
+            }
+            ("last", ..) | ("max", _, _, Iter::Range { .. }) if needs_no_loop => {
+                self.first(&Iter::Rev(Rc::clone(iter)))
+            }
+            ("next", ..) | ("min", _, _, Iter::Range { end: Some(_), .. }) => self.first(iter),
             ("sum" | "product", _, Some(ty), _) => {
                 let op = if name == "sum" { Op::Add } else { Op::Mul };
                 let first = self.neutral(op, ty)?;

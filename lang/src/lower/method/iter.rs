@@ -2,11 +2,14 @@
 //!
 //! One whose items can be reached by position becomes a counted loop. The rest, such as `filter`,
 //! wrap the body of the loop beneath them.
+//!
+//! Around `zip` and `take`, std is free to make items that nothing receives, and whether it does
+//! turns on how it is specialised. There we make no more than it must, and refuse a closure that
+//! would show the difference by anything but a panic.
 
 use std::rc::Rc;
 
 use syclone_ir::{self as ir, BinaryOp as Ir, Comparison};
-use syclone_syntax::BinaryOp as Op;
 
 use super::Iter;
 use crate::data::{Primitive, Type};
@@ -33,139 +36,18 @@ impl Lowering {
         }
     }
 
-    /// The length of an indexed iterator, as a `usize` that saturates.
-    fn length(&mut self, iter: &Iter) -> Scalar {
-        match iter {
-            Iter::Range { start, end: Some(end), inclusive } => {
-                let span = self.span(*start, *end);
-                let span = self.cast_scalar(span, Primitive::USIZE);
-                if !inclusive {
-                    return span;
-                }
-                let (most, zero) = (self.usize(usize::MAX - 1), self.usize(0));
-                let span = self.binary(Ir::UMin, span, most);
-                let (exists, len) =
-                    (self.relation(Op::Le, *start, *end), self.with(Ir::Add, span, 1));
-                self.select(exists, len, zero)
-            }
-            Iter::Elements { array, .. } => self.usize(array.ty.len()),
-            Iter::Rev(inner)
-            | Iter::Lent(inner, _)
-            | Iter::Copied(inner)
-            | Iter::Enumerate(inner)
-            | Iter::Map(inner, _) => self.length(inner),
-            Iter::Zip(first, second) => {
-                let (first, second) = (self.length(first), self.length(second));
-                self.binary(Ir::UMin, first, second)
-            }
-            Iter::Take(inner, count) => {
-                let len = self.length(inner);
-                self.binary(Ir::UMin, len, *count)
-            }
-            Iter::Skip(inner, count) => {
-                let len = self.length(inner);
-                self.span(*count, len)
-            }
-            Iter::StepBy(inner, step) => {
-                let (len, zero) = (self.length(inner), self.usize(0));
-                let (is_empty, last) = (self.is(len, 0), self.last_index(inner));
-                let steps = self.binary(Ir::UDiv, last, *step);
-                let count = self.with(Ir::Add, steps, 1);
-                self.select(is_empty, zero, count)
-            }
-            _ => self.usize(usize::MAX),
-        }
-    }
-
-    /// One less than the true length of an indexed iterator that has items.
-    fn last_index(&mut self, iter: &Iter) -> Scalar {
-        match iter {
-            Iter::Range { start, end: Some(end), inclusive: true } => {
-                let span = self.span(*start, *end);
-                self.cast_scalar(span, Primitive::USIZE)
-            }
-            Iter::Rev(inner) | Iter::Map(inner, _) => self.last_index(inner),
-            _ => {
-                let len = self.length(iter);
-                self.with(Ir::Sub, len, 1)
-            }
-        }
-    }
-
-    /// As [`Self::nth`], where std would also make some items that we pass over.
-    fn nth_alone(&mut self, iter: &Iter, index: Scalar) -> Flow<Value> {
-        let (item, effects) = self.observe(&mut |this| this.nth(iter, index))?;
-        if effects.changes_anything() {
-            return self.refuse(
-                "a `map` whose closure changes something cannot come before `zip`, or before `take` and \
-                 `rev`: move the change to the body of the loop",
-            );
-        }
-        Ok(item)
-    }
-
-    /// `end - start` as an unsigned number, or zero.
-    fn span(&mut self, start: Scalar, end: Scalar) -> Scalar {
-        if !start.ty.signed && self.known(start) == Some(0) {
-            return end;
-        }
-        let end = self.binary(if start.ty.signed { Ir::SMax } else { Ir::UMax }, end, start);
-        self.binary(Ir::Sub, end, start).signed(false)
-    }
-
-    /// The item of an indexed iterator.
-    fn nth(&mut self, iter: &Iter, index: Scalar) -> Flow<Value> {
-        match iter {
-            Iter::Range { start, .. } => {
-                let offset = self.cast_scalar(index, start.ty);
-                Ok(if self.known(*start) == Some(0) {
-                    offset
-                } else {
-                    self.binary(Ir::Add, *start, offset)
-                }
-                .into())
-            }
-            Iter::Elements { array, mutable } => self.element(array, index).map(if *mutable {
-                Value::Exclusive
-            } else {
-                Value::Shared
-            }),
-            Iter::Rev(inner) => {
-                let last = self.last_index(inner);
-                let index = self.binary(Ir::Sub, last, index);
-                if inner.is_cut_short() {
-                    self.nth_alone(inner, index)
-                } else {
-                    self.nth(inner, index)
-                }
-            }
-            Iter::Copied(inner) => self.nth(inner, index).and_then(|item| self.dereference(item)),
-            Iter::Enumerate(inner) => Ok(Value::Tuple(vec![index.into(), self.nth(inner, index)?])),
-            Iter::Map(inner, map) => {
-                self.nth(inner, index).and_then(|item| self.apply(map, vec![item]))
-            }
-            Iter::Zip(first, second) => {
-                Ok(Value::Tuple(vec![self.nth_alone(first, index)?, self.nth(second, index)?]))
-            }
-            Iter::Take(inner, _) | Iter::Lent(inner, _) => self.nth(inner, index),
-            Iter::Skip(inner, amount) | Iter::StepBy(inner, amount) => {
-                let index = self.binary(
-                    if matches!(iter, Iter::Skip(..)) { Ir::Add } else { Ir::Mul },
-                    index,
-                    *amount,
-                );
-                self.nth(inner, index)
-            }
-            _ => self.unsupported("this iterator"),
-        }
-    }
-
     /// Runs `body` on each item.
     pub(in crate::lower) fn each(&mut self, iter: &Iter, body: Body<'_>) -> Flow<()> {
         self.with_loans(iter, &mut |this| this.each_item(iter, body))
     }
 
     fn each_item(&mut self, iter: &Iter, body: Body<'_>) -> Flow<()> {
+        if iter.is_indexed(false) && iter.any(&|part| matches!(part, Iter::Payload(_))) {
+            let (is_empty, zero) = (self.is_empty(iter)?, self.usize(0));
+            let exists = self.not(is_empty);
+            return self
+                .when(exists, &mut |this| this.nth(iter, zero).and_then(|item| body(this, item)));
+        }
         if iter.is_indexed(false) {
             let count = match iter {
                 // A 32-bit counter is cheaper on every device.
@@ -175,7 +57,7 @@ impl Lowering {
                     let span = self.span(*start, *end);
                     self.cast_scalar(span, Primitive::U32)
                 }
-                _ => self.length(iter),
+                _ => self.length(iter)?,
             };
             return self.repeat(count, &mut |this, index| {
                 this.nth(iter, index).and_then(|item| body(this, item))
@@ -187,10 +69,6 @@ impl Lowering {
     /// For adapters that act on each item as it comes. A jump to `end` stops them.
     fn each_in_turn(&mut self, iter: &Iter, end: ir::Label, body: Body<'_>) -> Flow<()> {
         match iter {
-            Iter::Payload(either) => {
-                let (exists, item) = self.success(either)?;
-                self.when(exists, &mut |this| body(this, item.clone()))
-            }
             Iter::Copied(inner) => self.each(inner, &mut |this, item| {
                 this.dereference(item).and_then(|item| body(this, item))
             }),
@@ -249,28 +127,109 @@ impl Lowering {
                 this.when(is_due, &mut |this| body(this, item.clone()))
             }),
             Iter::Take(inner, count) => {
-                let (wants_none, last) = (self.is(*count, 0), self.with(Ir::Sub, *count, 1));
-                self.jump_if(wants_none, end)?;
-                self.numbered(inner, &mut |this, index, item| {
-                    body(this, item)?;
-                    let is_last = this.compare(Comparison::Eq, index, last);
-                    this.jump_if(is_last, end)
-                })
+                let skipped = inner.parts().into_iter().filter_map(|part| match part {
+                    Iter::Skip(source, _) => Some(source),
+                    _ => None,
+                });
+                for source in skipped {
+                    self.require_no_changes(source)?;
+                }
+                if inner.has_positions() {
+                    let is_empty = self.is_empty(inner)?;
+                    self.jump_if(is_empty, end)?;
+                }
+                self.first_items(inner, *count, end, &mut |this, _, item| body(this, item))
             }
             Iter::Zip(first, second) if second.is_indexed(false) => {
-                let len = self.length(second);
-                self.numbered(first, &mut |this, index, item| {
-                    let exists = this.compare(Comparison::ULt, index, len);
-                    this.jump_unless(exists, end)?;
-                    let other = this.nth(second, index)?;
-                    body(this, Value::Tuple(vec![item, other]))
+                self.each_pair(first, second, end, body)
+            }
+            Iter::Zip(_, other) | Iter::Rev(other) => {
+                let user = if let Iter::Rev(_) = iter { "`rev`" } else { "the argument of `zip`" };
+                self.refuse(if other.has_positions() {
+                    format!("{user} cannot skip or step after a `map`: put the `map` last")
+                } else {
+                    format!(
+                        "{user} needs an iterator that is not filtered, flattened or chained: \
+                         put those adapters after it"
+                    )
                 })
             }
-            _ => self.refuse(
-                "`rev`, and the argument of `zip`, need a range or an array that is not filtered, \
-                 flattened or chained",
-            ),
+            _ => self.unsupported("this iterator"),
         }
+    }
+
+    /// `zip`, of an iterator that is not indexed and one that is.
+    fn each_pair(
+        &mut self,
+        first: &Iter,
+        second: &Iter,
+        end: ir::Label,
+        body: Body<'_>,
+    ) -> Flow<()> {
+        let len = self.length(second)?;
+        let mut pair = |this: &mut Self, index, item| {
+            let other = this.nth(second, index)?;
+            body(this, Value::Tuple(vec![item, other]))
+        };
+        // Where std cannot know the length, it takes an item before it finds that `second` has none.
+        if !first.may_know_length() || !first.has_closure() {
+            return self.numbered(first, &mut |this, index, item| {
+                let exists = this.compare(Comparison::ULt, index, len);
+                this.jump_unless(exists, end).and_then(|()| pair(this, index, item))
+            });
+        }
+        if first.any(&|part| matches!(part, Iter::Flatten(_))) && first.any(&Iter::discards_mapped)
+        {
+            return self.refuse(
+                "an iterator that is flattened cannot both skip or step after a `map` and come \
+                 before `zip`: put the `map` after the `skip` or `step_by`",
+            );
+        }
+        self.require_no_changes(first)?;
+        let own = self.length(first)?;
+        let count = self.binary(Ir::UMin, own, len);
+        self.first_items(first, count, end, &mut pair)
+    }
+
+    /// Makes nothing once `count` items are made.
+    fn first_items(
+        &mut self,
+        iter: &Iter,
+        count: Scalar,
+        end: ir::Label,
+        body: &mut dyn FnMut(&mut Self, Scalar, Value) -> Flow<()>,
+    ) -> Flow<()> {
+        let (wants_none, last) = (self.is(count, 0), self.with(Ir::Sub, count, 1));
+        self.jump_if(wants_none, end)?;
+        self.numbered(iter, &mut |this, index, item| {
+            body(this, index, item)?;
+            let is_last = this.compare(Comparison::Eq, index, last);
+            this.jump_if(is_last, end)
+        })
+    }
+
+    /// Lowers its closures once more, only to see what they do.
+    fn require_no_changes(&mut self, iter: &Iter) -> Flow<()> {
+        if iter.has_closure() {
+            self.nested(&mut |this| {
+                this.without_changes(&mut |this| this.each(iter, &mut |_, _| Ok(())))
+            })?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn without_changes<T>(
+        &mut self,
+        make_items: &mut dyn FnMut(&mut Self) -> Flow<T>,
+    ) -> Flow<T> {
+        let (made, effects) = self.observe(make_items)?;
+        if effects.changes_anything() {
+            return self.refuse(
+                "a closure that changes something cannot come before `zip`, before `skip` and \
+                 `take`, or before `take` and `rev`: move the change to the body of the loop",
+            );
+        }
+        Ok(made)
     }
 
     fn numbered(
@@ -308,15 +267,11 @@ impl Lowering {
             ("filter_map", [map]) => Iter::FilterMap(inner, map.clone()),
             ("flat_map", [map]) => Iter::Flatten(Rc::new(Iter::Map(inner, map.clone()))),
             ("flatten", _) => Iter::Flatten(inner),
-            ("len", _) if iter.is_indexed(false) => return Ok(self.length(iter).into()),
-            ("find_map", [map]) => {
-                return self.find(&Iter::FilterMap(inner, map.clone()), &mut |this, _| {
-                    Ok(this.bool(true))
-                });
-            }
+            ("len", _) if iter.has_positions() => return self.length(iter).map(Value::from),
+            ("find_map", [map]) => return self.first(&Iter::FilterMap(inner, map.clone())),
             ("nth", [count]) => {
                 let later = Iter::Skip(inner, self.scalar(count)?);
-                return self.consume(&later, "next", &[], None);
+                return self.first(&later);
             }
             ("zip", [other]) => Iter::Zip(inner, self.iterator(other.clone())?),
             ("chain", [other]) => Iter::Chain(inner, self.iterator(other.clone())?),

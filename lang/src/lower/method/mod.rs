@@ -8,6 +8,7 @@ mod int;
 mod item;
 mod iter;
 mod option;
+mod position;
 mod recipe;
 mod wide;
 

@@ -41,7 +41,7 @@ impl Iter {
     /// closure may be due to run on them.
     pub(super) fn is_indexed(&self, skipping: bool) -> bool {
         match self {
-            Self::Range { .. } | Self::Elements { .. } => true,
+            Self::Range { .. } | Self::Elements { .. } | Self::Payload(_) => true,
             Self::Rev(inner)
             | Self::Lent(inner, _)
             | Self::Copied(inner)
@@ -75,16 +75,74 @@ impl Iter {
         }
     }
 
+    /// Itself and every iterator beneath it.
+    pub(super) fn parts(&self) -> Vec<&Self> {
+        std::iter::once(self).chain(self.sources().into_iter().flat_map(Self::parts)).collect()
+    }
+
+    pub(super) fn any(&self, test: &dyn Fn(&Self) -> bool) -> bool {
+        self.parts().into_iter().any(test)
+    }
+
     pub(in crate::lower) fn each_loan(&self, visit: &mut dyn FnMut(&Rc<Loan>)) {
-        if let Self::Lent(_, loan) = self {
-            visit(loan);
+        for part in self.parts() {
+            if let Self::Lent(_, loan) = part {
+                visit(loan);
+            }
         }
-        self.sources().into_iter().for_each(|source| source.each_loan(visit));
+    }
+
+    fn filters(&self) -> bool {
+        matches!(
+            self,
+            Self::Filter(..) | Self::FilterMap(..) | Self::TakeWhile(..) | Self::SkipWhile(..)
+        )
+    }
+
+    pub(super) fn has_closure(&self) -> bool {
+        self.any(&|part| part.filters() || matches!(part, Self::Map(..)))
+    }
+
+    /// Whether it would be indexed, if no closure had to run on the items that it passes over.
+    pub(super) fn has_positions(&self) -> bool {
+        !self.any(&|part| part.filters() || matches!(part, Self::Flatten(_) | Self::Chain(..)))
+    }
+
+    /// Whether this adapter passes over items that a closure makes.
+    pub(super) fn discards_mapped(&self) -> bool {
+        matches!(self, Self::Skip(inner, _) | Self::StepBy(inner, _) if inner.has_closure())
+    }
+
+    /// Whether std may trust its length without running it.
+    pub(super) fn may_know_length(&self) -> bool {
+        !self.any(&|part| match part {
+            Self::Skip(inner, _) | Self::StepBy(inner, _) => !inner.has_positions(),
+            _ => part.filters(),
+        })
     }
 
     /// Whether it may end before one of its sources does.
     pub(super) fn is_cut_short(&self) -> bool {
-        matches!(self, Self::Take(..) | Self::Zip(..))
-            || self.sources().into_iter().any(Self::is_cut_short)
+        self.any(&|part| matches!(part, Self::Take(..) | Self::Zip(..)))
+    }
+
+    /// Whether it has positions, and no last one. `0u8..` wraps, as it does in a release build.
+    pub(super) fn is_endless(&self) -> bool {
+        self.has_positions() && self.is_as_long_as(&|_, end, _| end.is_none())
+    }
+
+    /// Whether one that has positions may have more than `usize::MAX` items.
+    pub(super) fn may_outnumber_usize(&self) -> bool {
+        self.is_as_long_as(&|start, end, inclusive| {
+            end.is_none() || (inclusive && start.ty.ir == syclone_ir::Type::I64)
+        })
+    }
+
+    /// Whether its items come only from ranges that pass `test`, with no `take` to end them.
+    fn is_as_long_as(&self, test: &dyn Fn(Scalar, Option<Scalar>, bool) -> bool) -> bool {
+        !self.any(&|part| match part {
+            Self::Range { start, end, inclusive } => !test(*start, *end, *inclusive),
+            _ => matches!(part, Self::Elements { .. } | Self::Payload(_) | Self::Take(..)),
+        })
     }
 }
