@@ -6,8 +6,6 @@ use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::{Data, DataEnum, DeriveInput, Fields, Generics, Member, Type, parse_quote};
 
-use crate::device::compare_references;
-
 pub(crate) fn expand(item: &DeriveInput, private: &TokenStream) -> syn::Result<TokenStream> {
     match &item.data {
         Data::Struct(data) => Ok(structure(item, &data.fields, private)),
@@ -58,6 +56,14 @@ fn device_type(
 
         #[automatically_derived]
         impl #parameters #private::decoys::Derived for #name #arguments #clause {}
+
+        #[automatically_derived]
+        #[diagnostic::do_not_recommend]
+        impl #parameters #private::Overload<#private::op::From> for #name #arguments #clause {
+            fn fact() -> #private::Fact {
+                #private::Fact::Builtin(::core::option::Option::None)
+            }
+        }
     }
 }
 
@@ -181,11 +187,7 @@ fn enumeration(item: &DeriveInput, data: &DataEnum, private: &TokenStream) -> To
     );
     // With no fields there are few enough values to ask `==` about every pair.
     let equality = (is_plain && item.generics.params.is_empty()).then(|| {
-        let references =
-            compare_references(&item.generics, &quote!(PartialEq), name, name, private);
         quote! {
-            #references
-
             #[automatically_derived]
             impl #private::Overload<#private::op::PartialEq> for #name
             where

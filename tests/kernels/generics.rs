@@ -87,3 +87,47 @@ fn a_device_trait_gives_a_generic_kernel_its_supertraits() {
         Ok(())
     });
 }
+
+#[device]
+trait Source {
+    type Number: Copy + Add<Output = Self::Number>;
+
+    fn number(&self) -> Self::Number;
+
+    fn doubled(&self) -> Self::Number {
+        self.number() + self.number()
+    }
+}
+
+#[device]
+impl Source for f32 {
+    type Number = Dual<f32>;
+
+    fn number(&self) -> Dual<f32> {
+        Dual { value: *self, slope: 0.0 }
+    }
+}
+
+#[device]
+fn is_zero<S: Source<Number: PartialEq>>(source: S) -> bool {
+    source.doubled() == source.number()
+}
+
+#[device]
+fn slope(dual: impl Into<Dual<f32>>) -> f32 {
+    dual.into().slope
+}
+
+#[device]
+fn next_if_small(x: impl Add<u8, Output = u8> + PartialOrd<u8> + Copy, or: impl Into<u64>) -> u64 {
+    if x < 2 { (x + 1).into() } else { or.into() }
+}
+
+#[test]
+fn bounds_serve_in_impl_trait_and_on_associated_types() {
+    same_as_rust!([0u8, 3], |x: u8| {
+        let value = f32::from(x);
+        let slopes = slope(value) + slope(Dual { value, slope: value + 4.0 });
+        [next_if_small(x, 7u32), is_zero(value).into(), slopes as u64]
+    });
+}

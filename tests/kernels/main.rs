@@ -12,6 +12,7 @@ mod borrows;
 mod captures;
 mod checker;
 mod closures;
+mod comparisons;
 mod complex;
 mod control_flow;
 mod debugging;

@@ -135,3 +135,31 @@ fn arrays_sort_and_keep_ties_in_order() {
         [plain, by_size, [count as i32; 5]]
     });
 }
+
+#[test]
+fn an_option_of_a_reference_is_built_and_compared() {
+    same_as_rust!([1, 9], |x: u32| {
+        let values = [x, 7, 3];
+        let first = if x == 1 { values.first() } else { None };
+        let mut best = None;
+        for value in &values {
+            if best.is_none_or(|best| value > best) {
+                best = Some(value);
+            }
+        }
+        [first.map_or(0, |first| *first), *best.unwrap(), (first == Some(&1)).into()]
+    });
+}
+
+#[test]
+fn empty_and_nested_arrays_are_generated() {
+    same_as_rust!([0, 11], |x: usize| {
+        let none: [usize; 0] = std::array::from_fn(|at| at + x);
+        let mut calls = 0;
+        let grid: [[usize; 20]; 20] = std::array::from_fn(|row| {
+            calls += 1;
+            std::array::from_fn(|column| calls * row + column)
+        });
+        [none.map(|value| value + 1).iter().map(|value| value * x).sum(), grid[x][x + 1], calls]
+    });
+}

@@ -8,7 +8,7 @@ use std::ops::{
 };
 
 use super::Element;
-use crate::describe::Operand;
+use crate::describe::{Operand, Overload, op};
 
 /// Any number, held without loss, so that `as` from it gives what `as` from the original does.
 #[derive(Clone, Copy)]
@@ -18,7 +18,7 @@ pub enum Widened {
 }
 
 /// Seals [`Scalar`], and keeps `min` and `max` out of scope, where they would clash with `Ord`'s.
-pub trait Number: Operand {
+pub trait Number: Operand + Overload<op::PartialEq> + Overload<op::PartialOrd> {
     /// The identities of `max` and `min`: for floats, the infinities.
     #[doc(hidden)]
     const BOUNDS: [Self; 2];

@@ -37,7 +37,9 @@ pub mod traits {
         SignMethods as _, SignedIntMethods as _, SliceMethods as _, UnsignedMethods as _,
         Unwrapping as _, UnwrappingOrDefault as _, WideMethods as _,
     };
-    pub use super::slot::{ConstantValue as _, MaybeData as _, Printable as _};
+    pub use super::slot::{
+        ConstantValue as _, MaybeData as _, OptionalConstant as _, Printable as _,
+    };
     // Without it, `erf` could be the method of another trait.
     pub use crate::Float as _;
     #[cfg(feature = "num-complex")]
@@ -67,6 +69,7 @@ pub enum Fact {
     /// A struct, or the variant of an enum at that index.
     Variant(Type, usize),
     /// An operator or method that the compiler knows, with its result's type where that is needed.
+    /// A conversion without one changes nothing.
     Builtin(Option<Type>),
     /// A free function that is built in only if it is std's.
     StdFunction,

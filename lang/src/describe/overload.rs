@@ -8,13 +8,23 @@ use crate::{DeviceType, Scalar};
 
 /// One type for each of std's traits that `#[device]` mirrors.
 pub mod op {
+    /// It is no comparison, so on numbers it takes any mix of values and references.
+    pub trait Computes {}
+
     macro_rules! markers {
-        ($($name:ident)*) => {$(pub struct $name;)*};
+        ($($name:ident)*) => {$(
+            pub struct $name;
+
+            impl Computes for $name {}
+        )*};
     }
 
-    markers!(Add Sub Mul Div Rem BitAnd BitOr BitXor Shl Shr Neg Not PartialEq PartialOrd);
-    markers!(AddAssign SubAssign MulAssign DivAssign RemAssign Default From);
+    markers!(Add Sub Mul Div Rem BitAnd BitOr BitXor Shl Shr Neg Not Default From);
+    markers!(AddAssign SubAssign MulAssign DivAssign RemAssign);
     markers!(BitAndAssign BitOrAssign BitXorAssign ShlAssign ShrAssign);
+
+    pub struct PartialEq;
+    pub struct PartialOrd;
 }
 
 /// The mirror of the std trait `Op`.
@@ -22,7 +32,8 @@ pub mod op {
     message = "this operation on `{Self}` is not device code",
     label = "a kernel cannot use it",
     note = "mark its `impl` with `#[device]`; for a derived trait, put `#[device]` above the derive",
-    note = "to compare references, try comparing what they point to: `*a == *b`",
+    note = "compare the parts instead for a `&mut`, a tuple of more than four, or `<` on parts that \
+            are neither numbers nor of a derived order",
     note = "outside `#[device]` items, a type parameter needs `Scalar`, `Int`, `Float` or a \
             `#[device]` trait that has this operation as a supertrait"
 )]
@@ -30,14 +41,32 @@ pub trait Overload<Op, Rhs: ?Sized = Self> {
     fn fact() -> Fact;
 }
 
+/// [`Overload`], seen from the right. So rustc waits for that side's type, where it would take the
+/// one of a lone impl and report a mismatch.
+pub trait RightOf<L, Op> {
+    const FACT: fn() -> Fact;
+}
+
+impl<L: Overload<Op, R>, Op, R> RightOf<L, Op> for Slot<R> {
+    const FACT: fn() -> Fact = L::fact;
+}
+
 impl<L> Slot<L> {
     #[cold]
     #[inline(never)]
-    pub fn overload<Op, R>(self, _: Op, _: Slot<R>) -> Fact
-    where
-        L: Overload<Op, R>,
-    {
-        L::fact()
+    pub fn overload<Op, R: RightOf<L, Op>>(self, _: Op, _: R) -> Fact {
+        R::FACT()
+    }
+}
+
+/// The mirror of `Into`.
+pub trait Converts<R> {
+    fn fact() -> Fact;
+}
+
+impl<T, R: Overload<op::From, T>> Converts<R> for T {
+    fn fact() -> Fact {
+        R::fact()
     }
 }
 
@@ -73,6 +102,20 @@ macro_rules! operands {
         }
 
         impl Concrete for $ty {}
+
+        #[diagnostic::do_not_recommend]
+        impl Overload<op::PartialEq> for $ty {
+            fn fact() -> Fact {
+                Fact::Builtin(None)
+            }
+        }
+
+        #[diagnostic::do_not_recommend]
+        impl Overload<op::PartialOrd> for $ty {
+            fn fact() -> Fact {
+                Fact::Builtin(None)
+            }
+        }
     )*};
 }
 
@@ -83,13 +126,45 @@ impl<T: Operand> Operand for &T {
 }
 
 #[diagnostic::do_not_recommend]
-impl<Op, L: Operand, R: Operand> Overload<Op, R> for L {
+impl<Op: op::Computes, L: Operand, R: Operand> Overload<Op, R> for L {
     fn fact() -> Fact {
         Fact::Builtin(Some(L::Value::data_type()))
     }
 }
 
-macro_rules! structural_equality {
+/// Each comparison on the left is the one on the right.
+macro_rules! same_comparisons {
+    ($([$($generics:tt)*] $op:ident($left:ty, $right:ty) = ($a:ty, $b:ty);)*) => {$(
+        impl<$($generics)*> Overload<op::$op, $right> for $left
+        where
+            $a: Overload<op::$op, $b>,
+        {
+            fn fact() -> Fact {
+                <$a as Overload<op::$op, $b>>::fact()
+            }
+        }
+    )*};
+}
+
+same_comparisons! {
+    [A: ?Sized, B: ?Sized] PartialEq(&A, &B) = (A, B);
+    [A: ?Sized, B: ?Sized] PartialOrd(&A, &B) = (A, B);
+    [A, const N: usize] PartialEq([A], [A; N]) = ([A], [A]);
+    [A, const N: usize] PartialEq([A; N], [A]) = ([A], [A]);
+    [A, const N: usize] PartialEq(&[A], [A; N]) = ([A], [A]);
+    [A, const N: usize] PartialEq([A; N], &[A]) = ([A], [A]);
+}
+
+/// A type whose order is that of its parts in turn: numbers, fields, elements, or a tag and then
+/// its variant's fields.
+pub trait Lexical {}
+
+impl<T: Scalar> Lexical for T {}
+impl Lexical for bool {}
+impl Lexical for u128 {}
+impl Lexical for i128 {}
+
+macro_rules! structural_operations {
     ($([$($generics:tt)*] $ty:ty: $($part:ident)*;)*) => {$(
         impl<$($part: Overload<op::PartialEq>,)* $($generics)*> Overload<op::PartialEq> for $ty {
             fn fact() -> Fact {
@@ -97,39 +172,6 @@ macro_rules! structural_equality {
             }
         }
 
-        impl<$($part: Overload<op::PartialEq>,)* $($generics)*> Overload<op::PartialEq, &$ty> for &$ty {
-            fn fact() -> Fact {
-                <$ty as Overload<op::PartialEq>>::fact()
-            }
-        }
-    )*};
-}
-
-structural_equality! {
-    [const N: usize] [A; N]: A;
-    [] [A]: A;
-    [] (A,): A;
-    [] Option<A>: A;
-    [] Result<A, B>: A B;
-    [] std::cmp::Ordering: ;
-    [] (A, B): A B;
-    [] (A, B, C): A B C;
-    [] (A, B, C, D): A B C D;
-}
-
-/// A type that is ordered as the list of its primitives is.
-pub trait Lexical {}
-
-impl<T: Scalar> Lexical for T {}
-impl Lexical for bool {}
-
-/// The value of `T::default()`, where that is known to depend on nothing.
-pub fn default_of<T: DeviceType + Default>() -> Fact {
-    Fact::Constant(T::data_type(), words_of(&T::default()))
-}
-
-macro_rules! structural_order_and_default {
-    ($([$($generics:tt)*] $ty:ty: $($part:ident)*;)*) => {$(
         impl<$($part: Lexical,)* $($generics)*> Lexical for $ty {}
 
         impl<$($part: Lexical,)* $($generics)*> Overload<op::PartialOrd> for $ty {
@@ -138,12 +180,34 @@ macro_rules! structural_order_and_default {
             }
         }
 
-        impl<$($part: Lexical,)* $($generics)*> Overload<op::PartialOrd, &$ty> for &$ty {
+        impl<$($part,)* $($generics)*> Overload<op::From> for $ty {
             fn fact() -> Fact {
-                Fact::Lexical
+                Fact::Builtin(None)
             }
         }
+    )*};
+}
 
+structural_operations! {
+    [const N: usize] [A; N]: A;
+    [] [A]: A;
+    [] Option<A>: A;
+    [] Result<A, B>: A B;
+    [] std::cmp::Ordering: ;
+    [] (): ;
+    [] (A,): A;
+    [] (A, B): A B;
+    [] (A, B, C): A B C;
+    [] (A, B, C, D): A B C D;
+}
+
+/// The value of `T::default()`, where that is known to depend on nothing.
+pub fn default_of<T: DeviceType + Default>() -> Fact {
+    Fact::Constant(T::data_type(), words_of(&T::default()))
+}
+
+macro_rules! structural_default {
+    ($([$($generics:tt)*] $ty:ty: $($part:ident)*;)*) => {$(
         impl<$($part: Overload<op::Default>,)* $($generics)*> Overload<op::Default> for $ty
         where
             Self: DeviceType + Default,
@@ -155,17 +219,14 @@ macro_rules! structural_order_and_default {
     )*};
 }
 
-structural_order_and_default! {
+structural_default! {
     [const N: usize] [A; N]: A;
+    [T] Option<T>: ;
+    [] (): ;
+    [] (A,): A;
     [] (A, B): A B;
     [] (A, B, C): A B C;
     [] (A, B, C, D): A B C D;
-}
-
-impl<T: DeviceType> Overload<op::Default> for Option<T> {
-    fn fact() -> Fact {
-        default_of::<Self>()
-    }
 }
 
 /// What `==` says of each pair of an enum's variants, none of which has fields.
@@ -178,6 +239,14 @@ pub fn equality_table<T: DeviceType + PartialEq>(variants: &[T]) -> Fact {
 pub struct Overloaded<Op, T, Rhs>(PhantomData<(Op, T, Rhs)>);
 
 impl<Op, T: Overload<Op, Rhs>, Rhs> Describe for Overloaded<Op, T, Rhs> {
+    fn fact() -> Fact {
+        T::fact()
+    }
+}
+
+pub struct Converted<T, R>(PhantomData<(T, R)>);
+
+impl<T: Converts<R>, R> Describe for Converted<T, R> {
     fn fact() -> Fact {
         T::fact()
     }
@@ -202,7 +271,7 @@ pub trait IntoMethods: Sized {
     #[deprecated(since = "TBD")]
     fn into__must_be_marked_device<R>(
         self,
-    ) -> Described<R, Reached<route::Converting, Overloaded<op::From, R, Self>>> {
+    ) -> Described<R, Reached<route::Converting, Converted<Self, R>>> {
         Described::NEW
     }
 }

@@ -61,11 +61,48 @@ impl<T> Slot<T> {
     }
 
     /// The variant that `matches` accepts.
-    pub fn variant(self, matches: fn(T) -> bool) -> Fact
+    pub fn variant<How>(self, matches: fn(T) -> bool) -> Fact
     where
-        T: DeviceType,
+        T: Held<How>,
     {
+        T::variant(matches)
+    }
+}
+
+/// A type whose variants a kernel can build. `How` keeps its impls apart, and is inferred.
+#[diagnostic::on_unimplemented(
+    message = "a kernel cannot hold `{Self}`",
+    label = "not a `DeviceType`, or an `Option` of a `&` to one",
+    note = "keep a copy or an index in place of a reference",
+    note = "for a struct or enum of your own, add `#[derive(Clone, Copy, DeviceType)]`"
+)]
+pub trait Held<How>: Sized {
+    fn variant(matches: fn(Self) -> bool) -> Fact;
+    fn constant(&self) -> Fact;
+}
+
+pub struct AsItIs;
+
+impl<T: DeviceType> Held<AsItIs> for T {
+    fn variant(matches: fn(T) -> bool) -> Fact {
         find_variant(T::data_type(), &|tag| matches(T::restore(&mut &[tag][..])))
+    }
+
+    fn constant(&self) -> Fact {
+        self.__constant()
+    }
+}
+
+/// A copy stands for the reference.
+pub struct AsACopy;
+
+impl<T: DeviceType> Held<AsACopy> for Option<&T> {
+    fn variant(matches: fn(Self) -> bool) -> Fact {
+        Fact::Variant(Option::<T>::data_type(), usize::from(!matches(None)))
+    }
+
+    fn constant(&self) -> Fact {
+        self.copied().__constant()
     }
 }
 
@@ -152,6 +189,18 @@ impl<T: DeviceType> ConstantValue for [T] {
         Fact::Constant(ty, self.iter().flat_map(words_of).collect())
     }
 }
+
+/// What method lookup falls back on for an `Option` that is no `DeviceType`, as it tries `&mut` last.
+pub trait OptionalConstant {
+    fn __constant<How>(&mut self) -> Fact
+    where
+        Self: Held<How>,
+    {
+        self.constant()
+    }
+}
+
+impl<T> OptionalConstant for Option<T> {}
 
 /// What a message can show, behind any references.
 pub trait Printable: DeviceType {

@@ -8,7 +8,7 @@ use syclone_syntax::{Expr, ExprKind as Kind, FactId, Literal, LiteralType};
 use super::locate::Located;
 use super::method::Iter;
 use super::place::MAX_LOOSE;
-use super::value::{Scalar, Value};
+use super::value::{Scalar, Value, pointee_type};
 use super::{Flow, Lowering, gather};
 use crate::DeviceType;
 use crate::data::{Primitive, Type};
@@ -66,6 +66,9 @@ impl Lowering {
             Kind::Range { start, end, inclusive } => {
                 let (start, end) =
                     (self.expr(start)?, end.as_ref().map(|end| self.expr(end)).transpose()?);
+                if !matches!(pointee_type(&start), Some(Type::Primitive(_))) {
+                    return self.unsupported("a range of anything but numbers of up to 64 bits");
+                }
                 let (start, end) =
                     (self.scalar(&start)?, end.map(|end| self.scalar(&end)).transpose()?);
                 Ok(Value::Iter(Rc::new(Iter::Range { start, end, inclusive: *inclusive })))
@@ -111,7 +114,7 @@ impl Lowering {
         let ty = match *ty {
             LiteralType::Known { ty } => Some(self.type_fact(ty)?),
             LiteralType::Sibling => sibling
-                .and_then(super::value::pointee_type)
+                .and_then(pointee_type)
                 .filter(|ty| matches!(ty, Type::Primitive(_)) || ty.wide_sign().is_some()),
             LiteralType::CastTo { ty } => {
                 let hint = Some(self.type_fact(ty)?).filter(|ty| floats(ty) == is_float);

@@ -7,7 +7,7 @@ use super::loan::Borrowed;
 use super::locate::Located;
 use super::place::Place;
 use super::value::{Scalar, Value, pointee_type};
-use super::{Flow, Lowering};
+use super::{Flow, Lowering, reached};
 use crate::data::{Primitive, Type};
 use crate::describe::Fact;
 #[cfg(feature = "num-complex")]
@@ -93,18 +93,6 @@ impl Lowering {
         }
     }
 
-    /// `op` on the first pair of primitives that are not equal.
-    fn lexical_order(&mut self, op: Op, left: &Value, right: &Value) -> Flow<Scalar> {
-        let (mut first, mut second) = (Vec::new(), Vec::new());
-        self.flatten(left, &mut first)?;
-        self.flatten(right, &mut second)?;
-        let if_equal = self.bool(matches!(op, Op::Le | Op::Ge));
-        Ok(first.into_iter().zip(second).rfold(if_equal, |later, (a, b)| {
-            let (ties, holds) = (self.relation(Op::Eq, a, b), self.relation(op, a, b));
-            self.select(ties, later, holds)
-        }))
-    }
-
     /// What a `cmp::Ordering` says of `op`.
     pub(super) fn ordering_is(&mut self, op: Op, ordering: &Value) -> Flow<Scalar> {
         let (tag, equal) = (self.parts(ordering)?.swap_remove(0), self.bits(Primitive::U32, 1));
@@ -132,14 +120,16 @@ impl Lowering {
             let value = self.expr(value)?;
             return self.target(place).map(|place| (place, value));
         }
-        let (value, of_value) = self.observe(&mut |this| this.expr(value))?;
-        let (place, of_place) = self.observe(&mut |this| this.target(place))?;
-        if of_place.conflict(&of_value) {
-            return self.refuse(
-                "the index and the right side of this assignment affect each other: put the index in a variable first",
-            );
+        let value = reached(self.observe(&mut |this| this.expr(value)))?;
+        let place = reached(self.observe(&mut |this| this.target(place)))?;
+        match (place, value) {
+            (Some((place, of_place)), Some((value, of_value))) if !of_place.conflict(&of_value) => {
+                Ok((place, value))
+            }
+            _ => self.refuse(
+                "the index and the right side of this assignment affect each other: put both in variables first",
+            ),
         }
-        Ok((place, value))
     }
 
     pub(super) fn update(
@@ -247,71 +237,15 @@ impl Lowering {
         }
     }
 
-    /// `==` as `how` says, or by structure, as a pattern compares.
-    pub(super) fn equal(&mut self, a: &Value, b: &Value, how: Option<&Fact>) -> Flow<Scalar> {
-        let Some(ty) = pointee_type(a) else { return self.unsupported("comparing this") };
-        let facts = match (how, &ty) {
-            (Some(Fact::Function(describe)), _) => {
-                let equal = self.invoke(*describe, vec![a.clone(), b.clone()])?;
-                return self.scalar(&equal);
-            }
-            (Some(Fact::EqualVariants(pairs)), _) if !is_identity(pairs, ty.fields().len() - 1) => {
-                return pairs.iter().try_fold(self.bool(false), |any, (left, right)| {
-                    let (left, right) = (
-                        self.as_variant(a, *left as usize)?.0,
-                        self.as_variant(b, *right as usize)?.0,
-                    );
-                    let both = self.and(left, right);
-                    Ok(self.or(any, both))
-                });
-            }
-            (_, Type::Primitive(_)) => {
-                let (a, b) = (self.scalar(a)?, self.scalar(b)?);
-                return Ok(self.relation(Op::Eq, a, b));
-            }
-            (Some(Fact::FieldsEqual(facts)), _) => &facts[..],
-            _ => &[],
-        };
-        let mut facts = facts.iter().cycle();
-        let (first, second) = (self.parts(a)?, self.parts(b)?);
-        if !matches!(ty, Type::Enum(_)) {
-            return self.all_equal(&first, &second, &mut facts);
-        }
-        let mut equal = self.equal(&first[0], &second[0], None)?;
-        for index in
-            (0..first.len() - 1).filter(|index| !ty.fields()[index + 1].ty.fields().is_empty())
-        {
-            let (is_variant, _) = self.as_variant(a, index)?;
-            let (left, right) = (self.parts(&first[index + 1])?, self.parts(&second[index + 1])?);
-            let applies = self.and(equal, is_variant);
-            let differs = self.lazily(applies, true, &mut |this| {
-                let same = this.all_equal(&left, &right, &mut facts)?;
-                Ok(this.not(same))
-            })?;
-            let same = self.not(differs);
-            equal = self.and(equal, same);
-        }
-        Ok(equal)
-    }
-
-    fn all_equal(
-        &mut self,
-        a: &[Value],
-        b: &[Value],
-        facts: &mut dyn Iterator<Item = &Fact>,
-    ) -> Flow<Scalar> {
-        let same_length = self.bool(a.len() == b.len());
-        a.iter().zip(b).try_fold(same_length, |all, (a, b)| {
-            self.lazily(all, true, &mut |this| this.equal(a, b, facts.next()))
-        })
-    }
-
     /// `value as ty`.
     pub(super) fn cast(&mut self, value: &Value, ty: &Type) -> Flow<Value> {
+        // Only a value of that very type can be cast to one of these.
+        if matches!(ty, Type::Enum(_) | Type::Array(..))
+            || (matches!(ty, Type::Record(_)) && ty.wide_sign().is_none())
+        {
+            return self.dereference(value.clone());
+        }
         if let Some(Type::Enum(enumeration)) = pointee_type(value) {
-            if let Type::Enum(_) = ty {
-                return self.dereference(value.clone());
-            }
             if enumeration.discriminants.is_empty() {
                 return self.unsupported("casting an enum whose variants have brackets");
             }
@@ -352,8 +286,4 @@ impl Lowering {
         };
         self.convert(conversion, a, to)
     }
-}
-
-fn is_identity(pairs: &[(u64, u64)], variants: usize) -> bool {
-    pairs.len() == variants && pairs.iter().all(|(a, b)| a == b)
 }

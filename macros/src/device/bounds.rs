@@ -3,11 +3,11 @@
 //! `T: Add` says nothing of what code `+` is. Beside each such bound goes one on its mirror.
 
 use proc_macro2::TokenStream;
-use quote::{ToTokens, format_ident, quote};
+use quote::{ToTokens, format_ident};
 use syn::punctuated::Punctuated;
 use syn::{
-    GenericArgument, Generics, ItemTrait, PathArguments, Token, TraitBound, TypeParamBound,
-    WherePredicate, parse_quote,
+    GenericArgument, Generics, ItemTrait, PathArguments, Token, TraitBound, TraitItem, Type,
+    TypeParamBound, WherePredicate, parse_quote,
 };
 
 use super::std_traits::is_mirrored;
@@ -34,23 +34,86 @@ fn traits(bounds: &Bounds) -> impl Iterator<Item = &TraitBound> {
     })
 }
 
+/// Whether a bound of that name gets a mirror.
+pub(super) fn is_taken_for_stds(name: &str) -> bool {
+    is_mirrored(name) || matches!(name, "Eq" | "Ord" | "Into")
+}
+
+/// For `Trait<Part: Add>`, the same bound with the mirror of `Add`.
+fn on_associated_types(bound: &TraitBound, private: &TokenStream) -> Option<TypeParamBound> {
+    let mut bound = bound.clone();
+    let PathArguments::AngleBracketed(list) = &mut bound.path.segments.last_mut()?.arguments else {
+        return None;
+    };
+    let mut has_mirror = false;
+    let mirror = |argument| match argument {
+        GenericArgument::Constraint(mut part) => {
+            part.bounds = mirrors(&part.bounds, private).into_iter().collect();
+            has_mirror |= !part.bounds.is_empty();
+            (!part.bounds.is_empty()).then_some(GenericArgument::Constraint(part))
+        }
+        GenericArgument::AssocType(_) => None,
+        other => Some(other),
+    };
+    list.args = std::mem::take(&mut list.args).into_iter().filter_map(mirror).collect();
+    has_mirror.then_some(TypeParamBound::Trait(bound))
+}
+
 /// The mirrors of those of `bounds` that have one.
-fn mirrors(ty: &TokenStream, bounds: &Bounds, private: &TokenStream) -> Vec<TypeParamBound> {
+fn mirrors(bounds: &Bounds, private: &TokenStream) -> Vec<TypeParamBound> {
     let mut mirrors = Vec::new();
     for bound in traits(bounds) {
-        let Some((name, argument)) = parts(bound) else { continue };
+        mirrors.extend(on_associated_types(bound, private));
+        let (Some((name, operand)), binder) = (parts(bound), &bound.lifetimes) else { continue };
         let names = match &*name {
+            "Into" if operand.is_some() => {
+                mirrors.push(parse_quote!(#binder #private::Converts<#operand>));
+                continue;
+            }
             "Eq" => vec!["PartialEq"],
             "Ord" | "PartialOrd" => vec!["PartialEq", "PartialOrd"],
-            name if is_mirrored(&bound.path) => vec![name],
+            name if is_mirrored(name) => vec![name],
             _ => continue,
         };
-        let (binder, operand) = (&bound.lifetimes, argument.as_ref().unwrap_or(ty));
         for marker in names.into_iter().map(|name| format_ident!("{name}")) {
             mirrors.push(parse_quote!(#binder #private::Overload<#private::op::#marker, #operand>));
         }
     }
     mirrors
+}
+
+fn add_mirrors(bounds: &mut Bounds, private: &TokenStream) {
+    let mirrors = mirrors(bounds, private);
+    bounds.extend(mirrors);
+}
+
+/// Adds their mirrors to the bounds of each `impl Trait` in a parameter's type.
+pub(super) fn mirror_anonymous(ty: &mut Type, private: &TokenStream) {
+    match ty {
+        Type::ImplTrait(anonymous) => {
+            add_mirrors(&mut anonymous.bounds, private);
+            // Behind a `&`, a `+` needs them.
+            if anonymous.bounds.len() > 1 {
+                *ty = parse_quote!((#anonymous));
+            }
+        }
+        Type::Reference(syn::TypeReference { elem, .. })
+        | Type::Paren(syn::TypeParen { elem, .. })
+        | Type::Group(syn::TypeGroup { elem, .. })
+        | Type::Array(syn::TypeArray { elem, .. })
+        | Type::Slice(syn::TypeSlice { elem, .. }) => mirror_anonymous(elem, private),
+        Type::Tuple(tuple) => tuple.elems.iter_mut().for_each(|ty| mirror_anonymous(ty, private)),
+        Type::Path(named) => {
+            let last = named.path.segments.last_mut().map(|last| &mut last.arguments);
+            let Some(PathArguments::AngleBracketed(list)) = last else { return };
+            for argument in &mut list.args {
+                if let GenericArgument::Type(ty) = argument {
+                    mirror_anonymous(ty, private);
+                }
+            }
+        }
+        _ => {}
+    }
 }
 
 /// What device code under `generics` needs beyond them.
@@ -65,14 +128,8 @@ pub(super) fn predicates(generics: &Generics, private: &TokenStream) -> Vec<Wher
     });
     let mut predicates = Vec::new();
     for (binder, ty, bounds) in inline.chain(stated) {
-        for mirror in mirrors(&ty, bounds, private) {
+        for mirror in mirrors(bounds, private) {
             predicates.push(parse_quote!(#binder #ty: #mirror));
-        }
-        for (name, target) in traits(bounds).filter_map(parts) {
-            if let ("Into", Some(target)) = (&*name, target) {
-                let from = quote!(#private::Overload<#private::op::From, #ty>);
-                predicates.push(parse_quote!(#binder #target: #from));
-            }
         }
     }
     predicates
@@ -85,9 +142,13 @@ pub(super) fn mirrored(generics: &Generics, private: &TokenStream) -> Generics {
     mirrored
 }
 
-/// Makes a trait's operators device code wherever it is a bound.
-pub(super) fn mirror_supertraits(item: &mut ItemTrait, private: &TokenStream) {
-    let mirrors = mirrors(&quote!(Self), &item.supertraits, private);
-    item.supertraits.extend(mirrors);
+/// Makes the operators of a trait, and of its associated types, device code wherever it is a bound.
+pub(super) fn mirror_trait(item: &mut ItemTrait, private: &TokenStream) {
+    add_mirrors(&mut item.supertraits, private);
+    for member in &mut item.items {
+        if let TraitItem::Type(associated) = member {
+            add_mirrors(&mut associated.bounds, private);
+        }
+    }
     item.generics = mirrored(&item.generics, private);
 }

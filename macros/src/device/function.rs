@@ -46,7 +46,10 @@ pub(super) fn shadow_signature(
     for (input, name) in signature.inputs.iter_mut().zip(argument_names(original)) {
         match input {
             FnArg::Receiver(receiver) => receiver.mutability = None,
-            FnArg::Typed(input) => *input.pat = parse_quote!(#name),
+            FnArg::Typed(input) => {
+                *input.pat = parse_quote!(#name);
+                bounds::mirror_anonymous(&mut input.ty, private);
+            }
         }
     }
     let result = result_type(original);
@@ -106,7 +109,7 @@ impl<'a> Function<'a> {
     /// The shadow of a free function takes a tuple, as what stands in for a missing one does.
     pub(super) fn free_shadow(&self, callee: &TokenStream) -> syn::Result<TokenStream> {
         let mut signature = shadow_signature(self.signature, &parse_quote!(describe), self.private);
-        let types = self.signature.inputs.iter().map(|input| match input {
+        let types = signature.inputs.iter().map(|input| match input {
             FnArg::Typed(input) => input.ty.to_token_stream(),
             FnArg::Receiver(_) => quote!(Self),
         });

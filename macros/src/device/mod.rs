@@ -17,7 +17,6 @@ use syn::{Attribute, ImplItem, Item, ItemFn, ItemImpl, ItemTrait, Signature, Tra
 use crate::{hiding, shadow_name};
 use function::Function;
 use lookup::Hiding;
-pub(crate) use std_traits::compare_references;
 
 pub(crate) fn expand(item: Item, private: &TokenStream) -> syn::Result<TokenStream> {
     match item {
@@ -108,6 +107,13 @@ fn implementation(mut item: ItemImpl, private: &TokenStream) -> syn::Result<Toke
 
 fn definition(mut item: ItemTrait, private: &TokenStream) -> syn::Result<TokenStream> {
     let (name, (_, arguments, _)) = (&item.ident, item.generics.split_for_impl());
+    if bounds::is_taken_for_stds(&name.to_string()) {
+        let message = format!(
+            "a `#[device]` trait cannot be named `{name}`: in an `impl` or a bound, `#[device]` \
+             sees only the name, and takes it for std's trait; rename it"
+        );
+        return Err(syn::Error::new(name.span(), message));
+    }
     let (trait_, seal) = (quote!(#name #arguments), lookup::seal());
     let defaults = lookup::defaults_macro(&item);
     let mut shadows = vec![quote!(#[doc(hidden)] #seal;)];
@@ -130,7 +136,7 @@ fn definition(mut item: ItemTrait, private: &TokenStream) -> syn::Result<TokenSt
             shadows.push(quote!(#attributes #mark #signature;));
         }
     }
-    bounds::mirror_supertraits(&mut item, private);
+    bounds::mirror_trait(&mut item, private);
     item.items.extend(shadows.into_iter().map(TraitItem::Verbatim));
     Ok(quote!(#item #defaults))
 }

@@ -5,7 +5,7 @@ use quote::{ToTokens, quote};
 use syn::punctuated::Punctuated;
 use syn::spanned::Spanned;
 use syn::{
-    Data, DeriveInput, FnArg, Generics, ImplItem, ItemImpl, Path, PathArguments, ReturnType, Token,
+    Data, DeriveInput, FnArg, ImplItem, ItemImpl, Path, PathArguments, ReturnType, Token,
     parse_quote,
 };
 
@@ -15,9 +15,7 @@ use crate::body::Body;
 const OPERATORS: &str = "Add Sub Mul Div Rem BitAnd BitOr BitXor Shl Shr";
 const OTHERS: &str = "Neg Not PartialEq PartialOrd Default From";
 
-pub(super) fn is_mirrored(path: &Path) -> bool {
-    let Some(last) = path.segments.last() else { return false };
-    let name = last.ident.to_string();
+pub(super) fn is_mirrored(name: &str) -> bool {
     let operator = name.trim_end_matches("Assign");
     OPERATORS.split(' ').any(|known| known == operator)
         || OTHERS.split(' ').any(|known| known == name)
@@ -39,30 +37,11 @@ fn qualify_output(tokens: TokenStream, trait_: &Path) -> TokenStream {
     tokens.iter().enumerate().map(replace).collect()
 }
 
-/// References compare as what they point to, where that can be compared.
-pub(crate) fn compare_references(
-    generics: &Generics,
-    marker: &impl ToTokens,
-    left: &impl ToTokens,
-    right: &impl ToTokens,
-    private: &TokenStream,
-) -> TokenStream {
-    let of_values = quote!(#private::Overload<#private::op::#marker, #right>);
-    let mut generics = generics.clone();
-    generics.make_where_clause().predicates.push(parse_quote!(for<'__any> #left: #of_values));
-    let (parameters, _, clause) = generics.split_for_impl();
-    quote! {
-        impl #parameters #private::Overload<#private::op::#marker, &#right> for &#left #clause {
-            fn fact() -> #private::Fact {
-                <#left as #of_values>::fact()
-            }
-        }
-    }
-}
-
 /// If `item` implements one of those traits, the `Overload` that describes it.
 pub(super) fn mirror(item: &ItemImpl, private: &TokenStream) -> syn::Result<Option<TokenStream>> {
-    let Some((path, _)) = item.trait_.as_ref().filter(|(path, _)| is_mirrored(path)) else {
+    let Some((path, _)) = &item.trait_ else { return Ok(None) };
+    let Some(segment) = path.segments.last().filter(|last| is_mirrored(&last.ident.to_string()))
+    else {
         return Ok(None);
     };
     let mut methods = item.items.iter().filter(|member| matches!(member, ImplItem::Fn(_)));
@@ -74,7 +53,6 @@ pub(super) fn mirror(item: &ItemImpl, private: &TokenStream) -> syn::Result<Opti
     let method: syn::ImplItemFn = syn::parse2(qualify_output(method.to_token_stream(), path))?;
     let description = Function::new(&method.sig, &method.block, private)?.description()?;
 
-    let segment = path.segments.last().expect("a mirrored path has a name");
     let marker = &segment.ident;
     let operand = match &segment.arguments {
         PathArguments::AngleBracketed(arguments) => arguments.args.to_token_stream(),
@@ -96,16 +74,7 @@ pub(super) fn mirror(item: &ItemImpl, private: &TokenStream) -> syn::Result<Opti
     let (parameters, _, clause) = generics.split_for_impl();
     let (self_ty, input, output) = (&item.self_ty, Body::input_slot(), Body::output_slot());
     let attributes = super::conditions(&item.attrs);
-    let compares = marker == "PartialEq" || marker == "PartialOrd";
-    let behind_references = compares.then(|| {
-        let operand =
-            if operand.to_string() == "Self" { quote!(#self_ty) } else { operand.clone() };
-        let comparison = compare_references(&item.generics, marker, self_ty, &operand, private);
-        quote!(#attributes #comparison)
-    });
     Ok(Some(quote! {
-        #behind_references
-
         #attributes
         impl #parameters #private::Overload<#private::op::#marker, #operand> for #self_ty #clause {
             fn fact() -> #private::Fact {
@@ -163,11 +132,6 @@ pub(super) fn derived(item: &DeriveInput, private: &TokenStream) -> syn::Result<
     };
     let overload = |name: TokenStream| quote!(#private::Overload<#private::op::#name>);
     let fact = |fact: TokenStream| quote!(fn fact() -> #private::Fact { #fact });
-    let references = |marker: TokenStream| {
-        let (name, (_, arguments, _)) = (&item.ident, item.generics.split_for_impl());
-        let ty = quote!(#name #arguments);
-        compare_references(&item.generics, &marker, &ty, &ty, private)
-    };
     let (mut code, sized) = (item.to_token_stream(), quote!(::core::marker::Sized));
     // `#[derive(DeviceType)]` already gives `==` to an enum without fields.
     if derives("PartialEq") && !(types.is_empty() && variants.is_some()) {
@@ -175,16 +139,13 @@ pub(super) fn derived(item: &DeriveInput, private: &TokenStream) -> syn::Result<
         let fields =
             quote!(#private::Fact::FieldsEqual(::std::vec![#(<#types as #equal>::fact()),*]));
         code.extend(implement(&equal, &equal, sized.clone(), fact(fields)));
-        code.extend(references(quote!(PartialEq)));
     }
     // An enum's tag counts its variants, while its order is that of their discriminants.
-    let is_ordered_by_tag =
-        |variant: &syn::Variant| variant.fields.is_empty() && variant.discriminant.is_none();
+    let is_ordered_by_tag = |variant: &syn::Variant| variant.discriminant.is_none();
     if derives("PartialOrd") && variants.into_iter().flatten().all(is_ordered_by_tag) {
         let (lexical, order) = (quote!(#private::Lexical), fact(quote!(#private::Fact::Lexical)));
         code.extend(implement(&lexical, &lexical, sized.clone(), quote!()));
         code.extend(implement(&overload(quote!(PartialOrd)), &lexical, sized, order));
-        code.extend(references(quote!(PartialOrd)));
     }
     if derives("Default") {
         let default = overload(quote!(Default));

@@ -40,3 +40,25 @@ pub trait Sized2 {
 }
 
 impl Sized2 for Point {} //~ impl_must_be_marked_device
+
+#[device]
+impl std::ops::Mul for Point {
+    type Output = Self;
+
+    fn mul(self, _: Self) -> Self {
+        self
+    }
+}
+
+impl std::ops::Mul<f32> for Point {
+    type Output = Self;
+
+    fn mul(self, _: f32) -> Self {
+        self
+    }
+}
+
+#[device]
+pub fn scaled(p: Point) -> Point {
+    p * 2f32 //~ mark its `impl` with `#[device]`
+}

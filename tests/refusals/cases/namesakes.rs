@@ -42,3 +42,6 @@ pub fn capture_or_parameter_under_an_import(queue: &Queue, x: &Buffer<u32>, scal
         use constants::step; //~ hides a parameter
     }));
 }
+
+#[device]
+pub trait Not {} //~ takes it for std's trait; rename it

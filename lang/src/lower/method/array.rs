@@ -10,7 +10,10 @@ use super::Iter;
 use crate::data::Type;
 use crate::lower::place::{MAX_LOOSE, Place};
 use crate::lower::value::{Scalar, Value, pointee_type};
-use crate::lower::{Flow, Lowering, Stop, gather};
+use crate::lower::{Flow, Lowering, Stop};
+
+/// Short arrays of short arrays are made by a loop, once they hold more primitives than this.
+const MAX_UNROLLED: usize = 256;
 
 impl Lowering {
     /// Where an array lies, which may be a new copy.
@@ -33,23 +36,50 @@ impl Lowering {
         len: usize,
         element: &mut dyn FnMut(&mut Self, Scalar) -> Flow<Value>,
     ) -> Flow<Value> {
-        if len <= MAX_LOOSE {
-            let elements = (0..len).map(|at| {
-                let index = self.usize(at);
-                element(self, index)
-            });
-            let elements = gather(elements)?;
-            return self.array(elements);
+        if len == 0 {
+            // Only its code tells the type of an element, so that is made and thrown away.
+            let (_, ty) = self.nested(&mut |this| {
+                let index = this.usize(0);
+                element(this, index).and_then(|value| this.type_of(&value))
+            })?;
+            return ty
+                .map_or_else(|| self.array(Vec::new()), |ty| Ok(Value::array_of(ty, Vec::new())));
         }
-        let (count, mut array) = (self.usize(len), None);
+        if len > MAX_LOOSE {
+            return self.generate_from(0, len, element).map(Value::Shared);
+        }
+        let zero = self.usize(0);
+        let first = element(self, zero)?;
+        let ty = self.type_of(&first)?;
+        if len > 1 && ty.has_array() && ty.leaves() * len > MAX_UNROLLED {
+            let array = self.generate_from(1, len, element)?;
+            return self.store(&array.part(0), &first).map(|()| Value::Shared(array));
+        }
+        let mut elements = vec![first];
+        for at in 1..len {
+            let index = self.usize(at);
+            elements.push(element(self, index)?);
+        }
+        self.array(elements)
+    }
+
+    /// A new array, which a loop fills from `start` on.
+    fn generate_from(
+        &mut self,
+        start: usize,
+        len: usize,
+        element: &mut dyn FnMut(&mut Self, Scalar) -> Flow<Value>,
+    ) -> Flow<Place> {
+        let (count, mut array) = (self.usize(len - start), None);
         self.repeat(count, &mut |this, index| {
+            let index = this.with(BinaryOp::Add, index, start as i64);
             let value = element(this, index)?;
             let array =
                 array.insert(this.allocate(Type::Array(Arc::new(this.type_of(&value)?), len))?);
             let place = this.element(array, index)?;
             this.store(&place, &value)
         })?;
-        array.map(Value::Shared).ok_or(Stop::Diverged)
+        array.ok_or(Stop::Diverged)
     }
 
     /// An insertion sort, which is stable and has no index that depends on the data.

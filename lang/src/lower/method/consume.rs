@@ -12,7 +12,7 @@ use crate::lower::value::{Scalar, Value, pointee_type};
 use crate::lower::{Flow, Lowering};
 
 impl Lowering {
-    fn fold(
+    pub(super) fn fold(
         &mut self,
         iter: &Iter,
         first: &Value,

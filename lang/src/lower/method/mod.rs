@@ -2,6 +2,7 @@
 
 mod array;
 mod atomic;
+mod compare;
 mod consume;
 mod float;
 mod int;
@@ -40,6 +41,7 @@ impl Lowering {
         match (name, arguments, result) {
             ("default", [], Some(ty)) => return Ok(self.zeros(ty)),
             ("from" | "into" | "cast", [value], Some(ty)) => return self.cast(value, ty),
+            ("from" | "into", [value], None) => return self.dereference(value.clone()),
             ("try_from" | "try_into", [value], Some(Type::Primitive(ty))) => {
                 return self.scalar(value).and_then(|value| self.try_convert(value, *ty));
             }
