@@ -171,6 +171,8 @@ fn a_change_that_std_may_or_may_not_make_is_refused() {
     assert_mentions(&refusal(zipped), &["cannot come before `zip`"]);
     let taken = kernel!(|| (0..3).map(|_| out[0] += 1).skip(5).take(2).for_each(|_| {}));
     assert_mentions(&refusal(taken), &["before `skip` and `take`"]);
+    let printed = kernel!(|| (0..3).map(|v| println!("{v}")).zip(0..2).for_each(|_| {}));
+    assert_mentions(&refusal(printed), &["changes something"]);
     let reversed = kernel!(|| out[0] = (0..3).map(|v| v + 1).skip(1).rev().sum());
     assert_mentions(&refusal(reversed), &["`rev` cannot skip or step after a `map`"]);
 }

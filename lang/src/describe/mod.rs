@@ -37,9 +37,7 @@ pub mod traits {
         SignMethods as _, SignedIntMethods as _, SliceMethods as _, UnsignedMethods as _,
         Unwrapping as _, UnwrappingOrDefault as _, WideMethods as _,
     };
-    pub use super::slot::{
-        ConstantValue as _, MaybeData as _, OptionalConstant as _, Printable as _,
-    };
+    pub use super::slot::{ConstantValue as _, OptionalConstant as _, Printable as _};
     // Without it, `erf` could be the method of another trait.
     pub use crate::Float as _;
     #[cfg(feature = "num-complex")]
@@ -90,8 +88,6 @@ pub enum Fact {
     Lexical,
     /// Whether `+=` and the like find their place before their right side runs.
     PlaceFirst(bool),
-    /// Whether a variable is known to hold no reference.
-    IsData(bool),
     /// The name of the type that `*` reaches.
     Target(&'static str),
 }

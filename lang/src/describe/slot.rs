@@ -117,21 +117,6 @@ impl<T, const N: usize> Slot<[T; N]> {
     }
 }
 
-impl<T: DeviceType> Slot<T> {
-    pub fn __is_data(self) -> Fact {
-        Fact::IsData(true)
-    }
-}
-
-/// What method lookup falls back on for any other slot.
-pub trait MaybeData: Sized {
-    fn __is_data(self) -> Fact {
-        Fact::IsData(false)
-    }
-}
-
-impl<T> MaybeData for Slot<T> {}
-
 #[diagnostic::on_unimplemented(
     message = "a kernel can dereference only a reference, and not `{Self}`",
     label = "this would run a `Deref` impl, which is host code",
