@@ -12,21 +12,18 @@ pub(crate) fn expand() -> TokenStream {
     let families = FAMILIES.iter().map(|family| {
         let name = format_ident!("{}", family.name);
         let builtins = || family.builtins().filter(|builtin| builtin.is_generated);
-        let borrowing = |builtin| shadow(family, builtin, &quote!(&self));
+        let as_in_rust =
+            builtins().map(|builtin| shadow(family, builtin, builtin.receiver, &quote!(Self)));
         let Some(bound) = family.bound else {
-            let shadows = builtins().map(borrowing);
             // Memory and operators are known by traits with parameters, which a blanket impl needs.
-            return quote!(pub trait #name<Marker = ()> { #(#mark #shadows)* });
+            return quote!(pub trait #name<Marker = ()> { #(#mark #as_in_rust)* });
         };
         let bound: TokenStream = bound.parse().expect("a family's bound is Rust");
-        let takes_value = |builtin: &Builtin| builtin.receiver == Some(Passing::Value);
-        let as_in_std = builtins().map(|builtin| match takes_value(&builtin) {
-            true => shadow(family, builtin, &quote!(self)),
-            false => borrowing(builtin),
-        });
-        let inherent = builtins().filter(takes_value).map(borrowing);
+        let inherent = builtins()
+            .filter(|builtin| builtin.receiver == Some(Passing::Value))
+            .map(|builtin| shadow(family, builtin, Some(Passing::Shared), &quote!(T)));
         quote! {
-            pub trait #name: Sized { #(#mark #as_in_std)* }
+            pub trait #name: Sized { #(#mark #as_in_rust)* }
 
             impl<T: #bound> #name for T {}
 
@@ -36,11 +33,22 @@ pub(crate) fn expand() -> TokenStream {
     quote!(#(#families)*)
 }
 
-fn shadow(family: &Family, builtin: Builtin, receiver: &TokenStream) -> TokenStream {
+/// `owner` is the type that has the built-in.
+fn shadow(
+    family: &Family,
+    builtin: Builtin,
+    passing: Option<Passing>,
+    owner: &TokenStream,
+) -> TokenStream {
     let name = shadow_name(builtin.name, Span::call_site());
-    let receiver = builtin.receiver.map(|_| quote!(#receiver,));
+    let receiver = passing.map(|passing| match passing {
+        Passing::Value => quote!(self,),
+        Passing::Shared => quote!(&self,),
+        Passing::Exclusive => quote!(&mut self,),
+    });
+    let clause = (passing == Some(Passing::Value)).then(|| quote!(where Self: Sized));
     let arguments = (0..builtin.arguments).map(|_| quote!(_: impl Sized));
     let describer = if builtin.typed { quote!(Typed<R>) } else { quote!(Untyped) };
-    let describer = decoys::with_route(family, builtin, describer);
-    quote!(fn #name<R>(#receiver #(#arguments),*) -> Described<R, #describer> { Described::NEW })
+    let describer = decoys::with_route(family, builtin, owner, describer);
+    quote!(fn #name<R>(#receiver #(#arguments),*) -> Described<R, #describer> #clause { Described::NEW })
 }

@@ -3,7 +3,7 @@
 //! The macros make a shadow for each entry, so that rustc tells a built-in from a user's method of
 //! the same name, and refuses any other method at the user's line. `docs/language.md` lists them.
 
-/// The methods of one kind of receiver.
+/// The methods of one kind of receiver, which is exactly the kind that has them in Rust.
 #[derive(Clone, Copy, Debug)]
 pub struct Family {
     /// The trait that holds the shadows.
@@ -129,8 +129,9 @@ pub const FAMILIES: &[Family] = &[
         bound: None,
         entries: "&is_some/0 &is_none/0 is_some_and/1 is_none_or/1 unwrap/0 expect/1 unwrap_or/1 \
             unwrap_or_else/1 map/1 map_or/2 map_or_else/2 and_then/1 filter/1 or/1 or_else/1 \
-            zip/1 ok_or/1 ^take/0 copied/0 cloned/0 &iter/0 unwrap_or_default/0*",
+            zip/1 ok_or/1 ^take/0 &iter/0 unwrap_or_default/0*",
     },
+    Family { name: "BorrowedOptionMethods", bound: None, entries: "copied/0 cloned/0" },
     Family {
         name: "ResultMethods",
         bound: None,
@@ -142,11 +143,12 @@ pub const FAMILIES: &[Family] = &[
         name: "IteratorMethods",
         bound: None,
         entries: "step_by/1 rev/0 enumerate/0 zip/1 map/1 copied/0 cloned/0 skip/1 take/1 \
-            filter/1 filter_map/1 flat_map/1 flatten/0 take_while/1 skip_while/1 chain/1 &len/0 \
+            filter/1 filter_map/1 flat_map/1 flatten/0 take_while/1 skip_while/1 chain/1 \
             sum/0? product/0? fold/2 reduce/1 for_each/1 ^any/1 ^all/1 count/0 last/0 min/0 \
             max/0 min_by/1 max_by/1 min_by_key/1 max_by_key/1 ^position/1 ^find/1 ^find_map/1 \
             ^next/0 ^nth/1",
     },
+    Family { name: "ExactSizeMethods", bound: None, entries: "&len/0" },
     Family { name: "MemoryMethods", bound: None, entries: "&len/0 &is_empty/0 &shape/0" },
     Family {
         name: "AtomicMethods",
@@ -165,9 +167,13 @@ pub const FAMILIES: &[Family] = &[
     Family {
         name: "GroupMethods",
         bound: None,
-        entries: "&local_linear_id/0 &local_linear_range/0 &group_linear_id/0 &reduce/2 \
-            &inclusive_scan/2 &exclusive_scan/2 &broadcast/2 &any/1 &all/1 &shuffle/2 \
-            &shuffle_up/2 &shuffle_down/2 &shuffle_xor/2",
+        entries: "&local_linear_id/0 &local_linear_range/0 &reduce/2 &inclusive_scan/2 \
+            &exclusive_scan/2 &broadcast/2 &any/1 &all/1",
+    },
+    Family {
+        name: "SubGroupMethods",
+        bound: None,
+        entries: "&group_linear_id/0 &shuffle/2 &shuffle_up/2 &shuffle_down/2 &shuffle_xor/2",
     },
     Family { name: "ReducerMethods", bound: None, entries: "&combine/1" },
     Family { name: "OperatorMethods", bound: None, entries: "&combine/2 &identity/0?" },

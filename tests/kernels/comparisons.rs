@@ -59,3 +59,11 @@ fn long_arrays_compare_in_a_loop() {
         relations(&ones, &other)
     });
 }
+
+#[test]
+fn references_to_numbers_are_ordered_as_parts() {
+    same_as_rust!([0usize, 1, 2, 3], |at: usize| {
+        let values = [2.0f32, 1.0, f32::NAN];
+        [values.get(at) < values.first(), values.get(at) >= Some(&1.0), (&at, 1) < (&1, 2)]
+    });
+}

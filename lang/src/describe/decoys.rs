@@ -6,9 +6,9 @@
 //! the built-in. Dead code calls the name, and compiles only if the decoy is what answers.
 
 use std::marker::PhantomData;
+use std::ops::Deref;
 
 use super::{Describe, Described, Fact, shadows};
-use crate::Float;
 
 syclone_macros::builtin_decoys!();
 
@@ -19,9 +19,10 @@ pub struct NotHidden;
 pub trait Derived {}
 
 impl<T: Derived> Derived for &T {}
+impl Derived for Bystander {}
 
 /// No step comes before std's `into`, but only it can give this.
-impl<T: Copy> From<T> for NotHidden {
+impl<T: Derived> From<T> for NotHidden {
     fn from(_: T) -> Self {
         Self
     }
@@ -38,18 +39,30 @@ impl IsNotHidden for NotHidden {}
 
 pub fn confirm(_: impl IsNotHidden) {}
 
-/// How Rust comes to a built-in, of the type `T`.
+/// How Rust comes to a built-in of the type `T`.
 pub mod route {
     use std::marker::PhantomData;
 
-    pub struct ByValue;
-    pub struct ByShared<T: ?Sized>(PhantomData<T>);
-    pub struct ByExclusive<T: ?Sized>(PhantomData<T>);
-    pub struct ToSlice;
-    /// `min` and the like, which a reference to an integer has itself.
-    pub struct Ordering<T: ?Sized>(PhantomData<T>);
-    /// `cmp` and the like, which every reference has itself.
-    pub struct Comparing<T: ?Sized>(PhantomData<T>);
+    /// A route on which decoys stand.
+    pub trait Watched {}
+
+    macro_rules! routes {
+        ($($(#[$doc:meta])* $name:ident)*) => {$(
+            $(#[$doc])*
+            pub struct $name<T: ?Sized>(PhantomData<T>);
+
+            impl<T: ?Sized> Watched for $name<T> {}
+        )*};
+    }
+
+    routes! {
+        ByValue ByShared ByExclusive ToSlice
+        /// `min` and the like, which a reference to an integer has itself.
+        Ordering
+        /// `cmp` and the like, which every reference has itself.
+        Comparing
+    }
+
     pub struct Converting;
 }
 
@@ -71,54 +84,47 @@ impl<D, T: ?Sized> Suspect<D, T> {
     }
 }
 
-impl<Route, D, T: Exposed<Route>> Suspect<Reached<Route, D>, T> {
-    /// What to call the name on.
-    pub fn __receiver(self) -> T::Receiver {
+/// Its decoys are its own methods, so nothing can come before them.
+pub struct Bystander;
+
+// Method lookup picks what to call the name on, from the next three in turn.
+
+impl<Route, D, T: Direct<Route>> Suspect<Reached<Route, D>, T> {
+    pub fn __receiver(self) -> Bystander {
+        Bystander
+    }
+}
+
+/// A built-in that takes several steps to reach is probed on its own receiver.
+pub trait Exposed<T>: Sized {
+    fn __receiver(self) -> T {
         unreachable!("only dead code has a suspect")
     }
 }
 
-/// Its decoys are its own methods, so nothing can come before them.
-#[derive(Clone, Copy)]
-pub struct Bystander;
+impl<Route: route::Watched, D, T> Exposed<T> for Suspect<Reached<Route, D>, T> {}
+impl<D, T: Derived> Exposed<T> for Suspect<Reached<route::Converting, D>, T> {}
 
-/// Any other call is made on a [`Bystander`].
-pub trait Cleared: Sized {
-    fn __receiver(self) -> Bystander {
+/// Any other call needs no probe.
+pub trait Cleared {
+    fn __receiver(&self) -> Bystander {
         Bystander
     }
 }
 
 impl<D, T: ?Sized> Cleared for Suspect<D, T> {}
 
-/// A receiver from which that route takes more than one step.
-pub trait Exposed<Route> {
-    /// Itself, unless it would meet the decoy too soon.
-    type Receiver;
-}
+/// A receiver on which that route ends at its first step.
+pub trait Direct<Route> {}
 
-macro_rules! exposed {
-    ($([$($generics:tt)*] $route:ty: $ty:ty => $receiver:ty;)*) => {$(
-        impl<$($generics)*> Exposed<$route> for $ty {
-            type Receiver = $receiver;
-        }
-    )*};
-}
-
-exposed! {
-    [T] route::ByValue: &T => Self;
-    [T] route::ByValue: &mut T => Self;
-    [T] route::ByShared<T>: T => Self;
-    [T] route::ByShared<T>: &mut T => Self;
-    [T] route::ByShared<T>: &&T => Self;
-    [T] route::ByExclusive<T>: T => Self;
-    [T, const N: usize] route::ToSlice: [T; N] => Self;
-    [T, const N: usize] route::ToSlice: &[T; N] => Self;
-    [T, const N: usize] route::ToSlice: &&[T; N] => Self;
-    ['a, T, const N: usize] route::ToSlice: &'a mut [T; N] => &'a [T; N];
-    [T: Float] route::Ordering<T>: &T => Self;
-    [T: Float] route::Ordering<T>: &&T => Self;
-    [T: Float] route::Ordering<T>: &mut T => Self;
-    [T] route::Comparing<T>: T => Self;
-    [T: Derived] route::Converting: T => Self;
-}
+impl<T> Direct<route::ByValue<T>> for T {}
+impl<T: ?Sized> Direct<route::ByShared<T>> for &T {}
+impl<T: ?Sized> Direct<route::ByExclusive<T>> for &mut T {}
+impl<T: ?Sized> Direct<route::ToSlice<T>> for &T {}
+impl<T, R> Direct<route::Comparing<T>> for &R {}
+impl<T> Direct<route::Ordering<T>> for T {}
+impl<T: Ord> Direct<route::Ordering<T>> for &T {}
+impl<T: Ord> Direct<route::Ordering<T>> for &mut T {}
+impl<T: Ord> Direct<route::Ordering<T>> for &&T {}
+impl<T: Ord> Direct<route::Ordering<T>> for &&mut T {}
+impl<T: Ord> Direct<route::Ordering<T>> for &&&T {}

@@ -23,18 +23,19 @@ use crate::data::{Type, Words};
 
 /// The traits whose methods the macros' output calls.
 pub mod traits {
-    pub use super::decoys::Cleared as _;
+    pub use super::decoys::{Cleared as _, Exposed as _};
     pub use super::overload::{
         DefaultMethods as _, FromMethods as _, IntoMethods as _, PlaceFirst as _,
     };
     pub use super::shadows::{
-        ArrayMethods as _, AtomicMethods as _, BoolMethods as _, CheckedConversions as _,
-        ConcreteFloatMethods as _, ConcreteIntMethods as _, ConcreteMethods as _, CopyMethods as _,
-        FloatMethods as _, GroupMethods as _, IntMethods as _, ItemMethods as _,
-        IterableMethods as _, IteratorMethods as _, KernelMethods as _, MemoryMethods as _,
-        OperatorMethods as _, OptionMethods as _, OrdMethods as _, OrderingMethods as _,
-        RangeMethods as _, ReducerMethods as _, ResultMethods as _, ScalarMethods as _,
-        SignMethods as _, SignedIntMethods as _, SliceMethods as _, UnsignedMethods as _,
+        ArrayMethods as _, AtomicMethods as _, BoolMethods as _, BorrowedOptionMethods as _,
+        CheckedConversions as _, ConcreteFloatMethods as _, ConcreteIntMethods as _,
+        ConcreteMethods as _, CopyMethods as _, ExactSizeMethods as _, FloatMethods as _,
+        GroupMethods as _, IntMethods as _, ItemMethods as _, IterableMethods as _,
+        IteratorMethods as _, KernelMethods as _, MemoryMethods as _, OperatorMethods as _,
+        OptionMethods as _, OrdMethods as _, OrderingMethods as _, RangeMethods as _,
+        ReducerMethods as _, ResultMethods as _, ScalarMethods as _, SignMethods as _,
+        SignedIntMethods as _, SliceMethods as _, SubGroupMethods as _, UnsignedMethods as _,
         Unwrapping as _, UnwrappingOrDefault as _, WideMethods as _,
     };
     pub use super::slot::{ConstantValue as _, OptionalConstant as _, Printable as _};

@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 
 use super::decoys::{Reached, route};
 use super::{Describe, Described, Fact, Slot, words_of};
-use crate::{DeviceType, Scalar};
+use crate::DeviceType;
 
 /// One type for each of std's traits that `#[device]` mirrors.
 pub mod op {
@@ -159,10 +159,7 @@ same_comparisons! {
 /// its variant's fields.
 pub trait Lexical {}
 
-impl<T: Scalar> Lexical for T {}
-impl Lexical for bool {}
-impl Lexical for u128 {}
-impl Lexical for i128 {}
+impl<T: Operand> Lexical for T {}
 
 macro_rules! structural_operations {
     ($([$($generics:tt)*] $ty:ty: $($part:ident)*;)*) => {$(

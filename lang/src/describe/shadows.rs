@@ -75,25 +75,27 @@ pub trait CheckedConversions: Sized {
 
 impl<T: Int> CheckedConversions for T {}
 
-type ByValue<D> = Reached<route::ByValue, D>;
+type ByValue<T, D> = Reached<route::ByValue<T>, D>;
 
-pub trait Unwrapping<E> {
+pub trait Unwrapping<E>: Sized {
     #[deprecated(since = "TBD")]
-    fn unwrap__must_be_marked_device<R>(&self) -> Described<R, ByValue<Shown<E>>> {
+    fn unwrap__must_be_marked_device<R>(self) -> Described<R, ByValue<Self, Shown<E>>> {
         Described::NEW
     }
 
     #[deprecated(since = "TBD")]
-    fn expect__must_be_marked_device<R>(&self, _: &str) -> Described<R, ByValue<Shown<E>>> {
+    fn expect__must_be_marked_device<R>(self, _: &str) -> Described<R, ByValue<Self, Shown<E>>> {
         Described::NEW
     }
 }
 
 impl<T, E> Unwrapping<E> for Result<T, E> {}
 
-pub trait UnwrappingOrDefault {
+pub trait UnwrappingOrDefault: Sized {
     #[deprecated(since = "TBD")]
-    fn unwrap_or_default__must_be_marked_device<T>(&self) -> Described<T, ByValue<OrDefault<T>>> {
+    fn unwrap_or_default__must_be_marked_device<T>(
+        self,
+    ) -> Described<T, ByValue<Self, OrDefault<T>>> {
         Described::NEW
     }
 }
@@ -138,11 +140,14 @@ impl<T: Copy> CopyMethods for T {}
 impl<T> SliceMethods for [T] {}
 impl<T, const N: usize> ArrayMethods for [T; N] {}
 impl<T> OptionMethods for Option<T> {}
+impl<T> BorrowedOptionMethods for Option<&T> {}
+impl<T> BorrowedOptionMethods for Option<&mut T> {}
 impl<T, E> ResultMethods for Result<T, E> {}
 impl<T> RangeMethods for Range<T> {}
 impl<T> RangeMethods for RangeInclusive<T> {}
 impl<I: IntoIterator> IterableMethods for I {}
 impl<I: Iterator> IteratorMethods for I {}
+impl<I: ExactSizeIterator> ExactSizeMethods for I {}
 impl<T: Element, const D: usize, L: Indexed<T, D>> MemoryMethods<[T; D]> for L {}
 impl<T, const D: usize> MemoryMethods for Accessor<'_, T, D, Atomic> {}
 impl<T, const D: usize> MemoryMethods for Local<'_, T, D, Atomic> {}
@@ -150,6 +155,7 @@ impl<T> AtomicMethods for AtomicCell<T> {}
 impl<const D: usize> ItemMethods for NdItem<D> {}
 impl<const D: usize> GroupMethods for Group<D> {}
 impl GroupMethods for SubGroup {}
+impl SubGroupMethods for SubGroup {}
 impl<T> ReducerMethods for Reducer<'_, T> {}
 impl<O: Operator> OperatorMethods for O {}
 impl<I, O> KernelMethods for Kernel<'_, I, O> {}

@@ -207,8 +207,8 @@ impl Lowering {
 
     pub(super) fn refuse_references<T>(&self) -> Flow<T> {
         self.refuse(
-            "what holds a reference cannot be borrowed as `&mut`: assign to it or swap it, or keep a \
-             copy or an index instead of the reference",
+            "what holds a reference cannot be borrowed as `&mut`, nor can its parts: assign to it or \
+             swap it, or keep a copy or an index instead of the reference",
         )
     }
 

@@ -18,52 +18,70 @@ enum Route {
     Comparing,
 }
 
+/// Where a decoy stands.
+enum Step {
+    On(TokenStream),
+    /// On the last reference to whatever dereferences to this.
+    Before(TokenStream),
+    Array(TokenStream),
+}
+
 impl Route {
-    /// Absent if no method can come first, as the receiver is never behind a reference.
     fn of(family: &Family, builtin: Builtin) -> Option<Self> {
-        Some(match (family.name, builtin.name, builtin.receiver?) {
-            ("IterableMethods" | "AtomicMethods", ..) => return None,
-            ("IteratorMethods", _, Passing::Value) => return None,
-            ("SliceMethods", ..) => Self::ToSlice,
-            (_, "min" | "max" | "clamp", _) => Self::Ordering,
-            (_, "cmp" | "partial_cmp", _) => Self::Comparing,
-            (.., Passing::Value) => Self::ByValue,
-            (.., Passing::Shared) => Self::ByShared,
-            (.., Passing::Exclusive) => Self::ByExclusive,
+        Some(match (builtin.name, builtin.receiver?) {
+            ("min" | "max" | "clamp", _) if builtin.arguments > 0 => Self::Ordering,
+            ("cmp" | "partial_cmp", _) => Self::Comparing,
+            (_, Passing::Value) => Self::ByValue,
+            (_, Passing::Shared) if family.name == "SliceMethods" => Self::ToSlice,
+            (_, Passing::Shared) => Self::ByShared,
+            (_, Passing::Exclusive) => Self::ByExclusive,
         })
     }
 
+    /// How many calls it takes. The last step on an array is `&mut`, unless the way began with one.
+    fn probes(self) -> usize {
+        if self == Self::ToSlice { 2 } else { 1 }
+    }
+
     /// The last types that Rust tries before a built-in of `T`.
-    fn last_steps(self) -> Vec<TokenStream> {
+    fn last_steps(self, probe: usize) -> Vec<Step> {
+        use Step::{Array, Before, On};
         match self {
-            Self::ByValue | Self::Ordering => vec![quote!(&mut &T), quote!(&mut &mut T)],
-            Self::ByShared => vec![quote!(T), quote!(&mut &&T)],
-            Self::Comparing => vec![quote!(T)],
-            Self::ByExclusive => vec![quote!(&T)],
-            Self::ToSlice => vec![quote!(&mut [T; N])],
+            Self::ByValue | Self::Ordering => vec![Before(quote!(T))],
+            Self::ByShared => vec![On(quote!(T)), Before(quote!(&'a T))],
+            Self::ByExclusive => vec![On(quote!(&T)), Before(quote!(&'a mut T))],
+            Self::Comparing => vec![On(quote!(T)), On(quote!(&mut T))],
+            Self::ToSlice => vec![
+                Array(if probe == 0 { quote!(&mut [T; N]) } else { quote!(&[T; N]) }),
+                On(quote!(&mut &mut T)),
+                Before(quote!(&'a T)),
+            ],
         }
     }
 
-    fn trait_name(self, family: &Family, span: Span) -> Ident {
-        Ident::new(&format!("{}{self:?}", family.name), span)
+    /// rustc shows it when a plain method stands at the same step.
+    fn trait_name(self, family: &Family, probe: usize, span: Span) -> Ident {
+        Ident::new(
+            &format!("APlainMethodHides{}{self:?}{}", family.name, probe % self.probes()),
+            span,
+        )
     }
 }
 
-/// A shadow's describer, which also tells a suspect how its built-in is reached.
-pub(crate) fn with_route(family: &Family, builtin: Builtin, describer: TokenStream) -> TokenStream {
+/// A shadow's describer, which also tells a suspect how the built-in of `owner` is reached.
+pub(crate) fn with_route(
+    family: &Family,
+    builtin: Builtin,
+    owner: &TokenStream,
+    describer: TokenStream,
+) -> TokenStream {
     let Some(route) = Route::of(family, builtin) else { return describer };
     let name = format_ident!("{route:?}");
-    let needs_owner = !matches!(route, Route::ByValue | Route::ToSlice);
-    let owner = needs_owner.then(|| quote!(<Self>));
-    quote!(Reached<route::#name #owner, #describer>)
+    quote!(Reached<route::#name<#owner>, #describer>)
 }
 
-/// A trait of decoys for each family and route, and a type that has them all as its own methods.
+/// The traits of decoys, and a type that has them all as its own methods.
 pub(crate) fn declare() -> TokenStream {
-    let decoy = |name: &str| {
-        let name = format_ident!("{name}");
-        quote!(fn #name(self) -> NotHidden { NotHidden })
-    };
     let (mut code, mut names) = (TokenStream::new(), BTreeSet::new());
     for family in FAMILIES {
         let routes: BTreeSet<_> =
@@ -71,18 +89,7 @@ pub(crate) fn declare() -> TokenStream {
         for route in routes {
             let own = family.builtins().filter(|own| Route::of(family, *own) == Some(route));
             let own: Vec<_> = own.map(|builtin| builtin.name).collect();
-            let decoys = own.iter().copied().map(decoy);
-            let (name, members) =
-                (route.trait_name(family, Span::call_site()), format_ident!("{}", family.name));
-            code.extend(quote!(pub trait #name<Marker>: Sized { #(#decoys)* }));
-            // A marker of its own keeps each impl from overlapping the others.
-            code.extend((0usize..).zip(route.last_steps()).map(|(at, step)| match family.bound {
-                _ if route == Route::ToSlice => {
-                    quote!(impl<T, const N: usize> #name<()> for #step {})
-                }
-                Some(_) => quote!(impl<T: shadows::#members> #name<[(); #at]> for #step {}),
-                None => quote!(impl<M, T: shadows::#members<M>> #name<[M; #at]> for #step {}),
-            }));
+            code.extend((0..route.probes()).map(|probe| declare_trait(family, route, probe, &own)));
             names.extend(own);
         }
     }
@@ -90,30 +97,59 @@ pub(crate) fn declare() -> TokenStream {
     quote!(#code impl Bystander { #(pub #decoys)* })
 }
 
+fn decoy(name: &str) -> TokenStream {
+    let name = format_ident!("{name}");
+    quote!(fn #name(self) -> NotHidden { NotHidden })
+}
+
+fn declare_trait(family: &Family, route: Route, probe: usize, names: &[&str]) -> TokenStream {
+    let (name, members) =
+        (route.trait_name(family, probe, Span::call_site()), format_ident!("{}", family.name));
+    let (marker, members) = match family.bound {
+        Some(_) => (quote!(()), quote!(T: 'a + shadows::#members)),
+        None if family.name == "SliceMethods" => {
+            (quote!(()), quote!(T: ?Sized + 'a + shadows::#members))
+        }
+        None => (quote!(M), quote!(M, T: 'a + shadows::#members<M>)),
+    };
+    // A marker of its own keeps each impl from overlapping the others.
+    let impls = route.last_steps(probe).into_iter().enumerate().map(|(at, step)| {
+        let (generics, ty) = match step {
+            Step::On(ty) => (quote!('a, #members), ty),
+            Step::Before(target) => {
+                (quote!('a, #members, W: Deref<Target = #target>), quote!(&mut W))
+            }
+            Step::Array(ty) => (quote!(T, const N: usize), ty),
+        };
+        quote!(impl<#generics> #name<[#marker; #at]> for #ty {})
+    });
+    let decoys = names.iter().copied().map(decoy);
+    quote!(pub trait #name<Marker>: Sized { #(#decoys)* } #(#impls)*)
+}
+
 /// Dead code that compiles only if no plain method comes before the built-in that `described` may be.
 pub(super) fn confirm(
     (receiver, method, arguments): (&TokenStream, &Ident, usize),
     described: &Ident,
     private: &TokenStream,
-) -> Option<TokenStream> {
+) -> TokenStream {
     let (span, name) = (method.span(), method.to_string());
-    let suspect =
-        quote_spanned!(span=> #private::Suspect::of(&#described, &#receiver).__receiver());
+    let call = quote_spanned!(span=> #private::Suspect::of(&#described, &#receiver).__receiver().#method());
     if name == "into" && arguments == 0 {
-        return Some(
-            quote_spanned!(span=> let _: #private::decoys::NotHidden = #suspect.#method();),
-        );
+        return quote_spanned!(span=> let _: #private::decoys::NotHidden = #call;);
     }
-    let traits = FAMILIES.iter().filter(|family| family.has(&name)).filter_map(|family| {
+    let routes = FAMILIES.iter().filter(|family| family.has(&name)).filter_map(|family| {
         let builtin =
             family.builtins().find(|own| own.name == name && own.arguments == arguments)?;
-        Some(Route::of(family, builtin)?.trait_name(family, span))
+        Some((family, Route::of(family, builtin)?))
     });
-    let traits: Vec<_> = traits.collect();
-    (!traits.is_empty()).then(|| {
+    let routes: Vec<_> = routes.collect();
+    let probe = |probe| {
+        let traits = routes.iter().map(|(family, route)| route.trait_name(family, probe, span));
         quote_spanned!(span=> {
             use #private::decoys::{#(#traits as _),*};
-            #private::decoys::confirm(#suspect.#method());
+            #private::decoys::confirm(#call);
         })
-    })
+    };
+    (0..routes.iter().map(|(_, route)| route.probes()).max().unwrap_or(0)).map(probe).collect()
 }

@@ -30,9 +30,9 @@ pub fn on_arrays(queue: &Queue, y: &Buffer<usize>, pair: [f32; 2], triple: [f32;
     let _ = queue.single_task(kernel!(|| {
         y[0] = pair.len(); //~ a plain method hides the built-in one
         let mut copy = pair;
-        copy.reverse(); //~ multiple applicable items
+        copy.reverse(); //~ hides the built-in one
         let borrowed = &mut copy;
-        y[0] = borrowed.len(); //~ hides the built-in one
+        y[0] = borrowed.len(); //~ APlainMethodHides
         y[0] = triple.len() + y.len();
     }));
 }
@@ -91,11 +91,11 @@ impl ByReference for Result<u8, u8> {}
 
 #[device]
 pub fn by_another_receiver(mut some: Option<u8>, ok: &Result<u8, u8>, x: f32, it: NdItem<1>) {
-    let _ = some.is_some(); //~ multiple applicable items
+    let _ = some.is_some(); //~ APlainMethodHides
     let _ = some.take(); //~ hides the built-in one
     let _ = (0..4u32).any(|n| n > 9); //~ hides the built-in one
-    let _ = x.partial_cmp(&x); //~ multiple applicable items
-    it.barrier(); //~ multiple applicable items
+    let _ = x.partial_cmp(&x); //~ APlainMethodHides
+    it.barrier(); //~ APlainMethodHides
     let _ = (&x).max(1.0); //~ hides the built-in one
     let _ = ok.unwrap(); //~ hides the built-in one
     let _ = (&mut some).is_none(); //~ hides the built-in one
@@ -121,4 +121,44 @@ impl From<Metres> for f32 {
 #[device]
 pub fn converted(length: Metres) -> f32 {
     length.into() //~ expected `NotHidden`
+}
+
+pub trait Extension {
+    fn len(&self) -> usize {
+        0
+    }
+
+    fn copied(&self) -> u8 {
+        0
+    }
+
+    fn count(&self) -> usize {
+        0
+    }
+
+    fn fill(&self, _: u8) {}
+
+    fn shuffle(&self, _: u8, _: usize) {}
+}
+
+impl Extension for std::ops::Range<u64> {}
+impl Extension for Option<u8> {}
+impl Extension for [u8] {}
+impl Extension for &mut [u16; 2] {}
+impl Extension for syclone::Group<1> {}
+
+#[device]
+pub fn where_rust_has_no_such_built_in(some: Option<u8>, it: NdItem<1>) {
+    let _ = (0..4u64).len(); //~ must_be_marked_device
+    let _ = some.copied(); //~ must_be_marked_device
+    it.group().shuffle(1, 0); //~ must_be_marked_device
+}
+
+#[device]
+pub fn behind_any_references(mut rows: [[f32; 2]; 2], mut bytes: [u8; 2], pair: &mut [u16; 2]) {
+    let _ = (&(0..4u64)).count(); //~ hides the built-in one
+    bytes.fill(0); //~ APlainMethodHides
+    let _ = pair.len(); //~ hides the built-in one
+    let _ = (&&&[0.0f32; 2]).len(); //~ hides the built-in one
+    let _ = rows.iter_mut().filter(|row| row.len() > 0); //~ APlainMethodHides
 }
