@@ -6,6 +6,8 @@
 #[path = "../support/rustc.rs"]
 mod rustc;
 
+mod receivers;
+
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;

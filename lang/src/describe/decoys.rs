@@ -87,7 +87,7 @@ impl<D, T: ?Sized> Suspect<D, T> {
 /// Its decoys are its own methods, so nothing can come before them.
 pub struct Bystander;
 
-// Method lookup picks what to call the name on, from the next three in turn.
+// Method lookup picks what to call the name on, from the next four in turn.
 
 impl<Route, D, T: Direct<Route>> Suspect<Reached<Route, D>, T> {
     pub fn __receiver(self) -> Bystander {
@@ -95,9 +95,31 @@ impl<Route, D, T: Direct<Route>> Suspect<Reached<Route, D>, T> {
     }
 }
 
+/// Only a plain method lets Rust accept this call.
+pub trait ThroughShared<T>: Sized {
+    fn __receiver(self) -> Bystander
+    where
+        T: Changeable,
+    {
+        Bystander
+    }
+}
+
+impl<T: ?Sized, D, R: ?Sized> ThroughShared<Self>
+    for Suspect<Reached<route::ByExclusive<T>, D>, &R>
+{
+}
+
+#[diagnostic::on_unimplemented(
+    message = "this built-in method changes its receiver, which is behind a `&`",
+    label = "it needs a `&mut`",
+    note = "if a plain method of this name is meant, mark it `#[device]` or rename it"
+)]
+pub trait Changeable {}
+
 /// A built-in that takes several steps to reach is probed on its own receiver.
-pub trait Exposed<T>: Sized {
-    fn __receiver(self) -> T {
+pub trait Exposed<T> {
+    fn __receiver(&self) -> T {
         unreachable!("only dead code has a suspect")
     }
 }
@@ -107,7 +129,7 @@ impl<D, T: Derived> Exposed<T> for Suspect<Reached<route::Converting, D>, T> {}
 
 /// Any other call needs no probe.
 pub trait Cleared {
-    fn __receiver(&self) -> Bystander {
+    fn __receiver(&mut self) -> Bystander {
         Bystander
     }
 }

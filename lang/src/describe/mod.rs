@@ -23,7 +23,7 @@ use crate::data::{Type, Words};
 
 /// The traits whose methods the macros' output calls.
 pub mod traits {
-    pub use super::decoys::{Cleared as _, Exposed as _};
+    pub use super::decoys::{Cleared as _, Exposed as _, ThroughShared as _};
     pub use super::overload::{
         DefaultMethods as _, FromMethods as _, IntoMethods as _, PlaceFirst as _,
     };
