@@ -5,8 +5,8 @@
 
 use syclone_ir::gpu::{Lowered, Parameter};
 use syclone_ir::{
-    Address, Arena, AtomicOp, Axis, Block, Builtin, Conversion, FloatMode, Instruction, Kernel,
-    Label, MemoryId, Op, Ordering, Param, Space, Type, Value, Var,
+    Address, Arena, AtomicOp, Axis, Block, Builtin, Constant, Conversion, FloatMode, Instruction,
+    Kernel, Label, MemoryId, Op, Ordering, Param, Space, Type, Value, Var,
 };
 
 use crate::ballot::Ballot;
@@ -18,7 +18,7 @@ use crate::spec::{
     FunctionParameterAttribute, LinkageType, MemoryAccess, Op as S, OpenclStd100Op, StorageClass,
     Word,
 };
-use crate::{Target, pocl};
+use crate::{Target, pocl, signs};
 
 /// Translates a lowered kernel. The module is finished by the caller, who checks what it needs.
 pub(crate) fn translate(lowered: &Lowered, target: &Target) -> Module {
@@ -32,6 +32,7 @@ pub(crate) fn translate(lowered: &Lowered, target: &Target) -> Module {
             .map(|info| Source::describe(&mut module, info, &kernel.name)),
         module,
         values: kernel.values.table(0),
+        constants: kernel.values.table(None),
         params: kernel.params.table(0),
         vars: Arena::default(),
         memories: kernel.memories.table(None),
@@ -62,12 +63,13 @@ struct Writer<'a> {
     module: Module,
     source: Option<Source<'a>>,
     values: Arena<Value, Id>,
+    constants: Arena<Value, Option<Constant>>,
     params: Arena<Param, Id>,
     vars: Arena<Var, Id>,
     memories: Arena<MemoryId, Option<Pointer>>,
     /// The block after each labelled statement that something has left so far.
     exits: Arena<Label, Option<Id>>,
-    builtins: Vec<(Builtin, Id)>,
+    builtins: Vec<(BuiltIn, Id)>,
     ballot: Option<Ballot>,
 }
 
@@ -200,9 +202,7 @@ impl Writer<'_> {
 
     fn instruction(&mut self, instruction: &Instruction) -> Flow {
         match *instruction {
-            Instruction::Let(value, op) => {
-                self.values[value] = self.op(op, self.kernel.values[value])
-            }
+            Instruction::Let(value, op) => self.define(value, op),
             Instruction::Set(var, value) => {
                 self.module.effect(S::Store, &[self.vars[var], self.values[value]]);
             }
@@ -281,12 +281,37 @@ impl Writer<'_> {
         self.resume(label)
     }
 
+    fn define(&mut self, value: Value, op: Op) {
+        if let Op::Constant(constant) = op {
+            self.constants[value] = Some(constant);
+        }
+        let hidden = signs::telling_constant(op, |operand| self.constants[operand]);
+        let plain = hidden.map(|operand| (operand, self.values[operand]));
+        if let Some(operand) = hidden {
+            self.values[operand] = self.hide(operand);
+        }
+        self.values[value] = self.op(op, self.kernel.values[value]);
+        if let Some((operand, id)) = plain {
+            self.values[operand] = id;
+        }
+    }
+
+    /// The same integer, which a driver's optimiser cannot see.
+    fn hide(&mut self, value: Value) -> Id {
+        let (ty, mut zero) =
+            (self.kernel.values[value], self.builtin(BuiltIn::GlobalOffset, Axis::X));
+        if ty != Type::I64 {
+            zero = self.module.convert(Conversion::Truncate, Type::I64, ty, zero);
+        }
+        self.module.op(S::IAdd, ty, [self.values[value], zero])
+    }
+
     fn op(&mut self, op: Op, ty: Type) -> Id {
         let (module, values) = (&mut self.module, &self.values);
         match op {
             Op::Constant(constant) => module.constant(constant),
             Op::Param(param) => self.params[param],
-            Op::Builtin(builtin, axis) => self.builtin(builtin, axis),
+            Op::Builtin(builtin, axis) => self.builtin(spirv_name(builtin), axis),
             Op::Get(var) => module.op(S::Load, ty, [self.vars[var]]),
             Op::Unary(op, x) => module.unary(op, ty, values[x]),
             Op::Binary(op, a, b) => module.binary(op, ty, values[a], values[b]),
@@ -339,7 +364,7 @@ impl Writer<'_> {
         }
     }
 
-    fn builtin(&mut self, builtin: Builtin, axis: Axis) -> Id {
+    fn builtin(&mut self, builtin: BuiltIn, axis: Axis) -> Id {
         let size = self.module.scalar(Type::I64);
         let vector = self.module.shared(S::TypeVector, None, &[size, 3]);
         let known = self.builtins.iter().find(|&&(known, _)| known == builtin).map(|&(_, id)| id);
@@ -348,26 +373,29 @@ impl Writer<'_> {
         self.module.emit(S::CompositeExtract, size, &[all, axis as Word])
     }
 
-    fn declare_builtin(&mut self, builtin: Builtin, vector: Id) -> Id {
-        let which = match builtin {
-            Builtin::GlobalId => BuiltIn::GlobalInvocationId,
-            Builtin::GlobalRange => BuiltIn::GlobalSize,
-            Builtin::LocalId => BuiltIn::LocalInvocationId,
-            Builtin::LocalRange => BuiltIn::WorkgroupSize,
-            Builtin::GroupId => BuiltIn::WorkgroupId,
-            Builtin::GroupRange => BuiltIn::NumWorkgroups,
-        };
+    fn declare_builtin(&mut self, builtin: BuiltIn, vector: Id) -> Id {
         let module = &mut self.module;
         let ty = module.pointer(StorageClass::Input, vector);
         let variable = module.global(S::Variable, Some(ty), &[StorageClass::Input as Word]);
-        module.decorate(variable, Decoration::BuiltIn, &[which as Word]);
+        module.decorate(variable, Decoration::BuiltIn, &[builtin as Word]);
         module.decorate(variable, Decoration::Constant, &[]);
         // Drivers that descend from the Khronos translator find built-ins by this name.
-        let mut import = literal(&format!("__spirv_BuiltIn{which:?}"));
+        let mut import = literal(&format!("__spirv_BuiltIn{builtin:?}"));
         import.push(LinkageType::Import as Word);
         module.decorate(variable, Decoration::LinkageAttributes, &import);
         module.require(Capability::Linkage);
         self.builtins.push((builtin, variable));
         variable
+    }
+}
+
+fn spirv_name(builtin: Builtin) -> BuiltIn {
+    match builtin {
+        Builtin::GlobalId => BuiltIn::GlobalInvocationId,
+        Builtin::GlobalRange => BuiltIn::GlobalSize,
+        Builtin::LocalId => BuiltIn::LocalInvocationId,
+        Builtin::LocalRange => BuiltIn::WorkgroupSize,
+        Builtin::GroupId => BuiltIn::WorkgroupId,
+        Builtin::GroupRange => BuiltIn::NumWorkgroups,
     }
 }

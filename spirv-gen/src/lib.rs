@@ -16,6 +16,7 @@ mod latency;
 mod memory;
 mod module;
 mod pocl;
+mod signs;
 mod spec;
 
 use syclone_ir::{Grid, Kernel, gpu};

@@ -73,7 +73,7 @@ codes! {
     AddressingModel { Physical64 = 2 }
     BuiltIn {
         NumWorkgroups = 24, WorkgroupSize = 25, WorkgroupId = 26, LocalInvocationId = 27,
-        GlobalInvocationId = 28, GlobalSize = 31,
+        GlobalInvocationId = 28, GlobalSize = 31, GlobalOffset = 33,
     }
     Capability {
         Addresses = 4, Linkage = 5, Kernel = 6, Float64 = 10, Int64 = 11, Int64Atomics = 12,

@@ -163,3 +163,12 @@ fn empty_and_nested_arrays_are_generated() {
         [none.map(|value| value + 1).iter().map(|value| value * x).sum(), grid[x][x + 1], calls]
     });
 }
+
+#[test]
+fn the_least_integer_stays_negative_when_it_is_negated() {
+    let inputs = [i32::MIN, -1, 0, i32::MAX];
+    same_as_rust!(inputs, |x: i32| x.wrapping_neg() >> 31);
+    same_as_rust!(inputs, |x: i32| x.saturating_mul(-1));
+    same_as_rust!(inputs, |x: i32| (-1i32).checked_mul(x).unwrap_or(42));
+    same_as_rust!(inputs, |x: i32| if (!x).wrapping_add(1) < 0 { -1 } else { 0 });
+}

@@ -1,6 +1,6 @@
 //! Every operation on every pair of awkward values, against the IR's own evaluator.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use syclone_backends::{DeviceInfo, NoCache};
@@ -8,9 +8,9 @@ use syclone_ir::{BinaryOp, Constant, Instruction, Kernel, Op, Type, UnaryOp, eva
 
 use crate::rig::{Rig, each_device, kernel, range, whole};
 
-const INTS: [Type; 4] = [Type::I8, Type::I16, Type::I32, Type::I64];
+pub const INTS: [Type; 4] = [Type::I8, Type::I16, Type::I32, Type::I64];
 
-fn name(ty: Type) -> String {
+pub fn name(ty: Type) -> String {
     format!("{ty:?}").to_lowercase()
 }
 
@@ -111,8 +111,14 @@ fn agrees(op: Op, expected: Constant, found: u64, info: &DeviceInfo) -> bool {
     }
 }
 
-fn check(rig: &Rig<'_>, ty: Type, floats: &[Type]) -> Vec<String> {
-    let (kernel, columns) = every_operation(ty, floats);
+/// Runs a kernel that loads pairs of `ty` and stores `columns` words for each. It gives the first
+/// wrong result of each column that has one.
+pub fn wrong_columns(
+    rig: &Rig<'_>,
+    ty: Type,
+    kernel: &Kernel,
+    columns: usize,
+) -> BTreeMap<usize, String> {
     let mut samples = samples(ty);
     samples.retain(|&bits| {
         rig.info.f32_denormals || ty != Type::F32 || !f32::from_bits(bits as u32).is_subnormal()
@@ -120,38 +126,38 @@ fn check(rig: &Rig<'_>, ty: Type, floats: &[Type]) -> Vec<String> {
     let pairs = Vec::from_iter(samples.iter().flat_map(|&a| samples.iter().map(move |&b| [a, b])));
     let (input, output) =
         (rig.words(pairs.as_flattened()), rig.words(&vec![0; pairs.len() * columns]));
-    let program = rig.context.build(&kernel, &NoCache).unwrap();
+    let program = rig.context.build(kernel, &NoCache).unwrap();
     let geometry = range([pairs.len() as u64, 1, 1]);
     assert_eq!(rig.launch(&program, geometry, &[], &[whole(&input), whole(&output)]), None);
 
-    let mut wrong = HashMap::new();
+    let mut wrong = BTreeMap::new();
     for (pair, row) in
         pairs.iter().zip(rig.read_words(&output, pairs.len() * columns).chunks(columns))
     {
-        let mut known: HashMap<_, (Constant, Op)> = HashMap::new();
+        let mut known = kernel.values.table(None);
         for statement in &kernel.body {
             match statement.instruction {
                 Instruction::Let(value, op @ Op::Load(address)) => {
-                    known.insert(value, (Constant::new(ty, pair[address.offset as usize / 8]), op));
+                    known[value] = Some((Constant::new(ty, pair[address.offset as usize / 8]), op));
                 }
                 Instruction::Let(value, op) => {
-                    let result =
-                        eval(&op, kernel.values[value], |x| known.get(&x).map(|entry| entry.0));
-                    known.extend(result.map(|result| (value, (result, op))));
+                    let result = eval(&op, kernel.values[value], |x| known[x].map(|entry| entry.0));
+                    known[value] = result.map(|result| (result, op));
                 }
                 Instruction::Store(address, value) => {
-                    let ((expected, op), found) = (known[&value], row[address.offset as usize / 8]);
+                    let column = address.offset as usize / 8;
+                    let ((expected, op), found) = (known[value].unwrap(), row[column]);
                     if !agrees(op, expected, found, rig.info) {
                         let text =
                             format!("{ty:?} {op:?} of {pair:x?}: {found:x}, not {expected:x?}");
-                        wrong.entry(value).or_insert(text);
+                        wrong.entry(column).or_insert(text);
                     }
                 }
                 _ => unreachable!(),
             }
         }
     }
-    wrong.into_values().collect()
+    wrong
 }
 
 #[test]
@@ -160,9 +166,10 @@ fn every_operation_means_what_the_ir_says() {
     each_device(|rig| {
         let floats = if rig.info.f64 { &[Type::F32, Type::F64][..] } else { &[Type::F32] };
         for &ty in INTS.iter().chain(floats) {
+            let (kernel, columns) = every_operation(ty, floats);
             wrong.extend(
-                check(rig, ty, floats)
-                    .into_iter()
+                wrong_columns(rig, ty, &kernel, columns)
+                    .into_values()
                     .map(|text| format!("{}: {text}", rig.info.driver)),
             );
         }

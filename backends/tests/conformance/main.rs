@@ -4,6 +4,7 @@
 
 mod arithmetic;
 mod caching;
+mod chains;
 mod failures;
 mod foreign;
 mod launches;
