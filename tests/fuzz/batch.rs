@@ -19,7 +19,13 @@ fn random_kernels_match_their_native_bodies() {
     let mut tallies: Vec<_> = devices.map(|device| (device, 0)).collect();
     assert!(!tallies.is_empty(), "there is no device to compare with `check`");
     let (mut panics, mut failed) = (0, Vec::new());
+    // `run` names the seeds that crashed a driver, to get past them.
+    let skipped = std::env::var("SYCLONE_FUZZ_SKIP").unwrap_or_default();
     for &(seed, case) in kernels::CASES {
+        if skipped.split(',').any(|skipped| skipped == seed.to_string()) {
+            eprintln!("skipped seed {seed}, which counts as no match");
+            continue;
+        }
         // If a driver crashes, this is the last line.
         eprintln!("seed {seed}");
         let native = Outcome::of(case, seed, &check);
