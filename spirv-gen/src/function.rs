@@ -18,7 +18,7 @@ use crate::spec::{
     FunctionParameterAttribute, LinkageType, MemoryAccess, Op as S, OpenclStd100Op, StorageClass,
     Word,
 };
-use crate::{Target, pocl, signs};
+use crate::{Target, hiding, pocl};
 
 /// Translates a lowered kernel. The module is finished by the caller, who checks what it needs.
 pub(crate) fn translate(lowered: &Lowered, target: &Target) -> Module {
@@ -285,7 +285,7 @@ impl Writer<'_> {
         if let Op::Constant(constant) = op {
             self.constants[value] = Some(constant);
         }
-        let hidden = signs::telling_constant(op, |operand| self.constants[operand]);
+        let hidden = hiding::telling_constant(op, |operand| self.constants[operand]);
         let plain = hidden.map(|operand| (operand, self.values[operand]));
         if let Some(operand) = hidden {
             self.values[operand] = self.hide(operand);
@@ -296,14 +296,9 @@ impl Writer<'_> {
         }
     }
 
-    /// The same integer, which a driver's optimiser cannot see.
     fn hide(&mut self, value: Value) -> Id {
-        let (ty, mut zero) =
-            (self.kernel.values[value], self.builtin(BuiltIn::GlobalOffset, Axis::X));
-        if ty != Type::I64 {
-            zero = self.module.convert(Conversion::Truncate, Type::I64, ty, zero);
-        }
-        self.module.op(S::IAdd, ty, [self.values[value], zero])
+        let zero = self.builtin(BuiltIn::GlobalOffset, Axis::X);
+        hiding::hide(&mut self.module, self.kernel.values[value], self.values[value], zero)
     }
 
     fn op(&mut self, op: Op, ty: Type) -> Id {
@@ -325,8 +320,9 @@ impl Writer<'_> {
             Op::VolatileLoad(address) => self.load(address, ty, MemoryAccess::Volatile),
             Op::Atomic(op, address, ordering) => self.atomic(op, address, ty, ordering),
             Op::GroupAny(condition) => {
+                let vote = self.hide(condition);
                 let ballot = self.ballot.as_ref().expect("storage is declared for any vote");
-                ballot.any(module, values[condition])
+                ballot.any(&mut self.module, vote)
             }
         }
     }

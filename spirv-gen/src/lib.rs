@@ -12,11 +12,11 @@ mod ballot;
 mod debug;
 pub mod foreign;
 mod function;
+mod hiding;
 mod latency;
 mod memory;
 mod module;
 mod pocl;
-mod signs;
 mod spec;
 
 use syclone_ir::{Grid, Kernel, gpu};

@@ -73,3 +73,22 @@ fn a_failure_before_a_barrier_does_not_hang_its_group() {
         assert_eq!(rig.read_words(&memory, 32), [[4; 16], [20; 16]].concat());
     });
 }
+
+/// Intel's CPU runtime crashes on this, unless the vote that stands for the barrier is hidden.
+#[test]
+fn a_loop_holds_a_check_a_branch_and_a_barrier() {
+    each_device(|rig| {
+        let program = rig.build(
+            "kernel branches groups 1 { param n: i64; memory m: global align 8
+             i: i64 = global_id x; rounds: i64 = param n; five: i64 = const 5
+             for each r: i64 in rounds { ok: bool = ult i, rounds; check ok site 2
+               is_early: bool = ult i, five; if is_early { store m[i * 8], r }
+               barrier } }",
+        );
+        let (memory, geometry) = (rig.words(&[0; 32]), groups([32, 1, 1], [16, 1, 1]));
+        assert_eq!(rig.launch(&program, geometry, &[40], &[whole(&memory)]), None);
+        assert_eq!(rig.read_words(&memory, 32), [&[39; 5][..], &[0; 27]].concat());
+        let fault = rig.launch(&program, geometry, &[31], &[whole(&memory)]);
+        assert_eq!(site_and_values(fault, 0).0, Site(2));
+    });
+}

@@ -1,0 +1,48 @@
+//! Hides from a driver's optimiser what Intel's CPU runtime 2025.3 gets wrong.
+//!
+//! No build option turns either fault off, so the code mixes in a zero that the optimiser cannot see:
+//! the launch's global offset, which every driver reads anyway to work out an item's id.
+//!
+//! - It rewrites `(0 - x) >> 31` as `-(x > 0)`, at every width, which is wrong for the least integer.
+//!   It also finds each half of that in other code, so both are hidden.
+//! - Where it knows an item's vote on some paths, it sends those paths past the vote's branch. In a
+//!   loop, its vectoriser can then crash the process.
+
+use syclone_ir::{BinaryOp, Comparison, Constant, Conversion, Op, Type, Value};
+
+use crate::module::{Id, Module};
+use crate::spec::Op as S;
+
+/// The operand of `op` to hide, if it negates a value or reads its sign.
+pub(crate) fn telling_constant(
+    op: Op,
+    constant: impl Fn(Value) -> Option<Constant>,
+) -> Option<Value> {
+    let is = |value, number| constant(value).filter(|c| c.signed() == number).map(|_| value);
+    match op {
+        Op::Binary(BinaryOp::Sub, a, _) => is(a, 0),
+        Op::Binary(BinaryOp::Mul, a, b) => is(a, -1).or(is(b, -1)),
+        Op::Binary(BinaryOp::SShr | BinaryOp::UShr, _, b) => {
+            is(b, i64::from(constant(b)?.ty().bits()) - 1)
+        }
+        Op::Compare(Comparison::SLt, a, b) => is(a, -1).or(is(b, 0)),
+        Op::Compare(Comparison::SLe, a, b) => is(a, 0).or(is(b, -1)),
+        _ => None,
+    }
+}
+
+/// The same integer or `Bool`, given the global offset as `zero`.
+pub(crate) fn hide(module: &mut Module, ty: Type, value: Id, zero: Id) -> Id {
+    match ty {
+        Type::Bool => {
+            let number = module.convert(Conversion::ZeroExtend, ty, Type::I32, value);
+            let zero = module.convert(Conversion::Truncate, Type::I64, Type::I32, zero);
+            module.op(S::INotEqual, ty, [number, zero])
+        }
+        Type::I64 => module.op(S::IAdd, ty, [value, zero]),
+        _ => {
+            let zero = module.convert(Conversion::Truncate, Type::I64, ty, zero);
+            module.op(S::IAdd, ty, [value, zero])
+        }
+    }
+}
