@@ -18,7 +18,7 @@ use crate::spec::{
     FunctionParameterAttribute, LinkageType, MemoryAccess, Op as S, OpenclStd100Op, StorageClass,
     Word,
 };
-use crate::{Target, hiding, pocl};
+use crate::{Target, accumulation, hiding, pocl};
 
 /// Translates a lowered kernel. The module is finished by the caller, who checks what it needs.
 pub(crate) fn translate(lowered: &Lowered, target: &Target) -> Module {
@@ -33,6 +33,11 @@ pub(crate) fn translate(lowered: &Lowered, target: &Target) -> Module {
         module,
         values: kernel.values.table(0),
         constants: kernel.values.table(None),
+        accumulated: if target.intel_cpu && kernel.floats == FloatMode::Strict {
+            accumulation::accumulated(kernel)
+        } else {
+            kernel.values.table(false)
+        },
         params: kernel.params.table(0),
         vars: Arena::default(),
         memories: kernel.memories.table(None),
@@ -64,6 +69,8 @@ struct Writer<'a> {
     source: Option<Source<'a>>,
     values: Arena<Value, Id>,
     constants: Arena<Value, Option<Constant>>,
+    /// The values that are hidden when a variable or a memory takes them.
+    accumulated: Arena<Value, bool>,
     params: Arena<Param, Id>,
     vars: Arena<Var, Id>,
     memories: Arena<MemoryId, Option<Pointer>>,
@@ -204,12 +211,13 @@ impl Writer<'_> {
         match *instruction {
             Instruction::Let(value, op) => self.define(value, op),
             Instruction::Set(var, value) => {
-                self.module.effect(S::Store, &[self.vars[var], self.values[value]]);
+                let value = self.kept(value);
+                self.module.effect(S::Store, &[self.vars[var], value]);
             }
             Instruction::Store(address, value) => {
                 let ty = self.kernel.values[value];
-                let to = self.address(address, ty);
-                self.module.store(to, ty, self.values[value]);
+                let (to, value) = (self.address(address, ty), self.kept(value));
+                self.module.store(to, ty, value);
             }
             Instruction::If { condition, ref then, ref otherwise } => {
                 return self.branch(self.values[condition], [then, otherwise]);
@@ -294,6 +302,10 @@ impl Writer<'_> {
         if let Some((operand, id)) = plain {
             self.values[operand] = id;
         }
+    }
+
+    fn kept(&mut self, value: Value) -> Id {
+        if self.accumulated[value] { self.hide(value) } else { self.values[value] }
     }
 
     fn hide(&mut self, value: Value) -> Id {

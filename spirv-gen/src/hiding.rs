@@ -1,12 +1,13 @@
 //! Hides from a driver's optimiser what Intel's CPU runtime 2025.3 gets wrong.
 //!
-//! No build option turns either fault off, so the code mixes in a zero that the optimiser cannot see:
+//! No build option turns these faults off, so the code mixes in a zero that the optimiser cannot see:
 //! the launch's global offset, which every driver reads anyway to work out an item's id.
 //!
 //! - It rewrites `(0 - x) >> 31` as `-(x > 0)`, at every width, which is wrong for the least integer.
 //!   It also finds each half of that in other code, so both are hidden.
 //! - Where it knows an item's vote on some paths, it sends those paths past the vote's branch. In a
 //!   loop, its vectoriser can then crash the process.
+//! - It reorders the floats that a loop [accumulates](crate::accumulation).
 
 use syclone_ir::{BinaryOp, Comparison, Constant, Conversion, Op, Type, Value};
 
@@ -31,7 +32,7 @@ pub(crate) fn telling_constant(
     }
 }
 
-/// The same integer or `Bool`, given the global offset as `zero`.
+/// The same value, given the global offset as `zero`.
 pub(crate) fn hide(module: &mut Module, ty: Type, value: Id, zero: Id) -> Id {
     match ty {
         Type::Bool => {
@@ -39,10 +40,16 @@ pub(crate) fn hide(module: &mut Module, ty: Type, value: Id, zero: Id) -> Id {
             let zero = module.convert(Conversion::Truncate, Type::I64, Type::I32, zero);
             module.op(S::INotEqual, ty, [number, zero])
         }
-        Type::I64 => module.op(S::IAdd, ty, [value, zero]),
+        Type::F32 | Type::F64 => {
+            let int = if ty == Type::F32 { Type::I32 } else { Type::I64 };
+            let bits = module.convert(Conversion::Bitcast, ty, int, value);
+            let bits = hide(module, int, bits, zero);
+            module.convert(Conversion::Bitcast, int, ty, bits)
+        }
+        Type::I64 => module.op(S::BitwiseXor, ty, [value, zero]),
         _ => {
             let zero = module.convert(Conversion::Truncate, Type::I64, ty, zero);
-            module.op(S::IAdd, ty, [value, zero])
+            module.op(S::BitwiseXor, ty, [value, zero])
         }
     }
 }

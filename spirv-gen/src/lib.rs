@@ -7,6 +7,7 @@
 //! - Contraction is off unless the kernel asks for fast floats.
 #![forbid(unsafe_code)]
 
+mod accumulation;
 mod arithmetic;
 mod ballot;
 mod debug;
@@ -34,6 +35,8 @@ pub struct Target {
     pub atomics_64: bool,
     /// Whether it is a CPU under PoCL, whose compiler needs help with barriers.
     pub pocl_cpu: bool,
+    /// Whether it is a CPU under Intel's runtime, whose compiler reorders the sums of loops.
+    pub intel_cpu: bool,
     /// For a CPU that takes SPIR-V 1.1 and a required sub-group size: the `f32`s in two registers.
     pub paired_lanes: Option<u32>,
 }
@@ -45,6 +48,7 @@ impl Target {
         f64: true,
         atomics_64: true,
         pocl_cpu: false,
+        intel_cpu: false,
         paired_lanes: None,
     };
 

@@ -24,5 +24,6 @@ mod limits;
 mod methods;
 mod names;
 mod panics;
+mod recurrences;
 mod reductions;
 mod references;

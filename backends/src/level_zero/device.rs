@@ -214,6 +214,7 @@ impl ZeDevice {
                     f64: info.f64,
                     atomics_64: info.atomics_64,
                     pocl_cpu: false,
+                    intel_cpu: false,
                     paired_lanes: None,
                 },
                 version: (major, minor),

@@ -145,15 +145,15 @@ impl ClDevice {
         let arguments = gpu::Target { max_parameter_bytes, byte_offsets: true };
         let pocl_cpu = runtime == "Portable Computing Language" && info.kind == DeviceKind::Cpu;
         let mut paired_lanes = None;
-        let is_intel_cpu = runtime == "Intel(R) OpenCL" && info.kind == DeviceKind::Cpu;
-        if is_intel_cpu && has("cl_intel_required_subgroup_size") && version >= (1, 1) {
+        let intel_cpu = runtime == "Intel(R) OpenCL" && info.kind == DeviceKind::Cpu;
+        if intel_cpu && has("cl_intel_required_subgroup_size") && version >= (1, 1) {
             let sizes =
                 cl_value!([usize; 16], clGetDeviceInfo(id, CL_DEVICE_SUB_GROUP_SIZES_INTEL))?;
             let lanes = 2 * int(CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT)?;
             paired_lanes = (lanes > 0 && sizes.contains(&(lanes as usize))).then_some(lanes);
         }
         let DeviceInfo { f64, atomics_64, .. } = info;
-        let target = Target { arguments, f64, atomics_64, pocl_cpu, paired_lanes };
+        let target = Target { arguments, f64, atomics_64, pocl_cpu, intel_cpu, paired_lanes };
         // A device may have more than three dimensions, and refuses a shorter array.
         let [x, y, z, ..] =
             cl_value!([usize; 16], clGetDeviceInfo(id, CL_DEVICE_MAX_WORK_ITEM_SIZES))?;

@@ -48,6 +48,9 @@ fn random_kernels_are_valid() {
         let kernel = if seed % 2 == 0 { case.kernel } else { case.specialised() };
         let module = dump(&kernel);
         validate(&module);
+        if seed % 5 == 0 {
+            validate(&compile(&kernel, &Target { intel_cpu: true, ..Target::FULL }).unwrap().bytes);
+        }
         if seed % 25 == 0 {
             compile_for_intel_gpu(&module, &kernel.name, "pvc", "");
         }

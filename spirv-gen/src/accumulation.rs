@@ -1,0 +1,57 @@
+//! Finds the floats that a loop may accumulate.
+//!
+//! Intel's CPU runtime 2025.3 vectorises such a loop by reordering its steps, though no option allows
+//! that. It does so only where it has not vectorised across items, so the last items of a range get
+//! other bits than the rest. It leaves a loop alone if the carried value is [hidden](crate::hiding).
+
+use syclone_ir::{Arena, BinaryOp, Block, Conversion, Instruction, Kernel, Op, UnaryOp, Value};
+
+/// The runs of like operations that lead to a value from one that an earlier round could have left.
+#[derive(Clone, Copy, Default)]
+struct Chains {
+    is_read: bool,
+    is_sum: bool,
+    is_product: bool,
+}
+
+/// For each value, whether it is a loop's sum or product of something that the loop has read.
+pub(crate) fn accumulated(kernel: &Kernel) -> Arena<Value, bool> {
+    let mut chains = kernel.values.table(Chains::default());
+    follow(&kernel.body, false, &mut chains);
+    chains.iter().map(|(_, chains)| chains.is_sum || chains.is_product).collect()
+}
+
+fn follow(block: &Block, is_in_loop: bool, chains: &mut Arena<Value, Chains>) {
+    for instruction in block.iter().map(|statement| &statement.instruction) {
+        if let (true, &Instruction::Let(value, op)) = (is_in_loop, instruction) {
+            chains[value] = extend(op, chains);
+        }
+        let is_loop = matches!(instruction, Instruction::For { .. } | Instruction::Loop { .. });
+        instruction.blocks().for_each(|inner| follow(inner, is_in_loop || is_loop, chains));
+    }
+}
+
+fn extend(op: Op, chains: &Arena<Value, Chains>) -> Chains {
+    let either = |a: Value, b: Value| Chains {
+        is_read: chains[a].is_read || chains[b].is_read,
+        is_sum: chains[a].is_sum || chains[b].is_sum,
+        is_product: chains[a].is_product || chains[b].is_product,
+    };
+    let none = Chains::default();
+    match op {
+        Op::Get(_) | Op::Load(_) => Chains { is_read: true, ..none },
+        Op::Select(_, a, b) => either(a, b),
+        Op::Binary(BinaryOp::FAdd | BinaryOp::FSub, a, b) => {
+            let from = either(a, b);
+            Chains { is_sum: from.is_read || from.is_sum, ..none }
+        }
+        Op::Binary(BinaryOp::FMul | BinaryOp::FDiv, a, b) => {
+            let from = either(a, b);
+            Chains { is_product: from.is_read || from.is_product, ..none }
+        }
+        // The optimiser sees through these where they cancel.
+        Op::Unary(UnaryOp::FNeg, x)
+        | Op::Convert(Conversion::Bitcast | Conversion::FloatToFloat, x) => chains[x],
+        _ => none,
+    }
+}
