@@ -9,7 +9,7 @@ impl Generator {
     pub(super) fn statement(&mut self, depth: u8) -> String {
         self.fuel -= 1;
         let nests = depth > 0 && self.fuel > 0;
-        match self.rng.u8(..if nests { 26 } else { 14 }) {
+        match self.rng.u8(..if nests { 27 } else { 14 }) {
             0..3 => self.binding(),
             3..8 => self.assignment(),
             8 => self.borrowing(),
@@ -32,6 +32,7 @@ impl Generator {
             20 => self
                 .labelled(false, None, |this, label| format!("{label}: {}\n", this.block(depth))),
             21..24 => self.for_loop(depth),
+            24 => self.accumulation(),
             _ => self.counted_loop(depth),
         }
     }
@@ -260,6 +261,19 @@ impl Generator {
             is_read: false,
         });
         format!("let mut {total} = {start};\n{body}\n")
+    }
+
+    /// A loop long enough to vectorise, whose result shows whether its steps were reordered.
+    fn accumulation(&mut self) -> String {
+        let ty = Type::Primitive(self.pick(&["f32", "f64"]));
+        let (start, extra) = (self.expression(&ty, 0), self.fill("$small_usize", &ty, 0));
+        let [total, turn] = ["total", "turn"].map(|prefix| self.fresh(prefix));
+        let operator = self.pick(&["+=", "-=", "*=", "/="]);
+        let step = format!("{total} {operator} 0.9 + {turn} as {ty} * 0.007;");
+        let code =
+            format!("let mut {total} = {start};\nfor {turn} in 0..30 + {extra} {{ {step} }}\n");
+        self.variables.push(Variable { name: total, ty, mutable: true, is_read: false });
+        code
     }
 
     fn counted_loop(&mut self, depth: u8) -> String {
