@@ -9,6 +9,7 @@ macro_rules! recurrences {
     ($ty:ident, |$x:ident, $fixed:ident, $varying:ident, $k:ident| $($test:ident: $step:expr;)*) => {$(
         #[test]
         #[allow(unused_variables, reason = "each step takes what it needs")]
+        #[allow(clippy::assign_op_pattern, reason = "not every step has that form")]
         fn $test() {
             same_as_rust!(ROUNDS, |rounds: u32| {
                 let (mut $x, $fixed): ($ty, $ty) = (0.3, 1.0 + 0.0001 * rounds as $ty);
