@@ -3,12 +3,15 @@
 //! Variables stay in memory, since every driver promotes them itself. The OpenCL flavour needs no
 //! merge instructions, only that a block follows those that dominate it.
 
+mod cover;
+
 use syclone_ir::gpu::{Lowered, Parameter};
 use syclone_ir::{
-    Address, Arena, AtomicOp, Axis, Block, Builtin, Constant, Conversion, FloatMode, Instruction,
-    Kernel, Label, MemoryId, Op, Ordering, Param, Space, Type, Value, Var,
+    Address, Arena, AtomicOp, Axis, Block, Builtin, Conversion, FloatMode, Instruction, Kernel,
+    Label, MemoryId, Op, Ordering, Param, Space, Type, Value, Var,
 };
 
+use self::cover::Cover;
 use crate::ballot::Ballot;
 use crate::debug::Source;
 use crate::memory::Pointer;
@@ -18,7 +21,7 @@ use crate::spec::{
     FunctionParameterAttribute, LinkageType, MemoryAccess, Op as S, OpenclStd100Op, StorageClass,
     Word,
 };
-use crate::{Target, accumulation, hiding, pocl};
+use crate::{Target, pocl};
 
 /// Translates a lowered kernel. The module is finished by the caller, who checks what it needs.
 pub(crate) fn translate(lowered: &Lowered, target: &Target) -> Module {
@@ -32,12 +35,7 @@ pub(crate) fn translate(lowered: &Lowered, target: &Target) -> Module {
             .map(|info| Source::describe(&mut module, info, &kernel.name)),
         module,
         values: kernel.values.table(0),
-        constants: kernel.values.table(None),
-        accumulated: if target.intel_cpu && kernel.floats == FloatMode::Strict {
-            accumulation::accumulated(kernel)
-        } else {
-            kernel.values.table(false)
-        },
+        cover: Cover::new(kernel, target),
         params: kernel.params.table(0),
         vars: Arena::default(),
         memories: kernel.memories.table(None),
@@ -68,9 +66,7 @@ struct Writer<'a> {
     module: Module,
     source: Option<Source<'a>>,
     values: Arena<Value, Id>,
-    constants: Arena<Value, Option<Constant>>,
-    /// The values that are hidden when a variable or a memory takes them.
-    accumulated: Arena<Value, bool>,
+    cover: Cover,
     params: Arena<Param, Id>,
     vars: Arena<Var, Id>,
     memories: Arena<MemoryId, Option<Pointer>>,
@@ -188,14 +184,6 @@ impl Writer<'_> {
         flow
     }
 
-    /// Jumps to a new block, and gives its label.
-    fn start_block(&mut self) -> Id {
-        let label = self.module.id();
-        self.module.effect(S::Branch, &[label]);
-        self.module.block(label);
-        label
-    }
-
     fn exit(&mut self, label: Label) -> Id {
         *self.exits[label].get_or_insert_with(|| self.module.id())
     }
@@ -220,7 +208,8 @@ impl Writer<'_> {
                 self.module.store(to, ty, value);
             }
             Instruction::If { condition, ref then, ref otherwise } => {
-                return self.branch(self.values[condition], [then, otherwise]);
+                let condition = self.fork(condition, [then, otherwise]);
+                return self.branch(condition, [then, otherwise]);
             }
             Instruction::Scope { label, ref body } => {
                 if self.block(body) == Flow::GoesOn {
@@ -230,8 +219,8 @@ impl Writer<'_> {
                 return self.resume(label);
             }
             Instruction::Loop { label, ref body } => {
-                let head = self.start_block();
-                self.block_to(body, head);
+                let head = self.start_loop();
+                self.loop_body(body, head);
                 return self.resume(label);
             }
             Instruction::For { label, index, count, ref body } => {
@@ -273,11 +262,11 @@ impl Writer<'_> {
 
     fn counted_loop(&mut self, label: Label, index: Value, count: Value, body: &Block) -> Flow {
         let ty = self.kernel.values[index];
-        let counter = self.module.zeroed_variable(ty);
-        let head = self.start_block();
+        let (count, counter) = (self.choice(count), self.module.zeroed_variable(ty));
+        let head = self.start_loop();
         let current = self.module.op(S::Load, ty, [counter]);
         self.values[index] = current;
-        let more = self.module.op(S::ULessThan, Type::Bool, [current, self.values[count]]);
+        let more = self.module.op(S::ULessThan, Type::Bool, [current, count]);
         let (inside, exit) = (self.module.id(), self.exit(label));
         self.module.effect(S::BranchConditional, &[more, inside, exit]);
 
@@ -285,32 +274,8 @@ impl Writer<'_> {
         let one = self.module.int(ty, 1);
         let next = self.module.op(S::IAdd, ty, [current, one]);
         self.module.effect(S::Store, &[counter, next]);
-        self.block_to(body, head);
+        self.loop_body(body, head);
         self.resume(label)
-    }
-
-    fn define(&mut self, value: Value, op: Op) {
-        if let Op::Constant(constant) = op {
-            self.constants[value] = Some(constant);
-        }
-        let hidden = hiding::telling_constant(op, |operand| self.constants[operand]);
-        let plain = hidden.map(|operand| (operand, self.values[operand]));
-        if let Some(operand) = hidden {
-            self.values[operand] = self.hide(operand);
-        }
-        self.values[value] = self.op(op, self.kernel.values[value]);
-        if let Some((operand, id)) = plain {
-            self.values[operand] = id;
-        }
-    }
-
-    fn kept(&mut self, value: Value) -> Id {
-        if self.accumulated[value] { self.hide(value) } else { self.values[value] }
-    }
-
-    fn hide(&mut self, value: Value) -> Id {
-        let zero = self.builtin(BuiltIn::GlobalOffset, Axis::X);
-        hiding::hide(&mut self.module, self.kernel.values[value], self.values[value], zero)
     }
 
     fn op(&mut self, op: Op, ty: Type) -> Id {
@@ -327,7 +292,10 @@ impl Writer<'_> {
             Op::MulAdd(a, b, c) => {
                 module.call(OpenclStd100Op::fma, ty, [a, b, c].map(|x| values[x]))
             }
-            Op::Select(first, a, b) => module.op(S::Select, ty, [first, a, b].map(|x| values[x])),
+            Op::Select(first, a, b) => {
+                let operands = [self.choice(first), self.values[a], self.values[b]];
+                self.module.op(S::Select, ty, operands)
+            }
             Op::Load(address) => self.load(address, ty, MemoryAccess::None),
             Op::VolatileLoad(address) => self.load(address, ty, MemoryAccess::Volatile),
             Op::Atomic(op, address, ordering) => self.atomic(op, address, ty, ordering),

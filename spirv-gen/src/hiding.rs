@@ -8,6 +8,7 @@
 //! - Where it knows an item's vote on some paths, it sends those paths past the vote's branch. In a
 //!   loop, its vectoriser can then crash the process.
 //! - It reorders the floats that a loop [accumulates](crate::accumulation).
+//! - In a loop, it can give an item the [choice](crate::choices) of another.
 
 use syclone_ir::{BinaryOp, Comparison, Constant, Conversion, Op, Type, Value};
 

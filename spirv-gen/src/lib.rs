@@ -10,6 +10,7 @@
 mod accumulation;
 mod arithmetic;
 mod ballot;
+mod choices;
 mod debug;
 pub mod foreign;
 mod function;
@@ -35,7 +36,7 @@ pub struct Target {
     pub atomics_64: bool,
     /// Whether it is a CPU under PoCL, whose compiler needs help with barriers.
     pub pocl_cpu: bool,
-    /// Whether it is a CPU under Intel's runtime, whose compiler reorders the sums of loops.
+    /// Whether it is a CPU under Intel's runtime, whose vectorisers get some loops wrong.
     pub intel_cpu: bool,
     /// For a CPU that takes SPIR-V 1.1 and a required sub-group size: the `f32`s in two registers.
     pub paired_lanes: Option<u32>,

@@ -5,6 +5,7 @@
 mod arithmetic;
 mod caching;
 mod chains;
+mod choices;
 mod failures;
 mod foreign;
 mod launches;
