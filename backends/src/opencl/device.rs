@@ -146,7 +146,12 @@ impl ClDevice {
         let pocl_cpu = runtime == "Portable Computing Language" && info.kind == DeviceKind::Cpu;
         let mut paired_lanes = None;
         let intel_cpu = runtime == "Intel(R) OpenCL" && info.kind == DeviceKind::Cpu;
-        if intel_cpu && has("cl_intel_required_subgroup_size") && version >= (1, 1) {
+        // The runtime refuses a sub-group size that contradicts these.
+        let is_width_set = ["CL_CONFIG_USE_VECTORIZER", "CL_CONFIG_CPU_VECTORIZER_MODE"]
+            .iter()
+            .any(|name| std::env::var_os(name).is_some());
+        if intel_cpu && !is_width_set && has("cl_intel_required_subgroup_size") && version >= (1, 1)
+        {
             let sizes =
                 cl_value!([usize; 16], clGetDeviceInfo(id, CL_DEVICE_SUB_GROUP_SIZES_INTEL))?;
             let lanes = 2 * int(CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT)?;
