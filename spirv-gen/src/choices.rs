@@ -7,10 +7,13 @@
 use syclone_ir::passes::Uniformity;
 use syclone_ir::{Arena, Block, Instruction, Kernel, Label, Op, Type, Value};
 
+/// Marks a value that comes from a variable, in the place of a loop deeper than any can be.
+const FROM_VARIABLE: u64 = 1 << 63;
+
 pub(crate) struct Choices {
     uniformity: Uniformity,
     /// A bit for each loop around a value, from the outermost, if the value comes from its index.
-    /// Variables count for nothing, since the optimiser may find that they do not change.
+    /// Variables set no such bit, since the optimiser may find that they do not change.
     indices: Arena<Value, u64>,
     /// The labels of statements inside a loop.
     inner_labels: Arena<Label, bool>,
@@ -33,15 +36,17 @@ impl Choices {
         self.indices[value].trailing_ones() < loops && !self.uniformity.is_uniform(value)
     }
 
-    /// Whether an arm ends by leaving every loop, so that no later round sees what it chose.
-    pub(crate) fn is_exit(&self, arm: &Block) -> bool {
+    /// Whether an arm leaves every loop when variables say so. Hiding that would slow most `while`s.
+    pub(crate) fn is_exit(&self, condition: Value, arm: &Block) -> bool {
         let last = arm.last().map(|statement| &statement.instruction);
-        matches!(last, Some(&Instruction::Break(label)) if !self.inner_labels[label])
+        self.indices[condition] & FROM_VARIABLE != 0
+            && matches!(last, Some(&Instruction::Break(label)) if !self.inner_labels[label])
     }
 
     fn follow(&mut self, kernel: &Kernel, block: &Block, loops: u32) {
         for instruction in block.iter().map(|statement| &statement.instruction) {
             match *instruction {
+                Instruction::Let(value, Op::Get(_)) => self.indices[value] = FROM_VARIABLE,
                 Instruction::Let(value, op) => {
                     op.operands(|operand| self.indices[value] |= self.indices[operand]);
                     // The optimiser may take logic apart again, and test each operand by itself.

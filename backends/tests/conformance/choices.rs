@@ -43,3 +43,10 @@ fn an_inner_loops_count_is_each_items_own() {
                   for inner j: i64 in count { for last d: i64 in two { sum: i64 = add d, k; set x, sum } }";
     assert_chooses(choice, |i| if i % 4 == 0 { 1 } else { 46 });
 }
+
+#[test]
+fn an_exit_is_each_items_own() {
+    let choice =
+        "is_second: bool = eq r, one; if is_second { if is_early { break each }; set x, k }";
+    assert_chooses(choice, |i| if i < 37 { 1 } else { 45 });
+}

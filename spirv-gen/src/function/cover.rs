@@ -54,7 +54,7 @@ impl Writer<'_> {
 
     /// A condition, as a branch to `arms` should take it.
     pub(super) fn fork(&mut self, condition: Value, arms: [&Block; 2]) -> Id {
-        let is_exit = |choices: &Choices| arms.iter().any(|arm| choices.is_exit(arm));
+        let is_exit = |choices: &Choices| arms.iter().any(|arm| choices.is_exit(condition, arm));
         if self.cover.choices.as_ref().is_some_and(is_exit) {
             self.values[condition]
         } else {
