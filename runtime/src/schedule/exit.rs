@@ -15,6 +15,9 @@ use crate::failure::Failure;
 /// Time for short kernels to report a failure, and for releases under way to end.
 const GRACE: Duration = Duration::from_millis(50);
 
+/// On a busy machine a release can take longer than [`GRACE`], which would be reported as a leak.
+const GRACE_FOR_LEAK_CHECKER: Duration = Duration::from_secs(3);
+
 /// Arranges that no failure is lost when the process exits, since statics are never dropped.
 pub(crate) fn close_at_exit() {
     extern "C" fn handler() {
@@ -37,16 +40,15 @@ pub(crate) fn close_at_exit() {
 /// Level Zero's leak checker would report them, and hide a program's own leaks among them.
 fn drop_level_zero_contexts() {
     let contexts = take_default_contexts(Backend::LevelZero);
-    // Commands hold their context until they are released.
-    wait_while(|| {
-        let graph = Scheduler::global().lock();
-        !contexts.is_empty() && (graph.needs_ticks() || graph.jobs.releasers > 0)
-    });
+    let is_checked = std::env::var_os("ZEL_ENABLE_BASIC_LEAK_CHECKER").is_some();
+    let limit = if is_checked { GRACE_FOR_LEAK_CHECKER } else { GRACE };
+    // Commands and lanes hold their context until a worker has released them.
+    wait_while(limit, || !contexts.is_empty() && !Scheduler::global().lock().is_at_rest());
 }
 
-fn wait_while(is_busy: impl Fn() -> bool) {
+fn wait_while(limit: Duration, is_busy: impl Fn() -> bool) {
     let start = Instant::now();
-    while is_busy() && start.elapsed() < GRACE {
+    while is_busy() && start.elapsed() < limit {
         super::sync::sleep(Duration::from_millis(1));
     }
 }
@@ -57,7 +59,7 @@ impl Scheduler {
         self.lock().jobs.closed = true;
         self.job_posted.notify_all();
         self.ticks_needed.notify_all();
-        wait_while(|| {
+        wait_while(GRACE, || {
             let graph = self.poll_busy_lanes();
             graph.lanes.any_enqueued() || graph.jobs.releasers > 0
         });

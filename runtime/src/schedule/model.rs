@@ -135,7 +135,7 @@ impl World {
     }
 }
 
-/// Runs the threads at once and then `last`, under many schedules. No node may be left over.
+/// Runs the threads at once and then `last`, under many schedules. No node or lane may be left.
 fn explore(threads: &'static [fn(&World)], last: fn(&World)) {
     let scenario = move || {
         let scheduler: &'static Scheduler = Box::leak(Box::default());
@@ -154,9 +154,13 @@ fn explore(threads: &'static [fn(&World)], last: fn(&World)) {
         };
         threads.iter().map(start).collect::<Vec<_>>().into_iter().for_each(|t| t.join().unwrap());
         last(&world);
-        while !scheduler.lock().is_empty() {
+        let lanes = world.lanes.each_ref().map(|(lane, _)| Arc::downgrade(lane));
+        drop(world);
+        while !scheduler.lock().is_at_rest() {
             thread::yield_now();
         }
+        assert!(scheduler.lock().is_empty());
+        assert!(lanes.iter().all(|lane| lane.strong_count() == 0), "a lane is still held");
         scheduler.close();
         for model in models {
             lock(&model.state).closed = true;

@@ -86,6 +86,13 @@ impl Graph {
             && (self.lanes.any_enqueued() || !self.jobs.releases.is_empty() || self.has_jobs())
     }
 
+    /// Whether the runtime's threads have nothing to do and hold nothing. With no job left, one may
+    /// still hold the last reference to a lane that it has polled.
+    pub(super) fn is_at_rest(&self) -> bool {
+        let jobs = &self.jobs;
+        !self.needs_ticks() && jobs.ticker != Ticker::Ticking && jobs.idle == jobs.workers
+    }
+
     #[inline]
     pub(super) fn call_worker(&mut self) -> Option<Call> {
         if !self.has_jobs() || self.jobs.called || self.jobs.closed {
