@@ -4,7 +4,8 @@
 //! that. It does so only where it has not vectorised across items, so the last items of a range get
 //! other bits than the rest. It leaves a loop alone if the carried value is [hidden](crate::hiding).
 
-use syclone_ir::{Arena, BinaryOp, Block, Conversion, Instruction, Kernel, Op, UnaryOp, Value};
+use syclone_ir::Conversion::{Bitcast, FloatToFloat, SignExtend, Truncate, ZeroExtend};
+use syclone_ir::{Arena, BinaryOp, Block, Instruction, Kernel, Op, UnaryOp, Value};
 
 /// The runs of like operations that lead to a value from one that an earlier round could have left.
 #[derive(Clone, Copy, Default)]
@@ -49,9 +50,11 @@ fn extend(op: Op, chains: &Arena<Value, Chains>) -> Chains {
             let from = either(a, b);
             Chains { is_product: from.is_read || from.is_product, ..none }
         }
-        // The optimiser sees through these where they cancel.
-        Op::Unary(UnaryOp::FNeg, x)
-        | Op::Convert(Conversion::Bitcast | Conversion::FloatToFloat, x) => chains[x],
+        Op::Binary(BinaryOp::FMin | BinaryOp::FMax, ..) => none,
+        // The optimiser sees through these, and any work on a float's bits, where they cancel.
+        Op::Binary(_, a, b) => either(a, b),
+        Op::Unary(UnaryOp::FNeg | UnaryOp::Not, x)
+        | Op::Convert(Bitcast | FloatToFloat | ZeroExtend | SignExtend | Truncate, x) => chains[x],
         _ => none,
     }
 }
