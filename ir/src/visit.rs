@@ -187,6 +187,11 @@ impl Instruction {
         first.into_iter().chain(second)
     }
 
+    /// Whether its body may run more than once.
+    pub const fn is_loop(&self) -> bool {
+        matches!(self, Self::Loop { .. } | Self::For { .. })
+    }
+
     /// The label that it declares.
     pub const fn label(&self) -> Option<Label> {
         match self {

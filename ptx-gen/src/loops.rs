@@ -61,7 +61,7 @@ fn is_worth_unrolling(body: &[Statement]) -> bool {
     walk(body, &mut |Statement { instruction, .. }| {
         size += 1;
         loads |= matches!(instruction, Instruction::Let(_, Op::Load(_) | Op::VolatileLoad(_)));
-        simple &= !matches!(instruction, Instruction::Loop { .. } | Instruction::For { .. });
+        simple &= !instruction.is_loop();
         simple &= !instruction.is_collective();
     });
     loads && simple && size <= MAX_UNROLLED_BODY

@@ -27,8 +27,9 @@ fn follow(block: &Block, is_in_loop: bool, chains: &mut Arena<Value, Chains>) {
         if let (true, &Instruction::Let(value, op)) = (is_in_loop, instruction) {
             chains[value] = extend(op, chains);
         }
-        let is_loop = matches!(instruction, Instruction::For { .. } | Instruction::Loop { .. });
-        instruction.blocks().for_each(|inner| follow(inner, is_in_loop || is_loop, chains));
+        instruction
+            .blocks()
+            .for_each(|inner| follow(inner, is_in_loop || instruction.is_loop(), chains));
     }
 }
 

@@ -9,17 +9,21 @@
 //!   loop, its vectoriser can then crash the process.
 //! - It reorders the floats that a loop [accumulates](crate::accumulation).
 //! - In a loop, it can give an item the [choice](crate::choices) of another.
+//!
+//! The first two are hidden on every device, at one instruction each. The runtime can lie beneath
+//! another driver, as it does beneath Level Zero's test driver.
 
-use syclone_ir::{BinaryOp, Comparison, Constant, Conversion, Op, Type, Value};
+use syclone_ir::{Arena, BinaryOp, Comparison, Conversion, Op, Type, Value};
 
 use crate::module::{Id, Module};
 use crate::spec::Op as S;
 
 /// The operand of `op` to hide, if it negates a value or reads its sign.
-pub(crate) fn telling_constant(
-    op: Op,
-    constant: impl Fn(Value) -> Option<Constant>,
-) -> Option<Value> {
+pub(crate) fn telling_constant(op: Op, definitions: &Arena<Value, Option<Op>>) -> Option<Value> {
+    let constant = |value| match definitions[value] {
+        Some(Op::Constant(constant)) => Some(constant),
+        _ => None,
+    };
     let is = |value, number| constant(value).filter(|c| c.signed() == number).map(|_| value);
     match op {
         Op::Binary(BinaryOp::Sub, a, _) => is(a, 0),

@@ -38,8 +38,7 @@ fn weigh(kernel: &Kernel, block: &Block) -> [u64; 2] {
             Instruction::Let(value, Op::Unary(..) | Op::Binary(..) | Op::MulAdd(..))
                 if kernel.values[value] == Type::F32
         );
-        let is_loop = matches!(instruction, Instruction::For { .. } | Instruction::Loop { .. });
-        let rounds = if is_loop { TYPICAL_ROUNDS } else { 1 };
+        let rounds = if instruction.is_loop() { TYPICAL_ROUNDS } else { 1 };
         let own = [computes, instruction.address().is_some()].map(u64::from);
         for part in instruction.blocks().map(|inner| weigh(kernel, inner)).chain([own]) {
             sums = [0, 1].map(|i| sums[i].saturating_add(part[i].saturating_mul(rounds)));

@@ -98,8 +98,7 @@ impl Scales<'_> {
             });
             let weight = &mut self.weight;
             weight.unbounded |= count.is_none();
-            let is_loop = matches!(instruction, Instruction::Loop { .. } | Instruction::For { .. });
-            if is_loop && weight.statements - before.statements <= TIGHT_LOOP {
+            if instruction.is_loop() && weight.statements - before.statements <= TIGHT_LOOP {
                 weight.tight = before.tight.saturating_add(weight.all - before.all);
             }
             if rounds == Origin::OwnData {

@@ -116,12 +116,13 @@ struct Answer {
 impl Specialiser {
     /// Takes a verified kernel.
     pub fn new(mut kernel: Kernel, options: Options) -> Self {
-        let is_loop = |inner: &Instruction| {
-            matches!(inner, Instruction::Loop { .. } | Instruction::For { .. })
-        };
         let ignored_items = if passes::may_optimise(&kernel) {
             passes::clean_up(&mut kernel);
-            if options.tiny_launches || kernel.contains(is_loop) { 0 } else { TINY_LAUNCH }
+            if options.tiny_launches || kernel.contains(Instruction::is_loop) {
+                0
+            } else {
+                TINY_LAUNCH
+            }
         } else {
             u64::MAX
         };

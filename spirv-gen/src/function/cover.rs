@@ -1,6 +1,6 @@
 //! Applies [`hiding`] while a function is written.
 
-use syclone_ir::{Arena, Axis, Block, Constant, FloatMode, Kernel, Op, Type, Value};
+use syclone_ir::{Arena, Axis, Block, FloatMode, Kernel, Op, Type, Value};
 
 use super::Writer;
 use crate::choices::Choices;
@@ -10,7 +10,7 @@ use crate::{Target, accumulation, hiding};
 
 /// What decides which values are hidden.
 pub(super) struct Cover {
-    constants: Arena<Value, Option<Constant>>,
+    definitions: Arena<Value, Option<Op>>,
     /// The values that are hidden when a variable or a memory takes them.
     accumulated: Arena<Value, bool>,
     choices: Option<Choices>,
@@ -23,7 +23,7 @@ pub(super) struct Cover {
 impl Cover {
     pub(super) fn new(kernel: &Kernel, target: &Target) -> Self {
         Self {
-            constants: kernel.values.table(None),
+            definitions: kernel.definitions(),
             accumulated: if target.intel_cpu && kernel.floats == FloatMode::Strict {
                 accumulation::accumulated(kernel)
             } else {
@@ -38,10 +38,7 @@ impl Cover {
 
 impl Writer<'_> {
     pub(super) fn define(&mut self, value: Value, op: Op) {
-        if let Op::Constant(constant) = op {
-            self.cover.constants[value] = Some(constant);
-        }
-        let hidden = hiding::telling_constant(op, |operand| self.cover.constants[operand]);
+        let hidden = hiding::telling_constant(op, &self.cover.definitions);
         let plain = hidden.map(|operand| (operand, self.values[operand]));
         if let Some(operand) = hidden {
             self.values[operand] = self.hide(operand);

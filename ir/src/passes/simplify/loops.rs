@@ -106,11 +106,8 @@ impl Simplifier<'_> {
 
     /// Also charges the growth, if the answer is yes.
     fn may_unroll(&mut self, trips: usize, body: &[Statement]) -> bool {
-        let is_loop = |inner: &Instruction| {
-            matches!(inner, Instruction::Loop { .. } | Instruction::For { .. })
-        };
         if trips > MAX_TRIPS
-            || body.iter().any(|statement| statement.instruction.contains(&is_loop))
+            || body.iter().any(|statement| statement.instruction.contains(&Instruction::is_loop))
         {
             return false;
         }
