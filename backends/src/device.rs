@@ -191,6 +191,12 @@ pub trait Context: Any + Send + Sync {
     /// `handle` is a live allocation of `bytes` in this context, as [`Memory::native`] gives them.
     unsafe fn adopt(&self, handle: usize, bytes: usize) -> Result<Arc<dyn Memory>>;
 
+    /// Gives a function that frees the memory which the runtime keeps for reuse. It is for a driver that
+    /// allocates during a launch, and may be called inside [`Stream::enqueue`].
+    fn set_reclaimer(&self, reclaim: Box<dyn Fn() + Send + Sync>) {
+        let _ = reclaim;
+    }
+
     /// Compiles a verified and optimised kernel, after the lowering that this device needs.
     fn build(&self, kernel: &Kernel, cache: &dyn BinaryCache) -> Result<Arc<dyn Program>>;
 

@@ -5,7 +5,7 @@
 //!
 //! - A [`Device`] opens [`Context`]s, which own [`Memory`], [`Program`]s and [`Stream`]s.
 //! - A stream runs [`Operation`]s in order and counts them, so an event is a number, a [`Ticket`].
-//! - No back end calls back into the runtime before exit. The runtime asks how far a stream has come.
+//! - No back end calls back into the runtime, but for memory and at exit. The runtime asks how far a stream has come.
 //! - Drivers load at run time. A missing or broken one is an [`Error`], never a panic or a message.
 //! - Every driver result is checked. A failed operation gives a [`Report`], and the stream goes on.
 
@@ -38,4 +38,7 @@ pub use fork::{is_forked_child, watch_for_fork};
 pub use host::{HostBlock, HostMemory, reserve};
 pub use memory::{Allocation, Memory, MemoryKind, Place, Rows};
 pub use program::{BinaryCache, ForeignCode, ForeignModule, NoCache, Program};
-pub use stream::{Argument, Fault, Finding, Launch, Operation, Report, Stream, Ticket, Timing};
+pub use stream::{
+    Argument, Fault, Finding, Launch, Operation, Recorder, Recording, Report, Stream, Ticket,
+    Timing,
+};

@@ -2,6 +2,7 @@
 
 use std::any::Any;
 use std::sync::Arc;
+use std::time::Duration;
 
 use crate::Result;
 
@@ -9,6 +10,11 @@ use crate::Result;
 pub trait Program: Any + Send + Sync {
     /// The most work-items in a group of this kernel, which may be under the device's limit.
     fn max_group_size(&self) -> usize;
+
+    /// The time that launches have spent compiling it since the last call, for the profile.
+    fn take_build_time(&self) -> Duration {
+        Duration::ZERO
+    }
 }
 
 /// Code that syclone did not generate.

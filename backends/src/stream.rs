@@ -8,7 +8,7 @@ use syclone_ir::{Constant, Failure, Geometry};
 
 use crate::{Error, Memory, NativeHandles, Place, Program, Result, Rows};
 
-/// The position of an operation in its stream. Tickets rise, and the first is above the default.
+/// The position of an operation in its stream. They count from one, with no gap.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Ticket(pub u64);
 
@@ -25,7 +25,26 @@ pub trait Stream: Send + Sync {
     /// stay alive until it has ended, and the host makes no conflicting access. Nor does another
     /// stream, unless the memory is a driver's or was [adopted](crate::Context::adopt): such a race
     /// leaves unspecified bytes, and does no other harm.
+    ///
+    /// Host bytes may be read at once, and written as late as the operation is reported. So no other
+    /// pending operation, even of this stream, may use those of a download.
     unsafe fn enqueue(&self, operation: Operation<'_>) -> Result<Ticket>;
+
+    /// Starts to record at most so many operations, if the stream has a faster way to repeat them.
+    fn recorder(&self, operations: usize) -> Result<Option<Box<dyn Recorder>>> {
+        let _ = operations;
+        Ok(None)
+    }
+
+    /// Does what enqueuing the recorded operations would, and gives the ticket of the last.
+    ///
+    /// # Safety
+    /// As for [`enqueue`](Self::enqueue), for each. The recording is this stream's, is not empty, and
+    /// stays alive as long.
+    unsafe fn replay(&self, recording: &Recording) -> Result<Ticket> {
+        let _ = recording;
+        unreachable!("a stream with no recorder has no recording")
+    }
 
     /// Whether so much is pending that [`enqueue`](Self::enqueue) could block in the driver. The
     /// runtime then holds commands back until some have ended. It is false when nothing is pending.
@@ -40,6 +59,21 @@ pub trait Stream: Send + Sync {
     /// Blocks until [`poll`](Self::poll) would return at least `ticket`. Other threads can enqueue
     /// and poll meanwhile. The caller may be put to work on the stream's operations.
     fn wait(&self, ticket: Ticket);
+}
+
+/// Operations that are ready to run many times.
+pub type Recording = dyn Any + Send + Sync;
+
+/// Makes a [`Recording`]. After an error the operations can still be enqueued one by one.
+pub trait Recorder {
+    /// Adds an operation, which does not run.
+    ///
+    /// # Safety
+    /// It is valid as [`Stream::enqueue`] asks, and the bytes of an upload never change.
+    unsafe fn add(&mut self, operation: Operation<'_>) -> Result<()>;
+
+    /// Ends the recording.
+    fn finish(self: Box<Self>) -> Result<Box<Recording>>;
 }
 
 /// One step of a stream. No operation is empty.

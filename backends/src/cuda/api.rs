@@ -144,6 +144,7 @@ functions! {
     cuStreamDestroy_v2(stream: CUstream);
     cuStreamQuery(stream: CUstream);
     cuStreamSynchronize(stream: CUstream);
+    cuStreamWaitEvent(stream: CUstream, event: CUevent, flags: c_uint);
     cuLaunchHostFunc(stream: CUstream, function: CUhostFn, data: *mut c_void);
     cuEventCreate(event: *mut CUevent, flags: c_uint);
     cuEventDestroy_v2(event: CUevent);
@@ -153,6 +154,13 @@ functions! {
     // cudarc's bindings for CUDA 13 have only a `_v2`, which drivers before 12.8 lack.
     #[check_if(feature = "cuda-12000")]
     cuEventElapsedTime(milliseconds: *mut f32, start: CUevent, end: CUevent);
+
+    cuStreamBeginCapture_v2(stream: CUstream, mode: CUstreamCaptureMode);
+    cuStreamEndCapture(stream: CUstream, graph: *mut CUgraph);
+    cuGraphInstantiateWithFlags(executable: *mut CUgraphExec, graph: CUgraph, flags: u64);
+    cuGraphDestroy(graph: CUgraph);
+    cuGraphExecDestroy(executable: CUgraphExec);
+    cuGraphLaunch(executable: CUgraphExec, stream: CUstream);
 
     cuLinkCreate_v2(
         count: c_uint, options: *mut CUjit_option, values: *mut *mut c_void, link: *mut CUlinkState
@@ -208,9 +216,12 @@ impl Api {
         path.file_name()?.to_str()?.strip_prefix("libcuda.so.").map(str::to_owned)
     }
 
+    /// Here the name tells nothing, so the time at which the library was written stands for the release.
     #[cfg(not(unix))]
     pub fn release(&self) -> Option<String> {
-        None
+        let system = std::path::PathBuf::from(std::env::var_os("SystemRoot")?).join("System32");
+        let written = system.join(LIBRARY).metadata().ok()?.modified().ok()?;
+        Some(format!("of time {}", written.duration_since(std::time::UNIX_EPOCH).ok()?.as_secs()))
     }
 
     fn status_name(&self, status: c_uint) -> Option<String> {

@@ -12,6 +12,7 @@ use super::foreign::PtxModule;
 use super::memory::{CudaMemory, Pool};
 use super::program::CudaProgram;
 use super::queue::CudaQueue;
+use super::stream::Mode;
 use super::strided::StridedCopies;
 use crate::gpu::exit::{self, InDriver};
 use crate::gpu::{GpuStream, released};
@@ -27,8 +28,8 @@ pub(super) struct Primary {
 }
 
 /// A context that is current on this thread.
-struct Current {
-    api: &'static Api,
+pub(super) struct Current {
+    pub api: &'static Api,
     _in_driver: InDriver,
 }
 
@@ -48,7 +49,7 @@ impl Primary {
     }
 
     #[inline(never)]
-    fn make_current(&self) -> Result<Current> {
+    pub fn make_current(&self) -> Result<Current> {
         let (api, _in_driver) = (self.device.api, InDriver::enter().ok_or_else(exit::exiting)?);
         // SAFETY: `self` retains the context.
         unsafe { api.cuCtxPushCurrent_v2(self.handle.0)? };
@@ -99,6 +100,10 @@ impl Context for CudaContext {
         Ok(Arc::new(CudaMemory::adopted(handle, self.pool.clone())))
     }
 
+    fn set_reclaimer(&self, reclaim: Box<dyn Fn() + Send + Sync>) {
+        self.pool.reclaimer.get_or_init(|| reclaim);
+    }
+
     fn build(&self, kernel: &Kernel, cache: &dyn BinaryCache) -> Result<Arc<dyn Program>> {
         Ok(Arc::new(CudaProgram::build(&self.primary, kernel, cache)?))
     }
@@ -117,6 +122,7 @@ impl Context for CudaContext {
     }
 
     fn stream(&self, profiling: bool) -> Result<Arc<dyn Stream>> {
-        Ok(GpuStream::open(Box::new(CudaQueue::open(self.clone(), profiling)?), profiling))
+        let mode = if profiling { Mode::Profiling } else { Mode::Plain };
+        Ok(GpuStream::open(Box::new(CudaQueue::open(self, mode)?), profiling))
     }
 }

@@ -21,6 +21,8 @@ pub(super) struct CudaDevice {
     pub limits: Limits,
     /// As major and minor.
     pub capability: (u32, u32),
+    /// The threads that fit on all multiprocessors at once.
+    pub resident_threads: u64,
     /// Without this, the host may not touch any managed memory while any kernel runs.
     pub concurrent_managed_access: bool,
     /// The managed memory of all its contexts, spare blocks included.
@@ -118,7 +120,18 @@ impl CudaDevice {
         };
         let concurrent_managed_access = get(CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS)? != 0;
         let managed_bytes = AtomicU64::new(0);
-        Ok(Self { api, handle, info, limits, capability, concurrent_managed_access, managed_bytes })
+        let resident_threads =
+            limit(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR)? * info.compute_units as u64;
+        Ok(Self {
+            api,
+            handle,
+            info,
+            limits,
+            capability,
+            resident_threads,
+            concurrent_managed_access,
+            managed_bytes,
+        })
     }
 }
 

@@ -2,8 +2,8 @@
 
 use std::collections::VecDeque;
 use std::ptr::{NonNull, null_mut};
-use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, OnceLock};
 
 use cudarc::driver::sys::{CU_MEMHOSTALLOC_DEVICEMAP, CU_MEMHOSTALLOC_PORTABLE, CUmemAttach_flags};
 use parking_lot::Mutex;
@@ -32,11 +32,12 @@ pub(super) struct Pool {
     primary: Arc<Primary>,
     /// Oldest first.
     spare: Mutex<VecDeque<Block>>,
+    pub reclaimer: OnceLock<Box<dyn Fn() + Send + Sync>>,
 }
 
 impl Pool {
     pub fn new(primary: Arc<Primary>) -> Self {
-        Self { primary, spare: Mutex::default() }
+        Self { primary, spare: Mutex::default(), reclaimer: OnceLock::new() }
     }
 
     pub fn allocate(self: &Arc<Self>, request: Allocation) -> Result<CudaMemory> {
@@ -116,6 +117,12 @@ impl Pool {
         let spare = std::mem::take(&mut *self.spare.lock());
         spare.iter().for_each(|&block| self.free(block));
         !spare.is_empty()
+    }
+
+    /// Gives the runtime's spare blocks and its own back to the driver.
+    pub fn reclaim(&self) {
+        self.reclaimer.get().into_iter().for_each(|reclaim| reclaim());
+        self.free_spare();
     }
 
     fn free(&self, Block { kind, address, bytes }: Block) {

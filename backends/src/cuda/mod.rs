@@ -10,12 +10,15 @@ mod api;
 mod context;
 mod device;
 mod foreign;
+mod graph;
 mod memory;
 mod module;
 mod program;
 mod queue;
 mod staging;
+mod stream;
 mod strided;
+mod transfer;
 mod work;
 
 pub(crate) use device::discover;

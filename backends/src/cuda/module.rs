@@ -32,6 +32,20 @@ pub(super) struct Function {
     /// The block size at which the most threads of this kernel fit on a multiprocessor.
     pub preferred_block: usize,
     pub max_dynamic_shared: usize,
+    /// The bytes of memory that each thread has to itself.
+    pub frame: u64,
+}
+
+impl Function {
+    /// Why its launch needs memory, for an error.
+    pub fn frames_explained(&self) -> String {
+        let (frame, threads) = (self.frame, self.module.primary.device.resident_threads);
+        format!(
+            "each work-item has {frame} bytes of private arrays, which the driver reserves for all \
+             {threads} threads that the device can hold ({} MiB): keep large arrays in a buffer",
+            (frame * threads) >> 20
+        )
+    }
 }
 
 impl Module {
@@ -67,6 +81,7 @@ impl Module {
         let name = c_string(name)?;
         let device_shared = self.primary.device.info.local_memory as i32;
         let (mut handle, mut max_block, mut shared, mut preferred) = (null_mut(), 0, 0, 0);
+        let mut frame = 0;
         // SAFETY: the module is alive, and the pointers are to locals.
         self.primary.enter(|api| unsafe {
             api.cuModuleGetFunction(&mut handle, self.handle.0, name.as_ptr())?;
@@ -76,19 +91,27 @@ impl Module {
                 handle,
             )?;
             api.cuFuncGetAttribute(&mut shared, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, handle)?;
+            api.cuFuncGetAttribute(&mut frame, CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, handle)?;
             // Launches may ask for more than 48 KiB only after this. It reserves nothing.
             let dynamic = CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
             api.cuFuncSetAttribute(handle, dynamic, device_shared - shared)?;
             let limit = MAX_PREFERRED_BLOCK;
             api.cuOccupancyMaxPotentialBlockSize(&mut 0, &mut preferred, handle, None, 0, limit)
         })?;
-        Ok(Function {
+        let function = Function {
             module: self.clone(),
             handle: Handle(handle),
             max_block: max_block as usize,
             preferred_block: preferred.min(max_block).max(1) as usize,
             max_dynamic_shared: (device_shared - shared) as usize,
-        })
+            frame: frame as u64,
+        };
+        let device = &self.primary.device;
+        if function.frame * device.resident_threads > device.info.global_memory {
+            let (name, cause) = (&device.info.name, function.frames_explained());
+            return Err(Error::Unsupported(format!("the kernel does not fit {name}: {cause}")));
+        }
+        Ok(function)
     }
 }
 

@@ -9,11 +9,12 @@ use syclone_ir::gpu::{Binding, Layout, Limits, Source};
 use syclone_ir::{Geometry, Kernel, Space};
 use syclone_ptx_gen::SHARED_UNIT;
 
+use super::api::Api;
 use super::context::Primary;
 use super::foreign::Signature;
 use super::module::{Function, Module};
 use super::work::CudaWork;
-use crate::gpu::{Extras, Needs, pieces};
+use crate::gpu::{Extras, FailureSlot, Needs, pieces};
 use crate::{Argument, BinaryCache, Error, Launch, Program, Result};
 
 /// One word for each argument or parameter. The driver reads as many low bytes as it needs.
@@ -67,9 +68,7 @@ impl CudaProgram {
 
     pub fn needs(&self) -> Needs {
         match &self.interface {
-            Interface::Generated { layout, .. } => {
-                Needs { slot: layout.can_fail(), scalars: layout.spills() }
-            }
+            Interface::Generated { layout, .. } => Needs::of(layout),
             Interface::Foreign(_) => Needs::default(),
         }
     }
@@ -90,13 +89,16 @@ impl CudaProgram {
             }
         };
         let (words, shared) = argument_words(launch.arguments, local_align, SHARED_UNIT as usize);
-        let slot = extras.slot.map_or(0, |(memory, offset)| memory.native() + offset);
+        let [slot, claim] = extras.slot.map_or([0; 2], |FailureSlot { record, claim }| {
+            [record, claim].map(|(memory, offset)| memory.native() + offset)
+        });
         let spill = extras.scalars.map_or(0, |memory| memory.native());
         for piece in pieces(layout, &launch.geometry, &self.function.limits(&launch.geometry)?)? {
             let word = |binding| match binding {
                 Binding::Scalar(constant) => constant.bits(),
                 Binding::Memory(Source::Argument(index)) => words[index],
                 Binding::Memory(Source::Failure) => slot as u64,
+                Binding::Memory(Source::Claim) => claim as u64,
                 Binding::Memory(Source::Spill) => spill as u64,
                 Binding::ByteOffset(_) => 0,
             };
@@ -154,20 +156,23 @@ impl Function {
         let (kernel, shared, arguments) =
             (self.handle.0, shared_bytes as u32, pointers.as_mut_ptr());
         // SAFETY: the caller's contract. The driver copies the parameters before it returns.
-        work.append(|api, stream| unsafe {
-            api.cuLaunchKernel(
-                kernel,
-                gx,
-                gy,
-                gz,
-                bx,
-                by,
-                bz,
-                shared,
-                stream,
-                arguments,
-                null_mut(),
-            )
+        let launch = |api: &Api, stream| unsafe {
+            let extra = null_mut();
+            api.cuLaunchKernel(kernel, gx, gy, gz, bx, by, bz, shared, stream, arguments, extra)
+        };
+        // A launch is when the driver allocates the threads' frames.
+        let outcome = match work.append(launch) {
+            Err(Error::OutOfMemory(_)) => {
+                work.stream.pool.reclaim();
+                work.append(launch)
+            }
+            outcome => outcome,
+        };
+        outcome.map_err(|error| match error {
+            Error::OutOfMemory(cause) if self.frame > 0 => {
+                Error::OutOfMemory(format!("{cause}; {}", self.frames_explained()))
+            }
+            other => other,
         })
     }
 }

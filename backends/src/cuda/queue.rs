@@ -4,20 +4,23 @@ use std::any::Any;
 use std::sync::Arc;
 
 use super::context::CudaContext;
+use super::graph::{CudaCapture, CudaGraph};
 use super::memory::CudaMemory;
 use super::program::CudaProgram;
-use super::staging::{self, HostCopy};
-use super::work::{CudaWork, RawStream};
-use crate::gpu::{Extras, Needs, Queue, Side, Work};
+use super::staging::{HostCopy, HostFunction};
+use super::stream::{Mode, RawStream};
+use super::transfer::{Direction, Pipeline, Transfer};
+use super::work::CudaWork;
+use crate::gpu::{Capture, Extras, Needs, Queue, Side, Work};
 use crate::{
-    Allocation, Context, Error, Launch, Memory, MemoryKind, NativeHandles, Place, Result, Rows,
+    Allocation, Context, Error, Launch, Memory, MemoryKind, NativeHandles, Place, Recording,
+    Result, Rows,
 };
 
 pub(super) struct CudaQueue {
-    context: CudaContext,
-    stream: Arc<RawStream>,
-    /// The pinned buffer of transfers, and its size.
-    staging: Option<(Arc<dyn Memory>, usize)>,
+    pub context: CudaContext,
+    pub stream: Arc<RawStream>,
+    pipeline: Pipeline,
 }
 
 fn program<'a>(launch: &Launch<'a>) -> Result<&'a CudaProgram> {
@@ -35,24 +38,13 @@ fn is_on_host(side: Side<'_>) -> bool {
 }
 
 impl CudaQueue {
-    pub fn open(context: CudaContext, profiling: bool) -> Result<Self> {
-        let stream = Arc::new(RawStream::open(context.primary.clone(), profiling)?);
-        Ok(Self { context, stream, staging: None })
+    pub fn open(context: &CudaContext, mode: Mode) -> Result<Self> {
+        let stream = Arc::new(RawStream::open(context, mode)?);
+        Ok(Self { context: context.clone(), stream, pipeline: Pipeline::default() })
     }
 
     fn memory(&self, kind: MemoryKind, bytes: usize) -> Result<Arc<dyn Memory>> {
         self.context.allocate(Allocation { kind, bytes, align: 16 })
-    }
-
-    /// The address and size of a buffer for a transfer. `work` holds it, as it may be replaced.
-    fn staging(&mut self, work: &mut CudaWork, shape: Rows) -> Result<(usize, usize)> {
-        let wanted = staging::buffer_bytes(shape);
-        let (memory, bytes) = match self.staging.take().filter(|&(_, bytes)| bytes >= wanted) {
-            Some(large_enough) => large_enough,
-            None => (self.memory(MemoryKind::Host, wanted)?, wanted),
-        };
-        work.staging.push(memory.clone());
-        Ok((self.staging.insert((memory, bytes)).0.native(), bytes))
     }
 }
 
@@ -67,7 +59,7 @@ impl Queue for CudaQueue {
     }
 
     fn sibling(&self) -> Result<Box<dyn Queue>> {
-        Ok(Box::new(Self::open(self.context.clone(), false)?))
+        Ok(Box::new(Self::open(&self.context, Mode::Plain)?))
     }
 
     fn allocate(&self, bytes: usize) -> Result<Arc<dyn Memory>> {
@@ -99,32 +91,21 @@ impl Queue for CudaQueue {
             Side::Memory(memory) => memory.native(),
         };
         let (source, target) = (from.map(address), to.map(address));
-        if is_on_host(from.base) && is_on_host(to.base) {
+        let direction = match (from.base, to.base) {
             // The driver's own copy would block here, even for pinned memory.
-            // SAFETY: the caller's contract.
-            return unsafe { HostCopy::append(work, source, target, shape) };
-        }
-        if let (Side::Memory(_), Side::Memory(_)) = (from.base, to.base) {
-            // SAFETY: the caller's contract.
-            return unsafe { self.context.copy(work, source, target, shape) };
-        }
-        let (buffer, room) = self.staging(work, shape)?;
-        for part in staging::parts(shape, room) {
-            let (source, packed, target) =
-                (part.within(source), part.packed(buffer), part.within(target));
-            // SAFETY: these are parts of the caller's blocks, and the stream's order gives this
-            // part the buffer to itself.
-            unsafe {
-                if let Side::Host(_) = from.base {
-                    HostCopy::append(work, source, packed, part.shape)?;
-                    self.context.copy(work, packed, target, part.shape)?;
-                } else {
-                    self.context.copy(work, source, packed, part.shape)?;
-                    HostCopy::append(work, packed, target, part.shape)?;
-                }
+            (from, to) if is_on_host(from) && is_on_host(to) => {
+                let copy = HostCopy { from: source, to: target, shape };
+                // SAFETY: the caller's contract.
+                return unsafe { HostFunction::append(work, None, copy) };
             }
-        }
-        Ok(())
+            (Side::Host(_), _) => Direction::Upload,
+            (_, Side::Host(_)) => Direction::Download,
+            // SAFETY: the caller's contract.
+            _ => return unsafe { self.context.copy(work, source, target, shape) },
+        };
+        let transfer = Transfer { direction, from: source, to: target, shape };
+        // SAFETY: the caller's contract.
+        unsafe { transfer.append(&self.context, &mut self.pipeline, work) }
     }
 
     unsafe fn fill(
@@ -169,10 +150,23 @@ impl Queue for CudaQueue {
         let work = work.own::<CudaWork>();
         let primary = &self.context.primary;
         let (device, context) = (primary.device.handle as usize, primary.handle.0 as usize);
+        // A push of its own, in case the calls make another context current.
+        let _current = primary.make_current()?;
         work.append(|_, stream| {
             call(NativeHandles { device, context, queue: stream as usize });
             Ok(())
         })
+    }
+
+    fn capture(&self) -> Result<Option<Box<dyn Capture>>> {
+        Ok(Some(Box::new(CudaCapture::begin(&self.context)?)))
+    }
+
+    unsafe fn replay(&mut self, work: &mut dyn Work, graph: &Recording) -> Result<()> {
+        let graph: &CudaGraph = graph.downcast_ref().expect("it is of this queue's capture");
+        // SAFETY: the caller's contract.
+        work.own::<CudaWork>()
+            .append(|api, stream| unsafe { api.cuGraphLaunch(graph.handle.0, stream) })
     }
 
     fn submit(&mut self, work: &mut dyn Work) -> Result<()> {

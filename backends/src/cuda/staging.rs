@@ -1,29 +1,13 @@
-//! Transfers of ordinary host memory, through a pinned buffer.
-//!
-//! Given pageable memory, the driver may block until the stream is idle. So a host function in the
-//! stream packs or unpacks each part, and the device moves it to or from the stream's one buffer.
-//! The stream's own order protects that buffer, and the user's bytes.
+//! Copies on the host, to and from the pinned buffers of a [transfer](super::transfer).
 
 use std::ffi::c_void;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 
+use super::stream::{Mode, RawStream};
 use super::work::CudaWork;
-use crate::{Place, Result, Rows};
-
-/// The least size of a buffer, so that it seldom has to grow.
-const MIN_BUFFER_BYTES: usize = 64 << 10;
-const PART_BYTES: usize = 32 << 20;
-
-/// A huge transfer takes larger parts, so that it cannot fill the driver's queue.
-const MAX_PARTS: usize = 64;
-
-/// The size of buffer that suits a transfer.
-pub(super) fn buffer_bytes(shape: Rows) -> usize {
-    let total = shape.bytes * shape.rows * shape.slices;
-    total.clamp(MIN_BUFFER_BYTES, PART_BYTES).max(total / MAX_PARTS).next_power_of_two()
-}
+use crate::{Error, Place, Result, Rows};
 
 /// A block within a larger one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -65,55 +49,75 @@ pub(super) fn parts(whole: Rows, room: usize) -> impl Iterator<Item = Part> {
     })
 }
 
-/// A copy between host addresses, which the driver's thread makes.
+/// A copy between host addresses.
+#[derive(Clone, Copy)]
 pub(super) struct HostCopy {
-    from: Place<usize>,
-    to: Place<usize>,
-    shape: Rows,
-    /// Locked while it runs.
-    cancelled: Mutex<bool>,
+    pub from: Place<usize>,
+    pub to: Place<usize>,
+    pub shape: Rows,
 }
 
 impl HostCopy {
     /// # Safety
-    /// Both blocks are valid, apart and otherwise unused when the stream reaches this point.
+    /// Both blocks are valid, apart and otherwise unused.
+    pub unsafe fn run(&self) {
+        let Self { from, to, shape } = self;
+        for (read, written) in from.row_offsets(*shape).zip(to.row_offsets(*shape)) {
+            let (source, target) =
+                ((from.base + read) as *const u8, (to.base + written) as *mut u8);
+            // SAFETY: the caller's promise.
+            unsafe { target.copy_from_nonoverlapping(source, shape.bytes) };
+        }
+    }
+}
+
+/// A copy that the driver's thread makes, unless it has been cancelled. It is locked while it runs.
+pub(super) struct HostFunction(Mutex<Option<HostCopy>>);
+
+/// A graph would make a host's copy only on its first run.
+pub(super) fn refuse_capture(work: &CudaWork) -> Result<()> {
+    match work.stream.mode {
+        Mode::Capturing => Err(Error::Unsupported("it has a copy that the host makes".into())),
+        _ => Ok(()),
+    }
+}
+
+impl HostFunction {
+    /// Appends it to `work`'s own stream, or to one `beside` that.
+    ///
+    /// # Safety
+    /// As for [`HostCopy::run`], when the stream reaches this point.
     pub unsafe fn append(
         work: &mut CudaWork,
-        from: Place<usize>,
-        to: Place<usize>,
-        shape: Rows,
+        beside: Option<&RawStream>,
+        copy: HostCopy,
     ) -> Result<()> {
-        let copy = Arc::new(Self { from, to, shape, cancelled: Mutex::new(false) });
-        work.host_copies.push(copy.clone());
+        refuse_capture(work)?;
+        let function = Arc::new(Self(Mutex::new(Some(copy))));
+        work.host_functions.push(function.clone());
         // After a sticky error the driver never calls back, and these few bytes are lost. Freeing
         // them instead could race with a call that has just begun.
-        let data = Arc::into_raw(copy);
+        let data = Arc::into_raw(function);
         // SAFETY: `run` takes over the count that `data` carries.
-        let appended = work.append(|api, stream| unsafe {
+        let appended = work.append(|api, own| unsafe {
+            let stream = beside.map_or(own, |other| other.handle.0);
             api.cuLaunchHostFunc(stream, Some(Self::run), data.cast_mut().cast())
         });
         // SAFETY: the driver did not take it.
         appended.inspect_err(|_| drop(unsafe { Arc::from_raw(data) }))
     }
 
-    /// After this, the copy touches no memory.
+    /// After this, it touches no memory.
     pub fn cancel(&self) {
-        *self.cancelled.lock() = true;
+        *self.0.lock() = None;
     }
 
     unsafe extern "C" fn run(data: *mut c_void) {
         // SAFETY: `append` made it, for this one call.
-        let copy = unsafe { Arc::from_raw(data.cast::<Self>()) };
-        let Self { from, to, shape, cancelled } = &*copy;
-        let cancelled = cancelled.lock();
-        if *cancelled {
-            return;
-        }
-        for (read, written) in from.row_offsets(*shape).zip(to.row_offsets(*shape)) {
-            let (source, target) =
-                ((from.base + read) as *const u8, (to.base + written) as *mut u8);
+        let function = unsafe { Arc::from_raw(data.cast::<Self>()) };
+        if let Some(copy) = &*function.0.lock() {
             // SAFETY: promised to `append`.
-            unsafe { target.copy_from_nonoverlapping(source, shape.bytes) };
+            unsafe { copy.run() };
         }
     }
 }

@@ -3,33 +3,31 @@
 //! A back end translates single commands, as a [`Queue`]. [`GpuStream`] adds the rest of the
 //! contract: tickets, reports, failure slots, fills with any pattern, and a safe exit.
 
+mod append;
 pub(crate) mod exit;
 mod fill;
 mod pending;
 mod queue;
+mod recording;
 mod slots;
 mod stream;
 
 use syclone_ir::Geometry;
-use syclone_ir::gpu::{Layout, Limits, Piece};
+use syclone_ir::gpu::{Layout, Limits, Pieces};
 
-pub(crate) use queue::{Extras, Needs, Queue, Side, Work};
+pub(crate) use queue::{Capture, Extras, FailureSlot, Needs, Queue, Side, Work};
 pub(crate) use stream::GpuStream;
 
 /// The launches that together run a geometry. All are made inside `submit`, so there is a limit.
+#[inline]
 pub(crate) fn pieces(
     layout: &Layout,
     geometry: &Geometry,
     limits: &Limits,
-) -> crate::Result<impl Iterator<Item = Piece> + use<>> {
+) -> crate::Result<Pieces> {
     const MAX_PIECES: u64 = 1 << 16;
-    let mut pieces = layout.plan(geometry, limits).peekable();
-    let along = |first: &Piece, axis: usize| {
-        geometry.global[axis].div_ceil(first.groups[axis].saturating_mul(first.group_size[axis]))
-    };
-    let count = pieces
-        .peek()
-        .map_or(0, |first| (0..3).map(|axis| along(first, axis)).fold(1, u64::saturating_mul));
+    let pieces = layout.plan(geometry, limits);
+    let count = pieces.total();
     if count > MAX_PIECES {
         let items = geometry.global.into_iter().fold(1, u64::saturating_mul);
         return Err(crate::Error::Unsupported(format!(

@@ -8,19 +8,23 @@ use std::sync::Arc;
 
 use syclone_ir::Failure;
 
+use super::append::Staged;
+use super::recording::RunSlots;
 use super::slots::{Batch, Slot};
 use super::{Queue, Work};
-use crate::{Fault, Memory, Report, Result, Ticket, Timing};
+use crate::{Fault, Report, Result, Ticket, Timing};
 
 /// What an operation's commands use, beside what the caller keeps alive.
 #[derive(Default)]
 pub(super) struct Held {
     pub(super) slot: Option<Slot>,
-    pub(super) host: Vec<u8>,
-    pub(super) device: Option<Arc<dyn Memory>>,
+    pub(super) run: Option<RunSlots>,
+    pub(super) staged: Staged,
 }
 
+/// One operation, or all those of a recording.
 struct Entry {
+    last: Ticket,
     work: Arc<dyn Work>,
     held: Held,
     fault: Option<Fault>,
@@ -78,7 +82,7 @@ impl Pending {
     }
 
     pub(super) fn latest(&self) -> Ticket {
-        Ticket(self.retired.0 + self.entries.len() as u64)
+        self.entries.back().map_or(self.retired, |entry| entry.last)
     }
 
     pub(super) fn take_reports(&mut self, reports: &mut Vec<Report>) {
@@ -95,16 +99,36 @@ impl Pending {
         self.reader = Some(reader);
     }
 
-    /// Adds an operation. `appended` is an error if only part of it reached the driver.
-    pub(super) fn push(&mut self, work: Arc<dyn Work>, held: Held, appended: Result<()>) -> Ticket {
-        let fault = appended.err().map(Fault::Driver);
-        self.entries.push_back(Entry { work, held, fault, timing: None });
-        self.latest()
+    /// Adds some operations. `appended` is an error if only part of them reached the driver.
+    #[inline]
+    pub(super) fn push(
+        &mut self,
+        operations: u64,
+        work: Arc<dyn Work>,
+        held: Held,
+        appended: Result<()>,
+    ) -> Ticket {
+        let (last, fault) =
+            (Ticket(self.latest().0 + operations), appended.err().map(Fault::Driver));
+        self.entries.push_back(Entry { last, work, held, fault, timing: None });
+        last
+    }
+
+    /// The entry that has `ticket`, unless that has retired.
+    fn index_of(&self, ticket: Ticket) -> Option<usize> {
+        let ticket = ticket.min(self.latest());
+        (ticket > self.retired).then(|| self.entries.partition_point(|entry| entry.last < ticket))
+    }
+
+    /// The commands of `ticket`, unless they are known to have ended.
+    pub(super) fn work_of(&self, ticket: Ticket) -> Option<Arc<dyn Work>> {
+        let index = self.index_of(ticket).filter(|&index| index >= self.ended)?;
+        Some(Arc::clone(&self.entries[index].work))
     }
 
     /// What to wait for, after [`advance`](Self::advance), before `ticket` can retire.
     pub(super) fn obstacle(&self, ticket: Ticket) -> Option<Arc<dyn Work>> {
-        let index = ticket.min(self.latest()).0.checked_sub(self.retired.0 + 1)? as usize;
+        let index = self.index_of(ticket)?;
         let entry = match &self.batch {
             Some(batch) if index < self.ended => return Some(Arc::clone(&batch.work)),
             // One sleep usually covers all the earlier entries, but a driver may end a failed
@@ -119,12 +143,21 @@ impl Pending {
     pub(super) fn advance(&mut self) {
         self.note_ended();
         while self.ended > 0 && (self.entries[0].held.slot.is_none() || self.fetch_slots()) {
-            let Some(Entry { fault, timing, .. }) = self.entries.pop_front() else { break };
-            self.ended -= 1;
-            self.retired.0 += 1;
+            let Entry { last, held, fault, timing, .. } = &self.entries[0];
+            let tickets = (self.retired.0 + 1..=last.0).map(Ticket);
             if fault.is_some() || timing.is_some() {
-                self.reports.push(Report { ticket: self.retired, fault, timing });
+                let report = |ticket| Report { ticket, fault: fault.clone(), timing: *timing };
+                self.reports.extend(tickets.map(report));
+            } else if let Some(run) = &held.run {
+                // SAFETY: it has ended, and with no fault.
+                self.reports.extend(unsafe { run.failures() }.map(|(position, failure)| Report {
+                    ticket: Ticket(self.retired.0 + 1 + position),
+                    fault: Some(Fault::Check(failure)),
+                    timing: None,
+                }));
             }
+            (self.retired, self.ended) = (*last, self.ended - 1);
+            self.entries.pop_front();
         }
     }
 

@@ -3,7 +3,9 @@
 use std::any::Any;
 use std::sync::Arc;
 
-use crate::{Launch, Memory, NativeHandles, Place, Result, Rows, Timing};
+use syclone_ir::gpu::Layout;
+
+use crate::{Launch, Memory, NativeHandles, Place, Recording, Result, Rows, Timing};
 
 /// One end of a copy.
 #[derive(Clone, Copy)]
@@ -14,11 +16,17 @@ pub(crate) enum Side<'a> {
     Memory(&'a dyn Memory),
 }
 
+/// Where a launch records a failure. Each is a memory and an offset, and starts clean.
+#[derive(Clone, Copy)]
+pub(crate) struct FailureSlot<'a> {
+    pub(crate) record: (&'a dyn Memory, usize),
+    pub(crate) claim: (&'a dyn Memory, usize),
+}
+
 /// What a generated kernel needs beside the launch's own arguments.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Extras<'a> {
-    /// A clean failure slot, as a memory and an offset.
-    pub(crate) slot: Option<(&'a dyn Memory, usize)>,
+    pub(crate) slot: Option<FailureSlot<'a>>,
     /// A copy of the launch's scalars in device memory.
     pub(crate) scalars: Option<&'a dyn Memory>,
 }
@@ -27,7 +35,24 @@ pub(crate) struct Extras<'a> {
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Needs {
     pub(crate) slot: bool,
+    /// Whether the slot's claim has to be in device memory.
+    pub(crate) claim: bool,
     pub(crate) scalars: bool,
+}
+
+impl Needs {
+    #[inline]
+    pub(crate) fn of(layout: &Layout) -> Self {
+        Self { slot: layout.can_fail(), claim: layout.claims_apart(), scalars: layout.spills() }
+    }
+}
+
+/// A queue whose commands do not run, but go into a graph of the driver's.
+pub(crate) trait Capture {
+    fn queue(&mut self) -> &mut dyn Queue;
+
+    /// What [`Queue::replay`] takes.
+    fn finish(self: Box<Self>) -> Result<Box<Recording>>;
 }
 
 /// A driver's in-order queue. Each command is appended on behalf of one operation's [`Work`].
@@ -89,6 +114,16 @@ pub(crate) trait Queue: Send + 'static {
 
     /// Lets a user append commands, which `work` then covers.
     fn native(&mut self, work: &mut dyn Work, call: &mut dyn FnMut(NativeHandles)) -> Result<()>;
+
+    /// Starts a capture, if the driver has graphs.
+    fn capture(&self) -> Result<Option<Box<dyn Capture>>> {
+        Ok(None)
+    }
+
+    /// Runs the commands of a capture.
+    unsafe fn replay(&mut self, _: &mut dyn Work, _: &Recording) -> Result<()> {
+        unreachable!("a queue with no capture has no recording")
+    }
 
     /// Ends an operation, and makes sure that the driver starts on it. It is called after a
     /// failed command too.

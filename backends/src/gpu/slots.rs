@@ -13,14 +13,17 @@ use syclone_ir::Failure;
 use syclone_ir::gpu::{FAILURE_BYTES as SLOT_BYTES, decode_failure};
 
 use super::queue::unshared;
-use super::{Queue, Side, Work};
+use super::{FailureSlot, Queue, Side, Work};
 use crate::{Memory, Place, Result, Rows};
 
 const PAGE_SLOTS: usize = 256;
 const PAGE_BYTES: usize = PAGE_SLOTS * SLOT_BYTES;
+const CLAIM_BYTES: usize = 8;
 
 struct Page {
     memory: Arc<dyn Memory>,
+    /// In device memory. Without these, each slot has its claim in itself.
+    claims: Option<Arc<dyn Memory>>,
     /// Some slot may not be zero.
     dirty: AtomicBool,
 }
@@ -32,9 +35,15 @@ pub(super) struct Slot {
 }
 
 impl Slot {
-    /// The memory and offset that the kernel is given.
-    pub(super) fn address(&self) -> (&dyn Memory, usize) {
-        (&*self.page.memory, self.index * SLOT_BYTES)
+    /// What the kernel is given.
+    pub(super) fn address(&self) -> FailureSlot<'_> {
+        let record = (&*self.page.memory, self.index * SLOT_BYTES);
+        let claim = self.page.claims.as_deref().map(|claims| (claims, self.index * CLAIM_BYTES));
+        FailureSlot { record, claim: claim.unwrap_or(record) }
+    }
+
+    pub(super) fn is_on_host(&self) -> bool {
+        self.page.memory.host_pointer().is_some()
     }
 
     /// What the launch left, if the host can see it without a transfer.
@@ -66,13 +75,19 @@ pub(super) struct Ring {
 }
 
 impl Ring {
-    /// A slot that is clean by the time that `work`'s next command runs.
-    pub(super) fn take(&mut self, queue: &mut dyn Queue, work: &mut dyn Work) -> Result<Slot> {
+    /// A slot that is clean by the time that `work`'s next command runs. `claims_apart` is the same for
+    /// all of a device's kernels.
+    pub(super) fn take(
+        &mut self,
+        queue: &mut dyn Queue,
+        work: &mut dyn Work,
+        claims_apart: bool,
+    ) -> Result<Slot> {
         if self.left == 0
             || self.pages.back().is_some_and(|page| page.dirty.load(Ordering::Relaxed))
         {
             self.left = 0;
-            self.turn_page(queue, work)?;
+            self.turn_page(queue, work, claims_apart)?;
             self.left = PAGE_SLOTS;
         }
         let page = Arc::clone(&self.pages[self.pages.len() - 1]);
@@ -81,12 +96,19 @@ impl Ring {
         Ok(Slot { page, index })
     }
 
-    fn turn_page(&mut self, queue: &mut dyn Queue, work: &mut dyn Work) -> Result<()> {
+    fn turn_page(
+        &mut self,
+        queue: &mut dyn Queue,
+        work: &mut dyn Work,
+        claims_apart: bool,
+    ) -> Result<()> {
         if self.pages.front_mut().and_then(Arc::get_mut).is_some() {
             self.pages.rotate_left(1);
         } else {
             let memory = queue.allocate_slots(PAGE_BYTES)?;
-            self.pages.push_back(Arc::new(Page { memory, dirty: AtomicBool::new(true) }));
+            let claims =
+                claims_apart.then(|| queue.allocate(PAGE_SLOTS * CLAIM_BYTES)).transpose()?;
+            self.pages.push_back(Arc::new(Page { memory, claims, dirty: AtomicBool::new(true) }));
         }
         let page = &self.pages[self.pages.len() - 1];
         if page.dirty.load(Ordering::Relaxed) {
@@ -95,6 +117,10 @@ impl Ring {
                 Some(start) => unsafe { start.write_bytes(0, PAGE_BYTES) },
                 // SAFETY: as above. The ring keeps the page for as long as the stream lives.
                 None => unsafe { queue.fill(work, &*page.memory, 0, PAGE_BYTES, &[0])? },
+            }
+            if let Some(claims) = &page.claims {
+                // SAFETY: as above.
+                unsafe { queue.fill(work, &**claims, 0, PAGE_SLOTS * CLAIM_BYTES, &[0])? };
             }
             page.dirty.store(false, Ordering::Relaxed);
         }
@@ -120,7 +146,7 @@ impl Batch {
     pub(super) unsafe fn fetch(queue: &mut dyn Queue, first: &Slot, last: &Slot) -> Result<Self> {
         let indices = first.index..last.index + 1;
         let mut slots = vec![[0; SLOT_BYTES]; indices.len()];
-        let (memory, offset) = first.address();
+        let (memory, offset) = first.address().record;
         let from = Place::at(Side::Memory(memory), offset);
         let to = Place::at(Side::Host(slots.as_mut_ptr().cast()), 0);
         let shape = Rows::contiguous(slots.len() * SLOT_BYTES);

@@ -8,12 +8,13 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use parking_lot::Mutex;
 
-use super::fill::fill;
+use super::append::{append, needs};
 use super::pending::{Held, Pending};
 use super::queue::unshared;
-use super::slots::Ring;
-use super::{Extras, Queue, Side, Work, exit};
-use crate::{Launch, Operation, Place, Report, Result, Rows, Stream, Ticket};
+use super::recording::{GpuRecorder, GpuRecording};
+use super::slots::{Ring, Slot};
+use super::{Queue, Work, exit};
+use crate::{Operation, Recorder, Recording, Report, Result, Stream, Ticket};
 
 /// The side of a stream that appends.
 struct Front {
@@ -27,12 +28,14 @@ pub(crate) struct GpuStream {
     /// The length of `pending`, for those who do not want its lock.
     backlog: AtomicUsize,
     max_pending: usize,
+    profiling: bool,
 }
 
 impl GpuStream {
     pub(crate) fn open(queue: Box<dyn Queue>, profiling: bool) -> Arc<dyn Stream> {
         let stream = Arc::new(Self {
             max_pending: queue.max_pending(),
+            profiling,
             pending: Mutex::new(Pending::new(profiling)),
             front: Mutex::new(Front { queue, ring: Ring::default() }),
             backlog: AtomicUsize::new(0),
@@ -48,88 +51,63 @@ impl GpuStream {
         then(&mut pending)
     }
 
-    /// # Safety
-    /// As for [`Stream::enqueue`]. `held` outlives `work`.
-    unsafe fn append(
+    /// Has `append` put commands on the queue, which stand for so many `operations`. What it puts in
+    /// [`Held`] stays alive until they have ended.
+    #[inline]
+    fn submit(
         &self,
-        front: &mut Front,
-        work: &mut dyn Work,
-        held: &mut Held,
-        operation: Operation<'_>,
-    ) -> Result<()> {
-        let queue = &mut *front.queue;
-        // SAFETY: each arm passes on the caller's own blocks and arguments.
-        unsafe {
-            match operation {
-                Operation::Launch(launch) => self.launch(front, work, held, &launch),
-                Operation::Upload { from, to, shape } => {
-                    let from = from.map(|start| Side::Host(start.cast_mut()));
-                    queue.copy(work, from, to.map(Side::Memory), shape)
-                }
-                Operation::Download { from, to, shape } => {
-                    queue.copy(work, from.map(Side::Memory), to.map(Side::Host), shape)
-                }
-                Operation::Copy { from, to, shape } => {
-                    queue.copy(work, from.map(Side::Memory), to.map(Side::Memory), shape)
-                }
-                Operation::Fill { to, shape, pattern } => {
-                    fill(queue, work, &mut held.host, to, shape, pattern)
-                }
-                Operation::Native(call) => queue.native(work, call),
-            }
-        }
-    }
-
-    /// # Safety
-    /// As for [`append`](Self::append).
-    unsafe fn launch(
-        &self,
-        Front { queue, ring }: &mut Front,
-        work: &mut dyn Work,
-        held: &mut Held,
-        launch: &Launch<'_>,
-    ) -> Result<()> {
-        let needs = queue.needs(launch);
-        if needs.slot {
-            let slot = held.slot.insert(ring.take(&mut **queue, work)?);
-            if slot.address().0.host_pointer().is_none() && !self.pending.lock().has_reader() {
-                let reader = queue.sibling()?;
-                self.pending.lock().set_reader(reader);
-            }
-        }
-        if needs.scalars {
-            launch.scalars.iter().for_each(|word| held.host.extend_from_slice(&word.to_le_bytes()));
-            held.host.resize(held.host.len().max(8), 0);
-            let table = held.device.insert(queue.allocate(held.host.len())?);
-            let from = Place::at(Side::Host(held.host.as_mut_ptr()), 0);
-            let to = Place::at(Side::Memory(&**table), 0);
-            // SAFETY: both sides have this size, and are held.
-            unsafe { queue.copy(work, from, to, Rows::contiguous(held.host.len()))? };
-        }
-        let slot = held.slot.as_ref().map(|slot| slot.address());
-        // SAFETY: the launch is the caller's, and the extras are held.
-        unsafe { queue.launch(work, launch, Extras { slot, scalars: held.device.as_deref() }) }
-    }
-}
-
-impl Stream for GpuStream {
-    unsafe fn enqueue(&self, operation: Operation<'_>) -> Result<Ticket> {
+        operations: u64,
+        append: impl FnOnce(&mut Front, &mut dyn Work, &mut Held) -> Result<()>,
+    ) -> Result<Ticket> {
         let mut front = self.front.lock();
         exit::admit_operation()?;
         let mut held = Held::default();
         let mut begun = front.queue.begin()?;
         let work = unshared(&mut begun);
-        // SAFETY: the caller's contract. `held` goes with `work` unless nothing is running.
-        let appended = unsafe { self.append(&mut front, work, &mut held, operation) };
-        let appended = appended.and(front.queue.submit(work));
+        let appended = append(&mut front, work, &mut held).and(front.queue.submit(work));
         if work.is_empty() {
             appended.clone()?;
         }
         // Part of a failed operation may be running, so its error has to come later, as a report.
         let mut pending = self.pending.lock();
-        let ticket = pending.push(begun, held, appended);
+        let ticket = pending.push(operations, begun, held, appended);
         self.backlog.store(pending.len(), Ordering::Relaxed);
         Ok(ticket)
+    }
+}
+
+impl Stream for GpuStream {
+    unsafe fn enqueue(&self, operation: Operation<'_>) -> Result<Ticket> {
+        self.submit(1, |Front { queue, ring }, work, held| {
+            let needs = needs(&**queue, &operation);
+            if needs.slot {
+                let slot = held.slot.insert(ring.take(&mut **queue, work, needs.claim)?);
+                if !slot.is_on_host() && !self.pending.lock().has_reader() {
+                    let reader = queue.sibling()?;
+                    self.pending.lock().set_reader(reader);
+                }
+            }
+            let slot = held.slot.as_ref().map(Slot::address);
+            // SAFETY: the caller's contract, and the rest is held.
+            unsafe { append((&mut **queue, work), operation, (needs, slot), &mut held.staged) }
+        })
+    }
+
+    fn recorder(&self, operations: usize) -> Result<Option<Box<dyn Recorder>>> {
+        // A driver times a graph only as a whole.
+        if self.profiling {
+            return Ok(None);
+        }
+        let recorder = GpuRecorder::start(&*self.front.lock().queue, operations)?;
+        Ok(recorder.map(|recorder| Box::new(recorder) as _))
+    }
+
+    unsafe fn replay(&self, recording: &Recording) -> Result<Ticket> {
+        let recording: &GpuRecording = recording.downcast_ref().expect("it is this stream's");
+        // SAFETY: the caller's contract, and the run's slots are held.
+        self.submit(recording.operations(), |front, work, held| unsafe {
+            recording.append(&mut *front.queue, work, &mut held.run)
+        })
     }
 
     fn is_full(&self) -> bool {
@@ -144,6 +122,9 @@ impl Stream for GpuStream {
     }
 
     fn wait(&self, ticket: Ticket) {
+        // Asking first would cost a call for each operation that has not ended.
+        let awaited = self.pending.lock().work_of(ticket);
+        awaited.iter().for_each(|work| work.wait());
         while let Some(work) = self.advance(|pending| pending.obstacle(ticket)) {
             work.wait();
         }

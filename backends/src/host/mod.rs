@@ -7,6 +7,7 @@ mod executable;
 mod memory;
 mod pool;
 mod program;
+mod recording;
 mod stream;
 mod system;
 mod task;

@@ -4,6 +4,7 @@
 
 use std::any::Any;
 use std::sync::OnceLock;
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use smallvec::SmallVec;
@@ -30,6 +31,7 @@ pub struct HostProgram {
     variants: Mutex<Vec<(Variant, Executable, Vec<Executable>)>>,
     /// A loop often repeats a launch, which then needs no choice of variants and no lock.
     first: OnceLock<(Shape, Box<[u64]>, Layout)>,
+    build_time: Mutex<Duration>,
 }
 
 /// All that decides a launch's [`Layout`], apart from its scalars.
@@ -58,6 +60,10 @@ impl Program for HostProgram {
     fn max_group_size(&self) -> usize {
         MAX_GROUP_SIZE
     }
+
+    fn take_build_time(&self) -> Duration {
+        std::mem::take(&mut self.build_time.lock())
+    }
 }
 
 impl HostProgram {
@@ -69,6 +75,7 @@ impl HostProgram {
             profile,
             variants: Mutex::default(),
             first: OnceLock::new(),
+            build_time: Mutex::default(),
         }
     }
 
@@ -84,7 +91,7 @@ impl HostProgram {
         if let Some((_, executable, _)) = variants.iter().find(|(known, ..)| *known == variant) {
             return Ok(executable.entry);
         }
-        let mut functions = Vec::new();
+        let (mut functions, start) = (Vec::new(), Instant::now());
         let mut load = |function: &Kernel, code: &Code| {
             let loaded = Executable::new(function, code);
             let loaded = loaded.map_err(|error| cpu_gen::Error::Internal(error.to_string()))?;
@@ -100,6 +107,7 @@ impl HostProgram {
         let executable = Executable::new(&self.kernel, &code)?;
         let entry = executable.entry;
         variants.push((variant, executable, functions));
+        *self.build_time.lock() += start.elapsed();
         Ok(entry)
     }
 

@@ -17,8 +17,9 @@ use std::time::{Duration, Instant};
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use super::pool::{Pool, SPIN, spin_until};
+use super::recording::HostRecording;
 use super::task::{Task, Words};
-use crate::{Fault, Operation, Report, Result, Stream, Ticket, Timing};
+use crate::{Fault, Operation, Recorder, Recording, Report, Result, Stream, Ticket, Timing};
 
 /// A chunk is this fraction of a thread's share of what is left, so that threads end together.
 const CHUNKS_IN_SHARE: u64 = 4;
@@ -40,10 +41,15 @@ pub struct Queue {
     has_reports: AtomicBool,
 }
 
+/// A queued task's words. They are on the heap, so that they stay put while a thread reads them.
+enum QueuedWords {
+    Own(Vec<u64>),
+    Recorded(Arc<[u64]>),
+}
+
 #[derive(Default)]
 struct State {
-    /// The words are on the heap, so that they stay put while a thread reads them.
-    tasks: VecDeque<(Task, Vec<u64>)>,
+    tasks: VecDeque<(Task, QueuedWords)>,
     spare: Vec<Vec<u64>>,
     /// Of the first task: the units that are claimed, and the chunks that are not yet finished.
     claimed: u64,
@@ -110,7 +116,11 @@ impl Queue {
         state.claimed += (left / (CHUNKS_IN_SHARE * threads)).max(task.grain).min(left);
         state.running += 1;
         state.started = state.started.or_else(|| self.now());
-        Some((*task, words.as_ptr(), first..state.claimed))
+        let words = match words {
+            QueuedWords::Own(words) => words.as_ptr(),
+            QueuedWords::Recorded(words) => words.as_ptr(),
+        };
+        Some((*task, words, first..state.claimed))
     }
 
     fn finish(&self, state: &mut State, units: u64, outcome: Result<(), Box<Fault>>) {
@@ -121,11 +131,29 @@ impl Queue {
         state.running -= 1;
         if state.running == 0 && state.claimed == units {
             state.claimed = 0;
-            let words = state.tasks.pop_front().map(|(_, words)| words);
-            let has_room = state.spare.len() < SPARE_LISTS;
-            state.spare.extend(words.filter(|_| has_room));
+            if let Some((_, QueuedWords::Own(words))) = state.tasks.pop_front()
+                && state.spare.len() < SPARE_LISTS
+            {
+                state.spare.push(words);
+            }
             self.end_task(state);
         }
+    }
+
+    /// Runs a task that is not worth another thread, if nothing is ahead of it.
+    ///
+    /// # Safety
+    /// As for [`Task::run`].
+    #[inline]
+    unsafe fn run_at_once(&self, state: &mut State, task: &Task, words: &[u64]) -> bool {
+        let is_due = task.is_short && state.tasks.is_empty();
+        if is_due {
+            state.started = self.now();
+            // SAFETY: the caller promises the same, and the lock keeps other tasks from starting.
+            state.fault = unsafe { task.run(words.as_ptr(), 0..task.units) }.err();
+            self.end_task(state);
+        }
+        is_due
     }
 
     /// Runs a chunk if there is one, and more while there are and `go_on` holds.
@@ -152,19 +180,35 @@ impl Stream for HostStream {
         let (queue, mut words) = (&self.0, Words::new());
         let task = Task::of(operation, queue.pool.threads(), &mut words)?;
         let mut state = queue.state.lock();
-        if task.is_short && state.tasks.is_empty() {
-            state.started = queue.now();
-            // SAFETY: the caller promises the same, and the lock keeps other tasks from starting.
-            state.fault = unsafe { task.run(words.as_ptr(), 0..task.units) }.err();
-            queue.end_task(&mut state);
-        } else {
+        // SAFETY: the caller promises the same.
+        if !unsafe { queue.run_at_once(&mut state, &task, &words) } {
             queue.pool.start()?;
             let mut on_heap = state.spare.pop().unwrap_or_default();
             on_heap.clear();
             on_heap.extend_from_slice(&words);
-            state.tasks.push_back((task, on_heap));
+            state.tasks.push_back((task, QueuedWords::Own(on_heap)));
             queue.update_listing(&state);
         }
+        Ok(queue.last_ticket(&state))
+    }
+
+    fn recorder(&self, _: usize) -> Result<Option<Box<dyn Recorder>>> {
+        Ok(Some(Box::new(HostRecording::new(self.0.pool.threads()))))
+    }
+
+    unsafe fn replay(&self, recording: &Recording) -> Result<Ticket> {
+        let HostRecording { tasks, .. } = recording.downcast_ref().expect("it is this stream's");
+        let (queue, mut state) = (&self.0, self.0.state.lock());
+        if !state.tasks.is_empty() || tasks.iter().any(|(task, _)| !task.is_short) {
+            queue.pool.start()?;
+        }
+        for (task, words) in tasks {
+            // SAFETY: the caller promises the same.
+            if !unsafe { queue.run_at_once(&mut state, task, words) } {
+                state.tasks.push_back((*task, QueuedWords::Recorded(Arc::clone(words))));
+            }
+        }
+        queue.update_listing(&state);
         Ok(queue.last_ticket(&state))
     }
 

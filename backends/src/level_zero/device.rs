@@ -201,6 +201,7 @@ impl ZeDevice {
             return Err(Error::Unavailable(format!("{} does not run SPIR-V kernels", info.name)));
         };
         let mut features = Features {
+            claims_apart: info.kind == DeviceKind::Gpu,
             max_parameter_bytes: module.maxArgumentsSize as usize,
             f64: info.f64,
             atomics_64: info.atomics_64,

@@ -159,6 +159,7 @@ impl ClDevice {
             if chooses_sub_groups { sub_group_sizes(device, info.kind)? } else { Vec::new() };
         let pair = 2 * ask(device, Handle::native_vector_width_float)?;
         let mut features = Features {
+            claims_apart: info.kind == DeviceKind::Gpu,
             max_parameter_bytes: ask(device, Handle::max_parameter_size)?,
             f64: info.f64,
             atomics_64: info.atomics_64,

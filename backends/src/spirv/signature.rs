@@ -28,18 +28,19 @@ pub(crate) struct Dispatch<'a> {
 impl Signature {
     pub(crate) fn needs(&self) -> Needs {
         match self {
-            Self::Generated(layout) => Needs { slot: layout.can_fail(), scalars: layout.spills() },
+            Self::Generated(layout) => Needs::of(layout),
             Self::Foreign(_) => Needs::default(),
         }
     }
 
     /// Calls `run` for each launch that the driver has to make, until one fails.
+    #[inline]
     pub(crate) fn dispatch(
         &self,
         launch: &Launch<'_>,
         extras: Extras<'_>,
         limits: &Limits,
-        run: &mut dyn FnMut(Dispatch<'_>) -> Result<()>,
+        run: &mut impl FnMut(Dispatch<'_>) -> Result<()>,
     ) -> Result<()> {
         let layout = match self {
             Self::Generated(layout) => layout,
@@ -49,10 +50,12 @@ impl Signature {
                 return run(Dispatch { global, local, arguments: launch.arguments });
             }
         };
+        let slot = || extras.slot.expect("the stream gives what `needs` asks for");
         let resolve = |source| {
             let (memory, offset) = match source {
                 Source::Argument(index) => return launch.arguments[index],
-                Source::Failure => extras.slot.expect("the stream gives what `needs` asks for"),
+                Source::Failure => slot().record,
+                Source::Claim => slot().claim,
                 Source::Spill => (extras.scalars.expect("as for the slot"), 0),
             };
             Argument::Global { memory, offset }

@@ -1,6 +1,7 @@
 //! Checks as cold paths, which record the first failure and never trap.
 //!
-//! A slot holds a 32-bit claim, the 32-bit site, and then the values as 64-bit words.
+//! A slot holds a 32-bit claim, the 32-bit site, and then the values as 64-bit words. Where it lies across
+//! a bus, failing items compete for a word of device memory, and only the winner touches the slot.
 
 use std::mem;
 
@@ -32,11 +33,12 @@ pub fn decode_failure(slot: &[u8]) -> Option<Failure> {
     })
 }
 
-pub(super) fn lower_checks(kernel: &mut Kernel, inputs: &mut Inputs) {
+pub(super) fn lower_checks(kernel: &mut Kernel, inputs: &mut Inputs, claims_apart: bool) {
     if kernel.check_count() == 0 {
         return;
     }
     let slot = inputs.add_memory(kernel, Source::Failure);
+    let claim = if claims_apart { inputs.add_memory(kernel, Source::Claim) } else { slot };
     let body = mem::take(&mut kernel.body);
     let mut builder = Builder::new(kernel);
     let exit = builder.label();
@@ -46,7 +48,7 @@ pub(super) fn lower_checks(kernel: &mut Kernel, inputs: &mut Inputs) {
         };
         let failed = builder.not(condition);
         builder.when(failed, |builder| {
-            record(builder, slot, site, &values);
+            record(builder, claim, slot, site, &values);
             builder.push(Instruction::Break(exit));
         });
     };
@@ -56,9 +58,16 @@ pub(super) fn lower_checks(kernel: &mut Kernel, inputs: &mut Inputs) {
     converge_failures(kernel, exit);
 }
 
-fn record(builder: &mut Builder<'_>, slot: MemoryId, site: Site, values: &[Value]) {
+fn record(
+    builder: &mut Builder<'_>,
+    claim: MemoryId,
+    slot: MemoryId,
+    site: Site,
+    values: &[Value],
+) {
     let index = builder.constant(Type::I32, 0);
     let field = |offset| Address { memory: slot, index, stride: 8, offset };
+    let claim = Address { memory: claim, ..field(CLAIM) };
     let when_unclaimed = |builder: &mut Builder<'_>, read, then: &dyn Fn(&mut Builder<'_>)| {
         let claim = builder.value(Type::I32, read);
         let is_free = builder.compare(Comparison::Eq, claim, index);
@@ -66,9 +75,13 @@ fn record(builder: &mut Builder<'_>, slot: MemoryId, site: Site, values: &[Value
     };
     // Looking first keeps a million failing items from writing one word in turn. A stale zero is
     // harmless, so the load is plain: a vector of items then shares it.
-    when_unclaimed(builder, Op::Load(field(CLAIM)), &|builder| {
-        let swap = AtomicOp::Swap(builder.constant(Type::I32, 1));
-        when_unclaimed(builder, Op::Atomic(swap, field(CLAIM), Ordering::Relaxed), &|builder| {
+    when_unclaimed(builder, Op::Load(claim), &|builder| {
+        let taken = builder.constant(Type::I32, 1);
+        let swap = Op::Atomic(AtomicOp::Swap(taken), claim, Ordering::Relaxed);
+        when_unclaimed(builder, swap, &|builder| {
+            if claim.memory != slot {
+                builder.push(Instruction::Store(field(CLAIM), taken));
+            }
             let site = builder.constant(Type::I32, site.0.into());
             builder.push(Instruction::Store(field(SITE), site));
             for (offset, &value) in (VALUES..).step_by(8).zip(values) {

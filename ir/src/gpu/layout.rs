@@ -25,6 +25,8 @@ pub enum Source {
     Argument(usize),
     /// The launch's failure slot: see [`FAILURE_BYTES`](super::FAILURE_BYTES).
     Failure,
+    /// Four bytes of device memory that are zero before the launch. They may be the slot's first.
+    Claim,
     /// The launch's scalars, as little-endian 64-bit words in global memory.
     Spill,
 }
@@ -115,6 +117,7 @@ pub struct Layout {
     parameters: Vec<Parameter>,
     origins: Vec<Origin>,
     can_fail: bool,
+    claims_apart: bool,
     spills: bool,
 }
 
@@ -155,7 +158,9 @@ impl Layout {
         }
         let (parameters, origins) = entries.into_iter().unzip();
         let has = |source| inputs.memories.iter().any(|(_, &other)| other == Some(source));
-        Self { parameters, origins, can_fail: has(Source::Failure), spills: has(Source::Spill) }
+        let [can_fail, claims_apart, spills] =
+            [Source::Failure, Source::Claim, Source::Spill].map(has);
+        Self { parameters, origins, can_fail, claims_apart, spills }
     }
 
     /// The parameters of the generated function, in order.
@@ -168,12 +173,18 @@ impl Layout {
         self.can_fail
     }
 
+    /// Whether a launch binds [`Source::Claim`].
+    pub fn claims_apart(&self) -> bool {
+        self.claims_apart
+    }
+
     /// Whether a launch binds [`Source::Spill`].
     pub fn spills(&self) -> bool {
         self.spills
     }
 
     /// The argument for each parameter, for one piece of a launch with these scalars.
+    #[inline]
     pub fn bindings(
         &self,
         scalars: &[u64],
@@ -190,6 +201,7 @@ impl Layout {
 }
 
 impl Scalar {
+    #[inline]
     fn bits(self, scalars: &[u64], piece: &Piece) -> u64 {
         let first_item =
             |axis: Axis| piece.first_group[axis as usize] * piece.group_size[axis as usize];

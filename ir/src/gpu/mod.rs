@@ -26,7 +26,7 @@ mod workarounds;
 
 pub use failure::{FAILURE_BYTES, decode_failure};
 pub use layout::{Binding, Layout, Parameter, Source};
-pub use plan::{Limits, Piece};
+pub use plan::{Limits, Piece, Pieces};
 pub use target::{Features, Quirks, SubGroups, Target};
 
 use crate::{Grid, Instruction, Kernel, MemoryId, SUB_GROUP_SIZE, passes};
@@ -69,7 +69,7 @@ pub fn lower(kernel: &Kernel, Target { features, quirks }: &Target) -> Lowered {
     } else {
         passes::emulate_sub_groups(&mut kernel);
     }
-    failure::lower_checks(&mut kernel, &mut inputs);
+    failure::lower_checks(&mut kernel, &mut inputs, features.claims_apart);
     grid::lower_grid(&mut kernel, &mut inputs);
     let mut sub_group_size =
         kernel.contains(Instruction::joins_sub_group).then_some(SUB_GROUP_SIZE);

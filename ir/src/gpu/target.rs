@@ -20,6 +20,8 @@ pub struct Features {
     /// Whether the host can offset a pointer. It cannot offset OpenCL's `cl_mem`, so each global
     /// memory then has a [`Parameter::ByteOffset`](super::Parameter::ByteOffset).
     pub pointer_offsets: bool,
+    /// Whether a failure is claimed in device memory, since its slot may lie across a bus.
+    pub claims_apart: bool,
     /// Whether it has `f64`.
     pub f64: bool,
     /// Whether it has 64-bit atomics.
@@ -61,6 +63,7 @@ impl Features {
     pub const OPENCL: Self = Self {
         max_parameter_bytes: 1024,
         pointer_offsets: false,
+        claims_apart: false,
         f64: true,
         atomics_64: true,
         formats: &[],
@@ -80,6 +83,7 @@ impl Features {
     pub const CUDA: Self = Self {
         max_parameter_bytes: 4096,
         pointer_offsets: true,
+        claims_apart: true,
         f64: true,
         atomics_64: true,
         formats: &[Format::F16],

@@ -41,7 +41,9 @@ fn run(lowered: &Lowered, launch: &Launch, limits: &Limits) -> (Vec<Argument>, O
                 (Parameter::Memory(_), Binding::Memory(Source::Argument(position))) => {
                     bound.push(position)
                 }
-                (Parameter::Memory(_), Binding::Memory(Source::Failure)) => bound.push(count),
+                (Parameter::Memory(_), Binding::Memory(Source::Failure | Source::Claim)) => {
+                    bound.push(count)
+                }
                 (Parameter::Memory(_), Binding::Memory(Source::Spill)) => bound.push(count + 1),
                 (Parameter::ByteOffset(_), Binding::ByteOffset(_)) => {}
                 _ => panic!("mismatched {pair:?}"),

@@ -47,7 +47,7 @@ pub fn check(case: &Case, kernel: &Kernel) {
             let word = match binding {
                 Binding::Scalar(constant) => constant.bits(),
                 Binding::Memory(Source::Argument(index)) => words[index],
-                Binding::Memory(Source::Failure) => slot.address(),
+                Binding::Memory(Source::Failure | Source::Claim) => slot.address(),
                 Binding::Memory(Source::Spill) => spill.address(),
                 Binding::ByteOffset(_) => unreachable!(),
             };

@@ -36,6 +36,8 @@ pub struct Task {
 
 // SAFETY: the caller of `enqueue` lends what the pointers name to whichever thread runs the task.
 unsafe impl Send for Task {}
+// SAFETY: a shared task can only be copied.
+unsafe impl Sync for Task {}
 
 #[derive(Clone, Copy)]
 pub enum Work {

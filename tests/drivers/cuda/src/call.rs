@@ -43,6 +43,7 @@ statuses! {
     MISALIGNED_ADDRESS = 716,
     LAUNCH_FAILED = 719,
     NOT_PERMITTED = 800,
+    STREAM_CAPTURE_UNSUPPORTED = 900,
     UNKNOWN = 999,
 }
 
@@ -69,6 +70,7 @@ pub(crate) fn require(rule: bool, what: &str) -> Outcome {
 /// Runs the body of a function.
 pub(crate) fn call(name: &'static str, body: impl FnOnce() -> Outcome) -> Status {
     CALL.set(name);
+    control::count(name);
     if IN_HOST_FUNCTION.get() {
         return misuse(NOT_PERMITTED, "a host function may not call the driver");
     }
@@ -76,7 +78,7 @@ pub(crate) fn call(name: &'static str, body: impl FnOnce() -> Outcome) -> Status
         return misuse(NOT_INITIALIZED, "cuInit has not succeeded");
     }
     // A caller can do nothing about a release that fails, so one still releases.
-    let releases = ["Destroy", "Free", "Release", "Unload", "Pop"];
+    let releases = ["Destroy", "Free", "Release", "Unload", "Pop", "EndCapture"];
     match control::injected(name) {
         Some(status) if releases.iter().any(|verb| name.contains(verb)) => {
             body().err().unwrap_or(status)

@@ -1,5 +1,7 @@
 //! Functions that a real driver lacks. Tests find them by name in the loaded library.
 
+use std::collections::BTreeMap;
+use std::ffi::{CStr, c_char};
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
 use parking_lot::{Condvar, Mutex};
@@ -20,6 +22,24 @@ static PAUSED: (Mutex<bool>, Condvar) = (Mutex::new(false), Condvar::new());
 
 /// Objects that were still alive when their healthy context went.
 pub(crate) static ABANDONED: AtomicUsize = AtomicUsize::new(0);
+
+/// How often each thing has happened, by name. All are calls, but for [`PINNED_LOOKUP`].
+static COUNTS: Mutex<BTreeMap<&str, usize>> = Mutex::new(BTreeMap::new());
+
+/// A kernel has reached for pinned memory, which on a GPU lies across the bus.
+pub(crate) const PINNED_LOOKUP: &str = "pinned";
+
+pub(crate) fn count(name: &'static str) {
+    *COUNTS.lock().entry(name).or_default() += 1;
+}
+
+/// How often something whose name starts so has happened.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn test_count(prefix: *const c_char) -> usize {
+    // SAFETY: the caller gives a C string.
+    let prefix = unsafe { CStr::from_ptr(prefix) }.to_string_lossy();
+    COUNTS.lock().iter().filter(|(name, _)| name.starts_with(&*prefix)).map(|(_, n)| n).sum()
+}
 
 /// The status with which this call has to fail, if its turn has come.
 pub(crate) fn injected(name: &'static str) -> Option<Status> {

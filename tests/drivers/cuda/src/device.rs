@@ -6,6 +6,7 @@ use crate::call::{INVALID_DEVICE, INVALID_VALUE, Outcome, Status, call, give, mi
 use crate::settings::{SETTINGS, Settings};
 
 pub(crate) const MULTIPROCESSORS: usize = 4;
+pub(crate) const THREADS_PER_MULTIPROCESSOR: usize = 1024;
 
 /// Handles differ from ordinals, so that a caller cannot confuse them.
 const FIRST_HANDLE: i32 = 40;
@@ -79,6 +80,7 @@ pub extern "C" fn cuDeviceGetAttribute(
             axis @ 5..=7 => SETTINGS.grid_limits()[axis - 5] as usize,
             8 => Settings::DEFAULT_SHARED_BYTES,
             16 => MULTIPROCESSORS,
+            39 => THREADS_PER_MULTIPROCESSOR,
             // Unified addressing, and concurrent access to managed memory.
             41 | 89 => 1,
             75 => SETTINGS.capability / 10,

@@ -54,7 +54,7 @@ pub extern "C" fn cuEventDestroy_v2(event: Handle) -> Status {
 #[unsafe(no_mangle)]
 pub extern "C" fn cuEventRecord(event: Handle, stream: Handle) -> Status {
     call("cuEventRecord", || {
-        let (event, stream) = (objects::get::<Event>(event)?, Stream::get(stream)?);
+        let (event, stream) = (objects::get::<Event>(event)?, Stream::running(stream)?);
         let time = Arc::new(OnceLock::new());
         let stamp = Arc::clone(&time);
         let commands = stream.push(move |_| {
@@ -68,7 +68,20 @@ pub extern "C" fn cuEventRecord(event: Handle, stream: Handle) -> Status {
 
 #[unsafe(no_mangle)]
 pub extern "C" fn cuEventQuery(event: Handle) -> Status {
-    call("cuEventQuery", || latest(event)?.map_or(Ok(()), |it| it.progress.query(it.commands)))
+    call("cuEventQuery", || {
+        let latest = objects::get_anywhere::<Event>(event)?.latest.lock().clone();
+        latest.map_or(Ok(()), |it| it.progress.query(it.commands))
+    })
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn cuStreamWaitEvent(stream: Handle, event: Handle, flags: u32) -> Status {
+    call("cuStreamWaitEvent", || {
+        require(flags == 0, "unknown flags")?;
+        let (stream, record) = (Stream::running(stream)?, latest(event)?);
+        stream.push(move |_| record.as_ref().map_or(Ok(()), |it| it.progress.reach(it.commands)));
+        Ok(())
+    })
 }
 
 #[unsafe(no_mangle)]

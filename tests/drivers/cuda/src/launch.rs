@@ -9,7 +9,7 @@ use crate::call::{
     ILLEGAL_ADDRESS, INVALID_VALUE, LAUNCH_FAILED, LAUNCH_OUT_OF_RESOURCES, MISALIGNED_ADDRESS,
     Outcome, Status, call, give, misuse, require,
 };
-use crate::device::MULTIPROCESSORS;
+use crate::device::{MULTIPROCESSORS, THREADS_PER_MULTIPROCESSOR};
 use crate::objects::{self, Handle};
 use crate::settings::{SETTINGS, Settings};
 use crate::stream::Stream;
@@ -17,6 +17,7 @@ use crate::stream::Stream;
 /// The numbers of `CUfunction_attribute`.
 const MAX_THREADS: u32 = 0;
 const STATIC_SHARED_BYTES: u32 = 1;
+const LOCAL_BYTES: u32 = 3;
 const MAX_DYNAMIC_SHARED_BYTES: u32 = 8;
 
 pub(crate) struct Function {
@@ -61,6 +62,7 @@ pub extern "C" fn cuFuncGetAttribute(
         match attribute {
             MAX_THREADS => give(to, function.max_threads() as i32),
             STATIC_SHARED_BYTES => give(to, function.entry.shared_bytes as i32),
+            LOCAL_BYTES => give(to, function.entry.local_bytes as i32),
             _ => Err(misuse(INVALID_VALUE, "unknown attribute")),
         }
     })
@@ -119,6 +121,8 @@ pub unsafe extern "C" fn cuLaunchKernel(
             parameters: Vec::new(),
         };
         function.admit(&launch)?;
+        let threads = MULTIPROCESSORS * THREADS_PER_MULTIPROCESSOR;
+        stream.context().heap.reserve_frames(function.entry.local_bytes * threads)?;
         for (index, place) in function.entry.parameters.iter().enumerate() {
             launch.parameters.resize(place.start, 0);
             // SAFETY: the caller gives a pointer to each of the kernel's parameters.

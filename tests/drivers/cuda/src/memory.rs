@@ -7,10 +7,10 @@ use parking_lot::Mutex;
 use syclone_test_ptx::{Block, Visibility};
 
 use crate::call::{ILLEGAL_ADDRESS, OUT_OF_MEMORY, Outcome, Status, call, give, require};
-use crate::context;
 use crate::objects::Handle;
 use crate::settings::SETTINGS;
 use crate::stream::Stream;
+use crate::{context, control};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Kind {
@@ -24,6 +24,8 @@ struct Allocations {
     blocks: BTreeMap<u64, (Kind, Arc<Block>)>,
     /// Bytes in use, by kind. Each kind has as many as the device.
     used: [usize; 3],
+    /// The part of the device's that is reserved for threads' frames.
+    frames: usize,
 }
 
 /// A context's allocations. Freeing does not wait, so a later use by a stream is a fault.
@@ -35,9 +37,23 @@ impl Heap {
         self.0.lock().blocks.len()
     }
 
+    /// Makes sure of so many bytes for frames.
+    pub fn reserve_frames(&self, bytes: usize) -> Outcome {
+        let Allocations { used, frames, .. } = &mut *self.0.lock();
+        let (used, more) = (&mut used[Kind::Device as usize], bytes.saturating_sub(*frames));
+        if more > SETTINGS.memory - *used {
+            return Err(OUT_OF_MEMORY);
+        }
+        (*used, *frames) = (*used + more, *frames + more);
+        Ok(())
+    }
+
     pub fn find(&self, address: u64) -> Option<Arc<Block>> {
         let heap = self.0.lock();
-        let (_, (_, block)) = heap.blocks.range(..=address).next_back()?;
+        let (_, (kind, block)) = heap.blocks.range(..=address).next_back()?;
+        if *kind == Kind::Pinned {
+            control::count(control::PINNED_LOOKUP);
+        }
         block.locate(address, 1).map(|_| block.clone())
     }
 
@@ -140,7 +156,12 @@ pub extern "C" fn cuMemcpyAsync(to: u64, from: u64, bytes: usize, stream: Handle
     })
 }
 
-fn fill<T: Copy + Send + 'static>(to: u64, value: T, count: usize, stream: Handle) -> Outcome {
+fn fill<T: Copy + Send + Sync + 'static>(
+    to: u64,
+    value: T,
+    count: usize,
+    stream: Handle,
+) -> Outcome {
     let (stream, bytes) = (Stream::get(stream)?, count * size_of::<T>());
     require(to.is_multiple_of(size_of::<T>() as u64), "the address is misaligned")?;
     require(stream.context().heap.locate(to, bytes).is_ok(), "the bytes are in no allocation")?;

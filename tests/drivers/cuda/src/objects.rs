@@ -46,6 +46,12 @@ pub(crate) fn get<T: Any + Send + Sync>(handle: Handle) -> Outcome<Arc<T>> {
     object.value.clone().downcast().map_err(|_| misuse(INVALID_HANDLE, "a handle has another type"))
 }
 
+/// An object of any context, for the functions that `cuda.h` lets run without a current one.
+pub(crate) fn get_anywhere<T: Any + Send + Sync>(handle: Handle) -> Outcome<Arc<T>> {
+    let object = OBJECTS.lock().get(&handle).and_then(|it| it.value.clone().downcast().ok());
+    object.ok_or_else(|| misuse(INVALID_HANDLE, "a handle is stale, or has another type"))
+}
+
 pub(crate) fn destroy<T: Any + Send + Sync>(handle: Handle) -> Outcome<Arc<T>> {
     let object = get(handle)?;
     OBJECTS.lock().remove(&handle);

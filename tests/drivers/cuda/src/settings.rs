@@ -21,6 +21,8 @@ pub struct Settings {
     pub lenient: usize,
     /// If not zero, queries see only what a wait has seen, so that every run makes the same calls.
     pub late: usize,
+    /// If not zero, a query waits, as if the device took no time. Calls can then be counted.
+    pub instant: usize,
 }
 
 pub(crate) static SETTINGS: LazyLock<Settings> = LazyLock::new(|| {
@@ -34,6 +36,7 @@ pub(crate) static SETTINGS: LazyLock<Settings> = LazyLock::new(|| {
         init: 0,
         lenient: 0,
         late: 0,
+        instant: 0,
     };
     let text = std::env::var("SYCLONE_TEST_CUDA").unwrap_or_default();
     for setting in text.split(',').filter(|setting| !setting.is_empty()) {
@@ -46,6 +49,7 @@ pub(crate) static SETTINGS: LazyLock<Settings> = LazyLock::new(|| {
             "max_grid" => &mut settings.max_grid,
             "max_threads" => &mut settings.max_threads,
             "late" => &mut settings.late,
+            "instant" => &mut settings.instant,
             "init" => &mut settings.init,
             "lenient" => &mut settings.lenient,
             _ => panic!("SYCLONE_TEST_CUDA has no setting `{name}`"),

@@ -6,7 +6,10 @@ use std::sync::{Arc, atomic::AtomicU64, atomic::Ordering::SeqCst};
 
 use parking_lot::{Condvar, Mutex};
 
-use crate::call::{IN_HOST_FUNCTION, NOT_READY, OUT_OF_MEMORY, Outcome, Status, call, require};
+use crate::call::{
+    IN_HOST_FUNCTION, NOT_READY, OUT_OF_MEMORY, Outcome, STREAM_CAPTURE_UNSUPPORTED, Status, call,
+    misuse, require,
+};
 use crate::context::{self, Context};
 use crate::control;
 use crate::objects::{self, Handle};
@@ -14,7 +17,7 @@ use crate::settings::SETTINGS;
 
 const QUEUE_LENGTH: usize = 1024;
 
-type Command = Box<dyn FnOnce(&Context) -> Outcome + Send>;
+pub(crate) type Command = Arc<dyn Fn(&Context) -> Outcome + Send + Sync>;
 
 /// How far a stream has come. It outlives the stream, whose commands run on.
 pub(crate) struct Progress {
@@ -26,14 +29,23 @@ pub(crate) struct Progress {
 
 impl Progress {
     pub fn query(&self, commands: u64) -> Outcome {
+        if SETTINGS.instant != 0 {
+            return self.wait(commands);
+        }
         let ended = if SETTINGS.late == 0 { *self.ended.lock() } else { self.awaited.load(SeqCst) };
         self.context.health()?;
         if ended < commands { Err(NOT_READY) } else { Ok(()) }
     }
 
     pub fn wait(&self, commands: u64) -> Outcome {
-        self.changed.wait_while(&mut self.ended.lock(), |ended| *ended < commands);
+        let outcome = self.reach(commands);
         self.awaited.fetch_max(commands, SeqCst);
+        outcome
+    }
+
+    /// A wait that the host knows nothing of.
+    pub fn reach(&self, commands: u64) -> Outcome {
+        self.changed.wait_while(&mut self.ended.lock(), |ended| *ended < commands);
         self.context.health()
     }
 }
@@ -42,6 +54,8 @@ pub(crate) struct Stream {
     pub progress: Arc<Progress>,
     queue: Mutex<SyncSender<Command>>,
     pushed: AtomicU64,
+    /// Present during a capture.
+    pub captured: Mutex<Option<Vec<Command>>>,
 }
 
 impl Stream {
@@ -49,14 +63,27 @@ impl Stream {
         objects::get(handle)
     }
 
+    /// For a call that a capture does not allow, or that this driver cannot capture.
+    pub fn running(handle: Handle) -> Outcome<Arc<Self>> {
+        let stream = Self::get(handle)?;
+        if stream.captured.lock().is_some() {
+            return Err(misuse(STREAM_CAPTURE_UNSUPPORTED, "the stream is capturing"));
+        }
+        Ok(stream)
+    }
+
     pub fn context(&self) -> &Context {
         &self.progress.context
     }
 
     /// Appends a command, whose error is sticky, and gives the number of commands so far.
-    pub fn push(&self, command: impl FnOnce(&Context) -> Outcome + Send + 'static) -> u64 {
+    pub fn push(&self, command: impl Fn(&Context) -> Outcome + Send + Sync + 'static) -> u64 {
+        if let Some(captured) = &mut *self.captured.lock() {
+            captured.push(Arc::new(command));
+            return 0;
+        }
         let queue = self.queue.lock();
-        queue.send(Box::new(command)).expect("the thread runs for as long as the stream lives");
+        queue.send(Arc::new(command)).expect("the thread runs for as long as the stream lives");
         self.pushed.fetch_add(1, SeqCst) + 1
     }
 }
@@ -69,7 +96,8 @@ pub extern "C" fn cuStreamCreate(to: Option<&mut Handle>, flags: u32) -> Status 
         let (ended, changed, awaited) = Default::default();
         let progress = Arc::new(Progress { context, ended, changed, awaited });
         let (queue, commands) = sync_channel::<Command>(QUEUE_LENGTH);
-        let stream = Stream { progress: progress.clone(), queue: queue.into(), pushed: 0.into() };
+        let (pushed, captured) = Default::default();
+        let stream = Stream { progress: progress.clone(), queue: queue.into(), pushed, captured };
         let run = move || {
             for command in commands {
                 control::wait_while_paused();
@@ -95,14 +123,14 @@ pub extern "C" fn cuStreamDestroy_v2(stream: Handle) -> Status {
 #[unsafe(no_mangle)]
 pub extern "C" fn cuStreamQuery(stream: Handle) -> Status {
     call("cuStreamQuery", || {
-        Stream::get(stream).and_then(|stream| stream.progress.query(stream.pushed.load(SeqCst)))
+        Stream::running(stream).and_then(|stream| stream.progress.query(stream.pushed.load(SeqCst)))
     })
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn cuStreamSynchronize(stream: Handle) -> Status {
     call("cuStreamSynchronize", || {
-        Stream::get(stream).and_then(|stream| stream.progress.wait(stream.pushed.load(SeqCst)))
+        Stream::running(stream).and_then(|stream| stream.progress.wait(stream.pushed.load(SeqCst)))
     })
 }
 
@@ -113,7 +141,7 @@ pub unsafe extern "C" fn cuLaunchHostFunc(
     data: usize,
 ) -> Status {
     call("cuLaunchHostFunc", || {
-        Stream::get(stream)?.push(move |_| {
+        Stream::running(stream)?.push(move |_| {
             IN_HOST_FUNCTION.set(true);
             // SAFETY: the caller paired the function with its data.
             unsafe { function(data as *mut c_void) };

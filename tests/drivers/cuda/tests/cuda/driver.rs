@@ -84,6 +84,11 @@ pub fn pause(paused: bool) {
     call!(test_pause(paused => bool));
 }
 
+/// How often the driver has seen something whose name starts so.
+pub fn count(prefix: &std::ffi::CStr) -> usize {
+    call!(test_count(prefix.as_ptr() => *const std::ffi::c_char) -> usize)
+}
+
 pub fn live_objects() -> usize {
     call!(test_live_objects() -> usize)
 }

@@ -1,8 +1,11 @@
 //! Driver calls that fail, and contexts that are lost.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
-use syclone_backends::{Argument, Error, Fault, MemoryKind, Operation, Place, Result, Rows};
+use syclone_backends::{
+    Argument, Error, Fault, MemoryKind, Operation, Place, Program, Result, Rows,
+};
 
 use crate::driver::{self, on_driver};
 use crate::rig::{ADD_IDS, Rig, download, launch, range, whole};
@@ -24,6 +27,26 @@ fn workload() -> Result<()> {
     let shape = Rows { bytes: 8, rows: 2, slices: 1 };
     rig.run(Operation::Fill { to, shape, pattern: &7u64.to_le_bytes() })?;
     assert_eq!(rig.read(&memory, 8)?, [0x0201_0000, 3 << 32 | 3, 3, 13, 7, 15, 7, 17]);
+    let large = Vec::from_iter(0..140_000);
+    assert!(rig.read(&rig.words(&large)?, large.len())? == large);
+    replay(&Rig { stream: rig.context.stream(false)?, ..rig }, &program)
+}
+
+fn replay(rig: &Rig, program: &Arc<dyn Program>) -> Result<()> {
+    let (memory, mut recorder) = (rig.words(&[0; 2])?, rig.stream.recorder(2)?.unwrap());
+    // SAFETY: the memory and the program outlive the run, which is waited for.
+    let (_recording, last) = unsafe {
+        recorder.add(launch(program, range([2, 1, 1]), &[9], &[whole(&memory)]))?;
+        recorder.add(launch(program, range([1; 3]), &[0], &[whole(&memory)]))?;
+        let recording = recorder.finish()?;
+        let last = rig.stream.replay(&*recording)?;
+        (recording, last)
+    };
+    match &rig.finish(last)[..] {
+        [(_, Fault::Driver(error)), ..] => return Err(error.clone()),
+        faults => assert!(matches!(faults, [(at, Fault::Check(_))] if *at == last), "{faults:?}"),
+    }
+    assert_eq!(rig.read(&memory, 2)?, [0, 1]);
     Ok(())
 }
 
@@ -48,8 +71,8 @@ fn fail_each_call(sticky: bool) {
         assert!(outcome.is_err() || forgivable.iter().any(|it| call.contains(it)), "{context}");
         seen.insert(call);
     }
-    // The back end has 42 functions. It calls the stream's query and wait only after a failure.
-    assert_eq!(seen.len(), 40, "{seen:?}");
+    // The back end has 49 functions. It calls the stream's query and wait only after a failure.
+    assert_eq!(seen.len(), 47, "{seen:?}");
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Small grids, small blocks, little memory and a queue that can block.
 
-use syclone_backends::{Allocation, Error, MemoryKind, Ticket};
+use syclone_backends::{Allocation, Error, Fault, MemoryKind, Ticket};
 use syclone_ir::Geometry;
 
 use crate::driver::{self, on_driver};
@@ -71,30 +71,86 @@ fn a_stalled_stream_is_full_before_it_blocks_and_transfers_keep_their_order() {
     on_driver("", || {
         let rig = Rig::open(0, true).unwrap();
         let (program, memory) = (rig.build(ADD_IDS).unwrap(), rig.words(&[0; 2]).unwrap());
-        let copy = rig.words(&[0; 2]).unwrap();
-        let (mut host, mut last, mut rounds) = ([0; 2], Ticket::default(), 0);
+        let (mut results, mut last, mut rounds) = ([[0; 2]; 256], Ticket::default(), 0);
+        let inputs = Vec::from_iter((0..256).map(|round| [round; 2]));
 
         driver::pause(true);
         while !rig.stream.is_full() {
-            // Each upload must see the download before it, which has not run yet.
-            rig.enqueue(upload(&host, &memory)).unwrap();
+            rig.enqueue(upload(&inputs[rounds], &memory)).unwrap();
             rig.enqueue(launch(&program, range([2, 1, 1]), &[9], &[whole(&memory)])).unwrap();
-            rig.enqueue(download(&memory, &mut host)).unwrap();
-            last = rig.enqueue(upload(&host, &copy)).unwrap();
+            last = rig.enqueue(download(&memory, &mut results[rounds])).unwrap();
             rounds += 1;
         }
-        assert_eq!(rig.stream.poll(&mut Vec::new()).0, last.0 - 4 * rounds);
+        assert_eq!(rig.stream.poll(&mut Vec::new()).0, last.0 - 3 * rounds as u64);
         driver::pause(false);
         assert_eq!(rig.finish(last), []);
-        assert_eq!(rig.read(&copy, 2).unwrap(), [0, rounds]);
+        assert!((0..).zip(&results[..rounds]).all(|(round, got)| *got == [round, round + 1]));
+        assert_eq!(driver::count(c"cuLaunchHostFunc"), 0);
     });
 }
 
 #[test]
-fn a_transfer_larger_than_the_staging_buffer_arrives_whole() {
+fn large_transfers_in_a_row_share_their_buffers_and_arrive_whole() {
     on_driver("", || {
         let rig = Rig::open(0, false).unwrap();
-        let words = Vec::from_iter(0..(4 << 20) + 77);
-        assert!(rig.read(&rig.words(&words).unwrap(), words.len()).unwrap() == words);
+        let inputs =
+            [(1 << 20) + 77, 200_000, 3 << 20].map(|count| Vec::from_iter(count..2 * count));
+        let memories =
+            inputs.each_ref().map(|it| rig.allocate(MemoryKind::Device, 8 * it.len()).unwrap());
+        let (mut results, mut last) =
+            (inputs.each_ref().map(|it| vec![0; it.len()]), Ticket::default());
+        driver::pause(true);
+        for ((input, memory), result) in inputs.iter().zip(&memories).zip(&mut results) {
+            rig.enqueue(upload(input, memory)).unwrap();
+            last = rig.enqueue(download(memory, result)).unwrap();
+        }
+        driver::pause(false);
+        assert_eq!(rig.finish(last), []);
+        assert!(results == inputs);
+    });
+}
+
+#[test]
+fn of_many_failing_items_only_one_reaches_for_host_memory() {
+    on_driver("", || {
+        let rig = Rig::open(0, false).unwrap();
+        let text = "kernel all_fail range 1 { i: i64 = global_id x; good: bool = ne i, i; check good site 5, i }";
+        let program = rig.build(text).unwrap();
+        for _ in 0..3 {
+            let before = driver::count(c"pinned");
+            let fault = rig.run(launch(&program, range([10_000, 1, 1]), &[], &[]));
+            assert!(matches!(fault, Ok(Some(Fault::Check(_)))), "{fault:?}");
+            // The claim, the site and one value.
+            assert!((1..=3).contains(&(driver::count(c"pinned") - before)));
+        }
+    });
+}
+
+fn with_frame(bytes: usize) -> String {
+    format!(
+        "kernel frame range 1 {{ memory m: global align 8; memory own: private {bytes} align 8
+        i: i64 = global_id x; store own[i * 8], i; j: i64 = load m[i * 8]
+        x: i64 = load own[j * 8]; store m[i * 8], x }}"
+    )
+}
+
+#[test]
+fn frames_that_cannot_fit_are_named_and_spare_memory_makes_room_for_others() {
+    on_driver("memory=8388608", || {
+        let rig = Rig::open(0, false).unwrap();
+        let refusal = rig.build(&with_frame(4096)).err();
+        assert!(
+            matches!(&refusal, Some(Error::Unsupported(text)) if text.contains("private arrays"))
+        );
+
+        let (program, memory) = (rig.build(&with_frame(1024)).unwrap(), rig.words(&[0]).unwrap());
+        let run = || rig.run(launch(&program, range([1; 3]), &[], &[whole(&memory)]));
+        let _held = rig.allocate(MemoryKind::Device, 7 << 19).unwrap();
+        let small = rig.allocate(MemoryKind::Device, 1 << 20).unwrap();
+        assert!(
+            matches!(run(), Err(Error::OutOfMemory(text)) if text.contains("1024 bytes of private"))
+        );
+        drop(small);
+        assert_eq!(run(), Ok(None));
     });
 }
