@@ -17,6 +17,7 @@
 //! | Hold data | [`Buffer`], [`Usm`], [`DeviceType`](derive@DeviceType) |
 //! | Write kernels | [`kernel!`], [`macro@device`], [`Accessor`] |
 //! | Work in groups | [`NdRange`], [`NdItem`], [`Local`], [`Group`] |
+//! | Repeat commands, and have their kernels fused | [`Queue::record`], [`Graph`] |
 //! | Reduce, scan, sort and draw random numbers | [`ops`], [`algorithms`], [`random`] |
 //!
 //! A kernel means what the same Rust means in a release build, and what cannot be translated is
@@ -34,8 +35,8 @@ pub use syclone_lang::__private;
 pub use syclone_lang::ops;
 pub use syclone_runtime::{
     Backend, CacheStats, Destination, DeviceInfo, DeviceKind, Download, DriverStatus, Error,
-    ErrorKind, HostArgs, HostGuard, HostOwned, HostView, Operand, Profile, QueueBuilder, Ranges,
-    Source, SourceLocation,
+    ErrorKind, Graph, HostArgs, HostGuard, HostOwned, HostView, Operand, Profile, QueueBuilder,
+    Ranges, Source, SourceLocation,
 };
 
 #[doc(inline)]
@@ -77,6 +78,7 @@ mod manual {
         readme "../README.md"
         guide "../docs/guide.md"
         debugging "../docs/debugging.md"
+        graphs "../docs/graphs.md"
         language "../docs/language.md"
         library "../docs/library.md"
         runtime "../docs/runtime.md"

@@ -40,7 +40,7 @@ pub fn print(message: std::fmt::Arguments<'_>) {
     let _ = crate::console::Console::Err.write_past_lock(&format!("syclone: {message}\n"));
 }
 
-/// Logs at a [`Level`]. A logger is users' code, so the runtime's graph must not be locked.
+/// Logs at a [`Level`]. A logger is users' code, so the runtime's agenda must not be locked.
 #[macro_export]
 macro_rules! note {
     ($level:ident, $($message:tt)*) => {

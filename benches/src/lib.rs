@@ -15,7 +15,7 @@ type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// One benchmark.
 pub struct Workload {
-    /// Its name here and in the peers.
+    /// Its name.
     pub name: &'static str,
     /// What one run does.
     pub work: Work,
@@ -81,6 +81,11 @@ impl Prepared {
 }
 
 impl Workload {
+    /// Its name in the peers' programs, which have no graphs, and submit the same commands singly.
+    pub fn peers_name(&self) -> &'static str {
+        self.name.trim_end_matches("_graph")
+    }
+
     /// The unit of [`measure`](Self::measure).
     pub fn unit(&self) -> &'static str {
         if matches!(self.work, Work::Launches(_)) { "us" } else { "ms" }

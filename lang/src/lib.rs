@@ -49,12 +49,13 @@ macro_rules! kernel {
 pub mod launch {
     pub use crate::data::{bytes_of, constant_of};
     pub use crate::kernel::{
-        Arguments, CapturedMemory, Invocation, KernelKey, MemoryHandle, MemorySource, SharedHandle,
+        Arguments, CapturedMemory, FusedMemory, Invocation, KernelKey, MemoryHandle, MemorySource,
+        SharedHandle,
     };
     pub use crate::memory::{Layout, Owner, Owners};
     pub use crate::program::{
-        CompileError, FailureKind, MemoryUse, Plan, Printed, Program, Step, StepArgument, Target,
-        describe_panic,
+        CompileError, FailureKind, Items, MemoryUse, Plan, Printed, Program, Step, StepArgument,
+        Target, describe_panic,
     };
     pub use crate::range::{IndexSpace, describe_position};
     pub use crate::reduce::{OldValue, Reduction};

@@ -151,9 +151,10 @@ impl Error {
         Some(&self.0.work_item[..]).filter(|indices| !indices.is_empty())
     }
 
+    /// Names its kernel, unless it has one.
     #[cold]
     pub(crate) fn in_kernel(mut self, title: &str) -> Self {
-        Arc::make_mut(&mut self.0).kernel = Some(title.into());
+        Arc::make_mut(&mut self.0).kernel.get_or_insert_with(|| title.into());
         self
     }
 

@@ -86,6 +86,9 @@ impl Event {
 
     /// An event that completes once the command's arguments have been dropped. It never fails.
     pub fn released(&self) -> Self {
+        if self.completion.is_of_recorded() {
+            return self.clone();
+        }
         Scheduler::global()
             .map_or_else(|_| self.clone(), |it| Self::new(it.released(&self.completion)))
     }

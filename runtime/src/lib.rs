@@ -6,13 +6,15 @@
 //! | Module | Job |
 //! |---|---|
 //! | `interop`, `transfer` | Foreign code and native handles; uploads and downloads |
+//! | `graph` | Fuses recorded commands, and submits them as one |
 //! | `handler` | Runs a command group, and submits its command |
 //! | `launch` | Builds a kernel for its range and arguments |
 //! | `memory` | `Buffer`, `Usm` and guards |
 //! | `queue`, `event` | `Queue` and `Event` |
+//! | `recorder` | Holds the commands of a queue that is recording |
 //! | `context` | Owns a device's compiled code and memory |
 //! | `schedule` | Orders commands, moves their data, and puts them on the back ends' streams |
-//! | `pool` | Reuses device memory |
+//! | `pool`, `profiler` | Reuses device memory; `SYCLONE_PROFILE` and `SYCLONE_TRACE` |
 //! | `device` | Finds and selects devices |
 //! | `region`, `failure`, `settings` | Boxes of elements; errors after `submit`; environment variables |
 //! | `error` | `Error` |
@@ -22,12 +24,15 @@ mod device;
 mod error;
 mod event;
 mod failure;
+mod graph;
 mod handler;
 pub mod interop;
 mod launch;
 mod memory;
 mod pool;
+mod profiler;
 mod queue;
+mod recorder;
 mod region;
 mod schedule;
 mod settings;
@@ -37,6 +42,7 @@ pub use context::{CacheStats, Context};
 pub use device::Device;
 pub use error::{DriverStatus, Error, ErrorKind, SourceLocation};
 pub use event::{Event, Profile};
+pub use graph::Graph;
 pub use handler::{Destination, Handler, HostArgs, HostOwned, Operand, Source};
 pub use memory::{Buffer, HostGuard, HostView, Ranges, Usm};
 pub use queue::{Queue, QueueBuilder};

@@ -106,13 +106,14 @@ impl Pool {
         );
         driver.allocate(class).or_else(|error| {
             let backends::Error::OutOfMemory(_) = error else { return Err(error) };
-            let spare = std::mem::take(&mut *self.free.lock());
-            if spare.bytes == 0 {
-                return Err(error);
-            }
-            drop(spare);
-            driver.allocate(class)
+            if self.empty() { driver.allocate(class) } else { Err(error) }
         })
+    }
+
+    /// Gives every free block back to the driver, and tells whether there was any.
+    pub fn empty(&self) -> bool {
+        let spare = std::mem::take(&mut *self.free.lock());
+        spare.bytes > 0
     }
 
     fn put(&self, class: Allocation, memory: Arc<dyn Memory>) {

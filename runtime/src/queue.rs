@@ -6,6 +6,7 @@ use std::sync::Arc;
 use crate::context::{Checks, Context};
 use crate::device::Device;
 use crate::error::{Error, Result, refuse_forked_child};
+use crate::recorder::{Recorder, never_ends};
 use crate::schedule::{Scheduler, Stream};
 
 /// Runs commands on one device, in an order that respects their dependencies.
@@ -16,6 +17,8 @@ pub struct Queue {
     stream: Arc<Stream>,
     context: Context,
     checks: Checks,
+    /// Present in the queue that `record` lends.
+    recorder: Option<Arc<Recorder>>,
 }
 
 /// The options of a [`Queue`].
@@ -66,13 +69,25 @@ impl Queue {
     ///
     /// # Errors
     /// The first failure since the last call; the rest are forgotten. `Deadlock` if a command waits
-    /// for this thread.
+    /// for this thread. `InvalidArgument` if the queue is [recording](Self::record).
     pub fn wait(&self) -> Result<()> {
+        if self.recorder.is_some() {
+            return Err(never_ends("the work of a recording queue"));
+        }
         Scheduler::global()?.wait_for_queue(&self.stream)
     }
 
     pub(crate) fn stream(&self) -> &Arc<Stream> {
         &self.stream
+    }
+
+    pub(crate) fn recorder(&self) -> Option<&Recorder> {
+        self.recorder.as_deref()
+    }
+
+    /// The same queue, whose commands go to `recorder`, or else run.
+    pub(crate) fn with_recorder(&self, recorder: Option<Arc<Recorder>>) -> Self {
+        Self { recorder, ..self.clone() }
     }
 
     pub(crate) fn checks(&self) -> Checks {
@@ -128,7 +143,7 @@ impl QueueBuilder {
             (None, None) => Context::default_of(&Device::preferred()?)?,
         };
         let stream = context.open_stream(self.in_order, self.profiling)?;
-        Ok(Queue { stream, context, checks: self.checks })
+        Ok(Queue { stream, context, checks: self.checks, recorder: None })
     }
 }
 

@@ -26,3 +26,14 @@ pub(crate) fn debug_level() -> Result<DebugLevel> {
         ))),
     }
 }
+
+/// A variable that is on or off.
+pub(crate) fn switch(name: &str) -> Result<bool> {
+    match text(name).map(|value| value.to_lowercase()).as_deref() {
+        None | Some("0" | "false" | "no" | "off") => Ok(false),
+        Some("1" | "true" | "yes" | "on") => Ok(true),
+        Some(other) => {
+            Err(Error::invalid(format_args!("{name} is `{other}`, but must be `1` or `0`")))
+        }
+    }
+}

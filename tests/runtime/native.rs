@@ -53,7 +53,7 @@ unsafe fn driver_fill(scope: &NativeScope, to: NativeMemory, value: &'static u32
 }
 
 #[test]
-fn driver_calls_take_their_place_in_the_graph() {
+fn driver_calls_take_their_place_in_the_order() {
     on_each_device(|queue| {
         let data = Buffer::from_vec(vec![1; 5]);
         let (gate, middle) = (Gate::over(queue, &data)?, data.slice(1..3)?);

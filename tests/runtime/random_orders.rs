@@ -195,12 +195,12 @@ fn run_seeds(seeds: std::ops::Range<u64>) {
 }
 
 #[test]
-fn random_graphs_give_what_running_in_order_gives() {
+fn random_commands_give_what_running_in_order_gives() {
     run_seeds(0..60);
 }
 
 #[test]
 #[ignore = "slow tier"]
-fn many_more_random_graphs_do_too() {
+fn many_more_random_commands_do_too() {
     run_seeds(60..1500);
 }

@@ -23,6 +23,17 @@ pub fn alone(backends: &[Backend], body: fn(&Queue) -> Outcome) {
     );
 }
 
+/// Runs `body` in a process of its own for each of those devices, and has `judge` read its log.
+pub fn logged(wanted: fn(&Device) -> bool, body: fn(&Queue) -> Outcome, judge: impl Fn(&str)) {
+    if support::child_role().is_some() {
+        return body(&Queue::new().unwrap()).unwrap();
+    }
+    on_devices(wanted, |queue| {
+        judge(&support::succeed(support::child_on(queue, "logged").env("SYCLONE_LOG", "debug")).1);
+        Ok(())
+    });
+}
+
 pub struct OnDrop<F: FnMut()>(pub F);
 
 impl<F: FnMut()> Drop for OnDrop<F> {

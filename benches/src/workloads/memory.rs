@@ -58,19 +58,32 @@ pub fn stencil(queue: &Queue) -> Result<Prepared> {
     Prepared::new(queue, Buffer::zeros([N, N]), run, |out, _| Ok(is_right(&out.to_vec()?)))
 }
 
-pub fn chain5(queue: &Queue) -> Result<Prepared> {
-    use chain::{N, is_right};
+/// What submits the five kernels, given their output.
+fn five_kernels() -> impl Fn(&Queue, &Buffer<f32>) -> Result<()> {
+    use chain::N;
     let [x, y] = [1, 2].map(|seed| Buffer::from_fn(N, |i| unit(i, seed)));
     let [t1, t2, t3, t4] = [(); 4].map(|()| Buffer::<f32>::zeros(N));
-    let run = move |queue: &Queue, z: &Buffer<f32>| {
+    move |queue, z| {
         queue.parallel_for(N, kernel!(|i| t1[i] = x[i] + y[i]))?;
         queue.parallel_for(N, kernel!(|i| t2[i] = t1[i] * x[i]))?;
         queue.parallel_for(N, kernel!(|i| t3[i] = t2[i] - y[i]))?;
         queue.parallel_for(N, kernel!(|i| t4[i] = t3[i] * t3[i]))?;
         queue.parallel_for(N, kernel!(|i| z[i] = 0.5 * t4[i] + x[i]))?;
         Ok(())
-    };
-    Prepared::new(queue, Buffer::zeros(N), run, |z, _| Ok(is_right(&z.host_read()?)))
+    }
+}
+
+pub fn chain5(queue: &Queue) -> Result<Prepared> {
+    use chain::{N, is_right};
+    Prepared::new(queue, Buffer::zeros(N), five_kernels(), |z, _| Ok(is_right(&z.host_read()?)))
+}
+
+pub fn chain5_graph(queue: &Queue) -> Result<Prepared> {
+    use chain::{N, is_right};
+    let z = Buffer::zeros(N);
+    let graph = queue.record(|queue| five_kernels()(queue, &z))?;
+    let run = move |_: &Queue, _: &Buffer<f32>| graph.submit().map(drop);
+    Prepared::new(queue, z, run, |z, _| Ok(is_right(&z.host_read()?)))
 }
 
 pub fn chain5_fused(queue: &Queue) -> Result<Prepared> {

@@ -32,6 +32,7 @@ pub const WORKLOADS: &[Workload] = &[
     workload("stencil", Bytes(2 * 4 * stencil::N.pow(2)), memory::stencil),
     workload("chain5", Bytes(14 * 4 * chain::N), memory::chain5),
     workload("chain5_fused", Bytes(3 * 4 * chain::N), memory::chain5_fused),
+    workload("chain5_graph", Bytes(3 * 4 * chain::N), memory::chain5_graph),
     workload("black_scholes", Elements(options::N), compute::black_scholes),
     workload("mandelbrot", Elements(mandelbrot::N.pow(2)), compute::mandelbrot),
     workload("nbody", Elements(nbody::N.pow(2)), compute::nbody),

@@ -4,13 +4,14 @@
 //! that comes from memory, a variable, a loop's counter or a call may be anywhere. So it says most about
 //! an optimised kernel, whose variables are forwarded and whose short loops are unrolled.
 
-mod exclusive;
 mod index;
+mod reach;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 pub use self::index::Index;
+pub use self::reach::Reach;
 use crate::{Arena, Instruction, Kernel, Label, MemoryId, Op, Space, Statement, Value};
 
 /// The accesses of a kernel's items to its global memories.
@@ -57,10 +58,12 @@ impl Summary {
             kernel,
             summary: Self { memories: kernel.memories.table(BTreeMap::new()) },
             indices: kernel.values.table(None),
-            depths: kernel.labels.table(0),
-            outermost_exit: usize::MAX,
+            at_breaks: kernel.labels.table(None),
         };
-        reader.block(&kernel.body, 0, true);
+        let made = reader.block(&kernel.body, Some(Made::new()));
+        for (memory, access) in made.into_iter().flatten() {
+            reader.summary.memories[memory].insert(access, true);
+        }
         reader.summary
     }
 
@@ -75,46 +78,65 @@ impl Summary {
     }
 }
 
+/// The accesses that an item has made on every path to some point.
+type Made = BTreeSet<(MemoryId, Access)>;
+
+/// Later accesses count as uncertain, so that each branch takes constant time.
+const MOST_MADE: usize = 64;
+
+/// Where two paths meet. One that is absent is never taken.
+fn meet(a: Option<Made>, b: Option<Made>) -> Option<Made> {
+    match (a, b) {
+        (Some(mut a), Some(b)) => {
+            a.retain(|access| b.contains(access));
+            Some(a)
+        }
+        (a, b) => a.or(b),
+    }
+}
+
 struct Reader<'k> {
     kernel: &'k Kernel,
     summary: Summary,
     indices: Arena<Value, Option<Index>>,
-    /// How deep each label's statement lies.
-    depths: Arena<Label, usize>,
-    /// The depth of the outermost open statement that a break so far leaves.
-    outermost_exit: usize,
+    /// Where the breaks to each label meet.
+    at_breaks: Arena<Label, Option<Made>>,
 }
 
 impl Reader<'_> {
-    /// `unconditional` says that no branch or loop is around the block.
-    fn block(&mut self, block: &[Statement], depth: usize, unconditional: bool) {
+    fn block(&mut self, block: &[Statement], mut made: Option<Made>) -> Option<Made> {
         for Statement { instruction, .. } in block {
-            self.record(instruction, unconditional && self.outermost_exit == usize::MAX);
+            if let Some(access) = self.record(instruction) {
+                let has_room = made.as_mut().filter(|made| made.len() < MOST_MADE);
+                has_room.map(|made| made.insert(access));
+            }
             match *instruction {
                 Instruction::Let(value, op) => {
                     let known = |operand| self.indices[operand].as_ref();
                     self.indices[value] = Index::of(op, self.kernel.values[value], known);
                 }
                 Instruction::Break(label) => {
-                    self.outermost_exit = self.outermost_exit.min(self.depths[label]);
+                    self.at_breaks[label] = meet(self.at_breaks[label].take(), made.take());
                 }
-                _ if let Some(label) = instruction.label() => self.depths[label] = depth,
+                Instruction::If { ref then, ref otherwise, .. } => {
+                    made = meet(self.block(then, made.clone()), self.block(otherwise, made));
+                }
+                Instruction::Scope { label, ref body } => {
+                    made = meet(self.block(body, made), self.at_breaks[label].take());
+                }
+                Instruction::Loop { ref body, .. } | Instruction::For { ref body, .. } => {
+                    self.block(body, made.clone());
+                }
                 _ => {}
             }
-            let is_scope = matches!(instruction, Instruction::Scope { .. });
-            for inner in instruction.blocks() {
-                self.block(inner, depth + 1, unconditional && is_scope);
-            }
-            if self.outermost_exit == depth {
-                self.outermost_exit = usize::MAX;
-            }
         }
+        made
     }
 
-    fn record(&mut self, instruction: &Instruction, certain: bool) {
-        let Some((at, value)) = instruction.access() else { return };
+    fn record(&mut self, instruction: &Instruction) -> Option<(MemoryId, Access)> {
+        let (at, value) = instruction.access()?;
         if !matches!(self.kernel.memories[at.memory].space, Space::Global { .. }) {
-            return;
+            return None;
         }
         let kind = match instruction {
             Instruction::Let(_, Op::Load(_) | Op::VolatileLoad(_)) => Kind::Read,
@@ -124,7 +146,9 @@ impl Reader<'_> {
         let (stride, offset, bytes) = (at.stride, at.offset, self.kernel.values[value].bytes());
         let field =
             self.indices[at.index].clone().map(|index| Field { index, stride, offset, bytes });
-        *self.summary.memories[at.memory].entry(Access { kind, field }).or_default() |= certain;
+        let access = Access { kind, field };
+        self.summary.memories[at.memory].entry(access.clone()).or_default();
+        Some((at.memory, access))
     }
 }
 

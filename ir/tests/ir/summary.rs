@@ -32,7 +32,7 @@ fn assert_summary(body: &str, lines: &[&str]) {
 
 fn is_exclusive(body: &str, [x, y]: [u64; 2], p: u64) -> bool {
     let geometry = Geometry { global: [x, y, 1], local: None };
-    Summary::of(&with_body(body)).is_exclusive(MemoryId(0), &geometry, &[p, 0])
+    Summary::of(&with_body(body)).reach(&[MemoryId(0)], &geometry, &[p, 0]).is_exclusive(&geometry)
 }
 
 #[test]
@@ -122,7 +122,11 @@ fn a_specialised_kernel_keeps_its_summary_in_32_bits() {
     let case = Case::new(general, launch(100, None, &[100], &[&[0; 200]]));
     let summary = Summary::of(&case.specialised());
     assert_eq!(summary.to_string(), "m0: must write bytes 0..8 of 8 at u32(p0 + x)\n");
-    assert!(summary.is_exclusive(MemoryId(0), &case.launch.geometry, &[100]));
+    assert!(
+        summary
+            .reach(&[MemoryId(0)], &case.launch.geometry, &[100])
+            .is_exclusive(&case.launch.geometry)
+    );
 }
 
 #[test]
@@ -264,7 +268,8 @@ fn compare(kernel: &Kernel, launch: &Launch, keeps_stores: bool) -> usize {
         let element = field.index.at(item, geometry, scalars).wrapping_mul(field.stride.into());
         (element.wrapping_add(field.offset.into()), field.bytes)
     };
-    let exclusive = |&memory: &MemoryId| summary.is_exclusive(memory, geometry, scalars);
+    let exclusive =
+        |&memory: &MemoryId| summary.reach(&[memory], geometry, scalars).is_exclusive(geometry);
     let used = HashSet::<_>::from_iter(touches.iter().map(|touch| touch.memory));
     let exclusive = HashSet::<_>::from_iter(used.into_iter().filter(exclusive));
 
@@ -351,4 +356,25 @@ fn random_wrapping_indices_go_where_their_summaries_say() {
     });
     let proved: usize = proved.sum();
     assert!(proved > 250, "only {proved} launches put the proof of exclusiveness to the test");
+}
+
+#[test]
+fn a_variable_stands_only_for_one_element_that_every_path_has_written() {
+    let geometry = Geometry { global: [8, 1, 1], local: None };
+    let reach = |body: &str| {
+        let text = format!(
+            "kernel k range 1 {{ memory m: global align 4
+            i: i64 = global_id x; one: i64 = const 1; c: bool = ult i, one; w: i32 = const 7\n{body} }}"
+        );
+        Summary::of(&text.parse().unwrap()).reach(&[MemoryId(0)], &geometry, &[])
+    };
+    let is_variable =
+        |first: &str, second: &str| reach(first).then(&reach(second)).is_one_variable(8, &geometry);
+    let (write, read) = ("store m[i * 8], w", "r: i32 = load m[i * 8]");
+    assert!(is_variable(write, read) && !is_variable(read, write));
+    assert!(is_variable(&format!("if c {{ {write} }} else {{ {write} }}"), read));
+    assert!(!is_variable(&format!("if c {{ {write} }}"), read));
+    assert!(!is_variable(write, "r: i32 = load m[i * 8 + 4]"));
+    assert!(!is_variable("store m[i * 16], w; store m[i * 16 + 8], w", "r: i32 = load m[i * 16]"));
+    assert!(!is_variable("store m[one * 8], w", "r: i32 = load m[one * 8]"));
 }

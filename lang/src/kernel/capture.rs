@@ -263,7 +263,7 @@ impl<C> Code<C> {
 
 impl<I: 'static, O: 'static> Held for Code<Kernel<'static, I, O>> {
     fn collect<'a>(&'a self, arguments: &mut Arguments<'a>) {
-        self.0.closure.collect(arguments);
+        arguments.add_closure(&self.0.closure);
     }
 
     fn describe(&self, captures: &mut Vec<Captured>) {

@@ -1,6 +1,7 @@
 //! One use of a kernel: its range, its reductions and its flattened arguments.
 
 use std::any::TypeId;
+use std::sync::Arc;
 
 use smallvec::SmallVec;
 use syclone_ir::Geometry;
@@ -25,11 +26,30 @@ pub(crate) enum Exchange {
 /// A kernel with a range: the command of a group. It keeps the kernel's captures alive.
 #[derive(Clone)]
 pub struct Invocation {
-    pub(crate) closure: std::sync::Arc<dyn Closure>,
+    pub(crate) closure: Arc<dyn Closure>,
     space: IndexSpace,
     reductions: Vec<Reduction>,
     pub(crate) exchange: Exchange,
+    pub(crate) fusion: Option<Arc<Fusion>>,
     run_item: fn(&dyn Closure, &Geometry, [u64; 3]),
+}
+
+/// The kernels that each item runs before an invocation's own.
+pub(crate) struct Fusion {
+    pub earlier: Vec<Invocation>,
+    /// One for each captured memory of them all, in order.
+    pub memories: Vec<FusedMemory>,
+}
+
+/// What becomes of a captured memory when kernels are fused.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FusedMemory {
+    /// It is an argument of the launch.
+    Argument,
+    /// Each item has its one element in a variable, whatever the index.
+    Variable,
+    /// It is the same view as the memory at that earlier position.
+    Same(u32),
 }
 
 impl Invocation {
@@ -40,6 +60,7 @@ impl Invocation {
             space: range.space(),
             reductions: Vec::new(),
             exchange: Exchange::Local,
+            fusion: None,
             run_item: |closure, geometry, id| call_closure(closure, R::item(geometry, id)),
         }
     }
@@ -51,6 +72,7 @@ impl Invocation {
             space: IndexSpace::SINGLE,
             reductions: Vec::new(),
             exchange: Exchange::Local,
+            fusion: None,
             run_item: |closure, _, _| call_closure(closure, ()),
         }
     }
@@ -58,6 +80,14 @@ impl Invocation {
     /// Gives it all of the group's reductions, in the order of their reducers' indices.
     pub fn set_reductions(&mut self, reductions: Vec<Reduction>) {
         self.reductions = reductions;
+    }
+
+    /// One kernel whose items each run `earlier` and then this one. All are over one plain range, and only
+    /// this one may have reductions. It cannot run as a native body.
+    ///
+    /// It means what they do in a row only if [`Program::items`] shows that.
+    pub fn after(&self, earlier: Vec<Self>, memories: Vec<FusedMemory>) -> Self {
+        Self { fusion: Some(Arc::new(Fusion { earlier, memories })), ..self.clone() }
     }
 
     /// The same work, with no local memory but the user's own. It is slower, and has another key.
@@ -95,7 +125,10 @@ impl Invocation {
     /// The key of its program, and what it captured. For most kernels this allocates nothing.
     pub fn arguments(&self) -> Arguments<'_> {
         let mut arguments = Arguments::default();
-        self.closure.collect(&mut arguments);
+        if let Some(fusion) = &self.fusion {
+            fusion.collect(&mut arguments);
+        }
+        arguments.add_closure(&self.closure);
         self.reductions.iter().for_each(|reduction| reduction.collect(&mut arguments));
         arguments.key.spares_local_memory = self.exchange == Exchange::Global;
         arguments
@@ -122,6 +155,18 @@ impl Invocation {
     /// [`Machine`](crate::native::Machine).
     pub fn run_item(&self, id: [u64; 3]) {
         (self.run_item)(&*self.closure, &self.space.geometry, id);
+    }
+}
+
+impl Fusion {
+    #[cold]
+    fn collect<'a>(&'a self, arguments: &mut Arguments<'a>) {
+        self.earlier.iter().for_each(|earlier| arguments.add_closure(&earlier.closure));
+        arguments.key.numbers.extend(self.memories.iter().map(|memory| match *memory {
+            FusedMemory::Argument => u32::MAX,
+            FusedMemory::Variable => u32::MAX - 1,
+            FusedMemory::Same(position) => position,
+        }));
     }
 }
 
@@ -155,6 +200,16 @@ pub struct Arguments<'a> {
     pub memories: SmallVec<[CapturedMemory<'a>; 6]>,
     /// The runtime must refuse the kernel unless these are all its command group.
     pub owners: Owners,
+    /// Whether something else also holds one of its kernels, and so can reach that kernel's handles.
+    pub is_shared: bool,
+}
+
+impl<'a> Arguments<'a> {
+    #[inline]
+    pub(crate) fn add_closure(&mut self, closure: &'a Arc<dyn Closure>) {
+        self.is_shared |= Arc::strong_count(closure) > 1;
+        closure.collect(self);
+    }
 }
 
 /// A memory that a kernel names.

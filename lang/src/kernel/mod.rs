@@ -15,7 +15,7 @@ use std::sync::Arc;
 pub(crate) use capture::Captured;
 pub use capture::{MemoryHandle, SharedHandle};
 pub(crate) use invocation::Exchange;
-pub use invocation::{Arguments, CapturedMemory, Invocation, KernelKey, MemorySource};
+pub use invocation::{Arguments, CapturedMemory, FusedMemory, Invocation, KernelKey, MemorySource};
 pub(crate) use nest::Nest;
 pub(crate) use site::KernelSource;
 pub use site::{Checks, Options, Reply, kernel};

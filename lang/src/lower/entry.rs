@@ -9,7 +9,7 @@ use super::builder::{IrBuilder, Scalar};
 use super::frame::{Environment, Frame, KernelValue, Source};
 use super::place::Place;
 use super::value::{Memory, Value};
-use super::{Flow, Lowering, Stop, Tables, call, locks, reached, reduction};
+use super::{Flow, Lowering, Stop, Tables, call, fusion, locks, reached, reduction};
 use crate::data::{Primitive, Type};
 use crate::kernel::{Captured, Invocation, KernelSource};
 use crate::native::MemoryKey;
@@ -54,7 +54,8 @@ impl MemoryRole {
 /// A kernel, and what the host keeps of it.
 pub(crate) struct Lowered {
     pub kernel: ir::Kernel,
-    pub title: String,
+    /// What profiles and logs call it.
+    pub label: String,
     /// One for each global and local memory.
     pub roles: Vec<(ir::MemoryId, MemoryRole)>,
     /// The size of one group's totals.
@@ -72,8 +73,11 @@ pub(crate) fn lower(
     let title = source.title();
     let KernelSource { description, options, captures, path, is_library } = source;
     let (source, space) = (Source::decode(description), invocation.space());
-    let uses_own_groups = stage == Stage::Finish
-        || (!invocation.reductions().is_empty() && space.geometry.local.is_none());
+    let uses_own_groups = match stage {
+        Stage::Main => !invocation.reductions().is_empty() && space.geometry.local.is_none(),
+        Stage::Finish => true,
+        Stage::Item => false,
+    };
     let grid =
         if uses_own_groups { Grid::Groups { dimensions: 1, size: None } } else { space.grid() };
     let floats = if options.fast_math { FloatMode::Fast } else { FloatMode::Strict };
@@ -101,24 +105,33 @@ pub(crate) fn lower(
         item: Vec::new(),
         group_axes: if let Grid::Groups { dimensions, .. } = grid { dimensions.into() } else { 0 },
         exchange: invocation.exchange,
+        fusion: Default::default(),
         host: std::mem::take(tables),
         accumulators: Vec::new(),
         errors: Default::default(),
     };
     let (cx, mut binder) = (&mut lowering, Binder::default());
+    let (mut titles, mut labels) = fusion::bind_earlier(cx, &mut binder, invocation);
+    labels.push(source.label(&title, options.name));
+    titles.push(title);
+    cx.host.titles = titles;
     let captures = captures.into_iter().map(|capture| binder.capture(cx, capture)).collect();
     let kernel = KernelValue { source, path, is_library, captures };
     let end =
         reduction::declare(cx, &mut binder, invocation.reductions()).and_then(|()| match stage {
             Stage::Finish => reduction::finish(cx),
             Stage::Main if uses_own_groups => reduction::reduce_range(cx, &kernel, space),
-            Stage::Main => {
+            Stage::Main | Stage::Item => {
                 let id = Axis::ALL.map(|axis| {
                     ((axis as u8) < space.dimensions)
                         .then(|| cx.ir.builtin(Builtin::GlobalId, axis))
                 });
                 run_item(cx, &kernel, space, id)?;
-                reduction::store_partials(cx)
+                if stage == Stage::Item {
+                    reduction::keep_totals(cx)
+                } else {
+                    reduction::store_partials(cx)
+                }
             }
         });
     let end = reached(end).and_then(|_| {
@@ -129,6 +142,7 @@ pub(crate) fn lower(
     if let Err(Stop::Failed(error)) = end {
         return Err(lowering.errors.into_inner().swap_remove(error as usize));
     }
+    fusion::finish(cx);
     let partial_bytes = reduction::partial_type(cx).bytes();
     let Lowering { ir: IrBuilder { mut kernel, debug, .. }, roles, host, sharing, .. } = lowering;
     *tables = host;
@@ -136,10 +150,14 @@ pub(crate) fn lower(
     kernel.name = match level {
         // Variables get memory of their own here, but a debugger is given the usual name.
         DebugLevel::Full => lower(invocation, stage, DebugLevel::Off, &mut earlier)?.kernel.name,
-        _ => ir::symbol::kernel_name(path, options.name, kernel.code_hash()),
+        _ => {
+            let name = if invocation.fusion.is_some() { Some("fused") } else { options.name };
+            ir::symbol::kernel_name(path, name, kernel.code_hash())
+        }
     };
     kernel.debug = debug.finish(&kernel.name);
-    Ok(Lowered { kernel, title, roles, partial_bytes })
+    let label = fusion::label(labels) + if stage == Stage::Finish { " (finish)" } else { "" };
+    Ok(Lowered { kernel, label, roles, partial_bytes })
 }
 
 /// Gives captures their parameters and memories, in the order in which they were collected.
@@ -157,14 +175,18 @@ impl Binder {
             Captured::Memory { element, dimensions, key } => {
                 let shape = (0..dimensions).map(|_| cx.ir.parameter(Primitive::USIZE)).collect();
                 let pitches = (1..dimensions).map(|_| cx.ir.parameter(Primitive::USIZE)).collect();
-                let id = self.memory(cx, key, &element);
-                Value::Memory(Rc::new(Memory { id, element, shape, pitches }))
+                fusion::same_memory(cx).unwrap_or_else(|| {
+                    let id = self.memory(cx, key, &element);
+                    let memory = Value::Memory(Rc::new(Memory { id, element, shape, pitches }));
+                    fusion::note_memory(cx, &memory);
+                    memory
+                })
             }
             Captured::Reducer(index) => Value::Reducer(index as usize),
             Captured::Operator(ty, kernel) => {
-                Value::Operator(Rc::new((self.value(cx, &ty), self.kernel(cx, kernel))))
+                Value::Operator(Rc::new((self.value(cx, &ty), self.kernel(cx, kernel).into())))
             }
-            Captured::Kernel(kernel) => Value::Kernel(self.kernel(cx, kernel)),
+            Captured::Kernel(kernel) => Value::Kernel(self.kernel(cx, kernel).into()),
         }
     }
 
@@ -189,15 +211,15 @@ impl Binder {
         id
     }
 
-    fn kernel(&mut self, cx: &mut Lowering, kernel: KernelSource) -> Rc<KernelValue> {
+    pub(super) fn kernel(&mut self, cx: &mut Lowering, kernel: KernelSource) -> KernelValue {
         let captures =
             kernel.captures.into_iter().map(|capture| self.capture(cx, capture)).collect();
-        Rc::new(KernelValue {
+        KernelValue {
             source: Source::decode(kernel.description),
             path: kernel.path,
             is_library: kernel.is_library,
             captures,
-        })
+        }
     }
 
     fn value(&mut self, cx: &mut Lowering, ty: &Type) -> Value {
@@ -222,13 +244,22 @@ pub(super) fn run_item(
 ) -> Flow<()> {
     cx.item =
         Axis::row_major(space.dimensions.into()).filter_map(|axis| id[axis as usize]).collect();
+    fusion::run_earlier(cx)?;
+    call_with_item(cx, kernel, space)?;
+    cx.item.clear();
+    Ok(())
+}
+
+pub(super) fn call_with_item(
+    cx: &mut Lowering,
+    kernel: &KernelValue,
+    space: &crate::range::IndexSpace,
+) -> Flow<()> {
     let input = match cx.item[..] {
         [] => Value::UNIT,
         _ if space.geometry.local.is_some() => Value::Item,
         [index] if space.is_plain_index => index.into(),
         _ => Value::usizes(cx.item.clone()),
     };
-    reached(call::invoke_kernel(cx, kernel, input))?;
-    cx.item.clear();
-    Ok(())
+    reached(call::invoke_kernel(cx, kernel, input)).map(drop)
 }

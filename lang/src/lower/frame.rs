@@ -24,6 +24,13 @@ pub(super) struct Source {
 }
 
 impl Source {
+    /// What profiles and logs call the kernel with this code. One function may hold many with no `name`.
+    pub(super) fn label(&self, title: &str, name: Option<&str>) -> String {
+        let at = self.function.code.at;
+        let file = self.function.files[at.file as usize].rsplit(['/', '\\']).next().unwrap_or("");
+        name.map_or_else(|| format!("{title} at {file}:{}", at.line), str::to_owned)
+    }
+
     pub(super) fn decode(description: Description) -> Rc<Self> {
         let function = description.function();
         let Description { facts, parameters, identity, is_hidden, stands_in, .. } = description;

@@ -24,6 +24,7 @@ mod effects;
 mod entry;
 mod expr;
 mod frame;
+mod fusion;
 mod iterator;
 mod loan;
 mod locate;
@@ -123,6 +124,7 @@ struct Lowering {
     /// The number of axes of the work-groups, or zero.
     group_axes: usize,
     exchange: Exchange,
+    fusion: fusion::Fused,
     host: Tables,
     accumulators: Vec<reduction::Accumulator>,
     errors: RefCell<Vec<CompileError>>,

@@ -286,6 +286,9 @@ impl Lowering {
     }
 
     pub(super) fn unchecked_element(&mut self, memory: &Memory, index: &[Scalar]) -> Place {
+        if self.fusion.is_variable(memory.id) {
+            return Place::at_start(memory.element.clone(), memory.id);
+        }
         let last = index[index.len() - 1];
         let linear = index
             .iter()

@@ -165,6 +165,16 @@ pub(super) fn store_partials(cx: &mut Lowering) -> Flow<()> {
     })
 }
 
+/// Stores each item's totals, only so that an analysis sees what feeds them.
+pub(super) fn keep_totals(cx: &mut Lowering) -> Flow<()> {
+    for (index, Accumulator { total, .. }) in cx.accumulators.clone().into_iter().enumerate() {
+        let first = cx.ir.usize(0);
+        let partial = partials(cx, first).part(index);
+        cx.store(&partial, &Value::Shared(total))?;
+    }
+    Ok(())
+}
+
 /// Runs a plain range in groups, as the plan's `Tiling` describes.
 pub(super) fn reduce_range(
     cx: &mut Lowering,

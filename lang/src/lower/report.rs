@@ -23,6 +23,8 @@ pub(crate) mod print {
 /// What the host keeps, so that equal code at two sites is one module.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Tables {
+    /// The title of each kernel that is fused into the program, or of its only one.
+    pub titles: Vec<String>,
     pub reports: Vec<Report>,
     /// Where the user's collectives are.
     pub collectives: Vec<(ir::Team, String)>,
@@ -32,6 +34,8 @@ pub(crate) struct Tables {
 #[derive(Clone, Debug)]
 pub(crate) struct Report {
     pub sink: Sink,
+    /// The position of its kernel's title.
+    pub kernel: usize,
     pub location: String,
     pub callers: Callers,
     pub message: Message,
@@ -83,6 +87,7 @@ impl Lowering {
     ) -> ir::Site {
         self.host.reports.push(Report {
             sink,
+            kernel: self.fusion.running,
             location: self.location(),
             callers: self.callers.clone(),
             message,

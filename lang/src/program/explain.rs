@@ -48,9 +48,15 @@ pub fn describe_panic(title: &str, location: &str, item: &[u64], message: &str) 
 }
 
 impl Program {
+    /// The title of the kernel that failed, among those that are fused.
+    pub fn title_at(&self, failure: &Failure) -> &str {
+        let report = self.tables.reports.get(failure.site.0 as usize);
+        report.map_or(self.title(), |report| &self.tables.titles[report.kernel])
+    }
+
     /// The kind and whole text of a failure of any of its steps.
     pub fn explain(&self, failure: &Failure) -> (FailureKind, String) {
-        let title = &self.title;
+        let title = self.title_at(failure);
         let Some(report) = self.tables.reports.get(failure.site.0 as usize) else {
             let group: Vec<_> = Axis::row_major(self.dimensions.into())
                 .map(|axis| failure.values[axis as usize])
@@ -98,7 +104,7 @@ impl Program {
             let text = if report.sink == Sink::Out { &mut printed.out } else { &mut printed.err };
             *text += &report.message.text(values);
         }
-        printed.note_dropped(&self.title, counts >> 32);
+        printed.note_dropped(self.title(), counts >> 32);
         printed
     }
 }

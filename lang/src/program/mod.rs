@@ -1,12 +1,16 @@
 //! A compiled kernel, before any device has seen it.
 
 mod explain;
+mod items;
 mod plan;
+
+use std::sync::OnceLock;
 
 use syclone_ir as ir;
 use syclone_ir::debug::DebugLevel;
 
 pub use explain::{FailureKind, Printed, describe_panic};
+pub use items::Items;
 pub use plan::{Plan, Step, StepArgument, Target};
 
 use crate::kernel::{Exchange, Invocation};
@@ -41,12 +45,15 @@ pub(crate) enum Stage {
     Main,
     /// Folds the groups' totals, if there are reductions.
     Finish,
+    /// What one item does, with no groups around it. It is analysed, and never runs.
+    Item,
 }
 
 /// The IR of one `kernel!` site, with the tables that stay on the host.
 #[derive(Debug)]
 pub struct Program {
-    title: String,
+    /// One for each kernel.
+    labels: Vec<String>,
     dimensions: u8,
     kernels: Vec<ir::Kernel>,
     /// For each kernel, what its global and local memories are.
@@ -57,6 +64,25 @@ pub struct Program {
     exchanges_locally: bool,
     uses: Vec<MemoryUse>,
     tables: Tables,
+    items: OnceLock<Result<Items, &'static str>>,
+}
+
+fn on_deep_stack<T: Send>(
+    invocation: &Invocation,
+    lower: impl Fn() -> Result<T, CompileError> + Sync,
+) -> Result<T, CompileError> {
+    std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new()
+            .name("syclone-lower".into())
+            .stack_size(LOWERING_STACK_BYTES);
+        match thread.spawn_scoped(scope, &lower) {
+            Ok(thread) => thread.join().unwrap_or_else(|_| {
+                let message = "syclone panicked on this kernel, which is a fault of its own";
+                Err(CompileError { location: invocation.location(), message: message.into() })
+            }),
+            Err(_) => lower(),
+        }
+    })
 }
 
 impl Program {
@@ -67,23 +93,12 @@ impl Program {
         invocation: &Invocation,
         debug: DebugLevel,
     ) -> Result<Self, CompileError> {
-        std::thread::scope(|scope| {
-            let thread = std::thread::Builder::new()
-                .name("syclone-lower".into())
-                .stack_size(LOWERING_STACK_BYTES);
-            match thread.spawn_scoped(scope, || Self::lower(invocation, debug)) {
-                Ok(thread) => thread.join().unwrap_or_else(|_| {
-                    let message = "syclone panicked on this kernel, which is a fault of its own";
-                    Err(CompileError { location: invocation.location(), message: message.into() })
-                }),
-                Err(_) => Self::lower(invocation, debug),
-            }
-        })
+        on_deep_stack(invocation, || Self::lower(invocation, debug))
     }
 
     fn lower(invocation: &Invocation, debug: DebugLevel) -> Result<Self, CompileError> {
         let mut program = Self {
-            title: String::new(),
+            labels: Vec::new(),
             dimensions: invocation.space().dimensions,
             kernels: Vec::new(),
             roles: Vec::new(),
@@ -92,16 +107,17 @@ impl Program {
             exchanges_locally: false,
             uses: vec![MemoryUse::default(); invocation.arguments().memories.len()],
             tables: Tables::default(),
+            items: OnceLock::new(),
         };
         let finish = (!invocation.reductions().is_empty()).then_some(Stage::Finish);
         for stage in std::iter::once(Stage::Main).chain(finish) {
-            let Lowered { kernel, title, roles, partial_bytes } =
+            let Lowered { kernel, label, roles, partial_bytes } =
                 lower::lower(invocation, stage, debug, &mut program.tables)?;
             if let Err(error) = kernel.verify() {
                 let message = format!(
                     "syclone made invalid code of this kernel, which is a fault of its own: {error}"
                 );
-                return Err(CompileError { location: title, message });
+                return Err(CompileError { location: label, message });
             }
             let uses = kernel.memory_uses();
             for (memory, role) in &roles {
@@ -116,14 +132,21 @@ impl Program {
                 && roles.iter().any(|(_, role)| role.is_exchange());
             program.roles.push(roles.into_iter().map(|(_, role)| role).collect());
             program.kernels.push(kernel);
-            (program.title, program.partial_bytes) = (title, partial_bytes);
+            program.labels.push(label);
+            program.partial_bytes = partial_bytes;
         }
         Ok(program)
     }
 
     /// The kernel's name for people: its `name` option, or its enclosing function.
     pub fn title(&self) -> &str {
-        &self.title
+        if let [only] = &self.tables.titles[..] { only } else { &self.labels[0] }
+    }
+
+    /// What profiles and logs call one of its [kernels](Self::kernels).
+    #[inline]
+    pub fn label(&self, kernel: usize) -> &str {
+        &self.labels[kernel]
     }
 
     /// The user's kernel, and then any of our own that finish its reductions. Only the first

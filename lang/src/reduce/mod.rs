@@ -71,7 +71,7 @@ impl<T: DeviceType> Reduce<T> {
 
     pub(crate) fn collect<'a>(&'a self, arguments: &mut Arguments<'a>) {
         self.identity.flatten(&mut arguments.scalars);
-        self.combine.closure.collect(arguments);
+        arguments.add_closure(&self.combine.closure);
     }
 
     pub(crate) fn describe(&self) -> Captured {

@@ -19,6 +19,7 @@ use syclone_lang::launch::{CompileError, Invocation, KernelKey, Program};
 use super::Context;
 use super::disk_cache::DiskCache;
 use crate::error::{Error, ErrorKind, Result};
+use crate::profiler::{Kind, Span};
 use crate::settings;
 
 /// The use of a context's bundle cache. Specialised variants and syclone's own kernels do not count.
@@ -72,6 +73,10 @@ pub(crate) fn refusal(error: CompileError) -> Error {
     Error::new(ErrorKind::Unsupported, &error).at(&error.location, &[])
 }
 
+fn build_span(context: &Context, name: impl FnOnce() -> String) -> Span {
+    Span::new(Kind::Build, || (Some(context.device().to_string()), name()))
+}
+
 impl Bundles {
     pub fn stats(&self) -> CacheStats {
         CacheStats { builds: self.builds.load(Relaxed), hits: self.hits.load(Relaxed) }
@@ -96,7 +101,9 @@ impl Bundles {
         key: &KernelKey,
         checks: Checks,
     ) -> Result<Arc<Site>> {
+        let mut span = build_span(context, || invocation.title());
         let program = invocation.compile(settings::debug_level()?).map_err(refusal)?;
+        span.rename(program.label(0));
         let bundles: Vec<_> =
             program.kernels().iter().map(|k| self.bundle(context, k, checks)).collect();
         if let Some(folder) = settings::path("SYCLONE_DUMP") {
@@ -151,6 +158,7 @@ impl Bundles {
             self.hits.fetch_add(1, Relaxed);
             return Ok(Arc::clone(module));
         }
+        let _span = build_span(context, || "a foreign module".into());
         let module =
             context.driver().load(code, &DiskCache::default()).map_err(Error::from_backend)?;
         note!(
@@ -170,11 +178,17 @@ impl Bundle {
 
     /// A failed build leaves nothing behind, so the next use tries again.
     #[cold]
-    pub fn build(&self, context: &Context, variant: Variant) -> Result<&dyn backends::Program> {
+    pub fn build(
+        &self,
+        context: &Context,
+        variant: Variant,
+        label: &str,
+    ) -> Result<&dyn backends::Program> {
         let _building = self.building.lock();
         if let Some(program) = self.built(variant) {
             return Ok(program);
         }
+        let _span = build_span(context, || label.into());
         let (start, kernel) = (Instant::now(), self.specialiser.kernel(variant));
         let program = context.driver().build(&kernel, &DiskCache::default());
         let program = program.map_err(Error::from_backend)?;

@@ -21,6 +21,7 @@ pub(super) fn register_handler() {
         if let Ok(scheduler) = Scheduler::global() {
             scheduler.run_errands();
             scheduler.close();
+            crate::profiler::finish();
             Failure::print_unobserved();
         }
     }

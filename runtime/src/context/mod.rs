@@ -19,6 +19,7 @@ pub(crate) use self::bundles::{Bundles, Checks, Site, refusal};
 use crate::device::{ContextId, Device};
 use crate::error::{Error, ErrorKind, Result, refuse_forked_child};
 use crate::pool::{Block, Pool, Residence};
+use crate::profiler::{self, Track};
 use crate::schedule::{Scheduler, Stream, StreamOptions, reclaiming};
 
 /// Owns memory and compiled kernels on one device. Queues on a device share a default context.
@@ -39,9 +40,10 @@ impl Context {
     /// A context of its own, which shares no memory and no kernels with any other.
     ///
     /// # Errors
-    /// If the driver refuses.
+    /// If the driver refuses, `SYCLONE_PROFILE` is malformed, or `SYCLONE_TRACE` cannot be written.
     pub fn new(device: &Device) -> Result<Self> {
         refuse_forked_child()?;
+        profiler::start()?;
         let driver = device.open()?;
         // SAFETY: no operation uses the result.
         let borrows_host = unsafe { driver.borrow_host(NonNull::dangling().as_ptr(), 0) }.is_some();
@@ -55,6 +57,10 @@ impl Context {
             transfers: Mutex::new(None),
             driver,
         }));
+        let pool = Arc::downgrade(&context.0.pool);
+        context
+            .driver()
+            .set_reclaimer(Box::new(move || _ = pool.upgrade().map(|pool| pool.empty())));
         exit::register_handler();
         Ok(context)
     }
@@ -86,15 +92,18 @@ impl Context {
         self.0.residence == Residence::Host
     }
 
+    /// The stream of a queue.
     pub(crate) fn open_stream(&self, in_order: bool, profiling: bool) -> Result<Arc<Stream>> {
+        self.open(in_order, profiling, Track::new(self.device(), true))
+    }
+
+    fn open(&self, in_order: bool, profiling: bool, track: Option<Track>) -> Result<Arc<Stream>> {
         let (scheduler, device) = (Scheduler::global()?, self.device());
-        let driver = self.0.driver.stream(profiling).map_err(Error::from_backend)?;
+        let driver =
+            self.0.driver.stream(profiling || track.is_some()).map_err(Error::from_backend)?;
         let (in_process, device) = (device.behaviour().in_process, device.key());
-        Ok(Stream::new(
-            scheduler,
-            driver,
-            StreamOptions { in_order, profiling, in_process, device },
-        ))
+        let options = StreamOptions { in_order, profiling, in_process, device };
+        Ok(Stream::new(scheduler, driver, options, track))
     }
 
     /// The stream for transfers that belong to no queue.
@@ -102,7 +111,10 @@ impl Context {
         let mut transfers = self.0.transfers.lock();
         match &*transfers {
             Some(stream) => Ok(Arc::clone(stream)),
-            None => Ok(Arc::clone(transfers.insert(self.open_stream(false, false)?))),
+            None => {
+                let stream = self.open(false, false, Track::new(self.device(), false))?;
+                Ok(Arc::clone(transfers.insert(stream)))
+            }
         }
     }
 

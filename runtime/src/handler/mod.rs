@@ -25,6 +25,7 @@ use crate::event::Event;
 use crate::launch::{ForeignLaunch, KernelLaunch};
 use crate::memory::Buffer;
 use crate::queue::Queue;
+use crate::recorder::foreign_event;
 use crate::region::Window;
 use crate::schedule::{Access, Action, Command, Errand, Footprint, Mode, View, Work};
 
@@ -59,6 +60,14 @@ pub(crate) enum Task {
 
 /// Makes a native command's work, once its accesses have their memory.
 pub(crate) type NativeCalls = Box<dyn FnOnce(&Queue, &[Access]) -> Work + Send>;
+
+/// What a group's command still lacks, once it has been validated.
+pub(crate) enum Lack {
+    Nothing,
+    Work(NativeCalls),
+    /// A recorded kernel that may be fused is built with its graph.
+    Build(Box<Invocation>),
+}
 
 impl Group {
     fn command(&mut self) -> &mut Command {
@@ -252,7 +261,7 @@ impl<'g> Handler<'g> {
 
     /// Validates the group and builds its kernel.
     #[inline]
-    pub(crate) fn prepare(&self, queue: &Queue) -> Result<(Box<Command>, Option<NativeCalls>)> {
+    pub(crate) fn prepare(&self, queue: &Queue) -> Result<(Box<Command>, Lack)> {
         let group = &mut *self.group.borrow_mut();
         let mut command = group.command.take().expect("a group is finished once");
         if let Some(error) = group.error.take() {
@@ -261,6 +270,7 @@ impl<'g> Handler<'g> {
         // The kernel's own handles go here, while the accesses still hold what they name. So `submit`
         // never drops the last reference to a command's memory.
         let results = std::mem::take(&mut group.results);
+        let mut lack = Lack::Nothing;
         match group.task.take() {
             Some(Task::Kernel(mut invocation)) => {
                 if !results.is_empty() {
@@ -268,9 +278,12 @@ impl<'g> Handler<'g> {
                 }
                 let spare = command.spare_launch.take().and_then(|spare| spare.downcast().ok());
                 let mut launch: Box<KernelLaunch> = spare.unwrap_or_default();
-                launch
+                let is_built = launch
                     .prepare(queue, &invocation, self.owner, &mut command)
                     .map_err(|error| error.in_kernel(&invocation.title()))?;
+                if !is_built {
+                    lack = Lack::Build(Box::new(invocation));
+                }
                 command.work = Work::Stream(Action::Kernel(launch));
                 for &result in &results {
                     let all = &command.accesses;
@@ -287,15 +300,18 @@ impl<'g> Handler<'g> {
                 launch.validate(queue).map_err(|error| error.in_kernel(&launch.name))?;
                 command.work = Work::Stream(Action::Kernel(launch));
             }
-            Some(Task::Native(calls)) => return Ok((command, Some(calls))),
+            Some(Task::Native(calls)) => lack = Lack::Work(calls),
             Some(Task::Prepared) | None => {}
         }
-        Ok((command, None))
+        Ok((command, lack))
     }
 
     /// The group's command, with memory for every access.
     pub(crate) fn finish(&self, queue: &Queue) -> Result<Box<Command>> {
-        let (mut command, native) = self.prepare(queue)?;
+        let (mut command, lack) = self.prepare(queue)?;
+        if command.after.iter().any(|event| event.is_of_recorded()) {
+            return Err(foreign_event());
+        }
         for access in &mut command.accesses {
             match command.work {
                 Work::Stream(_) => access.block = Some(queue.context().block_of(&access.storage)?),
@@ -310,7 +326,7 @@ impl<'g> Handler<'g> {
         if !command.deferred.is_empty() && command.own_bytes == 0 {
             command.weigh_opaque_values();
         }
-        if let Some(calls) = native {
+        if let Lack::Work(calls) = lack {
             command.work = calls(queue, &command.accesses);
         }
         Ok(command)

@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use syclone_lang::{Kernel, Launch};
 
-use super::Handler;
+use super::{Handler, Lack};
 use crate::error::Result;
 use crate::event::Event;
 use crate::queue::Queue;
+use crate::recorder::{Recorder, unrepeatable};
 use crate::schedule::Scheduler;
 
 impl Queue {
@@ -39,9 +40,23 @@ impl Queue {
 
     fn admit(&self, handler: &Handler<'_>) -> Result<Event> {
         let scheduler = Scheduler::global()?;
+        if let Some(recorder) = self.recorder() {
+            return self.add_to(recorder, handler);
+        }
         let mut command = handler.finish(self)?;
         command.stream = Some(Arc::clone(self.stream()));
         scheduler.submit(command).map(Event::new)
+    }
+
+    #[cold]
+    fn add_to(&self, recorder: &Recorder, handler: &Handler<'_>) -> Result<Event> {
+        let (command, lack) = handler.prepare(self)?;
+        let unbuilt = match lack {
+            Lack::Nothing => None,
+            Lack::Build(invocation) => Some(*invocation),
+            Lack::Work(_) => return Err(unrepeatable("a native command")),
+        };
+        recorder.add(command, unbuilt).map(Event::new)
     }
 
     /// Submits a group with only [`Handler::parallel_for`].

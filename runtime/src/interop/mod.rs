@@ -3,8 +3,6 @@
 mod foreign;
 mod native;
 
-use std::any::Any;
-
 pub use self::foreign::{Arguments, ForeignKernel, Module};
 pub use self::native::{
     NativeMemory, NativeScope, NativeToken, adopt, native_command, native_token,
@@ -13,7 +11,7 @@ use crate::error::{Error, Result, refuse_forked_child};
 use crate::handler::Handler;
 use crate::launch::KernelLaunch;
 use crate::queue::Queue;
-use crate::schedule::{Action, Work};
+use crate::schedule::Work;
 
 /// A kernel that is in its context's bundle cache, so that submitting it compiles nothing.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -31,9 +29,9 @@ impl Bundle {
         refuse_forked_child()?;
         let handler = Handler::new();
         group(&handler);
-        let (command, _) = handler.prepare(queue)?;
-        if let Work::Stream(Action::Kernel(launch)) = &command.work
-            && let Some(launch) = (&**launch as &dyn Any).downcast_ref::<KernelLaunch>()
+        let (command, _) = handler.prepare(&queue.with_recorder(None))?;
+        if let Work::Stream(action) = &command.work
+            && let Some(launch) = KernelLaunch::of(action)
         {
             return Ok(Self { symbol: launch.symbol().to_owned() });
         }

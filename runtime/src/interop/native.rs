@@ -91,7 +91,7 @@ fn native_work(
     if queue.context().borrows_host() {
         Work::Host(Some(Box::new(|| calls(NativeHandles::default()))))
     } else {
-        Work::Stream(Action::Native(Some(Box::new(calls))))
+        Work::Stream(Action::native(Box::new(calls)))
     }
 }
 

@@ -3,7 +3,7 @@
 use std::any::Any;
 use std::sync::Arc;
 
-use syclone_backends::{self as backends, Argument, Operation, note};
+use syclone_backends::{self as backends, Argument, note};
 use syclone_ir::Constant;
 use syclone_lang::launch::IndexSpace;
 
@@ -69,7 +69,7 @@ impl Launch for ForeignLaunch {
         let (program, geometry) = (&*self.program, self.space.geometry);
         let launch = backends::Launch { program, geometry, scalars: &[], arguments, native: None };
         // SAFETY: the user vouched for the arguments, and the caller promises the rest.
-        unsafe { sink.push(Operation::Launch(launch)) }
+        unsafe { sink.launch(launch, &self.name) }
     }
 
     fn dismantle(

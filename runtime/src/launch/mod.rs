@@ -2,7 +2,9 @@
 
 mod foreign;
 mod limits;
+mod native;
 mod placement;
+mod recorded;
 mod text;
 
 use std::any::Any;
@@ -15,13 +17,14 @@ use syclone_backends::{
 use syclone_ir as ir;
 use syclone_ir::specialise::{Placement, Variant};
 use syclone_lang::launch::{
-    Arguments, FailureKind, IndexSpace, Invocation, MemorySource, Owner, Plan, Printed, Program,
-    StepArgument, Target,
+    Arguments, FailureKind, Invocation, MemorySource, Owner, Plan, Printed, Program, StepArgument,
+    Target,
 };
 
 pub(crate) use self::foreign::{Flat, ForeignLaunch};
 pub(crate) use self::limits::outlived_its_group;
 use self::limits::{refuse_host_atomics, require_group_size, require_local_memory, validate};
+use self::native::NativeBody;
 use self::placement::{aligned_arguments, disjoint_arguments};
 use crate::context::{Context, Site, refusal};
 use crate::device::Device;
@@ -54,13 +57,6 @@ struct Extras {
     native: Option<NativeBody>,
 }
 
-struct NativeBody {
-    body: Arc<dyn Any + Send + Sync>,
-    /// For the log, as the plan's one step only stands for the body.
-    space: IndexSpace,
-    scalars: Vec<u64>,
-}
-
 fn target(device: &Device) -> Target {
     let info = device.info();
     if device.behaviour().native {
@@ -73,14 +69,15 @@ fn target(device: &Device) -> Target {
 }
 
 impl KernelLaunch {
-    /// Builds what the invocation needs, and adds its captured memories to the command's accesses.
+    /// Adds the invocation's captured memories to the command's accesses, and builds what it needs. It
+    /// tells whether it did build, which it leaves for later if the kernel is recorded and may be fused.
     pub fn prepare(
         &mut self,
         queue: &Queue,
         invocation: &Invocation,
         group: Owner,
         command: &mut Command,
-    ) -> Result<()> {
+    ) -> Result<bool> {
         let (context, device) = (queue.context(), queue.device());
         validate(invocation.space(), device)?;
         invocation.check_size().map_err(refusal)?;
@@ -88,9 +85,8 @@ impl KernelLaunch {
         if !arguments.owners.are_all(group) {
             return Err(outlived_its_group());
         }
-        let mut site =
-            context.bundles().site(context, invocation, &arguments.key, queue.checks())?;
-        let (target, info) = (target(device), device.info());
+        let site = context.bundles().site(context, invocation, &arguments.key, queue.checks())?;
+        let target = target(device);
         self.bind(&site.program, &arguments, target, command);
         if !device.behaviour().host_atomics {
             let uses = self.bindings.iter().zip(site.program.uses());
@@ -98,16 +94,39 @@ impl KernelLaunch {
             let accesses = atomic.filter_map(|(&at, _)| command.accesses.get(at as usize));
             refuse_host_atomics(accesses, device)?;
         }
-        site.program.plan(invocation, &arguments, target, info.max_group_size, &mut self.plan);
+        if queue.recorder().is_some()
+            && target != Target::Native
+            && invocation.space().geometry.local.is_none()
+        {
+            self.site = Some(site);
+            return Ok(false);
+        }
+        self.build(queue, invocation, &arguments, site, command).map(|_| true)
+    }
+
+    /// Plans and builds the steps. It tells whether their groups had to be smaller than the device's.
+    #[inline]
+    fn build(
+        &mut self,
+        queue: &Queue,
+        invocation: &Invocation,
+        arguments: &Arguments<'_>,
+        mut site: Arc<Site>,
+        command: &mut Command,
+    ) -> Result<bool> {
+        let (context, device) = (queue.context(), queue.device());
+        let (target, info, mut is_narrowed) = (target(device), device.info(), false);
+        site.program.plan(invocation, arguments, target, info.max_group_size, &mut self.plan);
         if site.program.crowds_local_memory(&self.plan, info.local_memory) {
             let sparing = invocation.sparing_local_memory();
             let key = sparing.arguments().key;
             site = context.bundles().site(context, &sparing, &key, queue.checks())?;
-            site.program.plan(invocation, &arguments, target, info.max_group_size, &mut self.plan);
+            site.program.plan(invocation, arguments, target, info.max_group_size, &mut self.plan);
         }
         let is_nd_range = invocation.space().geometry.local.is_some();
         while let Some(limit) = self.build_steps(context, &site, is_nd_range, command)? {
-            site.program.plan(invocation, &arguments, target, limit, &mut self.plan);
+            site.program.plan(invocation, arguments, target, limit, &mut self.plan);
+            is_narrowed = true;
         }
         context.bundles().count_use(&site);
         self.site = Some(site);
@@ -123,13 +142,13 @@ impl KernelLaunch {
                 let title = format!("the kernel `{}`", self.site().program.title());
                 command.footprint = Footprint::new(title, &command.accesses);
             }
-            let body =
-                native_body(invocation.clone(), Arc::clone(self.site()), command, &self.bindings);
-            let (space, scalars) = (*invocation.space(), arguments.scalars.to_vec());
-            self.extras.get_or_insert_default().native = Some(NativeBody { body, space, scalars });
+            let position = &|at| at;
+            let observer = command.footprint.as_ref().map(|footprint| (footprint, position as _));
+            let native = NativeBody::new(self, invocation, &command.accesses, observer);
+            self.extras.get_or_insert_default().native = Some(native);
             command.weigh_opaque_values();
         }
-        Ok(())
+        Ok(is_narrowed)
     }
 
     /// Builds a variant for each step. If one cannot run in groups as large as the plan chose, it stops,
@@ -170,8 +189,10 @@ impl KernelLaunch {
                     Placement { disjoint, aligned },
                 )
             };
-            let program =
-                bundle.built(variant).map_or_else(|| bundle.build(context, variant), Ok)?;
+            let program = bundle.built(variant).map_or_else(
+                || bundle.build(context, variant, site.program.label(step.kernel)),
+                Ok,
+            )?;
             if step.geometry.local.is_some() {
                 let (limit, is_users) = (program.max_group_size(), is_nd_range && step.kernel == 0);
                 match require_group_size(&step.geometry, limit, device) {
@@ -285,7 +306,7 @@ impl Launch for KernelLaunch {
                 native: self.native().map(|native| &native.body),
             };
             // SAFETY: the plan gives the arguments of this program, whose checks keep it in bounds.
-            unsafe { sink.push(Operation::Launch(launch))? };
+            unsafe { sink.launch(launch, self.site().program.label(step.kernel))? };
         }
 
         if let Some((block, text)) = printed {
@@ -294,7 +315,7 @@ impl Launch for KernelLaunch {
             // SAFETY: both have that size, and this launch has them to itself.
             unsafe { sink.push(Operation::Download { from, to, shape })? };
             let (site, text) = (Arc::clone(self.site()), Arc::clone(text));
-            sink.epilogue = Some(Box::new(move || {
+            sink.then(Box::new(move || {
                 // SAFETY: the block has that many initialised bytes, and the download has ended.
                 let bytes =
                     unsafe { std::slice::from_raw_parts(text.start().as_ptr(), shape.bytes) };
@@ -305,13 +326,18 @@ impl Launch for KernelLaunch {
         Ok(())
     }
 
+    fn most_operations(&self) -> usize {
+        // Beside the steps, two words may be cleared and a text fetched.
+        self.plan.steps().len() + 3 * usize::from(self.extras.is_some())
+    }
+
     fn explain(&self, failure: &ir::Failure) -> Error {
         let (location, item) = self.site().program.locate(failure).unwrap_or_default();
         let error = match self.site().program.explain(failure) {
             (FailureKind::Panic, text) => Error::new(ErrorKind::KernelPanic, text),
             (FailureKind::Misuse, text) => Error::new(ErrorKind::KernelMisuse, text),
         };
-        error.at(location, item)
+        error.at(location, item).in_kernel(self.site().program.title_at(failure))
     }
 
     fn dismantle(
@@ -328,26 +354,6 @@ impl Launch for KernelLaunch {
         }
         Some(self)
     }
-}
-
-fn native_body(
-    invocation: Invocation,
-    site: Arc<Site>,
-    command: &Command,
-    bindings: &[u32],
-) -> Arc<dyn Any + Send + Sync> {
-    let is_writable =
-        |&at: &u32| command.accesses.get(at as usize).is_none_or(|it| it.mode.writes());
-    let (title, writable) =
-        (site.program.title().to_owned(), bindings.iter().map(is_writable).collect());
-    let observer = command.footprint.clone().map(|footprint| -> syclone_check::Observer {
-        let bindings = bindings.to_vec();
-        Box::new(move |memory, bytes, kind| {
-            footprint.record(bindings[memory] as usize, bytes, kind)
-        })
-    });
-    let callers = Box::new(move |location: &str| site.program.describe_callers(location));
-    Arc::new(syclone_check::NativeBody { invocation, title, callers, writable, observer })
 }
 
 fn from_offset(block: Option<&Block>, offset: usize) -> Argument<'_> {

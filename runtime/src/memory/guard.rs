@@ -10,6 +10,7 @@ use syclone_lang::launch::Layout;
 use syclone_lang::mode::{Read, Writable};
 
 use crate::error::Result;
+use crate::recorder::refuse_to_overtake;
 use crate::region::element_count;
 use crate::schedule::{Access, Mode, Permit, Scheduler, View, reclaiming};
 
@@ -87,6 +88,7 @@ impl<T, const D: usize, M> HostGuard<T, D, M> {
     /// For a view of `T` in `D` dimensions. `mode` writes if `M` does.
     pub(crate) fn acquire(view: &View, mode: Mode) -> Result<Self> {
         let access = view.access(mode);
+        refuse_to_overtake(&access)?;
         let elements = Elements::of(&access)?;
         Ok(Self { elements, _permit: Scheduler::global()?.acquire(access)?, marker: PhantomData })
     }

@@ -14,6 +14,7 @@ use super::guard::HostGuard;
 use crate::error::{Error, ErrorKind, Result, refuse_forked_child};
 use crate::pool::Block;
 use crate::queue::Queue;
+use crate::recorder::refuse_to_overtake;
 use crate::region::padded;
 use crate::schedule::{
     Access, Action, Command, ElementType, Explicit, HostBytes, Mode, Owner, Scheduler, Storage,
@@ -91,7 +92,11 @@ impl<T: Element, const D: usize> Usm<T, D> {
         let (element, context) = (ElementType::of::<T>(), queue.context().id().clone());
         let memory = Explicit { block: Arc::new(block), kind, context, owner: owner.into() };
         let storage = Storage::usm(element, padded(&shape), element.bytes(&shape)?, memory);
-        Ok(Self { view: View::whole(storage), queue: queue.clone(), marker: PhantomData })
+        Ok(Self {
+            view: View::whole(storage),
+            queue: queue.with_recorder(None),
+            marker: PhantomData,
+        })
     }
 
     /// The number of elements.
@@ -159,6 +164,7 @@ impl<T: Element, const D: usize> Usm<T, D> {
     /// Runs a transfer under a guard. It has ended on return, so it may name borrowed bytes.
     fn transfer(&self, mode: Mode, action: Action) -> Result<()> {
         let (scheduler, stream) = (Scheduler::global()?, self.queue().context().transfers()?);
+        refuse_to_overtake(&self.view.access(mode))?;
         let mut permit = scheduler.acquire(self.view.access(mode))?;
         let mut command = Command::new(Work::Stream(action), Some(stream));
         let block = Some(Arc::clone(&self.explicit().block));

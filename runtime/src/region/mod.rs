@@ -26,7 +26,7 @@ pub(crate) fn element_count(extent: &[usize]) -> Option<usize> {
 }
 
 /// A box of elements within a storage.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Region {
     pub start: [usize; 3],
     pub extent: Extent,

@@ -4,13 +4,20 @@ use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
-use syclone_backends::{Argument, Fault, Memory, NativeHandles, Operation, Stream, Ticket, note};
+use parking_lot::Mutex;
+use syclone_backends::{Argument, Fault, Memory, NativeHandles, Operation, Ticket, note};
 use syclone_ir as ir;
 
 use super::command::{Access, DropList};
 use super::garbage::Garbage;
+use super::sequence::Run;
+use super::sink::{Epilogue, Sink};
+use super::stream::Stream;
 use crate::error::{Error, ErrorKind, Result};
+use crate::failure::Failure;
 use crate::region::{Route, Window};
+
+type NativeCalls = Box<dyn FnOnce(NativeHandles) + Send>;
 
 /// Memories are indices into the command's accesses. A variant that names none uses the first.
 pub(crate) enum Action {
@@ -29,11 +36,13 @@ pub(crate) enum Action {
     /// Keeps a buffer's copies in step.
     Migrate(Transfer),
     /// A user's driver calls, until they have been made.
-    Native(Option<Box<dyn FnOnce(NativeHandles) + Send>>),
+    Native(Mutex<Option<NativeCalls>>),
+    /// All the commands of a graph.
+    Run(Run),
 }
 
 /// A built kernel with its range and arguments: one of syclone's, or a foreign one.
-pub(crate) trait Launch: Any + Send {
+pub(crate) trait Launch: Any + Send + Sync {
     /// What messages call the kernel.
     fn title(&self) -> &str;
 
@@ -42,6 +51,11 @@ pub(crate) trait Launch: Any + Send {
     /// # Safety
     /// As for [`Action::enqueue`].
     unsafe fn push(&self, sink: &mut Sink<'_>, accesses: &[Access]) -> Result<()>;
+
+    /// The most operations that [`push`](Self::push) makes.
+    fn most_operations(&self) -> usize {
+        1
+    }
 
     /// The error for a check that failed in its code.
     fn explain(&self, failure: &ir::Failure) -> Error {
@@ -74,32 +88,14 @@ pub(crate) struct HostBytes(pub *mut u8);
 
 // SAFETY: it is only an address, for the one operation that may use it.
 unsafe impl Send for HostBytes {}
+// SAFETY: as above.
+unsafe impl Sync for HostBytes {}
 
 /// What became of an action's operations. Those before an error are on the stream.
 #[derive(Default)]
 pub(crate) struct Enqueued {
     pub last: Option<Ticket>,
     pub error: Option<Error>,
-}
-
-/// Runs on the host after an action's last operation, before its event completes. It can still fail it.
-pub(crate) type Epilogue = Box<dyn FnOnce() -> Option<Fault> + Send>;
-
-/// The stream of a command that is being enqueued.
-pub(crate) struct Sink<'a> {
-    stream: &'a dyn Stream,
-    last: Option<Ticket>,
-    pub epilogue: Option<Epilogue>,
-}
-
-impl Sink<'_> {
-    /// # Safety
-    /// As for [`Stream::enqueue`].
-    pub unsafe fn push(&mut self, operation: Operation<'_>) -> Result<()> {
-        // SAFETY: the caller's promise.
-        self.last = Some(unsafe { self.stream.enqueue(operation) }.map_err(Error::from_backend)?);
-        Ok(())
-    }
 }
 
 impl Access {
@@ -115,16 +111,20 @@ impl Access {
 }
 
 impl Action {
+    pub fn native(calls: NativeCalls) -> Self {
+        Self::Native(Mutex::new(Some(calls)))
+    }
+
     /// # Safety
     /// The accesses are in the stream's context, and nothing outside the stream conflicts with them
     /// but other commands on a `Usm`.
     /// They and `self` stay alive until the last ticket has ended.
-    pub unsafe fn enqueue(
-        &mut self,
-        stream: &dyn Stream,
+    pub(super) unsafe fn enqueue(
+        &self,
+        stream: &Stream,
         accesses: &[Access],
-    ) -> (Enqueued, Option<Epilogue>) {
-        let mut sink = Sink { stream, last: None, epilogue: None };
+    ) -> (Enqueued, Vec<(Ticket, Epilogue)>) {
+        let mut sink = Sink::onto(stream);
         // SAFETY: the caller's promise.
         let result = catch_unwind(AssertUnwindSafe(|| unsafe { self.push(&mut sink, accesses) }));
         // Unwinding would keep the stream's turn, and every later command would hang.
@@ -132,18 +132,20 @@ impl Action {
             Some(Error::from_panic(ErrorKind::Driver, "a back end", panic))
         });
         let error = error.map(|error| self.name_kernel(error));
-        (Enqueued { last: sink.last, error }, sink.epilogue)
+        (Enqueued { last: sink.last, error }, sink.epilogues)
     }
 
     /// # Safety
     /// As for [`enqueue`](Self::enqueue).
-    unsafe fn push(&mut self, sink: &mut Sink<'_>, accesses: &[Access]) -> Result<()> {
+    pub(super) unsafe fn push(&self, sink: &mut Sink<'_>, accesses: &[Access]) -> Result<()> {
         let operation = match self {
             Self::Nothing => None,
             // SAFETY: the caller's promise.
             Self::Kernel(launch) => return unsafe { launch.push(sink, accesses) },
             // SAFETY: the user vouched for the calls.
-            Self::Native(calls) => return unsafe { push_native(sink, calls.take()) },
+            Self::Native(calls) => return unsafe { push_native(sink, calls.lock().take()) },
+            // SAFETY: the caller's promise covers each step, whose accesses are among the run's.
+            Self::Run(run) => return unsafe { run.push(sink) },
             Self::Copy { from, to } => copy(&accesses[*from], &accesses[*to]),
             Self::Fill { to, pattern } => fill(&accesses[*to], pattern),
             Self::Upload(from) => upload(from.0, accesses[0].window().packed(), &accesses[0]),
@@ -153,15 +155,34 @@ impl Action {
                 upload(accesses[0].storage.host()?.as_ptr(), accesses[0].window(), &accesses[0])
             }
             Self::Migrate(Transfer::ToHost) => {
-                sink.epilogue = normalisation(&accesses[0]);
-                download(&accesses[0], accesses[0].storage.host()?.as_ptr(), accesses[0].window())
+                let (from, to) = (&accesses[0], accesses[0].storage.host()?.as_ptr());
+                let Some(operation) = download(from, to, from.window()) else { return Ok(()) };
+                // SAFETY: as below.
+                unsafe { sink.push(operation)? };
+                normalisation(from).into_iter().for_each(|epilogue| sink.then(epilogue));
+                None
             }
         };
         // SAFETY: every window lies in its storage, and the caller promises the rest.
         operation.map_or(Ok(()), |operation| unsafe { sink.push(operation) })
     }
 
-    pub fn explain(&self, fault: Fault) -> Error {
+    pub(super) fn most_operations(&self) -> usize {
+        if let Self::Kernel(launch) = self { launch.most_operations() } else { 1 }
+    }
+
+    /// Takes the faults of its operations, in order, each with the number of operations after its own. A
+    /// graph's run keeps them for its steps, and any other action fails with the first.
+    #[cold]
+    pub(super) fn take_faults(&mut self, mut faults: Vec<(u64, Fault)>) -> Option<Failure> {
+        if let Self::Run(run) = self {
+            run.take_faults(faults);
+            return None;
+        }
+        Some(Failure::new(self.explain(faults.swap_remove(0).1)))
+    }
+
+    pub(super) fn explain(&self, fault: Fault) -> Error {
         let error = match (fault, self) {
             (Fault::Check(failure), Self::Kernel(launch)) => launch.explain(&failure),
             (Fault::Check(failure), _) => unexplained(&failure),
@@ -173,7 +194,7 @@ impl Action {
         self.name_kernel(error)
     }
 
-    fn name_kernel(&self, error: Error) -> Error {
+    pub(super) fn name_kernel(&self, error: Error) -> Error {
         match self {
             Self::Kernel(launch) => error.in_kernel(launch.title()),
             _ => error,
@@ -221,10 +242,7 @@ fn download(from: &Access, host: *mut u8, to: Window) -> Option<Operation<'_>> {
 
 /// # Safety
 /// The calls keep to what their command declared.
-unsafe fn push_native(
-    sink: &mut Sink<'_>,
-    mut calls: Option<Box<dyn FnOnce(NativeHandles) + Send>>,
-) -> Result<()> {
+unsafe fn push_native(sink: &mut Sink<'_>, mut calls: Option<NativeCalls>) -> Result<()> {
     let mut result = Ok(());
     let mut call = |handles| {
         if let Some(calls) = calls.take() {

@@ -18,7 +18,7 @@ use super::sync::ThreadId;
 use super::workers::Jobs;
 
 #[derive(Default)]
-pub(super) struct Graph {
+pub(super) struct Agenda {
     pub nodes: Slab<Node>,
     /// The serial of the newest node.
     pub serials: u64,
@@ -44,7 +44,7 @@ pub(super) struct Graph {
     pub wakers: Vec<Waker>,
 }
 
-impl Graph {
+impl Agenda {
     #[inline]
     pub fn get(&self, id: NodeId) -> Option<&Node> {
         self.nodes.get(id.index).filter(|node| node.serial == id.serial)

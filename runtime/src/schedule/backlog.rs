@@ -11,12 +11,13 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use super::command::Command;
 use super::node::NodeId;
 use super::{Locked, Scheduler};
+use crate::profiler::Span;
 
 /// Weights are in bytes of memory that only pending commands hold.
 const WINDOW: usize = 64 << 20;
 
 /// The least weight of a command, which bounds their number. A longer window would gain no speed.
-const COMMAND: usize = WINDOW / 4096;
+pub(super) const COMMAND: usize = WINDOW / 4096;
 
 /// What values of unknown size, such as those of `keep_alive`, are taken to weigh.
 pub(super) const USERS_VALUES: usize = WINDOW / 512;
@@ -85,33 +86,34 @@ impl Backlog {
 }
 
 impl Scheduler {
-    /// Unlocks the graph, and first waits for what is due.
+    /// Unlocks the agenda, and first waits for what is due.
     #[inline]
-    pub(super) fn settle_backlog(&'static self, mut graph: Locked) {
-        if graph.backlog.due.is_empty() {
+    pub(super) fn settle_backlog(&'static self, mut agenda: Locked) {
+        if agenda.backlog.due.is_empty() {
             return;
         }
-        let due = std::mem::take(&mut graph.backlog.due);
+        let due = std::mem::take(&mut agenda.backlog.due);
         for &id in &due {
-            if graph.is_pending(id) {
-                graph.node(id).is_overdue = true;
+            if agenda.is_pending(id) {
+                agenda.node(id).is_overdue = true;
             }
         }
-        self.catch_up(graph, due);
+        self.catch_up(agenda, due);
     }
 
     /// Waits for those of the commands that the devices alone will end, and frees the memory that they leave.
     #[cold]
-    pub(super) fn catch_up(&'static self, mut graph: Locked, commands: Vec<NodeId>) {
+    pub(super) fn catch_up(&'static self, mut agenda: Locked, commands: Vec<NodeId>) {
+        let _span = Span::wait("wait for the backlog");
         let may_wait = TURNS_HELD.get() == 0;
         // The newest first: one wait on its stream usually covers all the others.
         for id in commands.into_iter().rev().filter(|_| may_wait) {
-            if graph.pending(id).is_some_and(|node| node.gates == 0) {
-                graph = self.block(graph, id, |graph| !graph.is_pending(id));
+            if agenda.pending(id).is_some_and(|node| node.gates == 0) {
+                agenda = self.block(agenda, id, |agenda| !agenda.is_pending(id));
             }
         }
-        let has_garbage = graph.garbage.len() > 0;
-        drop(graph);
+        let has_garbage = agenda.garbage.len() > 0;
+        drop(agenda);
         if has_garbage {
             self.free_garbage();
         }

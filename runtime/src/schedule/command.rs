@@ -50,6 +50,7 @@ pub(crate) enum Work {
 }
 
 /// A region that a command touches.
+#[derive(Clone)]
 pub(crate) struct Access {
     pub storage: Arc<Storage>,
     pub region: Region,
@@ -82,6 +83,16 @@ impl Mode {
     /// The mode of an accessor that turns out to be read.
     pub fn and_read(self) -> Self {
         if self == Self::Write { Self::ReadWrite } else { self }
+    }
+
+    /// The mode of this use and a `later` one of the same view, as one.
+    pub fn then(self, later: Self) -> Self {
+        match (self, later) {
+            (Self::Unused, only) | (only, Self::Unused) => only,
+            (Self::Overwrite, _) | (Self::Write, Self::Overwrite) => Self::Overwrite,
+            _ if self == later => self,
+            _ => Self::ReadWrite,
+        }
     }
 }
 
@@ -117,6 +128,14 @@ pub(crate) struct Completion {
     pub(super) outcome: OnceLock<Outcome>,
 }
 
+/// The failure that spreads to a command, once all that it depends on has ended.
+#[inline]
+pub(super) fn inherited_failure(after: &[Arc<Completion>], accesses: &[Access]) -> Option<Failure> {
+    let mut read = accesses.iter().filter(|access| access.mode.reads());
+    (after.iter().find_map(|event| event.failure().cloned()))
+        .or_else(|| read.find_map(|access| access.storage.failure_in(&access.region)))
+}
+
 #[derive(Debug, Default)]
 pub(crate) struct Outcome {
     pub failure: Option<Failure>,
@@ -125,6 +144,17 @@ pub(crate) struct Outcome {
 }
 
 impl Completion {
+    /// That of a command that has only been recorded. It has ended, with `refusal`.
+    pub fn of_recorded(refusal: Failure) -> Arc<Self> {
+        let outcome = Outcome { failure: Some(refusal), timing: None };
+        Arc::new(Self { node: NodeId::NEVER, outcome: outcome.into() })
+    }
+
+    #[inline]
+    pub fn is_of_recorded(&self) -> bool {
+        self.node == NodeId::NEVER
+    }
+
     pub fn outcome(&self) -> Option<&Outcome> {
         self.outcome.get()
     }
@@ -184,15 +214,17 @@ impl Command {
         let _ = SPARE.try_with(|spare| spare.set(Some(self)));
     }
 
-    /// The failure that spreads to this command, once all that it depends on has ended.
     #[inline]
     pub(super) fn inherited_failure(&self) -> Option<Failure> {
-        let mut read = self.accesses.iter().filter(|access| access.mode.reads());
-        (self.after.iter().find_map(|event| event.failure().cloned()))
-            .or_else(|| read.find_map(|access| access.storage.failure_in(&access.region)))
+        inherited_failure(&self.after, &self.accesses)
     }
 
-    /// Empties an ended command, under the graph's lock, where nothing large may be dropped. Values whose
+    /// Has the backlog count it as so many commands.
+    pub fn weigh_as(&mut self, commands: usize) {
+        self.own_bytes += commands.saturating_sub(1) * super::backlog::COMMAND;
+    }
+
+    /// Empties an ended command, under the agenda's lock, where nothing large may be dropped. Values whose
     /// drop can run users' code move to `deferred`, and plain memory moves to `garbage`.
     #[inline]
     pub(super) fn dismantle(&mut self, garbage: &mut Garbage) {
@@ -205,9 +237,11 @@ impl Command {
             Work::Stream(Action::Kernel(launch)) => {
                 self.spare_launch = launch.dismantle(deferred, garbage);
             }
-            users @ (Work::Host(Some(_)) | Work::Stream(Action::Native(Some(_)))) => {
-                deferred.push(Box::new(users));
+            Work::Stream(Action::Run(run)) => run.dismantle(deferred),
+            Work::Stream(Action::Native(calls)) => {
+                deferred.extend(calls.into_inner().map(|unmade| Box::new(unmade) as _));
             }
+            Work::Host(Some(task)) => deferred.push(Box::new(task)),
             _ => {}
         }
         while let Some(access) = self.accesses.pop() {

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::action::{Action, Transfer};
+use super::agenda::Agenda;
 use super::command::{Access, Command, Mode, Work};
-use super::graph::Graph;
 use super::node::{Kind, NodeId};
 use super::storage::Replica;
 use super::stream::Stream;
@@ -31,7 +31,7 @@ struct LocalCopy {
 
 /// One access of an unopened node, with what its transfers need.
 pub(super) struct Fetch<'a> {
-    pub graph: &'a mut Graph,
+    pub agenda: &'a mut Agenda,
     pub id: NodeId,
     pub access: &'a Access,
     pub stream: Option<&'a Arc<Stream>>,
@@ -71,11 +71,11 @@ impl Copies {
             }
         }
         if !mode.writes() {
-            return self.at(residence).arrivals.hold_back(fetch.graph, fetch.id, region);
+            return self.at(residence).arrivals.hold_back(fetch.agenda, fetch.id, region);
         }
         self.is_zero.set(region, false);
         self.copies.retain_mut(|copy| {
-            copy.arrivals.hold_back(fetch.graph, fetch.id, region);
+            copy.arrivals.hold_back(fetch.agenda, fetch.id, region);
             copy.arrivals.prune(|old| region.contains(&old.region));
             copy.residence == residence || {
                 copy.is_current.set(region, false);
@@ -113,7 +113,7 @@ impl Copies {
             .expect("a command on a device has a stream and memory there");
         for (region, after) in self.pieces(fetch, part) {
             let node = fetch.transfer(transfer, stream, block, region, after);
-            self.at(block.residence).arrivals.add(fetch.graph, Use { region, node });
+            self.at(block.residence).arrivals.add(fetch.agenda, Use { region, node });
         }
     }
 
@@ -126,7 +126,7 @@ impl Copies {
             for part in self.at(block.residence).is_current.parts(stale, true) {
                 for (region, after) in self.pieces(fetch, &part) {
                     let node = fetch.transfer(Transfer::ToHost, stream, block, region, after);
-                    self.at(Residence::Host).arrivals.add(fetch.graph, Use { region, node });
+                    self.at(Residence::Host).arrivals.add(fetch.agenda, Use { region, node });
                 }
             }
         }
@@ -137,7 +137,7 @@ impl Copies {
     fn pieces(&mut self, fetch: &Fetch<'_>, part: &Region) -> Vec<(Region, Option<NodeId>)> {
         let mut uses = fetch.writers.overlapping(part);
         uses.extend(self.at(Residence::Host).arrivals.overlapping(part));
-        uses.retain(|old| fetch.graph.is_pending(old.node));
+        uses.retain(|old| fetch.agenda.is_pending(old.node));
         uses.sort_by_key(|old| old.node);
         let (mut latest, mut pieces) = (RegionMap::new(self.shape, None), Vec::new());
         for old in uses {
@@ -166,10 +166,10 @@ impl Fetch<'_> {
             mode: Mode::Write,
             block: Some(Arc::clone(block)),
         });
-        let attention = self.graph.node(self.id).attention;
-        let id = self.graph.insert(Kind::of(&command), attention);
-        after.into_iter().for_each(|earlier| self.graph.depend(id, earlier));
-        self.graph.open(id, Some(command));
+        let attention = self.agenda.node(self.id).attention;
+        let id = self.agenda.insert(Kind::of(&command), attention);
+        after.into_iter().for_each(|earlier| self.agenda.depend(id, earlier));
+        self.agenda.open(id, Some(command));
         id
     }
 }

@@ -1,5 +1,5 @@
 //! The end of a node: its outcome is published, its successors may start, and what it held is
-//! handed to a worker to drop. The node stays in the graph until that *release* is done.
+//! handed to a worker to drop. The node stays in the agenda until that *release* is done.
 
 use std::sync::Arc;
 
@@ -7,8 +7,9 @@ use slab::Slab;
 use smallvec::SmallVec;
 use syclone_backends::Timing;
 
-use super::command::{Command, Completion, DropList, Mode, Outcome, Work, drop_or_defer};
-use super::graph::Graph;
+use super::action::Action;
+use super::agenda::Agenda;
+use super::command::{Access, Command, Completion, DropList, Mode, Outcome, Work, drop_or_defer};
 use super::node::{Attention, Kind, NodeId, Stage};
 use super::workers::Release;
 use crate::failure::Failure;
@@ -16,7 +17,7 @@ use crate::failure::Failure;
 /// The most ended commands that wait for reuse. A driver reports operations in batches of fewer.
 const MOST_SPARES: usize = 256;
 
-impl Graph {
+impl Agenda {
     /// Ends a node, well or with its `own` failure, and lets its successors start.
     #[inline]
     pub fn end(&mut self, id: NodeId, own: Option<Failure>, timing: Option<Timing>) {
@@ -157,16 +158,33 @@ impl Graph {
 /// Works out how a command ended, and marks or clears what it could write. Conflicting commands
 /// end in order, so the marks that it finds are exactly those of the commands before it.
 fn settle_marks(command: &mut Command, own: Option<Failure>) -> Option<Failure> {
-    // A guard over marked data is refused, and so writes nothing.
-    let inherited = if let Work::Guard = command.work { None } else { command.inherited_failure() };
+    let inherited = match &mut command.work {
+        Work::Stream(Action::Run(run)) => {
+            return run.settle(own, &command.after, &mut command.deferred);
+        }
+        // A guard over marked data is refused, and so writes nothing.
+        Work::Guard => None,
+        _ => command.inherited_failure(),
+    };
+    mark(&command.accesses, inherited, own, &mut command.deferred)
+}
+
+/// The marks that are replaced go to `old`.
+#[inline]
+pub(super) fn mark(
+    accesses: &[Access],
+    inherited: Option<Failure>,
+    own: Option<Failure>,
+    old: &mut DropList,
+) -> Option<Failure> {
     if let (Some(_), Some(consequence)) = (&inherited, &own) {
         // The kernel failed on input that was already bad, so its own failure is not printed.
         consequence.observe();
     }
     let failure = inherited.or(own);
-    for access in &command.accesses {
+    for access in accesses {
         if access.mode == Mode::Overwrite || (failure.is_some() && access.mode.writes()) {
-            access.storage.mark(&access.region, failure.as_ref(), &mut command.deferred);
+            access.storage.mark(&access.region, failure.as_ref(), old);
         }
     }
     failure

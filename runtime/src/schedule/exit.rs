@@ -10,7 +10,7 @@ use rustc_hash::FxHashSet;
 use syclone_backends::logging;
 
 use super::action::Action;
-use super::graph::Graph;
+use super::agenda::Agenda;
 use super::node::{Node, NodeId, Stage};
 use super::sync::{self, SystemThread, wait_while};
 use super::{Scheduler, Work};
@@ -37,53 +37,53 @@ impl Scheduler {
     /// Waits for the errands, and reports those that did not end. Workers run them, so that the
     /// exiting thread can give up.
     pub fn run_errands(&'static self) {
-        let mut graph = self.lock();
-        if std::mem::replace(&mut graph.is_exiting, true) {
+        let mut agenda = self.lock();
+        if std::mem::replace(&mut agenda.is_exiting, true) {
             return;
         }
-        let (newest, start) = (graph.serials, Instant::now());
+        let (newest, start) = (agenda.serials, Instant::now());
         let (mut fewest, mut serials) = (usize::MAX, newest);
         let (mut ended, mut ran, mut owed) = (start, start, start);
         let mut pause = Duration::from_micros(100);
         let stranded = loop {
-            let (stranded, now) = (graph.behind_this_thread(), Instant::now());
-            let older = graph.all_pending().filter(|(id, _)| id.serial <= newest).count();
+            let (stranded, now) = (agenda.behind_this_thread(), Instant::now());
+            let older = agenda.all_pending().filter(|(id, _)| id.serial <= newest).count();
             if older < fewest {
                 (fewest, ended, ran) = (older, now, now);
             }
-            if graph.streams.any_enqueued() || graph.serials > serials {
-                (serials, ran) = (graph.serials, now);
+            if agenda.streams.any_enqueued() || agenda.serials > serials {
+                (serials, ran) = (agenda.serials, now);
             }
             let is_owed =
                 |(id, node): (NodeId, &Node)| node.may_be_errand() && !stranded.contains(&id);
-            if graph.all_pending().any(is_owed) {
+            if agenda.all_pending().any(is_owed) {
                 owed = now;
-            } else if !graph.hurry_releases() || now - owed > GRACE {
+            } else if !agenda.hurry_releases() || now - owed > GRACE {
                 // Until then a destructor might have submitted another errand.
                 break stranded;
             }
             if now - ran > PATIENCE || now - ended > PATIENCE_WITH_WORK {
                 break stranded;
             }
-            let tasks = graph.jobs.host_tasks.threads();
-            drop(graph);
+            let tasks = agenda.jobs.host_tasks.threads();
+            drop(agenda);
             if tasks.iter().any(SystemThread::is_awake) {
                 ran = now;
             }
             sync::sleep(pause);
             pause = GRACE.min(2 * pause);
-            graph = self.lock();
+            agenda = self.lock();
         };
         let delay = match ran.elapsed() > PATIENCE {
             true => format!("nothing has run for {PATIENCE:?}"),
             false => format!("no earlier command has ended for {PATIENCE_WITH_WORK:?}"),
         };
         let mut complaints = BTreeMap::<String, usize>::new();
-        for (id, node) in graph.all_pending() {
+        for (id, node) in agenda.all_pending() {
             let complaint = node.complaint(stranded.contains(&id), &delay);
             complaint.into_iter().for_each(|text| *complaints.entry(text).or_default() += 1);
         }
-        drop(graph);
+        drop(agenda);
         for (text, count) in complaints {
             let times = if count > 1 { format!(" ({count} times)") } else { String::new() };
             logging::print(format_args!("at exit, {text}{times}"));
@@ -98,15 +98,15 @@ impl Scheduler {
     /// Waits a little for the streams and releases, and then lets the runtime's threads go.
     pub fn close(&'static self) {
         wait_while(GRACE, || self.lock().hurry_releases());
-        let mut graph = self.lock();
-        (graph.jobs.closed, graph.jobs.closer) = (true, Some(sync::current_thread()));
-        drop(graph);
+        let mut agenda = self.lock();
+        (agenda.jobs.closed, agenda.jobs.closer) = (true, Some(sync::current_thread()));
+        drop(agenda);
         self.job_posted.notify_all();
         self.ticks_needed.notify_all();
     }
 }
 
-impl Graph {
+impl Agenda {
     /// An `atexit` handler can run after ours, when nothing will start again. Other threads just stop.
     #[inline]
     pub(super) fn refuse_after_exit(&self) -> Result<()> {
@@ -153,6 +153,7 @@ impl Node {
             (Errand::Printing, Work::Stream(Action::Kernel(launch))) => {
                 format!("the kernel `{}`, which prints,", launch.title())
             }
+            (Errand::Printing, Work::Stream(Action::Run(_))) => "a graph that prints".into(),
             (Errand::Printing, _) => return None,
         };
         let verb = if matches!(self.stage, Stage::Held | Stage::Ready) { "run" } else { "finish" };

@@ -76,18 +76,33 @@ impl Footprint {
 
     /// The footprint of a copy or a fill, which touch all of their memory.
     pub fn of_transfer(action: &Action, accesses: &[Access]) -> Option<Arc<Self>> {
-        let (title, from, to) = match *action {
-            Action::Copy { from, to } => ("a copy", Some(from), to),
-            Action::Fill { to, .. } => ("a fill", None, to),
+        let title = match action {
+            Action::Copy { .. } => "a copy",
+            Action::Fill { .. } => "a fill",
             _ => return None,
         };
-        let footprint = Self::new(title.into(), accesses)?;
+        Self::new(title.into(), accesses)
+            .inspect(|it| it.record_transfer(action, accesses, &|at| at))
+    }
+
+    /// Notes what an action touches, if it is a copy or a fill. `position` finds the command's own access
+    /// for each of the action's.
+    pub fn record_transfer(
+        &self,
+        action: &Action,
+        accesses: &[Access],
+        position: &dyn Fn(usize) -> usize,
+    ) {
+        let (from, to) = match *action {
+            Action::Copy { from, to } => (Some(from), to),
+            Action::Fill { to, .. } => (None, to),
+            _ => return,
+        };
         for (at, kind) in
             from.map(|at| (at, AccessKind::Read)).into_iter().chain([(to, AccessKind::Write)])
         {
-            footprint.record(at, 0..accesses[at].storage.bytes().ok()?, kind);
+            self.record(position(at), 0..accesses[at].storage.bytes().unwrap_or(0), kind);
         }
-        Some(footprint)
     }
 
     /// Notes a touch of the command's access at that index.

@@ -9,8 +9,8 @@ use std::time::Duration;
 
 use syclone_backends as backends;
 
+use super::agenda::Agenda;
 use super::command::{Command, DropList};
-use super::graph::Graph;
 use super::node::{Kind, NodeId};
 use super::{Scheduler, sync};
 use crate::error::{Error, Result, contain_panic};
@@ -22,7 +22,7 @@ const BULKY: usize = 256 << 20;
 /// How long an allocation that has failed waits for users' destructors, which may be blocked.
 const PATIENCE_WITH_DESTRUCTORS: Duration = Duration::from_millis(500);
 
-/// Whether a bulky array is in the garbage or is being freed. It changes under the graph's lock.
+/// Whether a bulky array is in the garbage or is being freed. It changes under the agenda's lock.
 static HAS_BULK: AtomicBool = AtomicBool::new(false);
 
 #[derive(Default)]
@@ -68,12 +68,12 @@ impl Scheduler {
         let garbage = std::mem::take(&mut self.lock().garbage);
         contain_panic(|| drop(garbage));
         if HAS_BULK.load(Relaxed) {
-            let graph = self.lock();
-            HAS_BULK.store(graph.garbage.len() > 0, Relaxed);
+            let agenda = self.lock();
+            HAS_BULK.store(agenda.garbage.len() > 0, Relaxed);
         }
     }
 
-    /// Frees the garbage if it holds a [bulky](BULKY) array. The graph must be unlocked.
+    /// Frees the garbage if it holds a [bulky](BULKY) array. The agenda must be unlocked.
     #[inline]
     pub(super) fn free_bulk(&'static self) {
         if HAS_BULK.load(Relaxed) {
@@ -82,9 +82,9 @@ impl Scheduler {
     }
 
     fn end_last_holders(&'static self) {
-        let graph = self.lock();
-        let holders = graph.last_holders();
-        self.catch_up(graph, holders);
+        let agenda = self.lock();
+        let holders = agenda.last_holders();
+        self.catch_up(agenda, holders);
         self.free_garbage();
     }
 
@@ -94,7 +94,7 @@ impl Scheduler {
     }
 }
 
-impl Graph {
+impl Agenda {
     /// The commands on streams whose end may free memory. That includes any that a thread has taken
     /// out of its node to enqueue.
     fn last_holders(&self) -> Vec<NodeId> {

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
+use super::agenda::Agenda;
 use super::command::{Access, Command, Mode};
 use super::copies::{Copies, Fetch};
-use super::graph::Graph;
 use super::node::NodeId;
 use super::storage::State;
 use super::uses::{Use, Uses};
@@ -41,14 +41,15 @@ struct Peers(SmallVec<[NodeId; 2]>);
 impl Peers {
     const LONGEST: usize = 16;
 
-    fn add(&mut self, graph: &mut Graph, id: NodeId) {
+    fn add(&mut self, agenda: &mut Agenda, id: NodeId) {
         if self.0.last() == Some(&id) {
             return;
         }
-        self.0
-            .retain(|&mut old| graph.pending(old).is_some_and(|old| !graph.stream_orders(old, id)));
+        self.0.retain(|&mut old| {
+            agenda.pending(old).is_some_and(|old| !agenda.stream_orders(old, id))
+        });
         if self.0.len() == Self::LONGEST {
-            let join = graph.join(self.0.drain(..));
+            let join = agenda.join(self.0.drain(..));
             self.0.push(join);
         }
         self.0.push(id);
@@ -78,11 +79,11 @@ impl History {
         }
     }
 
-    fn record(&mut self, graph: &mut Graph, id: NodeId, access: &Access) {
+    fn record(&mut self, agenda: &mut Agenda, id: NodeId, access: &Access) {
         match self {
             Self::Buffer(_) if access.region.is_empty() => {}
-            Self::Buffer(history) => history.record(graph, id, access.region, access.mode),
-            Self::Usm(history) => history.record(graph, id, access),
+            Self::Buffer(history) => history.record(agenda, id, access.region, access.mode),
+            Self::Usm(history) => history.record(agenda, id, access),
         }
     }
 
@@ -109,27 +110,27 @@ impl UsmHistory {
         self.host_write.into_iter().chain(commands).chain(reads)
     }
 
-    fn record(&mut self, graph: &mut Graph, id: NodeId, access: &Access) {
+    fn record(&mut self, agenda: &mut Agenda, id: NodeId, access: &Access) {
         match (access.is_by_host(), access.mode.writes()) {
-            (false, _) => self.commands.add(graph, id),
-            (true, false) => self.host_reads.add(graph, id),
+            (false, _) => self.commands.add(agenda, id),
+            (true, false) => self.host_reads.add(agenda, id),
             (true, true) => *self = Self { host_write: Some(id), ..Self::default() },
         }
     }
 }
 
 impl BufferHistory {
-    fn record(&mut self, graph: &mut Graph, id: NodeId, region: Region, mode: Mode) {
+    fn record(&mut self, agenda: &mut Agenda, id: NodeId, region: Region, mode: Mode) {
         if mode.writes() {
             self.readers.prune(|old| region.contains(&old.region));
-            self.writers.add(graph, Use { region, node: id });
+            self.writers.add(agenda, Use { region, node: id });
         } else {
             self.readers.prune(|old| {
-                graph.pending(old.node).is_none_or(|earlier| {
-                    graph.stream_orders(earlier, id) && region.contains(&old.region)
+                agenda.pending(old.node).is_none_or(|earlier| {
+                    agenda.stream_orders(earlier, id) && region.contains(&old.region)
                 })
             });
-            self.readers.add(graph, Use { region, node: id });
+            self.readers.add(agenda, Use { region, node: id });
         }
     }
 }
@@ -142,7 +143,7 @@ fn are_few_and_apart(accesses: &[Access]) -> bool {
     accesses.len() <= 8 && accesses.iter().enumerate().all(is_new)
 }
 
-impl Graph {
+impl Agenda {
     /// Gives the unopened node its dependencies, and brings the data that it needs.
     pub(super) fn track(&mut self, id: NodeId, command: &Command) {
         if command.footprint.is_some() || !self.races.is_empty() {
@@ -179,7 +180,7 @@ impl Graph {
             History::Buffer(_) if region.is_empty() => {}
             History::Buffer(BufferHistory { writers, readers, copies }) => {
                 let (stream, replicas) = (command.stream.as_ref(), &state.replicas[..]);
-                copies.serve(&mut Fetch { graph: self, id, access, stream, replicas, writers });
+                copies.serve(&mut Fetch { agenda: self, id, access, stream, replicas, writers });
                 writers.hold_back(self, id, region);
                 if access.mode.writes() {
                     readers.hold_back(self, id, region);

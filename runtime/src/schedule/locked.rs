@@ -1,10 +1,10 @@
-//! The guard of the graph's lock. Unlocking it wakes or starts the threads that the changes need.
+//! The guard of the agenda's lock. Unlocking it wakes or starts the threads that the changes need.
 
 use std::ops::{Deref, DerefMut};
 use std::task::Waker;
 
 use super::Scheduler;
-use super::graph::Graph;
+use super::agenda::Agenda;
 use super::sync::{self, Condvar, MutexGuard};
 use super::workers::Call;
 use crate::error::contain_panic;
@@ -12,7 +12,7 @@ use crate::error::contain_panic;
 pub(super) struct Locked {
     scheduler: &'static Scheduler,
     /// Absent only while it is being unlocked.
-    graph: Option<MutexGuard<'static, Graph>>,
+    agenda: Option<MutexGuard<'static, Agenda>>,
 }
 
 /// The wake-ups that are due. They are made after unlocking, since a waker is users' code.
@@ -25,11 +25,11 @@ struct Calls {
 
 impl Calls {
     #[inline]
-    fn take(graph: &mut Graph) -> Option<Self> {
-        let (worker, ticker) = (graph.call_worker(), graph.call_ticker());
-        let sleepers = std::mem::take(&mut graph.rouse) && graph.sleepers > 0;
-        (worker.is_some() || ticker.is_some() || sleepers || !graph.wakers.is_empty())
-            .then(|| Self { worker, ticker, sleepers, wakers: std::mem::take(&mut graph.wakers) })
+    fn take(agenda: &mut Agenda) -> Option<Self> {
+        let (worker, ticker) = (agenda.call_worker(), agenda.call_ticker());
+        let sleepers = std::mem::take(&mut agenda.rouse) && agenda.sleepers > 0;
+        (worker.is_some() || ticker.is_some() || sleepers || !agenda.wakers.is_empty())
+            .then(|| Self { worker, ticker, sleepers, wakers: std::mem::take(&mut agenda.wakers) })
     }
 
     #[cold]
@@ -58,47 +58,47 @@ impl Calls {
 impl Locked {
     #[inline]
     pub fn new(scheduler: &'static Scheduler) -> Self {
-        Self { scheduler, graph: Some(sync::lock(&scheduler.graph)) }
+        Self { scheduler, agenda: Some(sync::lock(&scheduler.agenda)) }
     }
 
     /// Runs `before`, sleeps on the condition variable, and runs `after`. If other threads are due to
-    /// be woken, it does only that. Either way the graph has been unlocked, so check it again.
-    pub fn sleep(mut self, on: &Condvar, before: fn(&mut Graph), after: fn(&mut Graph)) -> Self {
+    /// be woken, it does only that. Either way the agenda has been unlocked, so check it again.
+    pub fn sleep(mut self, on: &Condvar, before: fn(&mut Agenda), after: fn(&mut Agenda)) -> Self {
         let scheduler = self.scheduler;
-        let mut graph = self.graph.take().expect("the graph is locked");
-        if let Some(calls) = Calls::take(&mut graph) {
-            drop(graph);
+        let mut agenda = self.agenda.take().expect("the agenda is locked");
+        if let Some(calls) = Calls::take(&mut agenda) {
+            drop(agenda);
             calls.make(scheduler);
             return scheduler.lock();
         }
-        before(&mut graph);
-        graph = sync::wait(on, graph);
-        after(&mut graph);
-        Self { scheduler, graph: Some(graph) }
+        before(&mut agenda);
+        agenda = sync::wait(on, agenda);
+        after(&mut agenda);
+        Self { scheduler, agenda: Some(agenda) }
     }
 }
 
 impl Drop for Locked {
     #[inline]
     fn drop(&mut self) {
-        if let Some(calls) = self.graph.take().and_then(|mut graph| Calls::take(&mut graph)) {
+        if let Some(calls) = self.agenda.take().and_then(|mut agenda| Calls::take(&mut agenda)) {
             calls.make(self.scheduler);
         }
     }
 }
 
 impl Deref for Locked {
-    type Target = Graph;
+    type Target = Agenda;
 
     #[inline]
-    fn deref(&self) -> &Graph {
-        self.graph.as_ref().expect("the graph is locked")
+    fn deref(&self) -> &Agenda {
+        self.agenda.as_ref().expect("the agenda is locked")
     }
 }
 
 impl DerefMut for Locked {
     #[inline]
-    fn deref_mut(&mut self) -> &mut Graph {
-        self.graph.as_mut().expect("the graph is locked")
+    fn deref_mut(&mut self) -> &mut Agenda {
+        self.agenda.as_mut().expect("the agenda is locked")
     }
 }

@@ -1,11 +1,11 @@
 //! The scheduler: orders commands, moves data, spreads failures and releases arguments.
 //!
-//! Buffers and events cross queues and devices, so there is one [`Graph`] for the process.
+//! Buffers and events cross queues and devices, so there is one [`Agenda`] for the process.
 //!
 //! | Concern | Files |
 //! |---|---|
-//! | What is scheduled | `command`, `action`, `storage` |
-//! | Order | `graph`, `node`, `ending`, `queues`, `stream` |
+//! | What is scheduled | `command`, `action`, `sink`, `sequence`, `storage` |
+//! | Order | `agenda`, `node`, `ending`, `queues`, `stream` |
 //! | Dependencies and transfers that follow from memory | `history`, `uses`, `copies` |
 //! | Threads | `locked`, `workers`, `crew`, `wait`, `exit`, `sync` |
 //! | Bounds on memory | `backlog`, `garbage` |
@@ -13,16 +13,16 @@
 //!
 //! # Locking protocol
 //!
-//! Locks are taken in this order: `freeing` or a stream's `polling`, the graph, a storage's state.
+//! Locks are taken in this order: `freeing` or a stream's `polling`, the agenda, a storage's state.
 //!
-//! 1. Under the graph's lock there is no driver call, no user's code and no drop of a last
+//! 1. Under the agenda's lock there is no driver call, no user's code and no drop of a last
 //!    reference. What has to be dropped goes to a worker as a release.
 //! 2. A node is admitted in one critical section, with all of its edges, which point to nodes that
-//!    were admitted before. So the graph has no cycle, and every storage sees one order of commands.
+//!    were admitted before. So the agenda has no cycle, and every storage sees one order of commands.
 //! 3. A node is ready when each predecessor has ended or is enqueued on the node's own stream.
-//! 4. One thread at a time has a stream's turn, and enqueues with the graph unlocked. Whoever makes a
+//! 4. One thread at a time has a stream's turn, and enqueues with the agenda unlocked. Whoever makes a
 //!    node ready tries to take the turn. If another has it, that one finds the node on its return.
-//! 5. `polling` is held from `Stream::poll` until the graph is locked. So a report never arrives
+//! 5. `polling` is held from `Stream::poll` until the agenda is locked. So a report never arrives
 //!    after the ticket that it belongs to.
 //! 6. Unlocking calls a worker if there is a job and none is on its way, and the ticker if anything
 //!    is on a stream. So nothing is left for a thread that will not come.
@@ -32,6 +32,7 @@
 //! `model.rs` runs this code under shuttle.
 
 mod action;
+mod agenda;
 mod backlog;
 mod command;
 mod copies;
@@ -40,7 +41,6 @@ mod ending;
 mod exit;
 mod footprint;
 mod garbage;
-mod graph;
 mod history;
 mod locked;
 #[cfg(test)]
@@ -48,6 +48,8 @@ mod model;
 mod node;
 mod queues;
 mod races;
+mod sequence;
+mod sink;
 mod storage;
 mod stream;
 mod sync;
@@ -62,15 +64,17 @@ use std::time::Duration;
 use crossbeam::utils::CachePadded;
 use syclone_backends::{Report, Ticket, Timing};
 
-pub(crate) use self::action::{Action, HostBytes, Launch, Sink, Transfer};
+pub(crate) use self::action::{Action, HostBytes, Launch, Transfer};
+use self::agenda::Agenda;
 use self::command::Outcome;
 pub(crate) use self::command::{Access, Command, Completion, DropList, Mode, Work, drop_or_defer};
 pub(crate) use self::exit::{Errand, GRACE};
 pub(crate) use self::footprint::Footprint;
 pub(crate) use self::garbage::{Garbage, reclaiming};
-use self::graph::Graph;
 use self::locked::Locked;
 use self::node::{Attention, Kind, NodeId};
+pub(crate) use self::sequence::{MergedAccesses, Run, Sequence, Step};
+pub(crate) use self::sink::Sink;
 pub(crate) use self::storage::{ElementType, Explicit, Owner, Replica, Storage, View};
 pub(crate) use self::stream::{Stream, StreamOptions};
 use self::sync::{Condvar, Mutex};
@@ -89,7 +93,7 @@ const NO_TIME: Timing = Timing { start: Duration::ZERO, end: Duration::ZERO };
 #[derive(Default)]
 pub(crate) struct Scheduler {
     /// Padded, as every submit writes it while waiting threads read the fields below.
-    graph: CachePadded<Mutex<Graph>>,
+    agenda: CachePadded<Mutex<Agenda>>,
     /// Blocked users' threads sleep here.
     progress: Condvar,
     job_posted: Condvar,
@@ -120,27 +124,27 @@ impl Scheduler {
         Locked::new(self)
     }
 
-    /// Adds a queue's command to the graph. It waits only if the device is far behind.
+    /// Adds a queue's command to the agenda. It waits only if the device is far behind.
     pub fn submit(&'static self, mut command: Box<Command>) -> Result<Arc<Completion>> {
         if command.footprint.is_some() {
             self.seeks_races.store(true, Relaxed);
         }
-        let mut graph = self.lock();
-        graph.refuse_after_exit()?;
+        let mut agenda = self.lock();
+        agenda.refuse_after_exit()?;
         // Exit waits for what a running host task submits. Another thread could submit for ever.
-        if graph.is_exiting && !graph.owners.contains(&sync::current_thread()) {
+        if agenda.is_exiting && !agenda.owners.contains(&sync::current_thread()) {
             command.errand = None;
         }
-        let id = graph.insert(Kind::of(&command), Attention::Background);
-        let completion = graph.completion(id);
-        command.after.iter().for_each(|event| graph.depend(id, event.node));
-        command.stream.iter().for_each(|queue| graph.join_queue(id, queue));
-        graph.track(id, &command);
-        graph.backlog.add(id, &command);
-        graph.open(id, Some(command));
-        let mut graph = self.launch_ready(graph, USERS_SHARE);
-        let spare = graph.spares.pop();
-        self.settle_backlog(graph);
+        let id = agenda.insert(Kind::of(&command), Attention::Background);
+        let completion = agenda.completion(id);
+        command.after.iter().for_each(|event| agenda.depend(id, event.node));
+        command.stream.iter().for_each(|queue| agenda.join_queue(id, queue));
+        agenda.track(id, &command);
+        agenda.backlog.add(id, &command);
+        agenda.open(id, Some(command));
+        let mut agenda = self.launch_ready(agenda, USERS_SHARE);
+        let spare = agenda.spares.pop();
+        self.settle_backlog(agenda);
         spare.into_iter().for_each(Command::keep_as_spare);
         Ok(completion)
     }
@@ -161,14 +165,14 @@ impl Scheduler {
         self.lock().release_completion(completion.node)
     }
 
-    fn launch_ready(&'static self, mut graph: Locked, most: usize) -> Locked {
+    fn launch_ready(&'static self, mut agenda: Locked, most: usize) -> Locked {
         for _ in 0..most {
-            let claimed = if graph.jobs.closed { None } else { graph.claim_launch() };
+            let claimed = if agenda.jobs.closed { None } else { agenda.claim_launch() };
             let Some((id, command)) = claimed else { break };
-            drop(graph);
-            graph = self.launch(id, command);
+            drop(agenda);
+            agenda = self.launch(id, command);
         }
-        graph
+        agenda
     }
 
     fn launch(&'static self, id: NodeId, mut command: Box<Command>) -> Locked {
@@ -179,32 +183,32 @@ impl Scheduler {
         };
         let stream_id = stream.id;
         if stream.driver.is_full() {
-            let mut graph = self.ask(stream, Patience::Wait);
-            graph.hold_back(stream_id, id, command);
-            graph.retire(stream_id);
-            return graph;
+            let mut agenda = self.ask(stream, Patience::Wait);
+            agenda.hold_back(stream_id, id, command);
+            agenda.retire(stream_id);
+            return agenda;
         }
         // SAFETY: the node is ready, so every conflicting command has ended or is on this stream.
         // It holds the command, and so its memory, until the stream has passed its last ticket.
-        let enqueue = || unsafe { action.enqueue(&*stream.driver, accesses) };
-        let (enqueued, epilogue) = backlog::holding_turn(enqueue);
-        let mut graph = if let Some(epilogue) = enqueued.last.zip(epilogue) {
-            sync::lock(&stream.polling).push_back(epilogue);
+        let enqueue = || unsafe { action.enqueue(stream, accesses) };
+        let (enqueued, epilogues) = backlog::holding_turn(enqueue);
+        let mut agenda = if !epilogues.is_empty() {
+            sync::lock(&stream.polling).extend(epilogues);
             self.ask(stream, Patience::Wait)
         } else if stream.options.in_process || id.serial.is_multiple_of(POLL_INTERVAL) {
             self.ask(stream, Patience::Skip)
         } else {
             self.lock()
         };
-        graph.enqueued(stream_id, id, command, enqueued);
-        graph
+        agenda.enqueued(stream_id, id, command, enqueued);
+        agenda
     }
 
     /// Asks a stream how far it has come, and ends those nodes.
     fn poll(&'static self, stream: &Stream, patience: Patience) -> Locked {
-        let mut graph = self.ask(stream, patience);
-        graph.retire(stream.id);
-        graph
+        let mut agenda = self.ask(stream, patience);
+        agenda.retire(stream.id);
+        agenda
     }
 
     /// Records how far a stream has come. The caller must retire its nodes before it unlocks.
@@ -217,6 +221,9 @@ impl Scheduler {
         let Some(mut epilogues) = polling else { return self.lock() };
         let mut reports = Vec::<Report>::new();
         let ended: Ticket = stream.driver.poll(&mut reports);
+        if let Some(track) = &stream.track {
+            track.polled(ended, &reports);
+        }
         while let Some((ticket, epilogue)) = epilogues.pop_front_if(|next| next.0 <= ended) {
             contain_panic(|| {
                 if let fault @ Some(_) = epilogue() {
@@ -225,8 +232,8 @@ impl Scheduler {
                 }
             });
         }
-        let mut graph = self.lock();
-        graph.polled(stream.id, ended, reports);
-        graph
+        let mut agenda = self.lock();
+        agenda.polled(stream.id, ended, reports);
+        agenda
     }
 }

@@ -106,12 +106,12 @@ impl World {
         let (stream, model) = self.streams[if let On::Stream(at) = on { at } else { 0 }].clone();
         let work = match on {
             On::Host => Work::Host(Some(Box::new(|| assert!(job().is_none())))),
-            On::Stream(_) => Work::Stream(Action::Native(Some(Box::new(move |_| {
+            On::Stream(_) => Work::Stream(Action::native(Box::new(move |_| {
                 let mut state = lock(&model.state);
                 state.jobs.push_back(Box::new(job));
                 state.enqueued += 1;
                 model.changed.notify_all();
-            })))),
+            }))),
         };
         Command::new(work, Some(stream))
     }
@@ -145,7 +145,10 @@ fn explore(threads: &'static [fn(&World)], last: fn(&World)) {
             let model = Arc::clone(&models[at]);
             thread::spawn(move || model.run());
             let options = StreamOptions { in_process: at == 0, ..StreamOptions::default() };
-            (Stream::new(scheduler, Arc::clone(&models[at]) as _, options), Arc::clone(&models[at]))
+            (
+                Stream::new(scheduler, Arc::clone(&models[at]) as _, options, None),
+                Arc::clone(&models[at]),
+            )
         });
         let storage = Arc::new(Storage::buffer(ElementType::of::<u8>(), [4, 1, 1], Ok(4), None));
         let world = Arc::new(World { scheduler, streams, storage, values: Arc::default() });

@@ -1,4 +1,4 @@
-//! A node of the graph: a command, a guard or a join, from its admission until it is released.
+//! A node of the agenda: a command, a guard or a join, from its admission until it is released.
 
 use std::sync::Arc;
 use std::task::Waker;
@@ -16,8 +16,13 @@ use crate::failure::Failure;
 pub(crate) struct NodeId {
     /// Rises with each node, and is never reused.
     pub(super) serial: u64,
-    /// Its key in the graph's slab, which a later node may reuse.
+    /// Its key in the agenda's slab, which a later node may reuse.
     pub(super) index: usize,
+}
+
+impl NodeId {
+    /// That of no node, as serials start at one.
+    pub(super) const NEVER: Self = Self { serial: 0, index: 0 };
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -115,7 +120,7 @@ impl Node {
         }
     }
 
-    /// Takes the node's owner, if it has one, off the graph's list of owners.
+    /// Takes the node's owner, if it has one, off the agenda's list of owners.
     #[inline]
     pub fn disown(&mut self, owners: &mut Vec<ThreadId>) {
         if let Some(thread) = self.owner.take()

@@ -5,8 +5,8 @@
 
 use std::collections::VecDeque;
 
+use super::agenda::Agenda;
 use super::command::DropList;
-use super::graph::Graph;
 use super::node::NodeId;
 use super::stream::{Stream, StreamId};
 use crate::failure::Failure;
@@ -45,7 +45,7 @@ impl QueueState {
     }
 }
 
-impl Graph {
+impl Agenda {
     /// Makes the unopened node a command of the queue.
     #[inline]
     pub fn join_queue(&mut self, id: NodeId, queue: &Stream) {

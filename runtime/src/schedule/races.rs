@@ -1,6 +1,6 @@
 //! Finds commands on `check` that nothing orders and that conflict on `Usm` memory.
 //!
-//! The graph forgets a command as soon as it ends, but a race must be reported however the commands
+//! The agenda forgets a command as soon as it ends, but a race must be reported however the commands
 //! happened to run. So each use of a `Usm` is remembered, with all that is ordered after it, until
 //! the host has seen it end. The memory is bounded, so it can miss a race but never invents one.
 

@@ -58,7 +58,7 @@ pub(crate) struct Storage {
     bytes: Result<usize>,
     backing: Backing,
     state: Mutex<State>,
-    /// Whether `State::marks` may hold a failure. Changed only while the graph is locked.
+    /// Whether `State::marks` may hold a failure. Changed only while the agenda is locked.
     marked: AtomicBool,
     /// How many [`View`]s exist. At zero, only commands hold the storage.
     views: AtomicUsize,
@@ -233,6 +233,11 @@ impl Storage {
         let block = Arc::clone(&replica.block);
         replicas.push(replica);
         block
+    }
+
+    /// Whether a failure may mark some part of it.
+    pub(super) fn is_marked(&self) -> bool {
+        self.marked.load(Relaxed)
     }
 
     /// The failure that marks some part of `region`.

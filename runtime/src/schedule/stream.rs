@@ -9,13 +9,15 @@ use slab::Slab;
 use syclone_backends::{self as backends, Report, Ticket, Timing, is_forked_child};
 
 use super::Scheduler;
-use super::action::{Enqueued, Epilogue};
+use super::action::Enqueued;
+use super::agenda::Agenda;
 use super::command::{Command, Work};
-use super::graph::Graph;
 use super::node::{Attention, Kind, NodeId, Stage};
 use super::queues::QueueState;
+use super::sink::Epilogue;
 use super::sync::Mutex;
 use crate::failure::Failure;
+use crate::profiler::Track;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct StreamId(usize);
@@ -36,11 +38,12 @@ pub(crate) struct Stream {
     pub(super) id: StreamId,
     pub(super) driver: Arc<dyn backends::Stream>,
     pub options: StreamOptions,
-    /// Held from polling the driver until the graph is locked, so that answers arrive in order. It
+    /// Held from polling the driver until the agenda is locked, so that answers arrive in order. It
     /// guards the epilogues that wait for their tickets.
     pub(super) polling: Mutex<VecDeque<(Ticket, Epilogue)>>,
     /// What the timings of host tasks count from.
     pub(super) origin: Instant,
+    pub(super) track: Option<Track>,
     scheduler: &'static Scheduler,
 }
 
@@ -49,12 +52,13 @@ impl Stream {
         scheduler: &'static Scheduler,
         driver: Arc<dyn backends::Stream>,
         options: StreamOptions,
+        track: Option<Track>,
     ) -> Arc<Self> {
         Arc::new_cyclic(|stream| {
             let state = StreamState { stream: stream.clone(), options, ..StreamState::default() };
             let id = StreamId(scheduler.lock().streams.states.insert(state));
             let polling = Mutex::new(VecDeque::new());
-            Self { id, driver, options, polling, origin: Instant::now(), scheduler }
+            Self { id, driver, options, polling, origin: Instant::now(), track, scheduler }
         })
     }
 }
@@ -65,11 +69,11 @@ impl Drop for Stream {
             // Dropping the stream would wait for threads of the parent.
             return std::mem::forget(Arc::clone(&self.driver));
         }
-        let mut graph = self.scheduler.lock();
-        graph.races.forget_queue(self.id);
-        let state = graph.streams.states.remove(self.id.0);
+        let mut agenda = self.scheduler.lock();
+        agenda.races.forget_queue(self.id);
+        let state = agenda.streams.states.remove(self.id.0);
         // The state may hold an unobserved failure, which prints when it is dropped.
-        drop(graph);
+        drop(agenda);
         drop(state);
     }
 }
@@ -185,7 +189,7 @@ impl Streams {
     }
 }
 
-impl Graph {
+impl Agenda {
     /// Takes a stream's turn and its next ready command. The caller must return both, through
     /// [`enqueued`](Self::enqueued) or [`hold_back`](Self::hold_back).
     #[inline]
@@ -281,9 +285,9 @@ impl Graph {
                 return;
             };
             let mut timing = state.options.profiling.then_some(None::<Timing>);
-            let mut fault = None;
+            let mut faults = Vec::new();
             while let Some(report) = state.reports.pop_front_if(|next| next.ticket <= ticket) {
-                fault = fault.or(report.fault);
+                faults.extend(report.fault.map(|fault| (ticket.0 - report.ticket.0, fault)));
                 if let (Some(whole), Some(part)) = (&mut timing, report.timing) {
                     *whole = Some(Timing { start: whole.unwrap_or(part).start, end: part.end });
                 }
@@ -294,10 +298,14 @@ impl Graph {
             self.streams.enqueued -= 1;
 
             let node = self.node(id);
-            let failure = node.failure.take().or_else(|| match &node.command.as_ref()?.work {
-                Work::Stream(action) => Some(Failure::new(action.explain(fault?))),
-                Work::Host(_) | Work::Guard => None,
-            });
+            let mut failure = node.failure.take();
+            if failure.is_none()
+                && !faults.is_empty()
+                && let Some(Command { work: Work::Stream(action), .. }) =
+                    node.command.as_deref_mut()
+            {
+                failure = action.take_faults(faults);
+            }
             self.end(id, failure, timing.map(|timing| timing.unwrap_or(super::NO_TIME)));
         }
     }

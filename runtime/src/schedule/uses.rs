@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 
-use super::graph::Graph;
+use super::agenda::Agenda;
 use super::node::NodeId;
 use crate::region::Region;
 
@@ -44,12 +44,12 @@ impl Uses {
     }
 
     #[inline]
-    pub fn add(&mut self, graph: &mut Graph, new: Use) {
+    pub fn add(&mut self, agenda: &mut Agenda, new: Use) {
         if self.are_ordered {
-            self.prune(|old| new.region.contains(&old.region) || !graph.is_pending(old.node));
+            self.prune(|old| new.region.contains(&old.region) || !agenda.is_pending(old.node));
         }
         if self.recent.len() == MOST_RECENT {
-            self.make_room(graph);
+            self.make_room(agenda);
         }
         self.recent.push(new);
     }
@@ -62,25 +62,25 @@ impl Uses {
 
     /// Makes the unopened node `id`, which is not among the uses, wait for those that overlap `region`.
     #[inline]
-    pub fn hold_back(&mut self, graph: &mut Graph, id: NodeId, region: &Region) {
+    pub fn hold_back(&mut self, agenda: &mut Agenda, id: NodeId, region: &Region) {
         for old in self.recent.iter().filter(|old| old.region.overlaps(region)) {
-            graph.depend(id, old.node);
+            agenda.depend(id, old.node);
         }
         if !self.trees.is_empty() {
-            self.hold_back_by_trees(graph, id, region);
+            self.hold_back_by_trees(agenda, id, region);
         }
     }
 
     #[cold]
-    fn hold_back_by_trees(&mut self, graph: &mut Graph, id: NodeId, region: &Region) {
+    fn hold_back_by_trees(&mut self, agenda: &mut Agenda, id: NodeId, region: &Region) {
         self.searches += 1;
         if self.searches > 2 * self.trees[0].uses.len() {
             let uses = self.trees.drain(..).flat_map(|tree| tree.uses).collect();
-            self.plant(graph, uses);
+            self.plant(agenda, uses);
             self.searches = 0;
         }
         for tree in &mut self.trees {
-            tree.hold_back(graph, id, region, tree.root());
+            tree.hold_back(agenda, id, region, tree.root());
         }
     }
 
@@ -92,20 +92,20 @@ impl Uses {
     }
 
     #[cold]
-    fn make_room(&mut self, graph: &mut Graph) {
+    fn make_room(&mut self, agenda: &mut Agenda) {
         let recent = std::mem::take(&mut self.recent).into_vec();
-        let mut uses = self.condense(graph, recent);
+        let mut uses = self.condense(agenda, recent);
         if uses.len() <= MOST_RECENT / 2 {
             return self.recent.extend(uses);
         }
         while let Some(smaller) = self.trees.pop_if(|tree| tree.uses.len() < 2 * uses.len()) {
             uses.extend(smaller.uses);
         }
-        self.plant(graph, uses);
+        self.plant(agenda, uses);
     }
 
-    fn plant(&mut self, graph: &mut Graph, uses: Vec<Use>) {
-        let mut tree = Tree { uses: self.condense(graph, uses), summaries: Vec::new() };
+    fn plant(&mut self, agenda: &mut Agenda, uses: Vec<Use>) {
+        let mut tree = Tree { uses: self.condense(agenda, uses), summaries: Vec::new() };
         if !tree.uses.is_empty() {
             tree.arrange(tree.root());
             self.trees.push(tree);
@@ -113,12 +113,12 @@ impl Uses {
     }
 
     /// Leaves one use of each region that has any pending.
-    fn condense(&self, graph: &mut Graph, mut uses: Vec<Use>) -> Vec<Use> {
-        uses.retain(|old| graph.is_pending(old.node));
+    fn condense(&self, agenda: &mut Agenda, mut uses: Vec<Use>) -> Vec<Use> {
+        uses.retain(|old| agenda.is_pending(old.node));
         uses.sort_by_key(|old| (old.region.start, old.region.extent, old.node));
         let one_for_all = |alike: &[Use]| match alike {
             [_, _, ..] if !self.are_ordered => {
-                Use { node: graph.join(alike.iter().map(|old| old.node)), ..alike[0] }
+                Use { node: agenda.join(alike.iter().map(|old| old.node)), ..alike[0] }
             }
             _ => alike[alike.len() - 1],
         };
@@ -207,37 +207,37 @@ impl Tree {
         }
     }
 
-    fn hold_back(&mut self, graph: &mut Graph, id: NodeId, region: &Region, subtree: Subtree) {
+    fn hold_back(&mut self, agenda: &mut Agenda, id: NodeId, region: &Region, subtree: Subtree) {
         let Summary { least, greatest, .. } = &self.summaries[subtree.number];
         if !reaches(region, least, greatest) {
             return;
         }
         match subtree.halves() {
             Some(_) if reaches(region, greatest, least) => {
-                let join = self.join(graph, subtree);
-                graph.depend(id, join);
+                let join = self.join(agenda, subtree);
+                agenda.depend(id, join);
             }
             Some(halves) => {
-                halves.into_iter().for_each(|half| self.hold_back(graph, id, region, half));
+                halves.into_iter().for_each(|half| self.hold_back(agenda, id, region, half));
             }
             None => {
                 let overlapped =
                     self.uses[subtree.uses].iter().filter(|u| u.region.overlaps(region));
-                overlapped.for_each(|old| graph.depend(id, old.node));
+                overlapped.for_each(|old| agenda.depend(id, old.node));
             }
         }
     }
 
-    fn join(&mut self, graph: &mut Graph, subtree: Subtree) -> NodeId {
+    fn join(&mut self, agenda: &mut Agenda, subtree: Subtree) -> NodeId {
         if let Some(join) = self.summaries[subtree.number].join {
             return join;
         }
         let join = match subtree.halves().filter(|_| subtree.uses.len() > MOST_RECENT) {
             Some(halves) => {
-                let joins = halves.map(|half| self.join(graph, half));
-                graph.join(joins)
+                let joins = halves.map(|half| self.join(agenda, half));
+                agenda.join(joins)
             }
-            None => graph.join(self.uses[subtree.uses].iter().map(|old| old.node)),
+            None => agenda.join(self.uses[subtree.uses].iter().map(|old| old.node)),
         };
         *self.summaries[subtree.number].join.insert(join)
     }
@@ -250,10 +250,10 @@ mod tests {
     use super::super::node::{Attention, Kind};
     use super::*;
 
-    fn awaited(graph: &Graph, id: NodeId, found: &mut BTreeSet<NodeId>) {
-        for &earlier in &graph.get(id).unwrap().predecessors {
-            match graph.pending(earlier).map(|node| node.kind) {
-                Some(Kind::Join) => awaited(graph, earlier, found),
+    fn awaited(agenda: &Agenda, id: NodeId, found: &mut BTreeSet<NodeId>) {
+        for &earlier in &agenda.get(id).unwrap().predecessors {
+            match agenda.pending(earlier).map(|node| node.kind) {
+                Some(Kind::Join) => awaited(agenda, earlier, found),
                 Some(_) => _ = found.insert(earlier),
                 None => {}
             }
@@ -264,23 +264,24 @@ mod tests {
     fn a_node_waits_for_exactly_the_pending_uses_that_it_overlaps() {
         let mut rng = fastrand::Rng::with_seed(5);
         for shape in [[4, 1, 1], [500, 1, 1], [30, 30, 1], [6, 7, 8]] {
-            let (mut graph, mut uses, mut pending) = (Graph::default(), Uses::unordered(), vec![]);
+            let (mut agenda, mut uses, mut pending) =
+                (Agenda::default(), Uses::unordered(), vec![]);
             for _ in 0..600 {
                 let start = shape.map(|length| rng.usize(..length));
                 let extent = [0, 1, 2].map(|axis| rng.usize(1..=shape[axis] - start[axis]));
                 let region = Region { start, extent };
                 let (probe, mut found) =
-                    (graph.insert(Kind::Guard, Attention::Attended), BTreeSet::new());
-                uses.hold_back(&mut graph, probe, &region);
-                awaited(&graph, probe, &mut found);
+                    (agenda.insert(Kind::Guard, Attention::Attended), BTreeSet::new());
+                uses.hold_back(&mut agenda, probe, &region);
+                awaited(&agenda, probe, &mut found);
                 let overlapped = pending.iter().filter(|old: &&Use| old.region.overlaps(&region));
                 assert_eq!(found, overlapped.map(|old| old.node).collect());
 
-                let new = Use { region, node: graph.insert(Kind::Guard, Attention::Attended) };
-                uses.add(&mut graph, new);
+                let new = Use { region, node: agenda.insert(Kind::Guard, Attention::Attended) };
+                uses.add(&mut agenda, new);
                 pending.push(new);
                 if rng.u8(..4) == 0 {
-                    graph.end(pending.swap_remove(rng.usize(..pending.len())).node, None, None);
+                    agenda.end(pending.swap_remove(rng.usize(..pending.len())).node, None, None);
                 }
             }
         }

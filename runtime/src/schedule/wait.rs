@@ -5,14 +5,15 @@ use std::task::Waker;
 use rustc_hash::FxHashSet;
 use syclone_backends::{Ticket, is_forked_child};
 
+use super::agenda::Agenda;
 use super::command::{Access, Command, Completion, Work};
-use super::graph::Graph;
 use super::node::{Attention, Kind, Node, NodeId, Stage};
 use super::stream::{Stream, StreamId};
 use super::sync::{self, ThreadId};
 use super::{Locked, Patience, Scheduler, USERS_SHARE};
 use crate::error::{Error, ErrorKind, Result};
 use crate::failure::Failure;
+use crate::profiler::Span;
 
 /// The host's right to access a region. Conflicting commands wait until it is dropped.
 pub(crate) struct Permit {
@@ -27,13 +28,13 @@ impl Drop for Permit {
         if is_forked_child() {
             return;
         }
-        let mut graph = self.scheduler.lock();
-        graph.end(self.node, self.failure.take(), None);
-        drop(self.scheduler.launch_ready(graph, USERS_SHARE));
+        let mut agenda = self.scheduler.lock();
+        agenda.end(self.node, self.failure.take(), None);
+        drop(self.scheduler.launch_ready(agenda, USERS_SHARE));
     }
 }
 
-impl Graph {
+impl Agenda {
     /// Refuses to let `thread` wait for `targets` if they wait for it, through any number of
     /// commands and other threads. Only a new wait can close such a cycle, so none is missed.
     fn refuse_deadlock(&self, thread: ThreadId, mut targets: Vec<NodeId>) -> Result<()> {
@@ -96,53 +97,54 @@ impl Scheduler {
     /// means running kernels. If neither is on a stream, it sleeps until one of them changes stage.
     pub(super) fn block(
         &'static self,
-        mut graph: Locked,
+        mut agenda: Locked,
         id: NodeId,
-        reached: impl Fn(&Graph) -> bool,
+        reached: impl Fn(&Agenda) -> bool,
     ) -> Locked {
         let thread = sync::current_thread();
-        let owner = graph.owners.contains(&thread);
+        let owner = agenda.owners.contains(&thread);
         if owner {
-            graph.blocked.push((thread, id));
+            agenda.blocked.push((thread, id));
         }
         loop {
-            graph = self.launch_ready(graph, USERS_SHARE);
-            if reached(&graph) {
+            agenda = self.launch_ready(agenda, USERS_SHARE);
+            if reached(&agenda) {
                 break;
             }
-            graph.node(id).attention = Attention::Attended;
-            let nearby = graph.nearby_ticket(id, 4);
-            match nearby.and_then(|(stream, ticket)| Some((graph.streams.handle(stream)?, ticket)))
+            agenda.node(id).attention = Attention::Attended;
+            let nearby = agenda.nearby_ticket(id, 4);
+            match nearby.and_then(|(stream, ticket)| Some((agenda.streams.handle(stream)?, ticket)))
             {
                 Some((stream, ticket)) => {
-                    drop(graph);
+                    drop(agenda);
                     stream.driver.wait(ticket);
-                    graph = self.poll(&stream, Patience::Wait);
-                    graph.discard(stream);
+                    agenda = self.poll(&stream, Patience::Wait);
+                    agenda.discard(stream);
                 }
                 None => {
-                    graph = graph.sleep(&self.progress, |g| g.sleepers += 1, |g| g.sleepers -= 1)
+                    agenda = agenda.sleep(&self.progress, |g| g.sleepers += 1, |g| g.sleepers -= 1)
                 }
             }
         }
         if owner {
-            graph.blocked.retain(|&entry| entry != (thread, id));
+            agenda.blocked.retain(|&entry| entry != (thread, id));
         }
-        graph
+        agenda
     }
 
-    fn wait_for(&'static self, graph: Locked, id: NodeId) -> Result<Locked> {
+    fn wait_for(&'static self, agenda: Locked, id: NodeId) -> Result<Locked> {
         let thread = sync::current_thread();
-        if graph.owners.contains(&thread) {
-            graph.refuse_deadlock(thread, vec![id])?;
+        if agenda.owners.contains(&thread) {
+            agenda.refuse_deadlock(thread, vec![id])?;
         }
-        graph.refuse_after_exit()?;
-        Ok(self.block(graph, id, |graph| !graph.is_pending(id)))
+        agenda.refuse_after_exit()?;
+        Ok(self.block(agenda, id, |agenda| !agenda.is_pending(id)))
     }
 
     /// Waits until the command has ended. It fails only if that could never happen.
     pub fn wait(&'static self, completion: &Completion) -> Result<()> {
         if completion.outcome().is_none() {
+            let _span = Span::wait("wait for an event");
             drop(self.wait_for(self.lock(), completion.node)?);
         }
         Ok(())
@@ -150,47 +152,50 @@ impl Scheduler {
 
     /// Waits for the commands submitted so far, and returns the first failure since the last call.
     pub fn wait_for_queue(&'static self, queue: &Stream) -> Result<()> {
-        let mut graph = self.lock();
+        let _span = Span::wait("wait for a queue");
+        let mut agenda = self.lock();
         // The newest first: one wait on its stream usually covers all the others.
-        if let Some(newest) = graph.streams.queue(queue.id).newest() {
-            graph = self.wait_for(graph, newest)?;
-            while let Some(oldest) = graph.oldest(queue.id).filter(|&oldest| oldest < newest) {
-                graph = self.wait_for(graph, oldest)?;
+        if let Some(newest) = agenda.streams.queue(queue.id).newest() {
+            agenda = self.wait_for(agenda, newest)?;
+            while let Some(oldest) = agenda.oldest(queue.id).filter(|&oldest| oldest < newest) {
+                agenda = self.wait_for(agenda, oldest)?;
             }
         }
-        graph.races.seen_queue(queue.id);
-        let failure = graph.streams.queue(queue.id).take_failure();
-        drop(graph);
+        agenda.races.seen_queue(queue.id);
+        let failure = agenda.streams.queue(queue.id).take_failure();
+        drop(agenda);
         self.free_bulk();
         failure.map_or(Ok(()), |failure| Err(failure.observe()))
     }
 
     /// Waits until the host may make `access`, and its data is there.
     pub fn acquire(&'static self, access: Access) -> Result<Permit> {
+        let _span = Span::wait("wait for data");
         let thread = sync::current_thread();
         let mut command = Command::new(Work::Guard, None);
         command.accesses.push(access);
-        let mut graph = self.lock();
+        let mut agenda = self.lock();
         // Checked first, so that a refused guard leaves no trace.
-        if graph.owners.contains(&thread) {
+        if agenda.owners.contains(&thread) {
             let access = &command.accesses[0];
             let conflicts = access.storage.state().history.conflicts_of_guard(access);
-            graph.refuse_deadlock(thread, conflicts)?;
+            agenda.refuse_deadlock(thread, conflicts)?;
         }
-        let id = graph.insert(Kind::Guard, Attention::Attended);
-        graph.own(id, thread);
-        graph.track(id, &command);
-        graph.open(id, Some(command));
+        let id = agenda.insert(Kind::Guard, Attention::Attended);
+        agenda.own(id, thread);
+        agenda.track(id, &command);
+        agenda.open(id, Some(command));
 
-        let granted = |graph: &Graph| graph.get(id).is_some_and(|node| node.stage == Stage::Active);
-        if !granted(&graph) {
-            graph.refuse_after_exit()?;
+        let granted =
+            |agenda: &Agenda| agenda.get(id).is_some_and(|node| node.stage == Stage::Active);
+        if !granted(&agenda) {
+            agenda.refuse_after_exit()?;
         }
-        let mut graph = self.block(graph, id, granted);
-        graph.races.seen(id);
+        let mut agenda = self.block(agenda, id, granted);
+        agenda.races.seen(id);
         let failure =
-            graph.node(id).command.as_ref().and_then(|command| command.inherited_failure());
-        drop(graph);
+            agenda.node(id).command.as_ref().and_then(|command| command.inherited_failure());
+        drop(agenda);
         self.free_bulk();
         let permit = Permit { scheduler: self, node: id, failure: None };
         failure.map_or(Ok(permit), |failure| Err(failure.observe()))
@@ -198,31 +203,32 @@ impl Scheduler {
 
     /// Runs a command that belongs to no queue, and that a [`Permit`] of the caller's orders.
     pub fn run_alone(&'static self, command: Box<Command>) -> Option<Failure> {
-        let mut graph = self.lock();
-        let id = graph.insert(Kind::of(&command), Attention::Attended);
-        let completion = graph.completion(id);
-        graph.open(id, Some(command));
-        drop(self.block(graph, id, |graph| !graph.is_pending(id)));
+        let _span = Span::wait("wait for a transfer");
+        let mut agenda = self.lock();
+        let id = agenda.insert(Kind::of(&command), Attention::Attended);
+        let completion = agenda.completion(id);
+        agenda.open(id, Some(command));
+        drop(self.block(agenda, id, |agenda| !agenda.is_pending(id)));
         completion.failure().cloned()
     }
 
     /// Looks at the streams that the command needs, without waiting. If it has not ended, `waker`
     /// is woken when it does.
     pub fn refresh(&'static self, completion: &Completion, mut waker: Option<Waker>) {
-        let (mut graph, id) = (self.lock(), completion.node);
+        let (mut agenda, id) = (self.lock(), completion.node);
         if let Some(stream) =
-            graph.nearby_ticket(id, 0).and_then(|(stream, _)| graph.streams.handle(stream))
+            agenda.nearby_ticket(id, 0).and_then(|(stream, _)| agenda.streams.handle(stream))
         {
-            drop(graph);
-            graph = self.poll(&stream, Patience::Skip);
-            graph.discard(stream);
+            drop(agenda);
+            agenda = self.poll(&stream, Patience::Skip);
+            agenda.discard(stream);
         }
-        if let Some(node) = graph.pending(id)
+        if let Some(node) = agenda.pending(id)
             && let Some(waker) =
                 waker.take_if(|new| !node.wakers.iter().any(|old| old.will_wake(new)))
         {
-            graph.node(id).wakers.push(waker);
-            graph.watch(id);
+            agenda.node(id).wakers.push(waker);
+            agenda.watch(id);
         }
     }
 }

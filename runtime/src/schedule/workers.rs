@@ -7,15 +7,17 @@ use std::time::Duration;
 
 use syclone_backends::{Timing, note};
 
+use super::agenda::Agenda;
 use super::command::{DropList, Work};
 use super::crew::Crew;
-use super::graph::Graph;
+use super::exit::Errand;
 use super::node::{NodeId, Stage};
 use super::stream::Stream;
 use super::sync::{SystemThread, ThreadId};
 use super::{Locked, NO_TIME, Patience, Scheduler, sync};
 use crate::error::{Error, ErrorKind, contain_panic};
 use crate::failure::Failure;
+use crate::profiler::{Kind, Span};
 
 /// How long an ended command may go unnoticed, and its arguments undropped.
 const TICK: Duration = Duration::from_millis(2);
@@ -46,7 +48,7 @@ pub(super) struct Jobs {
 pub(super) struct Release {
     pub node: Option<NodeId>,
     pub deferred: DropList,
-    /// Whether some of it is in the graph's garbage.
+    /// Whether some of it is in the agenda's garbage.
     pub left_garbage: bool,
 }
 
@@ -74,14 +76,14 @@ enum Ticker {
     Ticking,
 }
 
-/// How to get a thread's attention, once the graph is unlocked.
+/// How to get a thread's attention, once the agenda is unlocked.
 #[derive(Clone, Copy)]
 pub(super) enum Call {
     Wake,
     Spawn,
 }
 
-impl Graph {
+impl Agenda {
     #[inline]
     fn has_jobs(&self) -> bool {
         self.streams.has_jobs()
@@ -141,7 +143,7 @@ impl Scheduler {
     pub(super) fn spawn_worker(&'static self) {
         if let Err(error) = self.spawn("syclone-worker", Self::work) {
             note!(Warn, "cannot start a worker thread, and will try again: {error}");
-            let jobs = &mut sync::lock(&self.graph).jobs;
+            let jobs = &mut sync::lock(&self.agenda).jobs;
             (jobs.workers, jobs.called) = (jobs.workers - 1, false);
         }
     }
@@ -149,133 +151,140 @@ impl Scheduler {
     pub(super) fn spawn_ticker(&'static self) {
         if let Err(error) = self.spawn("syclone-ticker", Self::tick) {
             note!(Warn, "cannot start the ticker thread, and will try again: {error}");
-            sync::lock(&self.graph).jobs.ticker = Ticker::Absent;
+            sync::lock(&self.agenda).jobs.ticker = Ticker::Absent;
         }
     }
 
     fn work(&'static self) {
         let thread = SystemThread::current();
-        let mut graph = self.lock();
-        graph.jobs.called = false;
-        while !graph.jobs.closed {
-            graph.jobs.moved |= graph.has_jobs();
-            graph = self.launch_ready(graph, usize::MAX);
-            graph = if let Some(stream) = graph.streams.claim_watch() {
-                let mut graph = self.watch(graph, &stream);
-                graph.discard(stream);
-                graph
-            } else if let Some(id) = graph.jobs.host_tasks.start(&thread) {
-                let mut graph = self.run_host_task(graph, id);
-                graph.jobs.host_tasks.finish(&thread);
-                graph
-            } else if let Some(release) = graph.jobs.releases.start(&thread) {
-                let mut graph = self.release(graph, release);
-                graph.jobs.releases.finish(&thread);
-                graph
-            } else if graph.jobs.idle >= RESIDENT_WORKERS || graph.jobs.closed {
+        let mut agenda = self.lock();
+        agenda.jobs.called = false;
+        while !agenda.jobs.closed {
+            agenda.jobs.moved |= agenda.has_jobs();
+            agenda = self.launch_ready(agenda, usize::MAX);
+            agenda = if let Some(stream) = agenda.streams.claim_watch() {
+                let mut agenda = self.watch(agenda, &stream);
+                agenda.discard(stream);
+                agenda
+            } else if let Some(id) = agenda.jobs.host_tasks.start(&thread) {
+                let mut agenda = self.run_host_task(agenda, id);
+                agenda.jobs.host_tasks.finish(&thread);
+                agenda
+            } else if let Some(release) = agenda.jobs.releases.start(&thread) {
+                let mut agenda = self.release(agenda, release);
+                agenda.jobs.releases.finish(&thread);
+                agenda
+            } else if agenda.jobs.idle >= RESIDENT_WORKERS || agenda.jobs.closed {
                 break;
             } else {
-                graph.sleep(
+                agenda.sleep(
                     &self.job_posted,
-                    |graph| graph.jobs.idle += 1,
-                    |graph| {
-                        (graph.jobs.idle, graph.jobs.called) = (graph.jobs.idle - 1, false);
+                    |agenda| agenda.jobs.idle += 1,
+                    |agenda| {
+                        (agenda.jobs.idle, agenda.jobs.called) = (agenda.jobs.idle - 1, false);
                     },
                 )
             };
         }
-        graph.jobs.workers -= 1;
+        agenda.jobs.workers -= 1;
     }
 
-    fn watch(&'static self, mut graph: Locked, stream: &Stream) -> Locked {
-        while let Some(ticket) = graph.streams.next_urgent(stream.id) {
-            drop(graph);
+    fn watch(&'static self, mut agenda: Locked, stream: &Stream) -> Locked {
+        while let Some(ticket) = agenda.streams.next_urgent(stream.id) {
+            drop(agenda);
             stream.driver.wait(ticket);
-            graph = self.launch_ready(self.poll(stream, Patience::Wait), usize::MAX);
+            agenda = self.launch_ready(self.poll(stream, Patience::Wait), usize::MAX);
         }
-        graph
+        agenda
     }
 
-    fn run_host_task(&'static self, mut graph: Locked, id: NodeId) -> Locked {
-        graph.own(id, sync::current_thread());
-        graph.races.seen(id);
-        let node = graph.node(id);
+    fn run_host_task(&'static self, mut agenda: Locked, id: NodeId) -> Locked {
+        agenda.own(id, sync::current_thread());
+        agenda.races.seen(id);
+        let node = agenda.node(id);
         node.stage = Stage::Active;
         let command = node.command.as_mut().expect("a ready node has its command");
         let profiled = command.stream.as_ref().filter(|stream| stream.options.profiling);
         let origin = profiled.map(|stream| stream.origin);
+        let errand = command.errand;
         let task = match (command.inherited_failure(), &mut command.work) {
             (None, Work::Host(task)) => task.take(),
             _ => None,
         };
         let Some(task) = task else {
-            graph.end(id, None, origin.map(|_| NO_TIME));
-            return graph;
+            agenda.end(id, None, origin.map(|_| NO_TIME));
+            return agenda;
         };
-        drop(graph);
+        drop(agenda);
 
+        let span = Span::new(Kind::HostTask, || match errand {
+            Some(Errand::HostTask(location)) => (None, format!("host task at {location}")),
+            _ => (None, "host task".into()),
+        });
         let start = origin.map(|origin| origin.elapsed());
         let failure = catch_unwind(AssertUnwindSafe(task)).err().map(|payload| {
             Failure::new(Error::from_panic(ErrorKind::HostTaskPanic, "a host task", payload))
         });
+        drop(span);
         let timing =
             start.zip(origin).map(|(start, origin)| Timing { start, end: origin.elapsed() });
-        let mut graph = self.lock();
-        graph.end(id, failure, timing);
-        graph
+        let mut agenda = self.lock();
+        agenda.end(id, failure, timing);
+        agenda
     }
 
-    fn release(&'static self, mut graph: Locked, release: Release) -> Locked {
+    fn release(&'static self, mut agenda: Locked, release: Release) -> Locked {
         let Release { node, deferred, left_garbage } = release;
-        node.into_iter().for_each(|id| graph.own(id, sync::current_thread()));
-        drop(graph);
+        node.into_iter().for_each(|id| agenda.own(id, sync::current_thread()));
+        drop(agenda);
         if left_garbage {
             self.free_garbage();
         }
         deferred.into_iter().for_each(|value| contain_panic(|| drop(value)));
-        let mut graph = self.lock();
-        node.into_iter().for_each(|id| graph.released(id));
-        graph
+        let mut agenda = self.lock();
+        node.into_iter().for_each(|id| agenda.released(id));
+        agenda
     }
 
     /// Runs no user's code but wakers and kernels' printing, so it is never held up for long.
     fn tick(&'static self) {
-        let mut graph = self.lock();
-        while !graph.jobs.closed {
-            if !graph.needs_ticks() {
-                graph = graph.sleep(&self.ticks_needed, |g| g.jobs.ticker = Ticker::Parked, |_| ());
+        let mut agenda = self.lock();
+        while !agenda.jobs.closed {
+            if !agenda.needs_ticks() {
+                agenda =
+                    agenda.sleep(&self.ticks_needed, |g| g.jobs.ticker = Ticker::Parked, |_| ());
                 continue;
             }
-            drop(graph);
+            drop(agenda);
             sync::sleep(TICK);
-            graph = self.poll_busy_streams();
-            let moved = std::mem::take(&mut graph.jobs.moved);
-            graph.jobs.stuck = graph.has_jobs() && !moved;
-            graph = self.review(graph, |jobs| &mut jobs.host_tasks);
-            graph = self.review(graph, |jobs| &mut jobs.releases);
+            agenda = self.poll_busy_streams();
+            let moved = std::mem::take(&mut agenda.jobs.moved);
+            agenda.jobs.stuck = agenda.has_jobs() && !moved;
+            agenda = self.review(agenda, |jobs| &mut jobs.host_tasks);
+            agenda = self.review(agenda, |jobs| &mut jobs.releases);
         }
     }
 
     fn review<Job>(
         &'static self,
-        mut graph: Locked,
+        mut agenda: Locked,
         crew: fn(&mut Jobs) -> &mut Crew<Job>,
     ) -> Locked {
-        let Some(threads) = crew(&mut graph.jobs).tick() else { return graph };
-        drop(graph);
+        let Some(threads) = crew(&mut agenda.jobs).tick() else { return agenda };
+        drop(agenda);
         let awake = threads.iter().filter(|thread| thread.is_awake()).count();
-        let mut graph = self.lock();
-        crew(&mut graph.jobs).adapt(awake);
-        graph
+        let mut agenda = self.lock();
+        crew(&mut agenda.jobs).adapt(awake);
+        agenda
     }
 
     pub(super) fn poll_busy_streams(&'static self) -> Locked {
-        let mut graph = self.lock();
-        for stream in graph.streams.busy() {
-            drop(graph);
-            graph = self.poll(&stream, Patience::Skip);
-            graph.discard(stream);
+        let mut agenda = self.lock();
+        for stream in agenda.streams.busy() {
+            drop(agenda);
+            agenda = self.poll(&stream, Patience::Skip);
+            agenda.discard(stream);
         }
-        graph
+        agenda
     }
 }

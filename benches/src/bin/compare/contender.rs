@@ -85,12 +85,10 @@ impl Contender {
     /// Measures a workload in a process of its own.
     pub fn time(&self, workload: &Workload) -> Result<f64> {
         let mut command = Command::new(&self.program);
-        let output =
-            run(command.args(self.arguments).arg(workload.name).envs(self.environment.clone()))?;
+        let asked = if self.arguments.is_empty() { workload.peers_name() } else { workload.name };
+        let output = run(command.args(self.arguments).arg(asked).envs(self.environment.clone()))?;
         match output.split_whitespace().collect::<Vec<_>>()[..] {
-            [name, time, unit] if name == workload.name && unit == workload.unit() => {
-                Ok(time.parse()?)
-            }
+            [name, time, unit] if name == asked && unit == workload.unit() => Ok(time.parse()?),
             _ => Err(format!("{} printed `{output}` for {}", self.name, workload.name).into()),
         }
     }
