@@ -92,7 +92,7 @@ impl Solver {
             kernel!(name = "direction", |at| direction[at] =
                 residual[at] + ratio(new[0], old[0]) * direction[at]),
         )?;
-        queue.submit(|cgh| cgh.copy(new.read(cgh), old.overwrite(cgh)))?;
+        queue.copy(new, old)?;
         Ok(())
     }
 }

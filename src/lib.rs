@@ -15,6 +15,7 @@
 //! |---|---|
 //! | Pick a device and submit to it | [`Device`], [`Queue`], [`Handler`], [`Event`] |
 //! | Hold data | [`Buffer`], [`Usm`], [`DeviceType`](derive@DeviceType) |
+//! | Use slices and vectors where they are | [`Queue::run`], [`scope`] |
 //! | Write kernels | [`kernel!`], [`macro@device`], [`Accessor`] |
 //! | Work in groups | [`NdRange`], [`NdItem`], [`Local`], [`Group`] |
 //! | Repeat commands, and have their kernels fused | [`Queue::record`], [`Graph`] |
@@ -32,11 +33,11 @@ pub mod testing;
 
 #[doc(hidden)]
 pub use syclone_lang::__private;
-pub use syclone_lang::ops;
+pub use syclone_lang::{Borrows, HostData, HostDataMut, Owns, ops};
 pub use syclone_runtime::{
     Backend, CacheStats, Destination, DeviceInfo, DeviceKind, Download, DriverStatus, Error,
     ErrorKind, Graph, HostArgs, HostGuard, HostOwned, HostView, Operand, Profile, QueueBuilder,
-    Ranges, Source, SourceLocation,
+    Ranges, Scope, Source, SourceLocation, scope,
 };
 
 #[doc(inline)]

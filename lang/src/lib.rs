@@ -19,15 +19,15 @@ mod range;
 mod reduce;
 
 pub use data::{DeviceType, Element, Float, Int, Scalar};
-pub use kernel::Kernel;
-pub use memory::{Accessor, AtomicElement, Load, Local, Store, fence, mode};
+pub use kernel::{Borrows, Kernel, Owns};
+pub use memory::{Accessor, AtomicElement, HostData, HostDataMut, Load, Local, Store, fence, mode};
 pub use range::{Group, Launch, NdItem, NdRange, Shape, SubGroup};
 pub use reduce::{Reduce, ReduceOp, Reducer, ops};
 
 /// Makes a [`Kernel`] of a closure.
 ///
 /// It copies the values and clones the handles that the closure names, field paths such as `self.dt`
-/// included. Options go before the closure:
+/// included. For `Queue::run` it also borrows slices and vectors. Options go before the closure:
 ///
 /// | Option | Meaning |
 /// |---|---|
@@ -52,7 +52,7 @@ pub mod launch {
         Arguments, CapturedMemory, FusedMemory, Invocation, KernelKey, MemoryHandle, MemorySource,
         SharedHandle,
     };
-    pub use crate::memory::{Layout, Owner, Owners};
+    pub use crate::memory::{ElementType, Layout, Owner, Owners, Span};
     pub use crate::program::{
         CompileError, FailureKind, Items, MemoryUse, Plan, Printed, Program, Step, StepArgument,
         Target, describe_panic,
@@ -68,6 +68,6 @@ pub mod __private {
 
     pub use crate::data::{DeviceType, Element, Type, Words};
     pub use crate::describe::*;
-    pub use crate::kernel::{Brand, Checks, Options, Reply, Take, kernel};
+    pub use crate::kernel::{Brand, Checks, Options, Reply, Take, TakeChanged, kernel};
     pub use crate::native::{Channel, print};
 }

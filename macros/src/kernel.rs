@@ -6,7 +6,7 @@ use syn::parse::{Parse, ParseStream};
 use syn::spanned::Spanned;
 use syn::{Expr, ExprClosure, Ident, Token};
 
-use crate::body::{Body, Capture, Role, hidden, ours, relocated};
+use crate::body::{Body, Capture, Change, Role, hidden, ours, relocated};
 
 /// The crate's path, the options and the closure.
 pub(crate) struct Input {
@@ -101,6 +101,7 @@ pub(crate) fn expand(input: Input) -> syn::Result<TokenStream> {
             #brand,
             #private::Slot::NEW,
             #private::Slot::NEW,
+            #private::Slot::NEW,
             #takes,
             |#input_slot, #output_slot, #held, #call| {
                 #slots
@@ -128,9 +129,17 @@ fn take(capture: &Capture, private: &TokenStream, brand: &Ident) -> TokenStream 
     let path = &capture.path;
     let span = ours(path.span());
     let (private, visit) = (relocated(private, span), hidden("visit"));
-    if capture.may_be_constant {
-        quote_spanned!(span=> #private::Take::capitalised(#brand, &#path, |#visit| #visit(&#path)).take())
-    } else {
-        quote_spanned!(span=> #private::Take::new(#brand, &#path).take())
+    match capture.change {
+        _ if capture.may_be_constant => {
+            quote_spanned!(span=> #private::Take::capitalised(#brand, &#path, |#visit| #visit(&#path)).take())
+        }
+        Change::Certain => {
+            quote_spanned!(span=> #private::Take::new(#brand, &#path.__written()).take())
+        }
+        // A field may lie behind a `&`, where even a `&mut` cannot be reborrowed.
+        Change::Possible if !capture.is_field => quote_spanned!(span=>
+            #private::TakeChanged::new(#brand, &#path).take().__completed(#path.__reborrowed())
+        ),
+        _ => quote_spanned!(span=> #private::Take::new(#brand, &#path).take()),
     }
 }

@@ -5,7 +5,7 @@
 //!
 //! | Module | Job |
 //! |---|---|
-//! | `interop`, `transfer` | Foreign code and native handles; uploads and downloads |
+//! | `interop`, `transfer`, `lending` | Foreign code and native handles; copies; kernels over borrowed data |
 //! | `graph` | Fuses recorded commands, and submits them as one |
 //! | `handler` | Runs a command group, and submits its command |
 //! | `launch` | Builds a kernel for its range and arguments |
@@ -28,6 +28,7 @@ mod graph;
 mod handler;
 pub mod interop;
 mod launch;
+mod lending;
 mod memory;
 mod pool;
 mod profiler;
@@ -44,6 +45,7 @@ pub use error::{DriverStatus, Error, ErrorKind, SourceLocation};
 pub use event::{Event, Profile};
 pub use graph::Graph;
 pub use handler::{Destination, Handler, HostArgs, HostOwned, Operand, Source};
+pub use lending::{Scope, scope};
 pub use memory::{Buffer, HostGuard, HostView, Ranges, Usm};
 pub use queue::{Queue, QueueBuilder};
 pub use syclone_backends::{Backend, DeviceInfo, DeviceKind, NativeHandles};

@@ -1,4 +1,4 @@
-//! Transfers between a buffer and a vector, which do not block.
+//! Copies, fills and transfers of buffers, which do not block.
 
 use std::fmt;
 use std::pin::Pin;
@@ -54,8 +54,30 @@ impl<T: Element, const D: usize> Buffer<T, D> {
     /// If the new buffer cannot be allocated.
     pub fn duplicate(&self, queue: &Queue) -> Result<Self> {
         let copy = Self::zeros(self.shape());
-        queue.submit(|cgh| cgh.copy(self.read(cgh), copy.overwrite(cgh)))?;
+        queue.copy(self, &copy)?;
         Ok(copy)
+    }
+}
+
+impl Queue {
+    /// Sets every element of a buffer, in a group with only [`Handler::fill`](crate::Handler::fill).
+    ///
+    /// # Errors
+    /// As for [`submit`](Self::submit).
+    pub fn fill<T: Element, const D: usize>(&self, to: &Buffer<T, D>, value: T) -> Result<Event> {
+        self.submit(|cgh| cgh.fill(to.overwrite(cgh), value))
+    }
+
+    /// Copies between buffers of one shape, in a group with only [`Handler::copy`](crate::Handler::copy).
+    ///
+    /// # Errors
+    /// As for [`submit`](Self::submit).
+    pub fn copy<T: Element, const D: usize>(
+        &self,
+        from: &Buffer<T, D>,
+        to: &Buffer<T, D>,
+    ) -> Result<Event> {
+        self.submit(|cgh| cgh.copy(from.read(cgh), to.overwrite(cgh)))
     }
 }
 

@@ -17,6 +17,7 @@ mod foreign;
 mod fusion;
 mod graphs;
 mod guards;
+mod lending;
 mod migration;
 mod native;
 mod ordering;

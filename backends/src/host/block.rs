@@ -22,6 +22,8 @@ pub struct HostBlock {
     allocation: NonNull<u8>,
     /// Nothing was allocated if its size is zero.
     layout: Layout,
+    /// That of the vector that it adopted, if any.
+    capacity: Option<usize>,
 }
 
 // SAFETY: the block owns plain bytes. The scheduler orders the accesses through its pointer.
@@ -51,7 +53,7 @@ impl HostBlock {
         let start =
             unsafe { allocation.add(allocation.addr().get().wrapping_neg() % align + stagger) };
         advise_huge_pages(allocation.as_ptr(), size);
-        Ok(Self { start, allocation, layout })
+        Ok(Self { start, allocation, layout, capacity: None })
     }
 
     /// Takes over a vector's allocation.
@@ -59,7 +61,32 @@ impl HostBlock {
         let mut elements = ManuallyDrop::new(elements);
         let layout = Layout::array::<T>(elements.capacity()).expect("a Vec has this layout");
         let start = NonNull::new(elements.as_mut_ptr()).expect("a Vec is never null").cast();
-        Self { start, allocation: start, layout }
+        Self { start, allocation: start, layout, capacity: Some(elements.capacity()) }
+    }
+
+    /// Names memory that is not the block's to free.
+    ///
+    /// # Safety
+    /// Nothing goes through [`start`](Self::start) once that memory is no longer borrowed.
+    pub unsafe fn borrow(start: NonNull<u8>) -> Self {
+        Self { start, allocation: start, layout: Layout::new::<()>(), capacity: None }
+    }
+
+    /// Whether it [adopted](Self::adopt) a vector.
+    pub fn is_vector(&self) -> bool {
+        self.capacity.is_some()
+    }
+
+    /// The vector that it adopted.
+    ///
+    /// # Safety
+    /// That was a vector of `T`, and its first `length` elements are valid.
+    pub unsafe fn into_vec<T>(self, length: usize) -> Vec<T> {
+        let capacity = self.capacity.expect("the block adopted a vector");
+        // SAFETY: these are the vector's own parts, and the block no longer frees them.
+        unsafe {
+            Vec::from_raw_parts(ManuallyDrop::new(self).start.as_ptr().cast(), length, capacity)
+        }
     }
 
     /// The first byte.

@@ -29,6 +29,7 @@ fn run(lowered: &Lowered, launch: &Launch, limits: &Limits) -> (Vec<Argument>, O
     memories.push(Argument::Global(
         launch.scalars.iter().flat_map(|word| word.to_le_bytes()).collect(),
     ));
+    memories.push(Argument::Global(vec![0; 8]));
     // The interpreter takes every local memory as an argument, in the order of the kernel's memories.
     memories.extend(scratch.map(|scratch| Argument::Local(scratch.bytes as usize)));
     for piece in layout.plan(&launch.geometry, limits) {
@@ -41,9 +42,8 @@ fn run(lowered: &Lowered, launch: &Launch, limits: &Limits) -> (Vec<Argument>, O
                 (Parameter::Memory(_), Binding::Memory(Source::Argument(position))) => {
                     bound.push(position)
                 }
-                (Parameter::Memory(_), Binding::Memory(Source::Failure | Source::Claim)) => {
-                    bound.push(count)
-                }
+                (Parameter::Memory(_), Binding::Memory(Source::Failure)) => bound.push(count),
+                (Parameter::Memory(_), Binding::Memory(Source::Claim)) => bound.push(count + 2),
                 (Parameter::Memory(_), Binding::Memory(Source::Spill)) => bound.push(count + 1),
                 (Parameter::ByteOffset(_), Binding::ByteOffset(_)) => {}
                 _ => panic!("mismatched {pair:?}"),
@@ -53,7 +53,7 @@ fn run(lowered: &Lowered, launch: &Launch, limits: &Limits) -> (Vec<Argument>, O
             let earlier = kernel.memories.iter().take(scratch.memory.index());
             bound.insert(
                 earlier.filter(|(_, memory)| memory.space.is_argument()).count(),
-                count + 2,
+                count + 3,
             );
         }
         let global = std::array::from_fn(|axis| piece.groups[axis] * piece.group_size[axis]);
@@ -180,11 +180,11 @@ fn only_the_first_item_to_fail_writes_the_slot() {
             *action = AtomicOp::Update(BinaryOp::Add, one);
         }
     });
-    let slot = vec![Argument::Global(vec![0; gpu::FAILURE_BYTES])];
+    let slot = vec![Argument::Global(vec![0; gpu::FAILURE_BYTES]), Argument::Global(vec![0; 8])];
     let geometry = Geometry { global: [64, 1, 1], local: Some([1; 3]) };
     let launch =
         Launch { geometry, scalars: vec![64; lowered.kernel.params.len()], arguments: slot };
-    assert_eq!(words(&interpret(&lowered.kernel, &launch).unwrap().arguments[0])[0], 1);
+    assert_eq!(words(&interpret(&lowered.kernel, &launch).unwrap().arguments[1])[0], 1);
 }
 
 #[test]

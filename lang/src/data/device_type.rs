@@ -19,7 +19,7 @@ pub type Words = SmallVec<[u64; 16]>;
 #[diagnostic::on_unimplemented(
     message = "a kernel cannot capture or hold `{Self}`",
     label = "not a `DeviceType`",
-    note = "put a `Vec` or a slice in a `Buffer`, with `Buffer::from_vec`, and use that",
+    note = "a `Vec` or a slice can be captured by a variable's name, if a buffer can hold its elements",
     note = "for a struct or enum of your own, add `#[derive(Clone, Copy, DeviceType)]`",
     note = "to pass a function `f`, write `|x| f(x)`; a closure from outside must be a `kernel!`"
 )]

@@ -39,6 +39,10 @@ pub mod traits {
         Unwrapping as _, UnwrappingOrDefault as _, WideMethods as _,
     };
     pub use super::slot::{ConstantValue as _, OptionalConstant as _, Printable as _};
+    pub use crate::kernel::{
+        Complete as _, OtherCapture as _, WrittenAccessor as _, WrittenData as _,
+        WrittenHandle as _,
+    };
     // Without it, `erf` could be the method of another trait.
     pub use crate::Float as _;
     #[cfg(feature = "num-complex")]

@@ -6,6 +6,7 @@ use std::ops::Deref;
 use std::sync::Arc;
 
 use super::indirect::{Show, intern};
+use super::loan::{Holding, Loan, Owns};
 use super::{Arguments, CapturedMemory, Kernel, KernelSource, MemorySource, Nest};
 use crate::data::{Type, Words};
 use crate::memory::mode::Mode;
@@ -70,6 +71,8 @@ pub enum Captured {
 /// The native body gets a capture from `open`. If its name has a capital letter it gets it from `lend`,
 /// behind a pointer, since it may be a table that is too large to copy.
 pub trait Held: Send + Sync + 'static {
+    type Holding: Holding;
+
     fn collect<'a>(&'a self, arguments: &mut Arguments<'a>);
     fn describe(&self, captures: &mut Vec<Captured>);
 
@@ -77,15 +80,21 @@ pub trait Held: Send + Sync + 'static {
     fn nest(&self) -> Nest {
         Nest::EMPTY
     }
+
+    fn loans<'a>(&'a self, _: &mut Vec<&'a Loan>) {}
 }
 
 impl Held for () {
+    type Holding = Owns;
+
     fn collect(&self, _: &mut Arguments<'_>) {}
 
     fn describe(&self, _: &mut Vec<Captured>) {}
 }
 
 impl<First: Held, Rest: Held> Held for (First, Rest) {
+    type Holding = <First::Holding as Holding>::With<Rest::Holding>;
+
     fn collect<'a>(&'a self, arguments: &mut Arguments<'a>) {
         self.0.collect(arguments);
         self.1.collect(arguments);
@@ -99,6 +108,11 @@ impl<First: Held, Rest: Held> Held for (First, Rest) {
     #[inline(always)]
     fn nest(&self) -> Nest {
         self.0.nest().beside(self.1.nest())
+    }
+
+    fn loans<'a>(&'a self, loans: &mut Vec<&'a Loan>) {
+        self.0.loans(loans);
+        self.1.loans(loans);
     }
 }
 
@@ -135,6 +149,8 @@ impl<T> Data<T> {
 }
 
 impl<T: Send + Sync> Held for Data<T> {
+    type Holding = Owns;
+
     fn collect(&self, arguments: &mut Arguments<'_>) {
         (self.methods.flatten)(&self.value, &mut arguments.scalars);
     }
@@ -145,7 +161,7 @@ impl<T: Send + Sync> Held for Data<T> {
 }
 
 impl<const D: usize> View<D> {
-    fn collect<'a, T>(&self, source: MemorySource<'a>, arguments: &mut Arguments<'a>) {
+    pub(super) fn collect<'a, T>(&self, source: MemorySource<'a>, arguments: &mut Arguments<'a>) {
         let Layout { shape, pitches } = &self.layout;
         for &word in shape.iter().chain(&pitches[..D - 1]) {
             arguments.scalars.push(word as u64);
@@ -158,7 +174,7 @@ impl<const D: usize> View<D> {
         });
     }
 
-    fn describe<T: Element>(&self) -> Captured {
+    pub(super) fn describe<T: Element>(&self) -> Captured {
         Captured::Memory { element: T::data_type(), dimensions: D, key: self.key }
     }
 }
@@ -186,6 +202,8 @@ impl<T, const D: usize> Direct<T, D> {
 }
 
 impl<T: Element, const D: usize> Held for Direct<T, D> {
+    type Holding = Owns;
+
     fn collect<'a>(&'a self, arguments: &mut Arguments<'a>) {
         self.view().collect::<T>(MemorySource::Handle(&self.handle), arguments);
     }
@@ -209,6 +227,8 @@ impl<N: Copy> Named<N> {
 }
 
 impl<T: Element, const D: usize, M: Mode> Held for Named<Accessor<'static, T, D, M>> {
+    type Holding = Owns;
+
     fn collect(&self, arguments: &mut Arguments<'_>) {
         let key = self.0.view.key;
         arguments.owners.add(key.owner());
@@ -224,6 +244,8 @@ impl<T: Element, const D: usize, M: Mode> Held for Named<Accessor<'static, T, D,
 }
 
 impl<T: Element, const D: usize, M: Mode> Held for Named<Local<'static, T, D, M>> {
+    type Holding = Owns;
+
     fn collect(&self, arguments: &mut Arguments<'_>) {
         arguments.owners.add(self.0.view.key.owner());
         // Two captures of one local memory are one memory in the code.
@@ -238,6 +260,8 @@ impl<T: Element, const D: usize, M: Mode> Held for Named<Local<'static, T, D, M>
 }
 
 impl<T: Element> Held for Named<Reducer<'static, T>> {
+    type Holding = Owns;
+
     fn collect(&self, arguments: &mut Arguments<'_>) {
         arguments.owners.add(self.0.group);
         arguments.key.push_number(self.0.index);
@@ -262,6 +286,8 @@ impl<C> Code<C> {
 }
 
 impl<I: 'static, O: 'static> Held for Code<Kernel<'static, I, O>> {
+    type Holding = Owns;
+
     fn collect<'a>(&'a self, arguments: &mut Arguments<'a>) {
         arguments.add_closure(&self.0.closure);
     }
@@ -276,6 +302,8 @@ impl<I: 'static, O: 'static> Held for Code<Kernel<'static, I, O>> {
 }
 
 impl<T: DeviceType> Held for Code<Reduce<T>> {
+    type Holding = Owns;
+
     fn collect<'a>(&'a self, arguments: &mut Arguments<'a>) {
         self.0.collect(arguments);
     }

@@ -84,6 +84,8 @@ pub(super) fn intern<T: DeviceType>(show: Show<T>) -> &'static T {
 }
 
 impl<T: Send + Sync, const IS_REFERENCE: bool> Held for Indirect<T, IS_REFERENCE> {
+    type Holding = super::Owns;
+
     fn collect(&self, arguments: &mut Arguments<'_>) {
         if let Contents::Variable(value) = &self.contents {
             (self.methods.flatten)(&value[0], &mut arguments.scalars);

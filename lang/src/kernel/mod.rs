@@ -3,6 +3,7 @@
 mod capture;
 mod indirect;
 mod invocation;
+mod loan;
 mod nest;
 mod site;
 mod take;
@@ -16,17 +17,23 @@ pub(crate) use capture::Captured;
 pub use capture::{MemoryHandle, SharedHandle};
 pub(crate) use invocation::Exchange;
 pub use invocation::{Arguments, CapturedMemory, FusedMemory, Invocation, KernelKey, MemorySource};
+pub use loan::{
+    Borrows, Complete, Loan, OtherCapture, Owns, WrittenAccessor, WrittenData, WrittenHandle,
+};
 pub(crate) use nest::Nest;
 pub(crate) use site::KernelSource;
 pub use site::{Checks, Options, Reply, kernel};
-pub use take::{Brand, Take};
+pub use take::{Brand, Take, TakeChanged};
+
+use crate::memory::Span;
 
 /// A closure that devices can run, from `I` to `O`. `kernel!` makes it.
 ///
-/// `'g` is the command group whose accessors it holds, or `'static` if it holds none.
-pub struct Kernel<'g, I, O = ()> {
+/// `'g` is the command group whose accessors it holds, or the lifetime of the data that it
+/// [borrows](Borrows), or `'static` if it has neither.
+pub struct Kernel<'g, I, O = (), H = Owns> {
     pub(crate) closure: Arc<dyn Closure>,
-    marker: PhantomData<(&'g (), Signature<I, O>)>,
+    marker: PhantomData<(&'g (), Signature<I, O>, H)>,
 }
 
 type Signature<I, O> = fn(I, O) -> (I, O);
@@ -38,6 +45,9 @@ pub(crate) trait Closure: Send + Sync {
 
     /// Itself, and the kernels in it.
     fn nest(&self) -> Nest;
+
+    /// What it borrows.
+    fn loans(&self) -> Vec<&Loan>;
 
     /// Its code, with no captures.
     fn describe_code(&self) -> KernelSource;
@@ -71,13 +81,31 @@ impl<I: 'static, O: 'static> Kernel<'_, I, O> {
     }
 }
 
+impl<I, O, H> Kernel<'_, I, O, H> {
+    /// Has `lend` make a buffer of each span that it borrows.
+    ///
+    /// # Safety
+    /// Each handle is dense memory of its span's element and shape. Nothing touches a span once this
+    /// kernel's lifetime has ended, and only a mutable one is written.
+    #[doc(hidden)]
+    pub unsafe fn with_buffers(
+        self,
+        mut lend: impl FnMut(Span) -> SharedHandle,
+    ) -> Kernel<'static, I, O> {
+        for loan in self.closure.loans() {
+            loan.handle.get_or_init(|| lend(loan.span));
+        }
+        Kernel { closure: self.closure, marker: PhantomData }
+    }
+}
+
 impl<I, O> Clone for Kernel<'_, I, O> {
     fn clone(&self) -> Self {
         Self { closure: Arc::clone(&self.closure), marker: PhantomData }
     }
 }
 
-impl<I, O> fmt::Debug for Kernel<'_, I, O> {
+impl<I, O, H> fmt::Debug for Kernel<'_, I, O, H> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Kernel").finish_non_exhaustive()
     }

@@ -5,7 +5,8 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 
 use super::capture::Held;
-use super::{Arguments, Brand, Captured, Closure, Frame, Kernel, Nest};
+use super::loan::Suits;
+use super::{Arguments, Brand, Captured, Closure, Frame, Kernel, Loan, Nest};
 use crate::DeviceType;
 use crate::describe::{Description, Slot};
 
@@ -66,17 +67,18 @@ struct Site<I, O, H, F> {
 }
 
 /// The kernel of `code` over `held`. The slots come first, so that the closure knows its types.
-pub fn kernel<'g, I, O, H, F>(
+pub fn kernel<'g, I, O, B, H, F>(
     _: Brand<'g>,
+    _: Slot<B>,
     _: Slot<I>,
     _: Slot<O>,
     held: H,
     code: F,
-) -> Kernel<'g, I, O>
+) -> Kernel<'g, I, O, B>
 where
     I: 'static,
     O: DeviceType,
-    H: Held,
+    H: Held<Holding: Suits<B>>,
     F: Fn(Slot<I>, Slot<O>, &H, Option<I>) -> Reply<O> + Send + Sync + 'static,
 {
     const { assert!(size_of::<F>() == 0, "this kernel names a variable that it cannot capture") };
@@ -98,6 +100,12 @@ where
 
     fn nest(&self) -> Nest {
         self.nest
+    }
+
+    fn loans(&self) -> Vec<&Loan> {
+        let mut loans = Vec::new();
+        self.held.loans(&mut loans);
+        loans
     }
 
     fn describe(&self) -> KernelSource {

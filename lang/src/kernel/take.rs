@@ -9,7 +9,9 @@ use std::ops::Deref;
 
 use super::capture::{Code, Data, Direct, MemoryHandle, OfGroup};
 use super::indirect::Indirect;
-use crate::memory::{Layout, Owner};
+use super::loan::{Lent, Unborrowed};
+use crate::memory::mode::Read;
+use crate::memory::{HostData, HostDataMut, Layout, Owner};
 use crate::reduce::Operator;
 use crate::{DeviceType, Reduce, ReduceOp};
 
@@ -24,13 +26,17 @@ impl Brand<'_> {
 
 /// A capture whose kind is still to be chosen. `N` tells how it is named.
 pub struct Take<'a, 'g, C, N>(TakeOfGroup<'a, 'g, C, N>);
-pub struct TakeOfGroup<'a, 'g, C, N>(TakeOperator<'a, C, N>, PhantomData<Brand<'g>>);
-pub struct TakeOperator<'a, C, N>(TakeReference<'a, C, N>);
-pub struct TakeReference<'a, C, N>(TakeValue<'a, C, N>);
+pub struct TakeOfGroup<'a, 'g, C, N>(TakeOperator<'a, 'g, C, N>);
+pub struct TakeOperator<'a, 'g, C, N>(TakeReference<'a, 'g, C, N>);
+pub struct TakeReference<'a, 'g, C, N>(TakeLent<'a, 'g, C, N>);
+pub struct TakeLent<'a, 'g, C, N>(TakeValue<'a, C, N>, PhantomData<Brand<'g>>);
 pub struct TakeValue<'a, C, N> {
     captured: &'a C,
     name: PhantomData<N>,
 }
+
+/// A variable that the kernel may write through, by a method or a helper.
+pub struct TakeChanged<'a, 'g, C, N>(Take<'a, 'g, C, N>);
 
 /// The name of a variable.
 pub struct LowerCase;
@@ -53,8 +59,8 @@ impl<F: Copy> Capitalised<F> {
 }
 
 macro_rules! fall_back {
-    ($($($group:lifetime)? [$from:ty] => $to:ty;)*) => {$(
-        impl<'a, $($group,)? C, N> Deref for $from {
+    ($($from:ty => $to:ty;)*) => {$(
+        impl<'a, 'g, C, N> Deref for $from {
             type Target = $to;
 
             fn deref(&self) -> &$to {
@@ -65,16 +71,32 @@ macro_rules! fall_back {
 }
 
 fall_back! {
-    'g [Take<'a, 'g, C, N>] => TakeOfGroup<'a, 'g, C, N>;
-    'g [TakeOfGroup<'a, 'g, C, N>] => TakeOperator<'a, C, N>;
-    [TakeOperator<'a, C, N>] => TakeReference<'a, C, N>;
-    [TakeReference<'a, C, N>] => TakeValue<'a, C, N>;
+    TakeChanged<'a, 'g, C, N> => Take<'a, 'g, C, N>;
+    Take<'a, 'g, C, N> => TakeOfGroup<'a, 'g, C, N>;
+    TakeOfGroup<'a, 'g, C, N> => TakeOperator<'a, 'g, C, N>;
+    TakeOperator<'a, 'g, C, N> => TakeReference<'a, 'g, C, N>;
+    TakeReference<'a, 'g, C, N> => TakeLent<'a, 'g, C, N>;
+    TakeLent<'a, 'g, C, N> => TakeValue<'a, C, N>;
 }
 
 impl<'a, C, N> Take<'a, '_, C, N> {
     fn of(captured: &'a C) -> Self {
         let value = TakeValue { captured, name: PhantomData };
-        Self(TakeOfGroup(TakeOperator(TakeReference(value)), PhantomData))
+        Self(TakeOfGroup(TakeOperator(TakeReference(TakeLent(value, PhantomData)))))
+    }
+}
+
+impl<'a, 'g, C> TakeChanged<'a, 'g, C, LowerCase> {
+    /// As [`Take::new`].
+    pub fn new(_: Brand<'g>, captured: &'a C) -> Self {
+        Self(Take::of(captured))
+    }
+}
+
+impl<'g, H: HostDataMut + ?Sized> TakeChanged<'_, 'g, &mut H, LowerCase> {
+    /// Borrows nothing yet.
+    pub fn take(&self) -> Unborrowed<'g> {
+        Unborrowed(PhantomData)
     }
 }
 
@@ -106,7 +128,7 @@ impl<'g, C: OfGroup<'g>, N> TakeOfGroup<'_, 'g, C, N> {
     }
 }
 
-impl<O: Operator, N> TakeOperator<'_, O, N> {
+impl<O: Operator, N> TakeOperator<'_, '_, O, N> {
     pub fn take<T: DeviceType>(&self) -> Code<Reduce<T>>
     where
         O: ReduceOp<T>,
@@ -115,14 +137,14 @@ impl<O: Operator, N> TakeOperator<'_, O, N> {
     }
 }
 
-impl<T: DeviceType> TakeReference<'_, &T, LowerCase> {
+impl<T: DeviceType> TakeReference<'_, '_, &T, LowerCase> {
     pub fn take(&self) -> Indirect<T, true> {
         Indirect::variable(self.captured)
     }
 }
 
 impl<'r, T: DeviceType, F: Fn(&mut dyn FnMut(&&'r T)) + Copy>
-    TakeReference<'_, &'r T, Capitalised<F>>
+    TakeReference<'_, '_, &'r T, Capitalised<F>>
 {
     pub fn take(&self) -> Indirect<T, true> {
         if Capitalised::<F>::IS_CONSTANT {
@@ -130,6 +152,19 @@ impl<'r, T: DeviceType, F: Fn(&mut dyn FnMut(&&'r T)) + Copy>
         } else {
             Indirect::variable(self.captured)
         }
+    }
+}
+
+/// An array is a value, though it could be lent.
+impl<T: DeviceType, const N: usize> TakeReference<'_, '_, [T; N], LowerCase> {
+    pub fn take(&self) -> Data<[T; N]> {
+        Data::new(*self.captured)
+    }
+}
+
+impl<'a: 'g, 'g, const D: usize, H: HostData<Layout = Layout<D>>> TakeLent<'a, 'g, H, LowerCase> {
+    pub fn take(&self) -> Lent<H::Element, D, Read> {
+        Lent::new(self.captured.span())
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod atomic;
 mod element;
+mod host_data;
 pub mod mode;
 mod owner;
 mod view;
@@ -9,6 +10,7 @@ mod view;
 pub(crate) use atomic::Ordered;
 pub use atomic::{AtomicCell, AtomicElement, fence};
 pub use element::{Indexed, IndexedArray, IndexedArrayMut, Load, Narrow, Store};
+pub use host_data::{ElementType, HostData, HostDataMut, Span};
 pub use owner::{Owner, Owners};
 pub(crate) use view::Contents;
 pub use view::{Accessor, Layout, Local, View};

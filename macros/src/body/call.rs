@@ -11,7 +11,7 @@ use syn::{Expr, ExprCall, ExprMethodCall, ExprPath, Lit, PathArguments, parse_qu
 use super::expr::{bare, is_table, start};
 use super::place::Use;
 use super::probes::Probes;
-use super::scope::{Binding, Knowledge, is_associated, is_capitalised};
+use super::scope::{Binding, Change, Knowledge, is_associated, is_capitalised};
 use super::{Body, Output, Role, alias, hidden, names_primitive, ours, place, refuse};
 use crate::hiding::DeadCall;
 use crate::shadow_name;
@@ -119,7 +119,11 @@ fn pass(cx: &mut Body, argument: &Expr) -> syn::Result<Output> {
     }
     match bare(argument) {
         Expr::Reference(reference) => place::borrow(cx, reference, Use::Update),
-        _ => cx.expr(argument),
+        _ => cx.expr(argument).inspect(|output| {
+            if let Kind::Local { local } = *output.tree.kind {
+                cx.note_change(local, Change::Possible);
+            }
+        }),
     }
 }
 

@@ -28,7 +28,7 @@ use syn::{Attribute, Block, ExprClosure, FnArg, Ident, Pat, Signature, Type};
 
 use probes::Probes;
 use scope::{Binding, Knowledge, Scope};
-pub(crate) use scope::{Capture, is_capitalised};
+pub(crate) use scope::{Capture, Change, is_capitalised};
 
 /// What the code is wanted for.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -11,7 +11,7 @@ use syn::{Expr, ExprAssign, ExprIndex, ExprReference, Ident, UnOp};
 
 use super::expr::{bare, is_table, start};
 use super::guard::Guard;
-use super::scope::{Knowledge, Origin};
+use super::scope::{Change, Knowledge, Origin};
 use super::{Body, Output, alias, guard, ours, refuse};
 use crate::derive::member_name;
 
@@ -186,6 +186,14 @@ fn indexed(cx: &mut Body, expr: &ExprIndex, usage: Use, typed: bool) -> syn::Res
             Use::Update => "__update",
             Use::Assign => "__assign",
         };
+        if let Root::Local(local) = place.root {
+            let change = match usage {
+                Use::Read | Use::Inspect => Change::None,
+                Use::Receive => Change::Possible,
+                Use::Atomic | Use::Update | Use::Assign => Change::Certain,
+            };
+            cx.note_change(local, change);
+        }
         // A panic's location is that of the method's name.
         let span = start(&expr.expr);
         let (base, method) = (&place.output.code, Ident::new(method, span));

@@ -132,6 +132,17 @@ pub(crate) struct Capture {
     pub name: Ident,
     pub local: tree::LocalId,
     pub may_be_constant: bool,
+    pub is_field: bool,
+    pub change: Change,
+}
+
+/// What the syntax shows of writes to a capture's elements.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Change {
+    None,
+    /// A method is called on an element, or a helper gets the whole.
+    Possible,
+    Certain,
 }
 
 /// An identifier's name and syntax context.
@@ -158,6 +169,13 @@ pub(super) fn is_associated(path: &syn::ExprPath) -> bool {
 impl Body {
     pub(crate) fn captures(&self) -> &[Capture] {
         &self.captures
+    }
+
+    /// It does nothing unless the variable is a capture.
+    pub(super) fn note_change(&mut self, local: tree::LocalId, change: Change) {
+        if let Some(capture) = self.captures.iter_mut().find(|capture| capture.local == local) {
+            capture.change = capture.change.max(change);
+        }
     }
 
     pub(super) fn scoped<T>(
@@ -365,6 +383,8 @@ impl Body {
             name,
             local,
             may_be_constant,
+            is_field: !fields.is_empty(),
+            change: Change::None,
         });
         self.captured.insert(key, local);
         self.confirm_unhidden(local, root);

@@ -7,7 +7,7 @@ use crate::error::{Error, Result, refuse_forked_child};
 use crate::handler::{Handler, Operand, Task};
 use crate::memory::Usm;
 use crate::queue::Queue;
-use crate::schedule::{Access, Action, ElementType, Mode, Owner, Work};
+use crate::schedule::{Access, Action, Mode, Owner, Work, array_bytes};
 
 /// Stands for a memory of a command group, until [`NativeScope::memory`] can tell where it is.
 #[derive(Clone, Copy, Debug)]
@@ -117,6 +117,6 @@ pub unsafe fn adopt<T: Element, const D: usize>(
         return Err(Error::invalid("cannot adopt a null allocation"));
     }
     // SAFETY: the caller's promise.
-    let block = unsafe { context.adopt(handle, ElementType::of::<T>().bytes(&shape)?)? };
+    let block = unsafe { context.adopt(handle, array_bytes::<T>(&shape)?)? };
     Usm::new(queue, MemoryKind::Device, shape, block, Owner::Users(Box::new(owner)))
 }

@@ -6,14 +6,14 @@ use std::ops::{self, Bound, RangeBounds};
 use std::sync::Arc;
 
 use syclone_backends::HostBlock;
-use syclone_lang::launch::{Layout, MemoryHandle, SharedHandle};
+use syclone_lang::launch::{ElementType, Layout, MemoryHandle, SharedHandle};
 use syclone_lang::mode::{Read, ReadWrite};
 use syclone_lang::{Element, Shape};
 
 use super::guard::HostGuard;
 use crate::error::{Error, Result};
 use crate::region::{Region, element_count, padded};
-use crate::schedule::{ElementType, Mode, Storage, View, reclaiming};
+use crate::schedule::{Mode, Scheduler, Storage, Tenure, View, array_bytes, reclaiming};
 
 /// A row-major array of one to three dimensions, which moves to whichever device needs it.
 ///
@@ -42,6 +42,12 @@ impl<T: Element, const D: usize> Buffer<T, D> {
         Self { view: View::whole(storage), marker: PhantomData }
     }
 
+    /// # Safety
+    /// The view is memory of `T` in `D` dimensions.
+    pub(crate) unsafe fn of_view(view: Arc<View>) -> Self {
+        Self { view, marker: PhantomData }
+    }
+
     /// Whether the two share an element, and if so, whether they share all in the same places.
     #[doc(hidden)]
     pub fn overlap<U, const E: usize>(&self, other: &Buffer<U, E>) -> Option<bool> {
@@ -53,7 +59,7 @@ impl<T: Element, const D: usize> Buffer<T, D> {
     /// A buffer of zeros. It is allocated on first use, which reports a size that is too large.
     pub fn zeros(shape: impl Shape<D>) -> Self {
         let shape = shape.extents();
-        Self::new(shape, ElementType::of::<T>().bytes(&shape), None)
+        Self::new(shape, array_bytes::<T>(&shape), None)
     }
 
     /// A buffer of `element(index)`, called in row-major order. If it cannot be allocated, every use
@@ -62,7 +68,7 @@ impl<T: Element, const D: usize> Buffer<T, D> {
         let shape = shape.extents();
         let allocate =
             |bytes| Ok((bytes, reclaiming(|| HostBlock::zeroed(bytes, align_of::<T>()))?));
-        let (bytes, block) = match ElementType::of::<T>().bytes(&shape).and_then(allocate) {
+        let (bytes, block) = match array_bytes::<T>(&shape).and_then(allocate) {
             Ok(allocated) => allocated,
             Err(error) => return Self::new(shape, Err(error), None),
         };
@@ -92,7 +98,7 @@ impl<T: Element, const D: usize> Buffer<T, D> {
     /// `InvalidArgument` unless the lengths agree.
     pub fn from_shape_vec(shape: impl Shape<D>, elements: Vec<T>) -> Result<Self> {
         let shape = shape.extents();
-        let bytes = ElementType::of::<T>().bytes(&shape)?;
+        let bytes = array_bytes::<T>(&shape)?;
         require_length(&shape, elements.len())?;
         Ok(Self::new(shape, Ok(bytes), Some(HostBlock::adopt(elements))))
     }
@@ -148,15 +154,45 @@ impl<T: Element, const D: usize> Buffer<T, D> {
     /// # Errors
     /// As for [`host_read`](Self::host_read).
     pub fn to_vec(&self) -> Result<Vec<T>> {
-        self.host_read()?.copy_out()
+        HostGuard::<T, D>::acquire(&self.view, Mode::Read)?.copy_out()
+    }
+
+    /// As [`to_vec`](Self::to_vec). The last handle of a whole buffer that adopted a vector gives that
+    /// vector back with no copy, once the commands that read it have ended.
+    ///
+    /// # Errors
+    /// As for [`host_read`](Self::host_read).
+    pub fn into_vec(self) -> Result<Vec<T>> {
+        let (region, length) = (self.view.region, self.len());
+        let storage = &self.view.storage;
+        if !storage.is_of_vector() || region != Region::whole(storage.shape()) {
+            return self.to_vec();
+        }
+        if Arc::strong_count(&self.view) > 1 {
+            // On `check` a kernel holds its handles until it is released.
+            drop(self.host_read()?);
+            Scheduler::global()?.await_destructors();
+        }
+        // The guard brings the data to the host, and waits for the commands that still read it.
+        if Arc::strong_count(&self.view) > 1 || self.host_write().is_err() {
+            return self.to_vec();
+        }
+        let storage = Arc::clone(&self.view.storage);
+        drop(self);
+        match Arc::try_unwrap(storage) {
+            // SAFETY: the block adopted a vector of that many `T`s, which are valid and current.
+            Ok(storage) => Ok(unsafe { storage.into_host().into_vec(length) }),
+            Err(storage) => Self { view: View::new(storage, region), marker: PhantomData }.to_vec(),
+        }
     }
 
     /// Waits for the data. Commands that write it wait until the guard is dropped.
     ///
     /// # Errors
-    /// The failure of a command that could have written it, or `Deadlock`.
+    /// The failure of a command that could have written it, or `Deadlock`. `InvalidArgument` if it is
+    /// [lent](crate::scope).
     pub fn host_read(&self) -> Result<HostGuard<T, D, Read>> {
-        HostGuard::acquire(&self.view, Mode::Read)
+        self.guard(Mode::Read)
     }
 
     /// Waits for the data and its readers. Commands that use it wait until the guard is dropped.
@@ -164,7 +200,17 @@ impl<T: Element, const D: usize> Buffer<T, D> {
     /// # Errors
     /// As for [`host_read`](Self::host_read).
     pub fn host_write(&self) -> Result<HostGuard<T, D, ReadWrite>> {
-        HostGuard::acquire(&self.view, Mode::ReadWrite)
+        self.guard(Mode::ReadWrite)
+    }
+
+    fn guard<M>(&self, mode: Mode) -> Result<HostGuard<T, D, M>> {
+        if self.view.storage.tenure.load() != Tenure::Owned {
+            return Err(Error::invalid(
+                "a lent buffer has no guards, which could outlive the loan: use `to_vec`, or the \
+                 data itself after the `scope`",
+            ));
+        }
+        HostGuard::acquire(&self.view, mode)
     }
 }
 

@@ -5,9 +5,9 @@ use std::marker::PhantomData;
 use std::ops::{self, Deref, DerefMut, Index, IndexMut};
 use std::ptr::NonNull;
 
-use syclone_lang::Element;
-use syclone_lang::launch::Layout;
+use syclone_lang::launch::{Layout, Span};
 use syclone_lang::mode::{Read, Writable};
+use syclone_lang::{Element, HostData, HostDataMut};
 
 use crate::error::Result;
 use crate::recorder::refuse_to_overtake;
@@ -218,6 +218,23 @@ macro_rules! as_slices {
         impl<T: Element, M: Writable> AsMut<[T]> for $view {
             fn as_mut(&mut self) -> &mut [T] {
                 self
+            }
+        }
+
+        // SAFETY: it is the slice that it dereferences to.
+        unsafe impl<T: Element, M> HostData for $view {
+            type Element = T;
+            type Layout = Layout<1>;
+
+            fn span(&self) -> Span {
+                (**self).span()
+            }
+        }
+
+        // SAFETY: as above.
+        unsafe impl<T: Element, M: Writable> HostDataMut for $view {
+            fn span_mut(&mut self) -> Span {
+                (**self).span_mut()
             }
         }
 

@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 
 use syclone_backends::{HostBlock, MemoryKind, reserve};
-use syclone_lang::launch::{Layout, MemoryHandle, SharedHandle};
+use syclone_lang::launch::{ElementType, Layout, MemoryHandle, SharedHandle};
 use syclone_lang::mode::{Read, ReadWrite};
 use syclone_lang::{Element, Shape};
 
@@ -17,8 +17,8 @@ use crate::queue::Queue;
 use crate::recorder::refuse_to_overtake;
 use crate::region::padded;
 use crate::schedule::{
-    Access, Action, Command, ElementType, Explicit, HostBytes, Mode, Owner, Scheduler, Storage,
-    Transfer, View, Work, reclaiming,
+    Access, Action, Command, Explicit, HostBytes, Mode, Owner, Scheduler, Storage, Transfer, View,
+    Work, array_bytes, reclaiming,
 };
 
 /// A zeroed array in the memory of one context. Kernels capture it directly.
@@ -59,7 +59,7 @@ impl<T: Element, const D: usize> Usm<T, D> {
 
     fn allocate(queue: &Queue, kind: MemoryKind, shape: [usize; D]) -> Result<Self> {
         refuse_forked_child()?;
-        let (context, bytes) = (queue.context(), ElementType::of::<T>().bytes(&shape)?);
+        let (context, bytes) = (queue.context(), array_bytes::<T>(&shape)?);
         if context.borrows_host() {
             let host = reclaiming(|| HostBlock::zeroed(bytes, align_of::<T>()))?;
             // SAFETY: the storage owns `host`, and commands that use the block hold the storage.
@@ -91,7 +91,7 @@ impl<T: Element, const D: usize> Usm<T, D> {
     ) -> Result<Self> {
         let (element, context) = (ElementType::of::<T>(), queue.context().id().clone());
         let memory = Explicit { block: Arc::new(block), kind, context, owner: owner.into() };
-        let storage = Storage::usm(element, padded(&shape), element.bytes(&shape)?, memory);
+        let storage = Storage::usm(element, padded(&shape), array_bytes::<T>(&shape)?, memory);
         Ok(Self {
             view: View::whole(storage),
             queue: queue.with_recorder(None),

@@ -88,7 +88,8 @@ impl Scheduler {
         self.free_garbage();
     }
 
-    fn await_destructors(&'static self) {
+    /// Gives ended commands a while to drop what they hold.
+    pub fn await_destructors(&'static self) {
         self.lock().jobs.releases.hurry();
         sync::wait_while(PATIENCE_WITH_DESTRUCTORS, || !self.lock().jobs.releases.is_idle());
     }

@@ -7,6 +7,7 @@
 //! | What is scheduled | `command`, `action`, `sink`, `sequence`, `storage` |
 //! | Order | `agenda`, `node`, `ending`, `queues`, `stream` |
 //! | Dependencies and transfers that follow from memory | `history`, `uses`, `copies` |
+//! | The end of a borrow of users' memory | `loan` |
 //! | Threads | `locked`, `workers`, `crew`, `wait`, `exit`, `sync` |
 //! | Bounds on memory | `backlog`, `garbage` |
 //! | Races between commands, on `check` | `races`, `footprint` |
@@ -42,6 +43,7 @@ mod exit;
 mod footprint;
 mod garbage;
 mod history;
+mod loan;
 mod locked;
 #[cfg(test)]
 mod model;
@@ -71,11 +73,12 @@ pub(crate) use self::command::{Access, Command, Completion, DropList, Mode, Work
 pub(crate) use self::exit::{Errand, GRACE};
 pub(crate) use self::footprint::Footprint;
 pub(crate) use self::garbage::{Garbage, reclaiming};
+pub(crate) use self::loan::Tenure;
 use self::locked::Locked;
 use self::node::{Attention, Kind, NodeId};
 pub(crate) use self::sequence::{MergedAccesses, Run, Sequence, Step};
 pub(crate) use self::sink::Sink;
-pub(crate) use self::storage::{ElementType, Explicit, Owner, Replica, Storage, View};
+pub(crate) use self::storage::{Explicit, Owner, Replica, Storage, View, array_bytes};
 pub(crate) use self::stream::{Stream, StreamOptions};
 use self::sync::{Condvar, Mutex};
 pub(crate) use self::wait::Permit;
@@ -131,6 +134,7 @@ impl Scheduler {
         }
         let mut agenda = self.lock();
         agenda.refuse_after_exit()?;
+        loan::admit(&command)?;
         // Exit waits for what a running host task submits. Another thread could submit for ever.
         if agenda.is_exiting && !agenda.owners.contains(&sync::current_thread()) {
             command.errand = None;

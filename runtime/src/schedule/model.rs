@@ -9,11 +9,12 @@ use shuttle::thread;
 use syclone_backends::{self as backends, Fault, NativeHandles, Operation, Report, Ticket};
 
 use super::action::Action;
-use super::storage::{ElementType, Storage};
+use super::storage::Storage;
 use super::sync::{Condvar, Mutex, lock, wait};
 use super::{Access, Command, Completion, Mode, Scheduler, Stream, StreamOptions, Work};
 use crate::error::ErrorKind;
 use crate::region::Region;
+use syclone_lang::launch::ElementType;
 
 type Job = Box<dyn FnOnce() -> Option<Fault> + Send>;
 

@@ -4,15 +4,16 @@ use std::ptr::NonNull;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock, Weak};
 
+use crossbeam::atomic::AtomicCell;
 use parking_lot::{Mutex, MutexGuard};
 use syclone_backends::{HostBlock, MemoryKind};
-use syclone_lang::Element;
-use syclone_lang::launch::Layout;
+use syclone_lang::launch::{ElementType, Layout};
 
 use super::backlog::note_orphaned;
 use super::command::{Access, DropList, Mode};
 use super::garbage::reclaiming;
 use super::history::History;
+use super::loan::Tenure;
 use super::stream::Stream;
 use crate::device::ContextId;
 use crate::error::{Error, Result};
@@ -20,34 +21,12 @@ use crate::failure::Failure;
 use crate::pool::Block;
 use crate::region::{Extent, Region, RegionMap, Route, Window, element_count};
 
-#[derive(Clone, Copy)]
-pub(crate) struct ElementType {
-    pub size: usize,
-    pub align: usize,
-    /// Makes the `bool`s of one element valid, if it has any.
-    pub normalise: Option<unsafe fn(*mut u8)>,
-}
-
-impl ElementType {
-    pub fn of<T: Element>() -> Self {
-        /// # Safety
-        /// As for `Element::normalise`.
-        unsafe fn normalise<T: Element>(element: *mut u8) {
-            // SAFETY: the caller's promise.
-            unsafe { T::normalise(element.cast()) }
-        }
-        let normalise = T::HAS_BOOL.then_some(normalise::<T> as unsafe fn(*mut u8));
-        Self { size: size_of::<T>(), align: align_of::<T>(), normalise }
-    }
-
-    /// The size of an array of this type.
-    pub fn bytes(&self, shape: &[usize]) -> Result<usize> {
-        let bytes = element_count(shape).and_then(|count| count.checked_mul(self.size));
-        bytes.ok_or_else(|| {
-            let size = self.size;
-            Error::invalid(format_args!("the size of {shape:?} elements of {size} bytes overflows"))
-        })
-    }
+/// The size of an array of `T`.
+pub(crate) fn array_bytes<T>(shape: &[usize]) -> Result<usize> {
+    let size = size_of::<T>();
+    element_count(shape).and_then(|count| count.checked_mul(size)).ok_or_else(|| {
+        Error::invalid(format_args!("the size of {shape:?} elements of {size} bytes overflows"))
+    })
 }
 
 /// The memory of one array. Its bytes on the host are valid elements whenever no command uses them.
@@ -57,6 +36,8 @@ pub(crate) struct Storage {
     /// An error if a constructor that returns no `Result` failed. Every use reports it.
     bytes: Result<usize>,
     backing: Backing,
+    /// Changed only while the agenda is locked, once the storage is shared.
+    pub tenure: AtomicCell<Tenure>,
     state: Mutex<State>,
     /// Whether `State::marks` may hold a failure. Changed only while the agenda is locked.
     marked: AtomicBool,
@@ -136,12 +117,25 @@ impl Storage {
             shape,
             bytes,
             backing,
+            tenure: AtomicCell::new(Tenure::Owned),
             state: state.into(),
             marked,
             views,
             is_weighed,
             account,
         }
+    }
+
+    /// Whether it is a buffer that adopted a vector, and has one view.
+    pub fn is_of_vector(&self) -> bool {
+        let Backing::Buffer(host) = &self.backing else { return false };
+        host.get().is_some_and(HostBlock::is_vector) && self.views.load(Relaxed) == 1
+    }
+
+    /// For one that [is of a vector](Self::is_of_vector).
+    pub fn into_host(self) -> HostBlock {
+        let Backing::Buffer(host) = self.backing else { unreachable!("it is a buffer") };
+        host.into_inner().expect("it has adopted a vector")
     }
 
     /// Whether only commands hold it.

@@ -234,7 +234,9 @@ impl Agenda {
 
         let node = self.node(id);
         (node.stage, node.command) = (Stage::Enqueued(ticket), Some(command));
-        node.failure = result.error.map(Failure::new);
+        if let Some(error) = result.error {
+            node.failure = Some(Failure::new(error));
+        }
         let mut urgent = !node.wakers.is_empty() || node.on_release.is_some();
         let (attention, followed) = (node.attention, !node.successors.is_empty());
         self.rouse |= attention == Attention::Attended;

@@ -171,10 +171,21 @@ impl Scheduler {
     /// Waits until the host may make `access`, and its data is there.
     pub fn acquire(&'static self, access: Access) -> Result<Permit> {
         let _span = Span::wait("wait for data");
-        let thread = sync::current_thread();
         let mut command = Command::new(Work::Guard, None);
         command.accesses.push(access);
-        let mut agenda = self.lock();
+        let agenda = self.lock();
+        super::loan::admit(&command)?;
+        let (permit, failure) = self.grant(agenda, command)?;
+        failure.map_or(Ok(permit), |failure| Err(failure.observe()))
+    }
+
+    /// Waits for a guard's turn, and also gives the failure that marks its data.
+    pub(super) fn grant(
+        &'static self,
+        mut agenda: Locked,
+        command: Box<Command>,
+    ) -> Result<(Permit, Option<Failure>)> {
+        let thread = sync::current_thread();
         // Checked first, so that a refused guard leaves no trace.
         if agenda.owners.contains(&thread) {
             let access = &command.accesses[0];
@@ -193,12 +204,11 @@ impl Scheduler {
         }
         let mut agenda = self.block(agenda, id, granted);
         agenda.races.seen(id);
-        let failure =
-            agenda.node(id).command.as_ref().and_then(|command| command.inherited_failure());
+        let node = agenda.node(id);
+        let failure = node.failure.take().or_else(|| node.command.as_ref()?.inherited_failure());
         drop(agenda);
         self.free_bulk();
-        let permit = Permit { scheduler: self, node: id, failure: None };
-        failure.map_or(Ok(permit), |failure| Err(failure.observe()))
+        Ok((Permit { scheduler: self, node: id, failure: None }, failure))
     }
 
     /// Runs a command that belongs to no queue, and that a [`Permit`] of the caller's orders.

@@ -12,7 +12,7 @@ pub fn type_errors(queue: &Queue, x: &Buffer<f32>, grid: &Buffer<u32, 2>) {
 
 pub fn captured_vec(queue: &Queue, x: &Buffer<f32>, weights: Vec<f32>) {
     let _ = queue.parallel_for(4, kernel!(|i| {
-        x[i] = weights[i]; //~ put a `Vec` or a slice in a `Buffer`
+        x[i] = weights[i];
     }));
 }
 
