@@ -52,7 +52,7 @@ pub mod launch {
         Arguments, CapturedMemory, FusedMemory, Invocation, KernelKey, MemoryHandle, MemorySource,
         SharedHandle,
     };
-    pub use crate::memory::{ElementType, Layout, Owner, Owners, Span};
+    pub use crate::memory::{Contiguous, ElementType, Layout, Owner, Owners, Span};
     pub use crate::program::{
         CompileError, FailureKind, Items, MemoryUse, Plan, Printed, Program, Step, StepArgument,
         Target, describe_panic,
@@ -64,10 +64,11 @@ pub mod launch {
 /// What the macros' output refers to. It changes without notice.
 #[doc(hidden)]
 pub mod __private {
-    pub use syclone_macros::{expand_kernel, expect_mark};
+    pub use syclone_macros::{device, expand_kernel, expect_mark};
 
-    pub use crate::data::{DeviceType, Element, Type, Words};
+    pub use crate::data::{DeviceType, Element, Repr, Type, Words};
     pub use crate::describe::*;
     pub use crate::kernel::{Brand, Checks, Options, Reply, Take, TakeChanged, kernel};
+    pub use crate::memory::Copies;
     pub use crate::native::{Channel, print};
 }

@@ -23,7 +23,7 @@ pub fn expand_kernel(input: TokenStream) -> TokenStream {
     finish(syn::parse(input).and_then(kernel::expand))
 }
 
-/// Makes a function, an `impl` or a trait callable from kernels, in any crate. It stays callable on
+/// Makes a function, an `impl`, a trait, or each of those in an inline module, callable from kernels, in any crate. It stays callable on
 /// the host.
 ///
 /// Put above `#[derive(PartialEq)]` on a struct or an enum, it lets kernels use `==` on that type.
@@ -35,8 +35,8 @@ pub fn device(arguments: TokenStream, item: TokenStream) -> TokenStream {
     expanded.unwrap_or_else(|error| device::refuse(original, &error)).into()
 }
 
-/// Lets kernels capture and hold a `Copy` struct or enum, and lets buffers hold a struct whose fields
-/// they can hold.
+/// Lets kernels capture and hold a `Copy` struct or enum, and lets buffers hold a struct, or an enum with
+/// an integer `repr`, whose fields they can hold.
 #[proc_macro_derive(DeviceType)]
 pub fn derive_device_type(item: TokenStream) -> TokenStream {
     finish(syn::parse(item).and_then(|item| derive::expand(&item, &private_path())))

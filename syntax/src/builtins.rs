@@ -115,15 +115,20 @@ pub const FAMILIES: &[Family] = &[
         entries: "is_eq/0 is_ne/0 is_lt/0 is_le/0 is_gt/0 is_ge/0 reverse/0 then/1 \
             then_with/1",
     },
-    Family { name: "ArrayMethods", bound: None, entries: "map/1" },
+    Family { name: "ArrayMethods", bound: None, entries: "map/1 &as_slice/0" },
     Family { name: "IterableMethods", bound: None, entries: "into_iter/0" },
     Family {
         name: "SliceMethods",
         bound: None,
         entries: "&len/0 &is_empty/0 &iter/0 ^iter_mut/0 ^swap/2 ^fill/1 ^reverse/0 &get/1 \
             &first/0 &last/0 &contains/1 ^copy_from_slice/1 ^sort/0 ^sort_by/1 ^sort_unstable/0 \
-            ^sort_unstable_by/1 ^sort_by_key/1 ^sort_unstable_by_key/1",
+            ^sort_unstable_by/1 ^sort_by_key/1 ^sort_unstable_by_key/1 &split_at/1 ^split_at_mut/1 \
+            &split_first/0 &split_last/0 &chunks/1 ^chunks_mut/1 &chunks_exact/1 \
+            ^chunks_exact_mut/1 &windows/1 &binary_search/1 &binary_search_by/1 \
+            &partition_point/1 &starts_with/1 &ends_with/1 ^rotate_left/1 ^rotate_right/1 \
+            ^copy_within/2",
     },
+    Family { name: "ChunksMethods", bound: None, entries: "&remainder/0" },
     Family {
         name: "OptionMethods",
         bound: None,
@@ -150,6 +155,7 @@ pub const FAMILIES: &[Family] = &[
     },
     Family { name: "ExactSizeMethods", bound: None, entries: "&len/0" },
     Family { name: "MemoryMethods", bound: None, entries: "&len/0 &is_empty/0 &shape/0" },
+    Family { name: "RowMethods", bound: None, entries: "&row/1 &row_mut/1" },
     Family {
         name: "AtomicMethods",
         bound: None,
@@ -186,6 +192,12 @@ pub const FUNCTIONS: &[&str] = &["min", "max", "swap", "replace", "from_fn", "fe
 /// The methods of arrays whose result borrows the receiver. An element of shared memory stays copied
 /// in until the end of their statement.
 pub const LENDING: &[&str] = &["iter", "iter_mut", "get", "first", "last"];
+
+/// How the method of slices that has this name takes them, if there is one.
+pub fn of_slices(name: &str) -> Option<Passing> {
+    let slices = FAMILIES.iter().filter(|family| family.name == "SliceMethods" && family.has(name));
+    slices.flat_map(Family::builtins).find(|builtin| builtin.name == name)?.receiver
+}
 
 /// The one family of numbers that has an entry of that name.
 pub fn of_numbers(name: &str) -> Option<&'static Family> {

@@ -29,6 +29,8 @@ wire! {
         pub mutable: bool,
         /// For one that is `mut` and borrowed, a name that holds that of its type.
         pub type_name: Option<FactId>,
+        /// Whether it is a slice, for one that is `mut` and borrowed in a function that cuts slices.
+        pub is_slice: Option<FactId>,
     }
 
     #[derive(Copy, Default)]
@@ -60,6 +62,8 @@ wire! {
         Discard,
         Field { base: Expr, name: String },
         Index { base: Expr, index: Expr },
+        /// `base[range]`. `is_mutable` tells how the native body takes it from a memory.
+        Slice { base: Expr, range: Expr, is_mutable: bool },
         Deref { operand: Expr, target: FactId },
         Borrow { operand: Expr, mutable: bool },
         /// A part of a temporary, or all of it, under a `&mut`. `ty` names the temporary's type.
@@ -82,11 +86,12 @@ wire! {
         Repeat { element: Expr, len: FactId },
         /// A struct or a variant. The fields of a tuple-like one are named by number.
         Construct { ty: FactId, fields: Vec<(String, Expr)>, rest: Option<Expr> },
-        Range { start: Expr, end: Option<Expr>, inclusive: bool },
-        /// A function or a method. A method's receiver is its first argument.
-        Call { callee: FactId, name: String, arguments: Vec<Expr>, is_method: bool },
+        Range { start: Option<Expr>, end: Option<Expr>, inclusive: bool },
+        /// A function or a method. A method's receiver is its first argument. If it `stores`, the native
+        /// body stores the memory that the arguments borrowed as soon as it returns.
+        Call { callee: FactId, name: String, arguments: Vec<Expr>, is_method: bool, stores: bool },
         /// A closure, or a function that a local holds.
-        CallValue { callee: Expr, arguments: Vec<Expr> },
+        CallValue { callee: Expr, arguments: Vec<Expr>, stores: bool },
         /// `moved` is the outer variables that a `move` closure names.
         Closure { closure: Rc<Closure>, moved: Vec<LocalId> },
         Block { label: Option<TargetId>, statements: Vec<Statement>, tail: Option<Expr> },
@@ -159,7 +164,11 @@ wire! {
         Deref { inner: Box<Pattern> },
         Either { alternatives: Vec<Pattern> },
         /// A tuple, an array or a tuple-like struct or variant, and what follows its `..`.
-        Sequence { variant: Option<Variant>, first: Vec<Pattern>, last: Option<Vec<Pattern>> },
+        /// `rest` is the variable of `rest @ ..`.
+        Sequence {
+            variant: Option<Variant>, first: Vec<Pattern>, rest: Option<Box<Pattern>>,
+            last: Option<Vec<Pattern>>
+        },
         Fields { variant: Variant, fields: Vec<(String, Pattern)> },
         /// A variant without fields, under its own name.
         Unit { name: String },

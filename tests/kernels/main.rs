@@ -33,4 +33,6 @@ mod reductions;
 mod references;
 mod rounding;
 mod sharing;
+mod slices;
+mod stored_enums;
 mod sub_groups;

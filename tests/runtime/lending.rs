@@ -25,7 +25,7 @@ impl Particle {
 }
 
 #[device]
-fn add_to(to: impl Store<u32>, from: impl Load<u32>, at: usize) {
+fn add_to(to: impl Store<u32>, from: &[u32], at: usize) {
     to[at] += from[at];
 }
 

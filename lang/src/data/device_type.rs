@@ -44,23 +44,24 @@ pub unsafe trait DeviceType: Copy + Send + Sync + 'static {
     fn restore(words: &mut &[u64]) -> Self;
 }
 
-/// A type that a buffer can hold: a number or `bool`, and arrays and structs of those, in any
-/// layout. `#[derive(DeviceType)]` gives it where it can.
+/// A type that a buffer can hold: a number or `bool`, arrays and structs of those in any layout, and
+/// enums with an integer `repr`. `#[derive(DeviceType)]` gives it where it can.
 ///
 /// # Safety
 /// Only the derive may implement it. Zero bytes are a valid value, and so is any initialised
-/// pattern once its `bool`s are normalised.
+/// pattern once it is normalised.
 #[diagnostic::on_unimplemented(
     message = "a buffer cannot hold `{Self}`",
     label = "not an `Element`",
-    note = "elements are numbers, `bool`, and arrays and `#[derive(DeviceType)]` structs of those"
+    note = "elements are numbers, `bool`, and arrays and `#[derive(DeviceType)]` structs of those",
+    note = "an enum needs an integer `repr`, such as `#[repr(u8)]`, which fixes its layout"
 )]
 pub unsafe trait Element: DeviceType {
     /// Whether `normalise` has anything to do.
     #[doc(hidden)]
-    const HAS_BOOL: bool = false;
+    const NEEDS_NORMALISING: bool = false;
 
-    /// Makes each `bool` in the value 0 or 1.
+    /// Makes each `bool` in the value 0 or 1, and each enum that is of no variant zeros.
     ///
     /// # Safety
     /// `value` is valid for reads and writes, and its bytes, padding aside, are initialised. It
@@ -152,7 +153,7 @@ wide_integers!(u128, i128);
 
 // SAFETY: zero is `false`, and `normalise` leaves 0 or 1.
 unsafe impl Element for bool {
-    const HAS_BOOL: bool = true;
+    const NEEDS_NORMALISING: bool = true;
 
     unsafe fn normalise(value: *mut Self) {
         let byte = value.cast::<u8>();
@@ -180,10 +181,10 @@ unsafe impl<T: DeviceType, const N: usize> DeviceType for [T; N] {
 
 // SAFETY: an array is valid when each element is.
 unsafe impl<T: Element, const N: usize> Element for [T; N] {
-    const HAS_BOOL: bool = T::HAS_BOOL;
+    const NEEDS_NORMALISING: bool = T::NEEDS_NORMALISING;
 
     unsafe fn normalise(value: *mut Self) {
-        for at in 0..if T::HAS_BOOL { N } else { 0 } {
+        for at in 0..if T::NEEDS_NORMALISING { N } else { 0 } {
             // SAFETY: the element lies inside the caller's value.
             unsafe { T::normalise(value.cast::<T>().add(at)) }
         }

@@ -4,6 +4,8 @@ use std::sync::Arc;
 
 use syclone_ir as ir;
 
+use super::Tags;
+
 /// A number or a `bool`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Primitive {
@@ -67,7 +69,7 @@ pub struct Record {
     pub fields: Vec<Field>,
     bytes: usize,
     align: usize,
-    /// Whether the layout is rustc's. Tuples and enums, which never lie in buffers, get our own.
+    /// Whether the layout is rustc's. What never lies in a buffer, such as a tuple, gets our own.
     native: bool,
 }
 
@@ -89,9 +91,20 @@ pub struct Enum {
     pub parts: Arc<Record>,
     /// What `as` gives for each variant. Empty if any has fields.
     pub discriminants: Vec<i128>,
+    /// Present if the layout is rustc's.
+    pub tags: Option<Arc<Tags>>,
 }
 
 impl Record {
+    pub(super) fn native(
+        name: &'static str,
+        fields: Vec<Field>,
+        bytes: usize,
+        align: usize,
+    ) -> Arc<Self> {
+        Arc::new(Self { name, fields, bytes, align, native: true })
+    }
+
     fn packed(name: &'static str, mut fields: Vec<Field>) -> Arc<Self> {
         let (mut end, mut align) = (0usize, 1);
         for Field { ty, offset, .. } in &mut fields {
@@ -105,7 +118,7 @@ impl Record {
 
 impl Field {
     /// For [`Record::packed`] to place.
-    fn unplaced(name: &str, ty: Type) -> Self {
+    pub(super) fn unplaced(name: &str, ty: Type) -> Self {
         Self { name: name.to_owned(), ty, offset: 0 }
     }
 }
@@ -129,7 +142,7 @@ impl Type {
         if !fields.iter().all(|field| field.ty.is_native()) {
             return Self::Record(Record::packed(name, fields));
         }
-        Self::Record(Arc::new(Record { name, fields, bytes, align, native: true }))
+        Self::Record(Record::native(name, fields, bytes, align))
     }
 
     /// An enum, from the name and fields of each variant.
@@ -146,7 +159,7 @@ impl Type {
             }
             parts.push(Field::unplaced(variant, Self::Record(Record::packed(variant, fields))));
         }
-        Self::Enum(Arc::new(Enum { parts: Record::packed(name, parts), discriminants }))
+        Self::Enum(Arc::new(Enum { parts: Record::packed(name, parts), discriminants, tags: None }))
     }
 
     pub(crate) fn tuple(parts: Vec<Type>) -> Self {
@@ -160,6 +173,18 @@ impl Type {
     pub(crate) fn option(payload: Type) -> Self {
         let variants = vec![("None", vec![]), ("Some", vec![("0", payload)])];
         Self::enumeration("Option", variants, vec![])
+    }
+
+    /// An `Option` of what has slices in it, and so cannot be stored.
+    pub(crate) fn option_of_slices() -> Self {
+        Self::option(Self::Record(Record::packed(Self::SLICES, Vec::new())))
+    }
+
+    const SLICES: &str = "&[_]";
+
+    pub(crate) fn is_option_of_slices(&self) -> bool {
+        let payload = || self.fields().get(2)?.ty.fields().first()?.ty.record();
+        matches!(self, Self::Enum(_)) && payload().is_some_and(|record| record.name == Self::SLICES)
     }
 
     pub(crate) fn result(value: Type, error: Type) -> Self {
@@ -176,11 +201,11 @@ impl Type {
         }
     }
 
-    fn is_native(&self) -> bool {
+    pub(super) fn is_native(&self) -> bool {
         match self {
             Self::Primitive(_) => true,
             Self::Record(record) => record.native,
-            Self::Enum(_) => false,
+            Self::Enum(enumeration) => enumeration.parts.native,
             Self::Array(element, _) => element.is_native(),
         }
     }
@@ -247,16 +272,14 @@ impl Type {
         matches!(self, Self::Array(..)) || self.fields().iter().any(|field| field.ty.has_array())
     }
 
-    /// Visits each primitive with its offset, in the order of [`DeviceType::flatten`].
+    /// Visits each primitive, in the order of [`DeviceType::flatten`].
     ///
     /// [`DeviceType::flatten`]: super::DeviceType::flatten
-    pub(crate) fn each_leaf(&self, offset: usize, visit: &mut dyn FnMut(Primitive, usize)) {
+    pub(crate) fn each_leaf(&self, visit: &mut dyn FnMut(Primitive)) {
         match self {
-            Self::Primitive(primitive) => visit(*primitive, offset),
-            Self::Array(element, len) => {
-                (0..*len).for_each(|at| element.each_leaf(offset + at * element.bytes(), visit));
-            }
-            _ => self.fields().iter().for_each(|f| f.ty.each_leaf(offset + f.offset, visit)),
+            Self::Primitive(primitive) => visit(*primitive),
+            Self::Array(element, len) => (0..*len).for_each(|_| element.each_leaf(visit)),
+            _ => self.fields().iter().for_each(|field| field.ty.each_leaf(visit)),
         }
     }
 }

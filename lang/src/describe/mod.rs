@@ -28,17 +28,20 @@ pub mod traits {
         DefaultMethods as _, FromMethods as _, IntoMethods as _, PlaceFirst as _,
     };
     pub use super::shadows::{
-        ArrayMethods as _, AtomicMethods as _, BoolMethods as _, BorrowedOptionMethods as _,
-        CheckedConversions as _, ConcreteFloatMethods as _, ConcreteIntMethods as _,
-        ConcreteMethods as _, CopyMethods as _, ExactSizeMethods as _, FloatMethods as _,
-        GroupMethods as _, IntMethods as _, ItemMethods as _, IterableMethods as _,
-        IteratorMethods as _, KernelMethods as _, MemoryMethods as _, OperatorMethods as _,
-        OptionMethods as _, OrdMethods as _, OrderingMethods as _, RangeMethods as _,
-        ReducerMethods as _, ResultMethods as _, ScalarMethods as _, SignMethods as _,
-        SignedIntMethods as _, SliceMethods as _, SubGroupMethods as _, UnsignedMethods as _,
+        ArrayFromSlice as _, ArrayMethods as _, AtomicMethods as _, BoolMethods as _,
+        BorrowedOptionMethods as _, CheckedConversions as _, ChunksMethods as _,
+        ConcreteFloatMethods as _, ConcreteIntMethods as _, ConcreteMethods as _, CopyMethods as _,
+        ExactSizeMethods as _, FloatMethods as _, GroupMethods as _, IntMethods as _,
+        ItemMethods as _, IterableMethods as _, IteratorMethods as _, KernelMethods as _,
+        MemoryMethods as _, OperatorMethods as _, OptionMethods as _, OrdMethods as _,
+        OrderingMethods as _, RangeMethods as _, ReducerMethods as _, ResultMethods as _,
+        RowMethods as _, ScalarMethods as _, SignMethods as _, SignedIntMethods as _,
+        SliceIntoArray as _, SliceMethods as _, SubGroupMethods as _, UnsignedMethods as _,
         Unwrapping as _, UnwrappingOrDefault as _, WideMethods as _,
     };
-    pub use super::slot::{ConstantValue as _, OptionalConstant as _, Printable as _};
+    pub use super::slot::{
+        ConstantValue as _, NotSlice as _, OptionalConstant as _, Printable as _,
+    };
     pub use crate::kernel::{
         Complete as _, OtherCapture as _, WrittenAccessor as _, WrittenData as _,
         WrittenHandle as _,
@@ -47,7 +50,10 @@ pub mod traits {
     pub use crate::Float as _;
     #[cfg(feature = "num-complex")]
     pub use crate::library::complex::ComplexMethods as _;
-    pub use crate::memory::{Indexed as _, IndexedArray as _, IndexedArrayMut as _, Narrow as _};
+    pub use crate::memory::{
+        Indexed as _, IndexedArray as _, IndexedArrayMut as _, Narrow as _, NotMemory as _,
+        Rows as _,
+    };
 }
 
 /// It is named for rustc's message, when a user's macro has one of these names.
@@ -93,6 +99,7 @@ pub enum Fact {
     Lexical,
     /// Whether `+=` and the like find their place before their right side runs.
     PlaceFirst(bool),
+    IsSlice(bool),
     /// The name of the type that `*` reaches.
     Target(&'static str),
 }

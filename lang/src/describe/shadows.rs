@@ -3,6 +3,7 @@
 //! Their shadows carry the mark of device code, as std's methods cannot: see `hiding` in the macros.
 #![allow(non_snake_case, reason = "shadows are named for rustc's message")]
 
+use std::array::TryFromSliceError;
 use std::convert::Infallible;
 use std::fmt::Debug;
 use std::marker::PhantomData;
@@ -75,6 +76,38 @@ pub trait CheckedConversions: Sized {
 
 impl<T: Int> CheckedConversions for T {}
 
+/// An array that a `&[T]` converts to, or a reference to one.
+pub trait ArrayOf<T> {
+    type Array: DeviceType;
+}
+
+impl<T: DeviceType, const N: usize> ArrayOf<T> for [T; N] {
+    type Array = Self;
+}
+
+impl<T: DeviceType, const N: usize> ArrayOf<T> for &[T; N] {
+    type Array = [T; N];
+}
+
+type Converted<A, T> = Described<Result<A, TryFromSliceError>, Typed<<A as ArrayOf<T>>::Array>>;
+
+pub trait SliceIntoArray<T> {
+    #[deprecated(since = "TBD")]
+    fn try_into__must_be_marked_device<A: ArrayOf<T>>(&self) -> Converted<A, T> {
+        Described::NEW
+    }
+}
+
+impl<T> SliceIntoArray<T> for [T] {}
+
+pub trait ArrayFromSlice<T>: ArrayOf<T> + Sized {
+    fn try_from__must_be_marked_device(_: &[T]) -> Converted<Self, T> {
+        Described::NEW
+    }
+}
+
+impl<T, A: ArrayOf<T>> ArrayFromSlice<T> for A {}
+
 type ByValue<T, D> = Reached<route::ByValue<T>, D>;
 
 pub trait Unwrapping<E>: Sized {
@@ -126,6 +159,12 @@ impl Describe for Shown<TryFromIntError> {
     }
 }
 
+impl Describe for Shown<TryFromSliceError> {
+    fn fact() -> Fact {
+        Fact::Format(|_| format!("{:?}", <[u8; 1]>::try_from(&[][..]).expect_err("it is empty")))
+    }
+}
+
 impl Describe for Shown<Infallible> {
     fn fact() -> Fact {
         Fact::Format(|_| String::new())
@@ -151,6 +190,8 @@ impl<I: ExactSizeIterator> ExactSizeMethods for I {}
 impl<T: Element, const D: usize, L: Indexed<T, D>> MemoryMethods<[T; D]> for L {}
 impl<T, const D: usize> MemoryMethods for Accessor<'_, T, D, Atomic> {}
 impl<T, const D: usize> MemoryMethods for Local<'_, T, D, Atomic> {}
+impl<T: Element, L: Indexed<T, 2>> RowMethods<[T; 2]> for L {}
+impl<T> ChunksMethods for std::slice::ChunksExact<'_, T> {}
 impl<T> AtomicMethods for AtomicCell<T> {}
 impl<const D: usize> ItemMethods for NdItem<D> {}
 impl<const D: usize> GroupMethods for Group<D> {}

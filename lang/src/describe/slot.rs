@@ -117,6 +117,27 @@ fn find_variant(ty: Type, matches: &dyn Fn(u64) -> bool) -> Fact {
     Fact::Variant(ty, (0..count).find(|&tag| matches(tag as u64)).unwrap_or(0))
 }
 
+impl<T> Slot<&[T]> {
+    pub fn __is_slice(self) -> Fact {
+        Fact::IsSlice(true)
+    }
+}
+
+impl<T> Slot<&mut [T]> {
+    pub fn __is_slice(self) -> Fact {
+        Fact::IsSlice(true)
+    }
+}
+
+/// What method lookup falls back on.
+pub trait NotSlice: Sized {
+    fn __is_slice(self) -> Fact {
+        Fact::IsSlice(false)
+    }
+}
+
+impl<T> NotSlice for Slot<T> {}
+
 impl<T, const N: usize> Slot<[T; N]> {
     pub fn length(self) -> Fact {
         Fact::Length(N)

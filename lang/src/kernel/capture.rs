@@ -60,6 +60,11 @@ pub enum Captured {
         dimensions: usize,
         key: MemoryKey,
     },
+    /// The next memory, as a `&[T]` that nothing writes. Its length is the next parameter.
+    Slice {
+        element: Type,
+        key: MemoryKey,
+    },
     Reducer(u32),
     /// An identity of that type in the next parameters, and a kernel.
     Operator(Type, KernelSource),

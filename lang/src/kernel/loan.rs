@@ -6,8 +6,8 @@ use std::sync::OnceLock;
 
 use super::capture::{Captured, Held, OfGroup};
 use super::{Arguments, MemoryHandle, MemorySource, SharedHandle};
-use crate::memory::mode::{Mode, ReadWrite};
-use crate::memory::{Contents, HostDataMut, Layout, Owner, Span, View};
+use crate::memory::mode::{Mode, Read, ReadWrite};
+use crate::memory::{Contents, Contiguous, HostDataMut, Layout, Owner, Span, View};
 use crate::native::MemoryKey;
 use crate::{Accessor, Element};
 
@@ -92,6 +92,59 @@ impl<T: Element, const D: usize, M: Mode> Held for Lent<T, D, M> {
 
     fn loans<'a>(&'a self, loans: &mut Vec<&'a Loan>) {
         loans.push(&self.loan);
+    }
+}
+
+/// A shared loan of a slice, which the body sees as it is.
+pub struct LentSlice<T>(pub(super) Lent<T, 1, Read>);
+
+impl<T> LentSlice<T> {
+    pub fn open(&self) -> &[T] {
+        let Span { first, shape, .. } = self.0.loan.span;
+        // SAFETY: the span is that of a `&[T]`. Only `run` takes a kernel that borrows, and runs no body of it
+        // once the borrow has ended.
+        unsafe { std::slice::from_raw_parts(first.cast().as_ptr(), shape[0]) }
+    }
+}
+
+impl<T: Element> Held for LentSlice<T> {
+    type Holding = Borrows;
+
+    fn collect<'a>(&'a self, arguments: &mut Arguments<'a>) {
+        self.0.collect(arguments);
+    }
+
+    fn describe(&self, captures: &mut Vec<Captured>) {
+        captures.push(Captured::Slice { element: T::data_type(), key: self.0.view().key });
+    }
+
+    fn loans<'a>(&'a self, loans: &mut Vec<&'a Loan>) {
+        self.0.loans(loans);
+    }
+}
+
+/// How a kernel holds a shared loan of data in this [order](crate::HostData::Order).
+pub trait SharedLoan<T> {
+    type Held;
+
+    /// # Safety
+    /// The span is that of data with this order and element.
+    unsafe fn hold(span: Span) -> Self::Held;
+}
+
+impl<T> SharedLoan<T> for Contiguous {
+    type Held = LentSlice<T>;
+
+    unsafe fn hold(span: Span) -> LentSlice<T> {
+        LentSlice(Lent::new(span))
+    }
+}
+
+impl<T, const D: usize> SharedLoan<T> for Layout<D> {
+    type Held = Lent<T, D, Read>;
+
+    unsafe fn hold(span: Span) -> Self::Held {
+        Lent::new(span)
     }
 }
 

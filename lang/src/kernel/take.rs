@@ -9,8 +9,7 @@ use std::ops::Deref;
 
 use super::capture::{Code, Data, Direct, MemoryHandle, OfGroup};
 use super::indirect::Indirect;
-use super::loan::{Lent, Unborrowed};
-use crate::memory::mode::Read;
+use super::loan::{SharedLoan, Unborrowed};
 use crate::memory::{HostData, HostDataMut, Layout, Owner};
 use crate::reduce::Operator;
 use crate::{DeviceType, Reduce, ReduceOp};
@@ -162,9 +161,10 @@ impl<T: DeviceType, const N: usize> TakeReference<'_, '_, [T; N], LowerCase> {
     }
 }
 
-impl<'a: 'g, 'g, const D: usize, H: HostData<Layout = Layout<D>>> TakeLent<'a, 'g, H, LowerCase> {
-    pub fn take(&self) -> Lent<H::Element, D, Read> {
-        Lent::new(self.captured.span())
+impl<'a: 'g, 'g, H: HostData<Order: SharedLoan<H::Element>>> TakeLent<'a, 'g, H, LowerCase> {
+    pub fn take(&self) -> <H::Order as SharedLoan<H::Element>>::Held {
+        // SAFETY: the span is `H`'s.
+        unsafe { H::Order::hold(self.captured.span()) }
     }
 }
 

@@ -8,6 +8,7 @@ pub(crate) mod complex;
 pub(crate) mod groups;
 pub(crate) mod integers;
 pub(crate) mod math;
+pub(crate) mod slices;
 pub(crate) mod wide;
 
 use crate::describe::{Describe, Described, Description, Fact};

@@ -91,7 +91,9 @@ impl Lowering {
     ) -> Flow<()> {
         let (label, outside) = (self.ir.new_label(), cascade::enter_loop(self));
         self.loops.push((label, self.site.clone()));
+        let start = self.borrows.start_loop();
         let (mut body, _) = self.deeper(&mut |this| body(this, label))?;
+        self.end_loop(start)?;
         cascade::leave_loop(self, outside, Rounds::Open, &mut body)?;
         self.ir.push(Instruction::Loop { label, body });
         if self.ir.is_targeted(label) { Ok(()) } else { Err(Stop::Diverged) }
@@ -106,7 +108,9 @@ impl Lowering {
         let (label, index) = (self.ir.new_label(), self.ir.new_value(count.ty, None));
         let outside = cascade::enter_loop(self);
         self.loops.push((label, self.site.clone()));
+        let start = self.borrows.start_loop();
         let (mut body, _) = self.deeper(&mut |this| body(this, index))?;
+        self.end_loop(start)?;
         cascade::leave_loop(self, outside, Rounds::Counted { index, count }, &mut body)?;
         self.ir.push(Instruction::For { label, index: index.value, count: count.value, body });
         Ok(())

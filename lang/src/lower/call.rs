@@ -3,7 +3,7 @@
 use std::mem;
 use std::rc::Rc;
 
-use syclone_syntax::builtins::LENDING;
+use syclone_syntax::builtins::{self, LENDING, Passing};
 use syclone_syntax::{Expr, ExprKind as Kind, FactId, Position};
 
 use super::frame::{Environment, KernelValue, Source};
@@ -57,6 +57,11 @@ fn invoke_named(
 ) -> Flow<Value> {
     for (argument, parameter) in arguments.iter_mut().zip(type_name::parts(source.parameters)) {
         cx.check_uncoerced(pointee_type(argument), parameter)?;
+        if let (Value::Slice(slice), true) =
+            (&mut *argument, type_name::is_shared_reference(parameter))
+        {
+            slice.is_mutable = false;
+        }
         let Value::Exclusive(place) = argument else { continue };
         match parameter.strip_prefix("&mut ") {
             Some(target) if !target.contains('&') => place.is_twice_removed = false,
@@ -252,7 +257,7 @@ fn pass_receiver(
         return cx.read(located.dereferenced()).and_then(|value| closure::duplicate(cx, value));
     };
     match located {
-        Located::Value(reference @ Value::Exclusive(_)) if !target.starts_with('&') => Ok(reference),
+        Located::Value(reference @ (Value::Exclusive(_) | Value::Slice(_))) if !target.starts_with('&') => Ok(reference),
         Located::Place(place) if cx.is_in_memory(&place) && LENDING.contains(&name) => {
             cx.refuse(format_args!(
                 "a method named `{name}` cannot change an element in place: rename it, or call it on a copy"
@@ -263,20 +268,28 @@ fn pass_receiver(
 }
 
 fn builtin_receiver(cx: &mut Lowering, located: Located, name: &str) -> Flow<Value> {
+    let is_array = matches!(located.pointee_type(), Some(Type::Array(..)));
+    let changes =
+        is_in_place(name) || (is_array && builtins::of_slices(name) == Some(Passing::Exclusive));
     match located {
-        Located::Value(iterator @ Value::Iter(_)) => Ok(iterator),
-        Located::Value(reference @ Value::Exclusive(_))
-            if name == "into_iter" || is_in_place(name) =>
-        {
+        Located::Value(own @ (Value::Iter(_) | Value::Slice(_))) => Ok(own),
+        Located::Slice(slice) => Ok(Value::Slice(slice)),
+        Located::Value(memory @ (Value::Memory(_) | Value::Memories(_))) => {
+            match builtins::of_slices(name).filter(|_| !matches!(name, "len" | "is_empty")) {
+                Some(passing) => cx
+                    .slice_of_memory(&memory, None, passing == Passing::Exclusive)
+                    .map(Value::Slice),
+                None => Ok(memory),
+            }
+        }
+        Located::Value(reference @ Value::Exclusive(_)) if name == "into_iter" || changes => {
             Ok(reference)
         }
-        _ if name == "iter_mut" => {
+        _ if changes && name.ends_with("_mut") => {
             cx.check_lendable(&located).and_then(|()| cx.borrow_mutably(located))
         }
-        _ if is_in_place(name) => cx.borrow_mutably(located),
-        _ if matches!(located.pointee_type(), Some(Type::Array(..)))
-            && !["into_iter", "map", "clone", "into"].contains(&name) =>
-        {
+        _ if changes => cx.borrow_mutably(located),
+        _ if is_array && !["into_iter", "map", "clone", "into"].contains(&name) => {
             cx.share(located.dereferenced())
         }
         // It is taken by value, before the arguments can change it.

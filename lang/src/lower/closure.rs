@@ -53,6 +53,9 @@ fn with_own_state(cx: &mut Lowering, mut closure: Closure) -> Flow<Value> {
                 *place = copy.holding(place.contents);
             }
             Variable::Value(value) => *value = duplicate(cx, value.clone())?,
+            Variable::Cursor(cursor) => {
+                cursor.numbers = cx.materialise(&Value::Shared(cursor.numbers.clone()))?;
+            }
             Variable::Unset => {}
         }
     }

@@ -88,34 +88,40 @@ fn lexical<T>(cx: &mut Lowering, inside: &mut dyn FnMut(&mut Lowering) -> Flow<T
 }
 
 fn block(cx: &mut Lowering, statements: &[Statement], tail: Option<&Expr>) -> Flow<Value> {
-    lexical(cx, &mut |cx| {
-        for statement in statements {
-            match statement {
-                Statement::Expr { expr } => cx.expr(expr).map(drop)?,
-                Statement::Let { at, pattern, value: None, .. } => {
-                    cx.ir.debug.enter_block(*at);
-                    super::pattern::each_local(pattern, &mut |local| {
-                        *cx.variable(local) = Variable::Unset
-                    });
-                }
-                Statement::Let { at, pattern, value: Some(value), otherwise } => {
-                    let value = cx.expr(value)?;
-                    cx.at(*at);
-                    let matched = pattern::test(cx, pattern, value)?;
-                    if let (true, Some(otherwise)) = (matched.is_impossible, otherwise) {
-                        return cx.expr(otherwise);
-                    }
-                    if let (Some(holds), Some(otherwise)) = (matched.condition, otherwise) {
-                        let fails = cx.ir.not(holds);
-                        cx.when(fails, &mut |cx| cx.expr(otherwise).map(drop))?;
-                    }
-                    cx.ir.debug.enter_block(*at);
-                    pattern::bind_all(cx, matched)?;
-                }
-            }
-        }
+    // Before edition 2024, the temporaries of the tail outlast the block.
+    let (outer, mut of_statements) = (cx.borrows.open.len(), None);
+    let value = lexical(cx, &mut |cx| {
+        statements.iter().try_for_each(|statement| run(cx, statement))?;
+        of_statements = Some(cx.borrows.open.len());
         tail.map_or(Ok(Value::UNIT), |tail| cx.expr(tail))
-    })
+    });
+    cx.borrows.open.drain(outer..of_statements.unwrap_or(cx.borrows.open.len()));
+    value
+}
+
+fn run(cx: &mut Lowering, statement: &Statement) -> Flow<()> {
+    match statement {
+        Statement::Expr { expr } => cx.storing_slices(|cx| cx.expr(expr)).map(drop),
+        Statement::Let { at, pattern, value: None, .. } => {
+            cx.ir.debug.enter_block(*at);
+            pattern::each_local(pattern, &mut |local| *cx.variable(local) = Variable::Unset);
+            Ok(())
+        }
+        Statement::Let { at, pattern, value: Some(value), otherwise } => {
+            let value = cx.expr(value)?;
+            cx.at(*at);
+            let matched = pattern::test(cx, pattern, value)?;
+            if let (true, Some(otherwise)) = (matched.is_impossible, otherwise) {
+                return cx.expr(otherwise).and(Err(Stop::Diverged));
+            }
+            if let (Some(holds), Some(otherwise)) = (matched.condition, otherwise) {
+                let fails = cx.ir.not(holds);
+                cx.when(fails, &mut |cx| cx.expr(otherwise).map(drop))?;
+            }
+            cx.ir.debug.enter_block(*at);
+            pattern::bind_all(cx, matched)
+        }
+    }
 }
 
 /// `left && right` if `continues_on` is true, and otherwise `left || right`.
@@ -189,10 +195,15 @@ pub(super) fn either(
         return arm(cx, known != 0);
     }
     let mut join = Join::default();
+    // A mutable slice that one arm takes is none of the other's business.
+    let (outer, mut opened) = (cx.borrows.open.len(), Vec::new());
     cx.branch(condition, &mut |cx, taken| {
-        let value = arm(cx, taken)?;
-        cx.arrive(&mut join, &value)
+        let value = arm(cx, taken).and_then(|value| cx.arrive(&mut join, &value).map(|()| value));
+        let own = cx.borrows.open.split_off(outer);
+        opened.extend(own.into_iter().filter(|_| value.is_ok()));
+        value.map(drop)
     })?;
+    cx.borrows.open.append(&mut opened);
     cx.joined(&join)
 }
 

@@ -174,17 +174,24 @@ fn data_type(info: &mut DebugInfo, ty: &Type) -> DataTypeId {
 
 fn record_type(info: &mut DebugInfo, ty: &Type) -> (String, DataShape) {
     let name = ty.record().map_or("", |record| record.name);
-    let is_enum = matches!(ty, Type::Enum(_));
+    // Debuggers name the variants of a tag that counts them, and show any other as a number.
+    let tag_bytes = match ty.tags() {
+        Some(tags) => tags.are_in_sequence().then(|| tags.ty.ir.bytes()),
+        None => matches!(ty, Type::Enum(_)).then_some(4),
+    };
     let tag =
         || DataShape::Tag(ty.fields()[1..].iter().map(|variant| variant.name.clone()).collect());
-    if is_enum && ty.leaves() == 1 {
+    if tag_bytes == Some(ty.bytes() as u32) && ty.leaves() == 1 {
         return (name.to_owned(), tag());
     }
     let mut members = Vec::new();
     for (at, field) in ty.fields().iter().enumerate().filter(|(_, field)| field.ty.leaves() > 0) {
-        let ty = match is_enum && at == 0 {
-            true => intern(info, DataType { name: format!("{name}::Tag"), bytes: 4, shape: tag() }),
-            false => data_type(info, &field.ty),
+        let ty = match (at, tag_bytes, ty.tags()) {
+            (0, Some(bytes), _) => {
+                intern(info, DataType { name: format!("{name}::Tag"), bytes, shape: tag() })
+            }
+            (0, None, Some(tags)) => data_type(info, &Type::Primitive(tags.ty)),
+            _ => data_type(info, &field.ty),
         };
         let is_numbered = field.name.starts_with(|first: char| first.is_ascii_digit());
         let name = if is_numbered { format!("__{}", field.name) } else { field.name.clone() };

@@ -5,9 +5,11 @@ use std::rc::Rc;
 use syclone_ir::debug::DebugLevel;
 use syclone_ir::{self as ir, Axis, Builtin, FloatMode, Grid, Space};
 
+use super::borrows::Borrow;
 use super::builder::{IrBuilder, Scalar};
 use super::frame::{Environment, Frame, KernelValue, Source};
 use super::place::Place;
+use super::slice::Slice;
 use super::value::{Memory, Value};
 use super::{Flow, Lowering, Stop, Tables, call, fusion, locks, reached, reduction};
 use crate::data::{Primitive, Type};
@@ -58,6 +60,8 @@ pub(crate) struct Lowered {
     pub label: String,
     /// One for each global and local memory.
     pub roles: Vec<(ir::MemoryId, MemoryRole)>,
+    /// The memories that it takes slices of.
+    pub sliced: Vec<ir::MemoryId>,
     /// The size of one group's totals.
     pub partial_bytes: usize,
 }
@@ -89,6 +93,7 @@ pub(crate) fn lower(
         empty_calls: 0,
         private_bytes: 0,
         loans: Vec::new(),
+        borrows: Default::default(),
         roles: Vec::new(),
         captured: 0,
         sources: Vec::new(),
@@ -143,7 +148,7 @@ pub(crate) fn lower(
         return Err(lowering.errors.into_inner().swap_remove(error as usize));
     }
     fusion::finish(cx);
-    let partial_bytes = reduction::partial_type(cx).bytes();
+    let (partial_bytes, sliced) = (reduction::partial_type(cx).bytes(), cx.borrows.sliced());
     let Lowering { ir: IrBuilder { mut kernel, debug, .. }, roles, host, sharing, .. } = lowering;
     *tables = host;
     kernel.functions = sharing.functions;
@@ -157,7 +162,7 @@ pub(crate) fn lower(
     };
     kernel.debug = debug.finish(&kernel.name);
     let label = fusion::label(labels) + if stage == Stage::Finish { " (finish)" } else { "" };
-    Ok(Lowered { kernel, label, roles, partial_bytes })
+    Ok(Lowered { kernel, label, roles, sliced, partial_bytes })
 }
 
 /// Gives captures their parameters and memories, in the order in which they were collected.
@@ -181,6 +186,12 @@ impl Binder {
                     fusion::note_memory(cx, &memory);
                     memory
                 })
+            }
+            Captured::Slice { element, key } => {
+                let len = cx.ir.parameter(Primitive::USIZE);
+                let first = Place::at_start(element.clone(), self.memory(cx, key, &element));
+                let first = first.through(Borrow::FROM_THE_START);
+                Value::Slice(Slice { first, len, is_mutable: false })
             }
             Captured::Reducer(index) => Value::Reducer(index as usize),
             Captured::Operator(ty, kernel) => {
@@ -227,7 +238,7 @@ impl Binder {
             return cx.assemble(ty, &mut |cx, ty| cx.ir.parameter(ty));
         }
         let first = cx.ir.kernel.params.len();
-        ty.each_leaf(0, &mut |primitive, _| {
+        ty.each_leaf(&mut |primitive| {
             cx.ir.kernel.params.push(primitive.stored());
         });
         let table = *self.params_table.get_or_insert_with(|| cx.ir.new_memory(Space::Params, 8));

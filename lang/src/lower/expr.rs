@@ -26,12 +26,14 @@ impl Lowering {
                 Fact::Text(text) => Ok(Value::Text(text)),
                 _ => self.unsupported("this constant"),
             },
-            Kind::Local { .. } | Kind::Field { .. } | Kind::Index { .. } | Kind::Deref { .. } => {
-                match self.locate(expr)? {
-                    Located::Value(value) => closure::duplicate(self, value),
-                    located => self.read(located),
-                }
-            }
+            Kind::Local { .. }
+            | Kind::Field { .. }
+            | Kind::Index { .. }
+            | Kind::Slice { .. }
+            | Kind::Deref { .. } => match self.locate(expr)? {
+                Located::Value(value) => closure::duplicate(self, value),
+                located => self.read(located),
+            },
             Kind::Borrow { operand, mutable } => self.borrow(operand, *mutable),
             Kind::Unary { op, operand, overload } => {
                 operator::unary_expr(self, expr.at, *op, operand, *overload)
@@ -65,8 +67,11 @@ impl Lowering {
             }
             Kind::Construct { ty, fields, rest } => self.construct(*ty, fields, rest.as_ref()),
             Kind::Range { start, end, inclusive } => {
-                let (start, end) =
-                    (self.expr(start)?, end.as_ref().map(|end| self.expr(end)).transpose()?);
+                let start = match start {
+                    Some(start) => self.expr(start)?,
+                    None => self.ir.usize(0).into(),
+                };
+                let end = end.as_ref().map(|end| self.expr(end)).transpose()?;
                 if !matches!(pointee_type(&start), Some(Type::Primitive(_))) {
                     return self.unsupported("a range of anything but numbers of up to 64 bits");
                 }
@@ -74,11 +79,12 @@ impl Lowering {
                     (self.scalar(&start)?, end.map(|end| self.scalar(&end)).transpose()?);
                 Ok(Value::Iter(Rc::new(Iter::Range { start, end, inclusive: *inclusive })))
             }
-            Kind::Call { callee, name, arguments, is_method } => {
-                call::named(self, expr.at, *callee, name, arguments, *is_method)
-            }
-            Kind::CallValue { callee, arguments } => {
-                call::of_value(self, expr.at, callee, arguments)
+            Kind::Call { callee, name, arguments, is_method, stores } => self
+                .call(*stores, &mut |this| {
+                    call::named(this, expr.at, *callee, name, arguments, *is_method)
+                }),
+            Kind::CallValue { callee, arguments, stores } => {
+                self.call(*stores, &mut |this| call::of_value(this, expr.at, callee, arguments))
             }
             Kind::Closure { closure, moved } => closure::make(self, closure, moved),
             Kind::Report { sink, format, arguments } => {
@@ -86,6 +92,14 @@ impl Lowering {
             }
             _ => control::lower(self, expr),
         }
+    }
+
+    fn call(
+        &mut self,
+        stores: bool,
+        call: &mut dyn FnMut(&mut Self) -> Flow<Value>,
+    ) -> Flow<Value> {
+        if stores { self.storing_slices(call) } else { call(self) }
     }
 
     pub(super) fn exprs(&mut self, exprs: &[Expr]) -> Flow<Vec<Value>> {

@@ -8,6 +8,7 @@ use syclone_syntax::{self as syntax, FactId, Function, LocalId, TargetId};
 
 use super::choice::Join;
 use super::place::{Contents, Place};
+use super::slice::Cursor;
 use super::value::Value;
 use super::{Flow, Lowering, MAX_CALLS, MAX_EMPTY_CALLS, MAX_STATEMENTS, Stop, pattern, reached};
 use crate::data::Type;
@@ -45,6 +46,7 @@ pub(super) enum Variable {
     Unset,
     Value(Value),
     Place(Place),
+    Cursor(Cursor),
 }
 
 /// A kernel, with its captures bound.
@@ -151,9 +153,23 @@ impl Lowering {
         self.variable_storage(local, ty).map(|place| place.holding(contents))
     }
 
+    /// Whether a `mut` variable holds slices whose lengths may differ. One that only ever holds whole arrays
+    /// keeps a copy instead, and so can be given any of them.
+    fn is_cut_later(&self, local: LocalId, value: &Value) -> bool {
+        let is_slice = self.frame.environment.source.function.locals[local as usize].is_slice;
+        matches!(value, Value::Slice(_))
+            || is_slice.is_some_and(|fact| matches!(self.fact(fact), Fact::IsSlice(true)))
+    }
+
     pub(super) fn bind(&mut self, local: LocalId, value: Value) -> Flow<()> {
         let is_mutable = self.is_mutable(local);
         if is_mutable {
+            if self.is_cut_later(local, &value) {
+                let slice = self.to_slice(&value)?;
+                let cursor = self.cursor(&slice)?;
+                *self.variable(local) = cursor.map_or(Variable::Value(value), Variable::Cursor);
+                return Ok(());
+            }
             self.check_mutable(&value)?;
         }
         let variable = match value.data_type() {
@@ -241,7 +257,7 @@ impl Lowering {
                 this.ir.debug.expect_parameter(pattern);
                 pattern::destructure(this, pattern, argument)?;
             }
-            this.expr(&code.body)
+            this.storing_slices(|this| this.expr(&code.body))
         });
         self.calls.pop();
         self.empty_calls += usize::from(self.ir.statements == statements);

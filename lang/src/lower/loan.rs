@@ -70,6 +70,6 @@ impl Lowering {
     pub(super) fn iterate_element(&mut self, element: Place) -> Flow<Iter> {
         let array = self.materialise(&Value::Shared(element.clone()))?;
         let loan = Rc::new(Loan { element, copy: array.clone() });
-        Ok(Iter::Lent(Rc::new(Iter::Elements { array, mutable: true }), loan))
+        Ok(Iter::Lent(Rc::new(Iter::Elements(self.slice_of_array(&array, true))), loan))
     }
 }

@@ -6,6 +6,7 @@ use super::builder::Scalar;
 use super::frame::Variable;
 use super::iterator::Iter;
 use super::place::{Contents, Place};
+use super::slice::{Bounds, Slice};
 use super::value::{Value, pointee_type};
 use super::{Flow, Lowering, closure, type_name};
 use crate::DeviceType;
@@ -18,6 +19,8 @@ pub(super) enum Located {
     /// A part of a [`Value::Shared`]. If Rust lets it be changed, that value is a temporary, which
     /// may share its storage with another.
     Frozen(Place),
+    /// A `[T]`.
+    Slice(Slice),
     Value(Value),
 }
 
@@ -27,6 +30,7 @@ impl Located {
         match self {
             Self::Value(Value::Exclusive(place)) => Self::Place(place),
             Self::Value(Value::Shared(place)) => Self::Frozen(place),
+            Self::Value(Value::Slice(slice)) => Self::Slice(slice),
             Self::Value(Value::Closure(closure)) => Self::Value(closure.borrowed(false)),
             other => other,
         }
@@ -35,6 +39,7 @@ impl Located {
     pub(super) fn pointee_type(&self) -> Option<Type> {
         match self {
             Self::Place(place) | Self::Frozen(place) => Some(place.ty.clone()),
+            Self::Slice(_) => None,
             Self::Value(value) => pointee_type(value),
         }
     }
@@ -44,6 +49,7 @@ impl Located {
         Some(match self {
             Self::Place(place) => Self::Place(part(place)?),
             Self::Frozen(place) => Self::Frozen(part(place)?),
+            Self::Slice(_) => return None,
             Self::Value(value) => Self::Value(match (value, name) {
                 (Value::Compound(ty, parts), _) => parts[ty.field_index(name)?].clone(),
                 (Value::Tuple(parts), _) => parts[name.parse::<usize>().ok()?].clone(),
@@ -61,6 +67,8 @@ impl Lowering {
     pub(super) fn read(&mut self, located: Located) -> Flow<Value> {
         match located {
             Located::Place(place) | Located::Frozen(place) => self.load(&place),
+            // A pattern copies out of it.
+            Located::Slice(slice) => Ok(Value::Slice(slice.shared())),
             Located::Value(value) => Ok(value),
         }
     }
@@ -78,6 +86,9 @@ impl Lowering {
             Kind::Local { local } => match self.variable(*local).clone() {
                 Variable::Value(value) => Ok(Located::Value(value)),
                 Variable::Place(place) => Ok(Located::Place(place)),
+                Variable::Cursor(cursor) => {
+                    Ok(Located::Value(Value::Slice(self.at_cursor(&cursor)?)))
+                }
                 Variable::Unset => self.unsupported("a variable that has no value yet"),
             },
             Kind::Deref { operand, target } => self.follow(operand, *target),
@@ -89,6 +100,11 @@ impl Lowering {
                 let (base, index) = (self.locate(base)?.dereferenced(), self.expr(index)?);
                 self.at(expr.at);
                 self.index(base, &index)
+            }
+            Kind::Slice { base, range, is_mutable } => {
+                let (base, range) = (self.locate(base)?.dereferenced(), self.expr(range)?);
+                self.at(expr.at);
+                self.slice(base, &range, *is_mutable).map(Located::Slice)
             }
             Kind::Temporary { part, ty } => match self.locate(part)? {
                 Located::Frozen(_) if self.has_reference(*ty) => self.refuse_references(),
@@ -135,14 +151,22 @@ impl Lowering {
     }
 
     fn index(&mut self, base: Located, index: &Value) -> Flow<Located> {
+        if Bounds::of(index).is_some() {
+            return self.slice(base, index, false).map(Located::Slice);
+        }
         let mut indices = Vec::new();
         self.flatten(index, &mut indices)?;
-        if base.pointee_type().is_some() && pointee_type(index) != Some(usize::data_type()) {
+        let is_array = base.pointee_type().is_some() || matches!(base, Located::Slice(_));
+        if is_array && pointee_type(index) != Some(usize::data_type()) {
             return self.refuse("an array's index must be a `usize`: an `Index` impl is host code");
         }
         match base {
             Located::Place(array) => self.checked_element(&array, indices[0]).map(Located::Place),
             Located::Frozen(array) => self.checked_element(&array, indices[0]).map(Located::Frozen),
+            Located::Slice(slice) => {
+                let element = self.checked_nth(&slice, indices[0])?;
+                Ok(Located::Value(slice.reference(element)).dereferenced())
+            }
             Located::Value(Value::Memory(memory)) => {
                 Ok(Located::Place(self.memory_element(&memory, &indices)))
             }
@@ -185,6 +209,7 @@ impl Lowering {
     pub(super) fn share(&mut self, located: Located) -> Flow<Value> {
         match located {
             Located::Frozen(place) => Ok(Value::Shared(place)),
+            Located::Value(Value::Slice(slice)) => Ok(Value::Slice(slice.shared())),
             Located::Place(place)
                 if place.contents == Contents::Data && !self.is_in_memory(&place) =>
             {
@@ -214,6 +239,10 @@ impl Lowering {
     pub(super) fn borrow_mutably(&mut self, located: Located) -> Flow<Value> {
         match located {
             Located::Place(place) => Ok(Value::Exclusive(place)),
+            Located::Slice(slice) | Located::Value(Value::Slice(slice)) if slice.is_mutable => {
+                Ok(Value::Slice(slice))
+            }
+            Located::Slice(_) | Located::Value(Value::Slice(_)) => self.refuse_references(),
             Located::Frozen(place) => self.materialise(&Value::Shared(place)).map(Value::Exclusive),
             Located::Value(value) if value.is_twice_removed() => self.refuse_references(),
             Located::Value(Value::Exclusive(mut place)) => {
@@ -236,7 +265,7 @@ impl Lowering {
     pub(super) fn target(&mut self, expr: &Expr) -> Flow<Place> {
         match self.locate(expr)? {
             Located::Place(place) => Ok(place),
-            Located::Frozen(_) | Located::Value(_) => self.refuse_change(),
+            _ => self.refuse_change(),
         }
     }
 
@@ -253,6 +282,12 @@ impl Lowering {
             Kind::Tuple { parts } => {
                 let values = self.parts(&value)?;
                 parts.iter().zip(values).try_for_each(|(part, value)| self.assign(part, value))
+            }
+            Kind::Local { local }
+                if let Variable::Cursor(cursor) = self.variable(*local).clone() =>
+            {
+                let slice = self.to_slice(&value)?;
+                self.move_cursor(&cursor, &slice)
             }
             Kind::Local { local } if matches!(self.variable(*local), Variable::Unset) => {
                 let place = self.mutable_storage(*local, self.type_of(&value)?)?;

@@ -12,6 +12,7 @@
 //! | Functions that take it as `cx` | One construct each: [`call`], [`control`], [`pattern`], [`method`] and so on |
 
 mod blocks;
+mod borrows;
 mod builder;
 mod call;
 mod callers;
@@ -36,6 +37,8 @@ mod place;
 mod reduction;
 mod report;
 mod sharing;
+mod slice;
+mod stored_enum;
 mod type_name;
 mod value;
 
@@ -102,6 +105,7 @@ struct Lowering {
     private_bytes: usize,
     /// The elements that iterators have copied in, each with the first label that was made after.
     loans: Vec<(usize, Rc<loan::Loan>)>,
+    borrows: borrows::Borrows,
     /// What each global and local memory is, in order.
     roles: Vec<(ir::MemoryId, MemoryRole)>,
     /// How many captured memories have been bound.

@@ -1,9 +1,10 @@
-//! Patterns. Testing one has no effect, and every variant's fields exist, so nothing branches here.
+//! Patterns. Testing one has no effect, and every variant's fields exist, so only a slice needs a branch.
 
 use syclone_syntax::{BinaryOp, Expr, ExprKind, Literal, LocalId, Pattern, Variant};
 
 use super::builder::Scalar;
 use super::method::compare;
+use super::slice::Slice;
 use super::value::{Value, pointee_type};
 use super::{Flow, Lowering, closure, operator};
 use crate::data::Type;
@@ -27,8 +28,8 @@ fn children(pattern: &Pattern) -> Vec<&Pattern> {
         Pattern::Bind { inner, .. } => inner.as_deref().into_iter().collect(),
         Pattern::Deref { inner } => vec![inner],
         Pattern::Either { alternatives } => alternatives.iter().collect(),
-        Pattern::Sequence { first, last, .. } => {
-            first.iter().chain(last.as_deref().unwrap_or_default()).collect()
+        Pattern::Sequence { first, rest, last, .. } => {
+            first.iter().chain(rest.as_deref()).chain(last.as_deref().unwrap_or_default()).collect()
         }
         Pattern::Fields { fields, .. } => fields.iter().map(|(_, field)| field).collect(),
     }
@@ -131,6 +132,7 @@ fn test_into(
             let value = match value {
                 // Rust may or may not have removed one of the two references already.
                 _ if value.is_twice_removed() => return cx.refuse_references(),
+                Value::Slice(slice) => Value::Slice(slice.shared()),
                 Value::Closure(closure) => closure::duplicate(cx, closure.borrowed(false))?,
                 other => cx.dereference(other).and_then(|value| closure::duplicate(cx, value))?,
             };
@@ -152,7 +154,12 @@ fn test_into(
             )?;
         }
         Pattern::Either { alternatives } => test_either(cx, alternatives, &value, matched)?,
-        Pattern::Sequence { variant, first, last } => {
+        Pattern::Sequence { variant: None, first, rest, last }
+            if let Value::Slice(slice) = &value =>
+        {
+            test_slice(cx, slice, (first, rest.as_deref(), last.as_deref()), matched)?;
+        }
+        Pattern::Sequence { variant, first, rest, last } => {
             let record = test_variant(cx, variant.as_ref(), value, matched)?;
             let parts = cx.parts(&record)?;
             let (has_rest, last) = (last.is_some(), last.as_deref().unwrap_or_default());
@@ -174,6 +181,11 @@ fn test_into(
             for (pattern, part) in pairs {
                 test_part(cx, pattern, &record, part.clone(), matched)?;
             }
+            if let Some(rest) = rest {
+                let (whole, start) = (cx.to_slice(&record)?, cx.ir.usize(first.len()));
+                let middle = cx.nth(&whole, start)?.as_array(parts.len() - named);
+                test_part(cx, rest, &record, whole.reference(middle), matched)?;
+            }
         }
         Pattern::Unit { name } => {
             let index = variant_named(cx, name, pointee_type(&value))?;
@@ -192,6 +204,44 @@ fn test_into(
         }
     }
     Ok(())
+}
+
+/// `[first.., rest @ .., last..]`. An element is read only if the length fits.
+fn test_slice(
+    cx: &mut Lowering,
+    slice: &Slice,
+    (first, rest, last): (&[Pattern], Option<&Pattern>, Option<&[Pattern]>),
+    matched: &mut Matched,
+) -> Flow<()> {
+    let relation = if last.is_some() { BinaryOp::Ge } else { BinaryOp::Eq };
+    let last = last.unwrap_or_default();
+    let named = cx.ir.usize(first.len() + last.len());
+    let fits = cx.ir.relation(relation, slice.len, named);
+    let middle = cx.ir.binary(syclone_ir::BinaryOp::Sub, slice.len, named);
+    demand(cx, matched, fits);
+    for (at, pattern) in first.iter().chain(last).enumerate() {
+        let index = match at < first.len() {
+            true => cx.ir.usize(at),
+            false => cx.ir.with(syclone_ir::BinaryOp::Add, middle, at as i64),
+        };
+        let element = match pattern {
+            Pattern::Any => continue,
+            Pattern::Bind { local, inner: None } if slice.is_mutable && !cx.is_mutable(*local) => {
+                Value::Exclusive(cx.nth(slice, index)?)
+            }
+            _ if slice.is_mutable && binds(pattern) => {
+                return cx.refuse(
+                    "in a pattern over a `&mut` slice, an element can only be bound whole: match it afterwards",
+                );
+            }
+            _ => cx.nth_if(fits, slice, index)?,
+        };
+        test_into(cx, pattern, element, matched)?;
+    }
+    let Some(rest) = rest else { return Ok(()) };
+    let start = cx.ir.usize(first.len());
+    let middle = cx.cut_if(fits, slice, start, middle)?;
+    test_into(cx, rest, Value::Slice(middle), matched)
 }
 
 fn test_part(

@@ -5,11 +5,12 @@ use std::sync::Arc;
 
 use syclone_ir::{self as ir, BinaryOp, Conversion, Handle, Instruction, Op, Space};
 
+use super::borrows::Borrow;
 use super::builder::Scalar;
 use super::choice::Choice;
 use super::value::{Memory, Value};
-use super::{Flow, Lowering, MAX_PRIVATE_BYTES, gather};
-use crate::data::{Primitive, Type};
+use super::{Flow, Lowering, MAX_PRIVATE_BYTES, gather, stored_enum};
+use crate::data::{Primitive, Tags, Type};
 
 /// Data with more primitives than this is copied by loops, and never held in IR values.
 pub(super) const MAX_LOOSE: usize = 32;
@@ -41,6 +42,8 @@ enum Root {
     Chosen(Rc<Choice<Place>>),
     /// A copy, which is read and written, and its original, which is only written.
     Mirrored(Rc<[Place; 2]>),
+    /// The tag of an enum that holds its discriminant. It is only read, as the enum is stored whole.
+    Tag(Bytes, Arc<Tags>),
 }
 
 #[derive(Clone, Copy)]
@@ -53,6 +56,19 @@ struct Bytes {
     align: usize,
     /// Whether each primitive has eight bytes, as parameters do.
     is_params: bool,
+    /// Present in a slice of shared memory.
+    borrow: Option<Borrow>,
+}
+
+impl Bytes {
+    fn start(memory: ir::MemoryId, align: usize) -> Self {
+        Self { memory, index: None, offset: 0, align, is_params: false, borrow: None }
+    }
+
+    /// From one `ty` to the next.
+    fn stride(&self, ty: &Type) -> usize {
+        if self.is_params { 8 * ty.leaves() } else { ty.bytes() }
+    }
 }
 
 fn gcd(a: usize, b: usize) -> usize {
@@ -70,12 +86,12 @@ impl Place {
     }
 
     pub(super) fn at_start(ty: Type, memory: ir::MemoryId) -> Self {
-        let bytes = Bytes { memory, index: None, offset: 0, align: ty.align(), is_params: false };
+        let bytes = Bytes::start(memory, ty.align());
         Self::new(ty, Root::Bytes(bytes))
     }
 
     pub(super) fn in_params(ty: Type, memory: ir::MemoryId, first: usize) -> Self {
-        let bytes = Bytes { memory, index: None, offset: 8 * first, align: 8, is_params: true };
+        let bytes = Bytes { offset: 8 * first, is_params: true, ..Bytes::start(memory, 8) };
         Self::new(ty, Root::Bytes(bytes))
     }
 
@@ -100,6 +116,46 @@ impl Place {
     pub(super) fn mirrored(copy: Self, original: Self) -> Self {
         let (ty, contents) = (original.ty.clone(), original.contents);
         Self::new(ty, Root::Mirrored(Rc::new([copy, original]))).holding(contents)
+    }
+
+    /// The same place in a memory, reached through a slice.
+    pub(super) fn through(mut self, borrow: Borrow) -> Self {
+        if let Root::Bytes(bytes) = &mut self.root {
+            bytes.borrow = Some(borrow);
+        }
+        self
+    }
+
+    /// The array of `len` elements that starts with this one.
+    pub(super) fn as_array(&self, len: usize) -> Self {
+        let root = match &self.root {
+            Root::Chosen(choice) => {
+                let options = choice.options.iter().map(|option| option.as_array(len)).collect();
+                return Self::chosen(Choice { selector: choice.selector, options });
+            }
+            Root::Mirrored(both) => {
+                return Self::mirrored(both[0].as_array(len), both[1].as_array(len));
+            }
+            root => root.clone(),
+        };
+        Self::new(Type::Array(Arc::new(self.ty.clone()), len), root).holding(self.contents)
+    }
+
+    /// A place whose indices can reach this element, and each one after it. They are all `index`.
+    pub(super) fn general_form(&self, index: Scalar) -> Option<Self> {
+        if let Some(Choice { selector, options }) = self.choice() {
+            let options = options.iter().map(|option| option.general_form(index));
+            return Some(Self::chosen(Choice {
+                selector: *selector,
+                options: options.collect::<Option<_>>()?,
+            }));
+        }
+        let Root::Bytes(bytes) = self.root else { return None };
+        let outer = bytes.index.map_or(0, |(_, stride)| stride);
+        let unit = gcd(gcd(outer, bytes.offset), bytes.stride(&self.ty)).max(1);
+        let align = common_alignment(bytes.align, unit);
+        let root = Root::Bytes(Bytes { index: Some((index, unit)), offset: 0, align, ..bytes });
+        Some(Self { root, ..self.clone() })
     }
 
     pub(super) fn holding(self, contents: Contents) -> Self {
@@ -140,6 +196,12 @@ impl Place {
         };
         let root = match self.root {
             Root::Vars(first) => Root::Vars(first + leaves),
+            Root::Bytes(bytes)
+                if let Some(tags) = self.ty.tags().filter(|_| at == 0 && !bytes.is_params) =>
+            {
+                Root::Tag(bytes, Arc::clone(tags))
+            }
+            Root::Tag(..) => unreachable!("a tag has no parts"),
             Root::Bytes(bytes) => {
                 let offset = bytes.offset + if bytes.is_params { 8 * leaves } else { offset };
                 Root::Bytes(Bytes { offset, ..bytes })
@@ -165,7 +227,7 @@ impl Lowering {
             return self.allocate_bytes(ty);
         }
         let first = self.ir.kernel.vars.len();
-        ty.each_leaf(0, &mut |primitive, _| {
+        ty.each_leaf(&mut |primitive| {
             self.ir.kernel.vars.push(primitive.ir);
         });
         Ok(Place::new(ty, Root::Vars(first)).holding(Contents::Unknown))
@@ -205,19 +267,13 @@ impl Lowering {
 
     /// A constant. Arrays become tables, so that they can be indexed at run time.
     pub(super) fn constant(&mut self, ty: &Type, words: &[u64]) -> Value {
-        let mut words = words.iter().copied();
         if !ty.has_array() {
+            let mut words = words.iter().copied();
             return self.assemble(ty, &mut |this, primitive| {
                 this.ir.bits(primitive, words.next().unwrap_or(0))
             });
         }
-        let mut table = vec![0; ty.bytes()];
-        ty.each_leaf(0, &mut |primitive, offset| {
-            let size = primitive.ir.bytes() as usize;
-            table[offset..][..size]
-                .copy_from_slice(&words.next().unwrap_or(0).to_le_bytes()[..size]);
-        });
-        let table: Arc<[u8]> = table.into();
+        let table: Arc<[u8]> = ty.encode(words).into();
         if let Some(&(_, memory)) = self.ir.tables.iter().find(|(known, _)| *known == table) {
             return Value::Shared(Place::at_start(ty.clone(), memory));
         }
@@ -229,52 +285,104 @@ impl Lowering {
     fn space(&self, place: &Place) -> Option<&Space> {
         match place.root {
             Root::Vars(_) | Root::Chosen(_) | Root::Mirrored(_) => None,
-            Root::Bytes(bytes) => Some(&self.ir.kernel.memories[bytes.memory].space),
+            Root::Bytes(bytes) | Root::Tag(bytes, _) => {
+                Some(&self.ir.kernel.memories[bytes.memory].space)
+            }
         }
     }
 
-    /// Whether other work-items can see it.
+    /// Whether the native body reaches it through a guard. In a slice it has a real reference.
     pub(super) fn is_in_memory(&self, place: &Place) -> bool {
-        match place.choice() {
-            Some(choice) => choice.options.iter().any(|option| self.is_in_memory(option)),
-            None => self.space(place).is_some_and(Space::is_argument),
+        match &place.root {
+            Root::Chosen(choice) => choice.options.iter().any(|option| self.is_in_memory(option)),
+            Root::Bytes(Bytes { borrow: Some(_), .. }) => false,
+            _ => self.space(place).is_some_and(Space::is_argument),
         }
     }
 
     /// The element of an array, with no check.
     pub(super) fn element(&mut self, array: &Place, index: Scalar) -> Flow<Place> {
-        if let Some(choice) = array.choice() {
-            let options = choice.options.iter().map(|option| self.element(option, index));
-            let options = gather(options)?;
-            return Ok(Place::chosen(Choice { selector: choice.selector, options }));
-        }
-        if let Root::Mirrored(both) = &array.root {
-            return Ok(Place::mirrored(
-                self.element(&both[0], index)?,
-                self.element(&both[1], index)?,
-            ));
-        }
-        let (Type::Array(element, len), &Root::Bytes(bytes)) = (&array.ty, &array.root) else {
-            return self.unsupported("indexing this");
-        };
-        if let Some(at) = self.ir.known(index).filter(|at| *at < *len as u64) {
-            return Ok(array.part(at as usize));
-        }
-        let stride = if bytes.is_params { 8 * element.leaves() } else { element.bytes() };
-        let index = match bytes.index {
-            None => (index, stride),
-            Some((outer, outer_stride)) => {
-                let unit = gcd(outer_stride, stride).max(1);
-                let (scale, inner) = (
-                    self.ir.usize(outer_stride / unit),
-                    self.ir.with(BinaryOp::Mul, index, (stride / unit) as i64),
-                );
-                (self.ir.scale_add(outer, scale, inner), unit)
+        let Type::Array(_, len) = array.ty else { return self.unsupported("indexing this") };
+        self.advance(&array.part(0), index, Some(len as u64))
+    }
+
+    /// The element that lies `index` after `first`, of `len` if that is a constant.
+    pub(super) fn advance(
+        &mut self,
+        first: &Place,
+        index: Scalar,
+        len: Option<u64>,
+    ) -> Flow<Place> {
+        let bytes = match &first.root {
+            Root::Chosen(choice) => {
+                let options = choice.options.iter().map(|option| self.advance(option, index, len));
+                return Ok(Place::chosen(Choice {
+                    selector: choice.selector,
+                    options: gather(options)?,
+                }));
             }
+            Root::Mirrored(both) => {
+                let copy = self.advance(&both[0], index, len)?;
+                return Ok(Place::mirrored(copy, self.advance(&both[1], index, len)?));
+            }
+            Root::Vars(_) | Root::Tag(..) => return self.unsupported("indexing this"),
+            // An item has one element of a fused temporary, whatever the index.
+            Root::Bytes(bytes)
+                if bytes.borrow.is_some() && self.fusion.is_variable(bytes.memory) =>
+            {
+                return Ok(first.clone());
+            }
+            Root::Bytes(bytes) => *bytes,
         };
-        let bytes =
-            Bytes { index: Some(index), align: common_alignment(bytes.align, stride), ..bytes };
-        Ok(Place::new((**element).clone(), Root::Bytes(bytes)).holding(array.contents))
+        let stride = bytes.stride(&first.ty);
+        // An offset has 32 bits, and must lie within a private array even in code that never runs.
+        let is_near = |at: u64| match bytes.borrow {
+            Some(_) => u128::from(at) * (stride as u128) + (bytes.offset as u128) < 1 << 20,
+            None => at == 0 || Some(at) < len,
+        };
+        let bytes = if let Some(at) = self.ir.known(index).filter(|&at| is_near(at)) {
+            Bytes { offset: bytes.offset + at as usize * stride, ..bytes }
+        } else {
+            let index = match bytes.index {
+                None => (index, stride),
+                Some((outer, outer_stride)) => {
+                    let unit = gcd(outer_stride, stride).max(1);
+                    let scale = self.ir.usize(outer_stride / unit);
+                    let inner = self.ir.with(BinaryOp::Mul, index, (stride / unit) as i64);
+                    (self.ir.scale_add(outer, scale, inner), unit)
+                }
+            };
+            Bytes { index: Some(index), align: common_alignment(bytes.align, stride), ..bytes }
+        };
+        Ok(Place::new(first.ty.clone(), Root::Bytes(bytes)).holding(first.contents))
+    }
+
+    /// Appends the indices that make a [general form](Place::general_form) name `place`, if any do.
+    pub(super) fn indices_in(
+        &mut self,
+        form: &Place,
+        place: &Place,
+        indices: &mut Vec<Scalar>,
+    ) -> Option<()> {
+        if let (Some(form), Some(own)) = (form.choice(), place.choice()) {
+            indices.push(own.selector);
+            let mut pairs = form.options.iter().zip(&own.options);
+            pairs.try_for_each(|(form, own)| self.indices_in(form, own, indices))?;
+            return (form.options.len() == own.options.len()).then_some(());
+        }
+        let (Root::Bytes(form), Root::Bytes(own)) = (&form.root, &place.root) else { return None };
+        let ((zero, unit), offset) = (form.index?, own.offset);
+        let (index, stride) = own.index.unwrap_or((zero, 0));
+        let is_covered = match (form.borrow, own.borrow) {
+            (Some(first), Some(later)) => first.covers(later),
+            (first, later) => first == later,
+        };
+        let fits = (stride % unit, offset % unit) == (0, 0)
+            && common_alignment(own.align, offset) >= form.align;
+        (form.memory == own.memory && is_covered && fits).then(|| {
+            let (scale, rest) = (self.ir.usize(stride / unit), self.ir.usize(offset / unit));
+            indices.push(self.ir.scale_add(index, scale, rest));
+        })
     }
 
     /// The element of a memory, after a check of each index.
@@ -295,15 +403,17 @@ impl Lowering {
             .zip(&memory.pitches)
             .fold(last, |sum, (index, pitch)| self.ir.scale_add(*index, *pitch, sum));
         let (ty, index) = (memory.element.clone(), Some((linear, memory.element.bytes())));
-        let bytes =
-            Bytes { memory: memory.id, index, offset: 0, align: ty.align(), is_params: false };
+        let bytes = Bytes { index, ..Bytes::start(memory.id, ty.align()) };
         Place::new(ty, Root::Bytes(bytes))
     }
 
     /// The address of a primitive in memory.
     pub(super) fn address(&mut self, place: &Place) -> Flow<ir::Address> {
         match place.root {
-            Root::Bytes(bytes) => Ok(self.address_of(bytes, 0)),
+            Root::Bytes(bytes) => {
+                self.note_access(bytes.memory, bytes.borrow, true)?;
+                Ok(self.address_of(bytes, 0))
+            }
             _ => self.unsupported("an atomic operation on a local variable"),
         }
     }
@@ -363,10 +473,18 @@ impl Lowering {
         Ok(match (&place.ty, place.root.clone()) {
             (_, Root::Chosen(choice)) => self.with_chosen(&choice, &mut Self::load)?,
             (_, Root::Mirrored(both)) => self.load(&both[0])?,
+            (_, Root::Tag(bytes, tags)) => {
+                let discriminant =
+                    self.scalar_at(&Place::new(Type::Primitive(tags.ty), Root::Bytes(bytes)))?;
+                stored_enum::tag_of(self, &tags, discriminant).into()
+            }
             (Type::Primitive(ty), Root::Vars(var)) => {
                 self.ir.define(*ty, Op::Get(ir::Var::new(var))).into()
             }
-            (Type::Primitive(ty), Root::Bytes(bytes)) => self.load_primitive(bytes, *ty).into(),
+            (Type::Primitive(ty), Root::Bytes(bytes)) => {
+                self.note_access(bytes.memory, bytes.borrow, false)?;
+                self.load_primitive(bytes, *ty).into()
+            }
             (ty, _) if ty.has_array() && self.space(place).is_some_and(Space::is_read_only) => {
                 Value::Shared(place.clone())
             }
@@ -396,7 +514,20 @@ impl Lowering {
             }
             (Type::Primitive(_), Root::Bytes(bytes), _) => {
                 let scalar = self.scalar(value)?;
+                self.note_access(bytes.memory, bytes.borrow, true)?;
                 self.store_primitive(bytes, scalar);
+            }
+            (ty, Root::Bytes(bytes), _) if let Some(tags) = ty.tags() => {
+                let discriminant = Place::new(Type::Primitive(tags.ty), Root::Bytes(bytes));
+                // Two items' pieces could make a discriminant that is no variant's.
+                if Self::piece(bytes, tags.ty.ir).is_some()
+                    && self.space(place).is_some_and(Space::is_argument)
+                {
+                    return self.refuse(
+                        "an enum in a packed struct cannot be stored unless it is `#[repr(u8)]`",
+                    );
+                }
+                stored_enum::store(self, place, &discriminant, tags, value)?;
             }
             (Type::Array(_, len), _, Value::Shared(source) | Value::Exclusive(source))
                 if place.ty.cells() > MAX_LOOSE && source.ty.part_count() == *len =>

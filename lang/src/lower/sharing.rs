@@ -156,7 +156,7 @@ fn numbers(cx: &mut Lowering, values: &[Value]) -> Flow<Vec<ir::Value>> {
 
 fn call_function(cx: &mut Lowering, shared: &Shared, arguments: &[Value]) -> Flow<Value> {
     let (arguments, mut results) = (numbers(cx, arguments)?, Vec::<Scalar>::new());
-    shared.result.each_leaf(0, &mut |ty, _| {
+    shared.result.each_leaf(&mut |ty| {
         results.push(cx.ir.new_value(Primitive { ir: ty.stored(), ..ty }, None));
     });
     let values = results.iter().map(|result| result.value).collect();
@@ -171,6 +171,7 @@ fn call_function(cx: &mut Lowering, shared: &Shared, arguments: &[Value]) -> Flo
 struct Draft {
     ir: IrBuilder,
     loans: Vec<(usize, Rc<super::loan::Loan>)>,
+    borrows: super::borrows::Borrows,
     roles: Vec<(ir::MemoryId, super::MemoryRole)>,
     item: Vec<Scalar>,
     nesting: usize,
@@ -179,15 +180,16 @@ struct Draft {
 impl Draft {
     fn of_function(symbol: String, caller: &IrBuilder) -> Self {
         let function = ir::Kernel::new(symbol, ir::Grid::Range { dimensions: 1 });
-        let (loans, roles, item, nesting) = Default::default();
+        let (loans, borrows, roles, item, nesting) = Default::default();
         let ir = IrBuilder::new(function, caller.floats, caller.debug.level());
-        Self { ir, loans, roles, item, nesting }
+        Self { ir, loans, borrows, roles, item, nesting }
     }
 
     fn swap(&mut self, cx: &mut Lowering) {
         self.ir.statements = cx.ir.statements;
         mem::swap(&mut self.ir, &mut cx.ir);
         mem::swap(&mut self.loans, &mut cx.loans);
+        mem::swap(&mut self.borrows, &mut cx.borrows);
         mem::swap(&mut self.roles, &mut cx.roles);
         mem::swap(&mut self.item, &mut cx.item);
         mem::swap(&mut self.nesting, &mut cx.nesting);

@@ -17,6 +17,7 @@ use super::closure::Closure;
 use super::frame::KernelValue;
 use super::iterator::Iter;
 use super::place::{MAX_LOOSE, Place};
+use super::slice::Slice;
 use super::{Flow, Lowering, control, gather};
 use crate::data::{Primitive, Type};
 
@@ -31,6 +32,8 @@ pub(super) enum Value {
     Shared(Place),
     /// A `&mut`.
     Exclusive(Place),
+    /// A `&[T]` or a `&mut [T]`.
+    Slice(Slice),
     Memory(Rc<Memory>),
     Memories(Rc<Choice<Rc<Memory>>>),
     /// An `NdItem`.
@@ -77,7 +80,7 @@ impl Value {
                 }
                 Some(Type::tuple(types))
             }
-            Self::Compound(ty, _) => Some(ty.clone()),
+            Self::Compound(ty, _) => (!ty.is_option_of_slices()).then(|| ty.clone()),
             Self::Shared(place) => Some(place.ty.clone()),
             _ => None,
         }
@@ -92,6 +95,13 @@ impl Value {
             }
             Self::Shared(place) | Self::Exclusive(place) => place.ty.has_lengths_of(ty),
             _ => ty.part_count() == 0,
+        }
+    }
+
+    fn has_slice(&self) -> bool {
+        match self {
+            Self::Tuple(parts) | Self::Compound(_, parts) => parts.iter().any(Self::has_slice),
+            other => matches!(other, Self::Slice(_)),
         }
     }
 
@@ -162,6 +172,10 @@ impl Lowering {
                 "a `&mut` cannot be assigned, or put in an array or an `Option`, and no search can \
                  return one: keep its index instead",
             ),
+            None if value.has_slice() => self.refuse(
+                "a part of a slice cannot be put in an array or a `mut` tuple, and an `Option` of one \
+                 cannot be stored or chosen: use it where it is made, or keep its range",
+            ),
             None => self.refuse(
                 "a closure, a kernel or an iterator cannot be chosen at run time, and only data can be \
                  assigned or put in an array: use each where it is made, or pass it to a helper",
@@ -216,6 +230,7 @@ impl Lowering {
             Value::Tuple(parts) | Value::Compound(_, parts) => Ok(parts.clone()),
             Value::Shared(place) => Ok(place.parts().map(Value::Shared).collect()),
             Value::Exclusive(place) => Ok(place.parts().map(Value::Exclusive).collect()),
+            Value::Slice(slice) => self.slice_parts(slice),
             _ => self.unsupported("taking this apart"),
         }
     }
@@ -239,7 +254,7 @@ impl Lowering {
         }
     }
 
-    /// One of two values. Only a long array takes a branch.
+    /// One of two values. Only a long array or a slice takes a branch.
     pub(super) fn choose(&mut self, condition: Scalar, a: &Value, b: &Value) -> Flow<Value> {
         if let (Value::Exclusive(a), Value::Exclusive(b)) = (a, b)
             && a.ty == b.ty
@@ -248,15 +263,17 @@ impl Lowering {
             let options = vec![b.clone(), a.clone()];
             return Ok(Value::Exclusive(Place::chosen(Choice { selector, options })));
         }
-        let (ty, mut first, mut second) = (self.type_of(a)?, Vec::new(), Vec::new());
-        if !a.has_lengths_of(&ty) || !b.has_lengths_of(&ty) {
-            return self.unsupported("choosing between slices of different lengths");
-        }
-        if ty.has_array() && ty.cells() > MAX_LOOSE {
+        let (ty, mut first, mut second) = (a.data_type(), Vec::new(), Vec::new());
+        let is_loose = |ty: &Type| {
+            a.has_lengths_of(ty)
+                && b.has_lengths_of(ty)
+                && !(ty.has_array() && ty.cells() > MAX_LOOSE)
+        };
+        let Some(ty) = ty.filter(|ty| !b.has_slice() && is_loose(ty)) else {
             return control::either(self, condition, &mut |_, first| {
                 Ok(if first { a } else { b }.clone())
             });
-        }
+        };
         self.flatten(a, &mut first)?;
         self.flatten(b, &mut second)?;
         let mut pairs = first.into_iter().zip(second);
@@ -309,7 +326,7 @@ impl Lowering {
 /// The type behind any references.
 pub(super) fn pointee_type(value: &Value) -> Option<Type> {
     match value {
-        Value::Exclusive(place) => Some(place.ty.clone()),
+        Value::Exclusive(Place { ty, .. }) | Value::Compound(ty, _) => Some(ty.clone()),
         other => other.data_type(),
     }
 }

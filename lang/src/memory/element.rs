@@ -7,9 +7,11 @@ use std::cell::Cell;
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut, Range};
 use std::panic::Location;
+use std::slice::SliceIndex;
 
 use super::atomic::AtomicGuard;
 use super::mode::{Readable, Writable};
+use super::slices::{Copies, Run, RunMut, SliceRange};
 use super::{Accessor, Local, View};
 use crate::native::{self, AccessKind, Spot};
 use crate::{Element, Shape};
@@ -177,6 +179,24 @@ pub trait Indexed<T: Element, const D: usize>: Copy {
     {
         Guard::new(self.__view(), index.extents(), Reads::Never)
     }
+
+    #[track_caller]
+    fn __slice(self, range: impl SliceRange, copies: &Copies) -> &[T] {
+        Run::of_range(self.__view(), range).__settled(copies)
+    }
+
+    #[track_caller]
+    fn __slice_mut(self, range: impl SliceRange) -> RunMut<T>
+    where
+        Self::Mode: Writable,
+    {
+        RunMut(Run::of_range(self.__view(), range))
+    }
+
+    /// For dead code, as `__element` is.
+    fn __slice_type(self) -> Box<[T]> {
+        Box::default()
+    }
 }
 
 impl<T: Element, const D: usize, M: Readable> Indexed<T, D> for Accessor<'_, T, D, M> {
@@ -239,6 +259,12 @@ pub trait IndexedArray<T> {
     fn __receive(&self, index: usize) -> &T;
     fn __update(&mut self, index: usize) -> &mut T;
     fn __assign(&mut self, index: usize) -> &mut T;
+    fn __slice<'s>(&'s self, range: impl SliceIndex<[T], Output = [T]>, _: &Copies) -> &'s [T];
+    fn __slice_mut(&mut self, range: impl SliceIndex<[T], Output = [T]>) -> &mut [T];
+
+    fn __slice_type(&self) -> Box<[T]> {
+        Box::default()
+    }
 
     /// For dead code, which only needs an element's type.
     fn __element(&self) -> Box<T> {
@@ -260,6 +286,16 @@ macro_rules! arrays {
             arrays!(@method __receive);
             arrays!(@method __update mut);
             arrays!(@method __assign mut);
+
+            #[track_caller]
+            fn __slice<'s>(&'s self, range: impl SliceIndex<[T], Output = [T]>, _: &Copies) -> &'s [T] {
+                &self[range]
+            }
+
+            #[track_caller]
+            fn __slice_mut(&mut self, range: impl SliceIndex<[T], Output = [T]>) -> &mut [T] {
+                &mut self[range]
+            }
         }
 
         impl<$($generics)*> IndexedArrayMut<T> for $array {

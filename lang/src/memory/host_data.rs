@@ -27,7 +27,7 @@ impl ElementType {
             // SAFETY: the caller's promise.
             unsafe { T::normalise(element.cast()) }
         }
-        let normalise = T::HAS_BOOL.then_some(normalise::<T> as unsafe fn(*mut u8));
+        let normalise = T::NEEDS_NORMALISING.then_some(normalise::<T> as unsafe fn(*mut u8));
         Self { size: size_of::<T>(), align: align_of::<T>(), normalise }
     }
 }
@@ -77,6 +77,10 @@ impl Span {
     }
 }
 
+/// Says of [`HostData`] that it is a slice.
+#[derive(Debug)]
+pub enum Contiguous {}
+
 /// Elements that a device can borrow: a slice, a `Vec`, an array, a pointer to one of those, or an
 /// `ndarray` array or view of one to three dimensions, in any memory order.
 ///
@@ -92,6 +96,9 @@ pub unsafe trait HostData {
     type Element: Element;
     #[doc(hidden)]
     type Layout;
+    /// [`Contiguous`], or else its layout.
+    #[doc(hidden)]
+    type Order;
 
     #[doc(hidden)]
     fn span(&self) -> Span;
@@ -113,6 +120,7 @@ macro_rules! slices {
         unsafe impl<T: Element, $($generics)*> HostData for $slice {
             type Element = T;
             type Layout = Layout<1>;
+            type Order = Contiguous;
 
             fn span(&self) -> Span {
                 Span::new(self.as_ptr(), &[self.len()], &[1])
@@ -142,6 +150,7 @@ macro_rules! pointers {
             unsafe impl<H: HostData + ?Sized> HostData for $shared {
                 type Element = H::Element;
                 type Layout = H::Layout;
+                type Order = H::Order;
 
                 fn span(&self) -> Span {
                     H::span(self)
@@ -177,6 +186,7 @@ mod arrays {
             unsafe impl<T: Element, $($shared)*> HostData for $array {
                 type Element = T;
                 type Layout = Layout<$rank>;
+                type Order = Layout<$rank>;
 
                 fn span(&self) -> Span {
                     Span::new(self.as_ptr(), self.shape(), self.strides())

@@ -37,6 +37,8 @@ pub struct MemoryUse {
     pub writes: bool,
     /// It has an atomic operation, which counts as both.
     pub atomic: bool,
+    /// It takes a slice, whose rules it has checked against this name of the memory alone.
+    pub sliced: bool,
 }
 
 /// Which of a program's kernels is meant.
@@ -63,6 +65,7 @@ pub struct Program {
     /// Whether any of the kernels does exchange values, and through local memory.
     exchanges_locally: bool,
     uses: Vec<MemoryUse>,
+    has_slices: bool,
     tables: Tables,
     items: OnceLock<Result<Items, &'static str>>,
 }
@@ -106,12 +109,13 @@ impl Program {
             exchange: invocation.exchange,
             exchanges_locally: false,
             uses: vec![MemoryUse::default(); invocation.arguments().memories.len()],
+            has_slices: false,
             tables: Tables::default(),
             items: OnceLock::new(),
         };
         let finish = (!invocation.reductions().is_empty()).then_some(Stage::Finish);
         for stage in std::iter::once(Stage::Main).chain(finish) {
-            let Lowered { kernel, label, roles, partial_bytes } =
+            let Lowered { kernel, label, roles, sliced, partial_bytes } =
                 lower::lower(invocation, stage, debug, &mut program.tables)?;
             if let Err(error) = kernel.verify() {
                 let message = format!(
@@ -126,6 +130,8 @@ impl Program {
                     known.reads |= found.read || found.atomic;
                     known.writes |= found.written || found.atomic;
                     known.atomic |= found.atomic;
+                    known.sliced |= sliced.contains(memory);
+                    program.has_slices |= known.sliced;
                 }
             }
             program.exchanges_locally |= invocation.exchange == Exchange::Local
@@ -163,5 +169,11 @@ impl Program {
     /// One entry for each of [`Arguments::memories`](crate::launch::Arguments::memories).
     pub fn uses(&self) -> &[MemoryUse] {
         &self.uses
+    }
+
+    /// Whether any of those is [sliced](MemoryUse::sliced).
+    #[inline]
+    pub fn has_slices(&self) -> bool {
+        self.has_slices
     }
 }

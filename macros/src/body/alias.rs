@@ -35,6 +35,13 @@ pub(super) fn aliased(cx: &mut Body, expr: &Expr) -> Option<Expr> {
 fn is_element(cx: &mut Body, place: &Expr) -> bool {
     let mut steps = std::iter::successors(Some(place), |expr| base(expr)).map(bare);
     let is_indexed = steps.clone().any(|step| matches!(step, Expr::Index(_)));
+    // A slice is a real reference.
+    if steps
+        .clone()
+        .any(|step| matches!(step, Expr::Index(it) if matches!(bare(&it.index), Expr::Range(_))))
+    {
+        return false;
+    }
     let Some(Expr::Path(root)) = steps.find(|step| base(step).is_none()) else { return false };
     let Some(root) = root.path.get_ident() else { return false };
     match cx.lookup(root).map(|local| cx.binding(local)) {

@@ -63,6 +63,7 @@ pub(super) fn statements(
             }
             let (output, semicolon) = match statement {
                 Stmt::Item(_) => continue,
+                Stmt::Expr(Expr::Verbatim(nothing), Some(_)) if nothing.is_empty() => continue,
                 Stmt::Local(local) => {
                     for (code, locals, tree) in alias::declarations(cx, local)? {
                         pieces.push((code, locals));
@@ -132,7 +133,7 @@ fn items(cx: &mut Body, block: &Block) -> syn::Result<TokenStream> {
             _ if !is_outermost => {
                 return refuse(item.span(), "move this item to the outermost block, or out of it");
             }
-            Item::Fn(function) if !function.attrs.iter().any(is_device) => {
+            Item::Fn(function) if !crate::device::is_marked(&function.attrs) => {
                 crate::device::expand(item.clone(), &cx.probes.private)?
             }
             Item::Fn(_) | Item::Struct(_) | Item::Enum(_) | Item::Impl(_) | Item::Trait(_) => {
@@ -177,10 +178,6 @@ pub(super) fn declaration(cx: &mut Body, local: &syn::Local) -> syn::Result<Decl
     let Output { code, tree: value, .. } = value;
     let statement = tree::Statement::Let { at, pattern, value: Some(value), otherwise };
     Ok((quote!(#(#attrs)* #let_token #pat = #code #rest #semi_token), locals, statement))
-}
-
-fn is_device(attribute: &syn::Attribute) -> bool {
-    attribute.path().segments.last().is_some_and(|last| last.ident == "device")
 }
 
 /// The attributes of the kinds of expression that can start a statement.

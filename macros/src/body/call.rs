@@ -28,6 +28,8 @@ const TAKE_FUNCTIONS: &[(&str, usize)] = &[
     ("any", 1),
     ("all", 1),
     ("position", 1),
+    ("partition_point", 1),
+    ("binary_search_by", 1),
     ("is_some_and", 1),
     ("filter_map", 1),
     ("find_map", 1),
@@ -86,13 +88,17 @@ fn is_atomic(call: &ExprMethodCall) -> bool {
 }
 
 fn borrows_mutably(argument: &Expr) -> bool {
-    matches!(bare(argument), Expr::Reference(reference) if reference.mutability.is_some())
+    match bare(argument) {
+        Expr::Reference(reference) => reference.mutability.is_some(),
+        Expr::MethodCall(call) => call.method == "row_mut",
+        _ => false,
+    }
 }
 
 /// Whether it is an iterator that may hold a copy of an element, to be stored when it ends.
 fn iterates_mutably(expr: &Expr) -> bool {
     let Expr::MethodCall(call) = bare(expr) else { return false };
-    call.method == "iter_mut"
+    ["iter_mut", "chunks_mut", "chunks_exact_mut", "row_mut"].iter().any(|name| call.method == name)
         || (!CONSUMERS.iter().any(|name| call.method == name)
             && std::iter::once(&*call.receiver).chain(&call.args).any(iterates_mutably))
 }
@@ -149,6 +155,7 @@ pub(super) fn function(cx: &mut Body, call: &ExprCall) -> syn::Result<Output> {
     let arguments = call.args.iter().map(|argument| pass(cx, argument).map(|a| (a.code, a.tree)));
     let (code, arguments): (Vec<_>, Vec<_>) = arguments.collect::<syn::Result<_>>()?;
     let list = quote_spanned!(call.paren_token.span.join()=> (#(#code),*));
+    let stores = call.args.iter().any(|argument| borrows_element(cx, argument));
     let (mut code, kind) = match (path, last) {
         (Some(path), Some(last)) if is_capitalised(last) => {
             let fields =
@@ -161,15 +168,18 @@ pub(super) fn function(cx: &mut Body, call: &ExprCall) -> syn::Result<Output> {
             let (callee, name) = (cx.fact(fact), last.unraw().to_string());
             // A function's type is invariant, as a closure's is, and may hold a borrow.
             let function = cx.probes.type_probe(&slot, &path.to_token_stream());
-            (quote!(#function #list), Kind::Call { callee, name, arguments, is_method: false })
+            (
+                quote!(#function #list),
+                Kind::Call { callee, name, arguments, is_method: false, stores },
+            )
         }
         _ => {
             let Output { code, tree: callee, .. } = cx.expr(&call.func)?;
             confirm_in_place(cx, &callee, arguments.len(), span);
-            (quote!(#code #list), Kind::CallValue { callee, arguments })
+            (quote!(#code #list), Kind::CallValue { callee, arguments, stores })
         }
     };
-    if call.args.iter().any(|argument| borrows_element(cx, argument)) {
+    if stores {
         code = storing_elements(&code);
     }
     Ok(cx.output(span, code, kind))
@@ -294,7 +304,13 @@ pub(super) fn method(cx: &mut Body, call: &ExprMethodCall) -> syn::Result<Output
     let (method, name) = (&call.method, call.method.unraw().to_string());
     let span = ours(method.span());
     let is_builtin = FAMILIES.iter().any(|family| family.has(&name));
-    let usage = if is_atomic(call) { Use::Atomic } else { Use::Receive };
+    let of_slices = builtins::of_slices(&name);
+    let usage = match of_slices {
+        _ if is_atomic(call) => Use::Atomic,
+        Some(Passing::Exclusive) => Use::ReceiveMutably,
+        _ => Use::Receive,
+    };
+    cx.cuts_slices |= name.starts_with("split_") && of_slices.is_some();
     let lends = builtins::LENDING.contains(&&*name);
     cx.probes.has_invariant |= name == "flatten";
     // What it returns may outlive the statement, as rustc promotes the table.
@@ -305,12 +321,21 @@ pub(super) fn method(cx: &mut Body, call: &ExprMethodCall) -> syn::Result<Output
     let mut receiver =
         place::translate_typed(cx, table.as_ref().unwrap_or(&call.receiver), usage, true)?;
     place::lend(cx, &receiver);
+    if of_slices.is_some() && !matches!(&*name, "len" | "is_empty") {
+        place::view_whole(cx, &mut receiver, usage);
+    } else if let ("row_mut", Kind::Local { local }) = (&*name, &*receiver.output.tree.kind) {
+        cx.note_change(*local, Change::Certain);
+    }
     if name == "iter_mut" {
         place::mark_temporary(cx, &mut receiver);
     }
     cx.effects += 1;
     let stand_in = place::stand_in(cx, &receiver);
-    let stores = (receiver.is_guarded() && !lends)
+    let is_builtin_view = ["split_", "chunks", "windows"].iter().any(|it| name.starts_with(it));
+    let gives_view = lends || (is_builtin_view && of_slices.is_some());
+    let mut stores = ((receiver.is_copied()
+        || (borrows_mutably(&call.receiver) && of_slices.is_some()))
+        && !gives_view)
         || (CONSUMERS.contains(&&*name) && iterates_mutably(&call.receiver));
     let (mut code, mut stand_ins, mut arguments) = (vec![], vec![], vec![receiver.output.tree]);
     for (at, argument) in call.args.iter().enumerate() {
@@ -357,12 +382,20 @@ pub(super) fn method(cx: &mut Body, call: &ExprMethodCall) -> syn::Result<Output
     let mut code = cx.probes.loose_probe(&slot, &quote!(#receiver #dot #method #turbofish #list));
     // These hold on to their argument, which is stored when they are used up.
     let keeps = |argument| (name == "zip" || name == "chain") && iterates_mutably(argument);
-    if stores || call.args.iter().any(|argument| !keeps(argument) && borrows_element(cx, argument))
-    {
+    stores |= call.args.iter().any(|argument| !keeps(argument) && borrows_element(cx, argument));
+    // A memory's own methods give a copy, and a user's are left as they are.
+    let mut slot = Some(slot);
+    if name == "row" && call.args.len() == 1 {
+        let copies = cx.copies();
+        (code, slot) = (quote_spanned!(span=> (#code).__settled(#copies)), None);
+    } else if name == "row_mut" && call.args.len() == 1 {
+        (code, slot) = (quote_spanned!(span=> (&mut *#code)), None);
+    }
+    if stores {
         code = storing_elements(&code);
     }
-    let kind = Kind::Call { callee, name, arguments, is_method: true };
-    Ok(Output { slot: Some(slot), ..cx.output(method.span(), code, kind) })
+    let kind = Kind::Call { callee, name, arguments, is_method: true, stores };
+    Ok(Output { slot, ..cx.output(method.span(), code, kind) })
 }
 
 /// A probe that lets the expected signature through to a closure, as a block does.

@@ -237,6 +237,17 @@ impl Body {
     }
 
     fn cast(&mut self, cast: &ExprCast) -> syn::Result<Output> {
+        // A cast to a reference only coerces, which lowering need not see.
+        if let Type::Reference(target) = &*cast.ty {
+            let Output { code, tree, .. } = self.expr(&cast.expr)?;
+            let token = cast.as_token;
+            return Ok(Output {
+                code: quote!(#code #token #target),
+                tree,
+                slot: None,
+                primitive: false,
+            });
+        }
         let (target, slot) = (&cast.ty, self.probes.new_slot());
         let is_inferred = matches!(**target, Type::Infer(_));
         let named = (!is_inferred).then(|| quote!(.named::<#target>()));
@@ -289,14 +300,11 @@ impl Body {
     }
 
     fn range(&mut self, range: &ExprRange) -> syn::Result<Output> {
-        let Some(first) = &range.start else {
-            return refuse(range.span(), "a range in a kernel needs a start: write `0..end`");
-        };
-        let Output { code: first_code, tree: first, .. } = self.expr(first)?;
+        let (first_code, mut first) = self.list(range.start.as_deref())?;
         let (end_code, end) = self.list(range.end.as_deref())?;
         let limits = range.limits;
         let (end, inclusive) = (end.into_iter().next(), matches!(limits, RangeLimits::Closed(_)));
-        let kind = Kind::Range { start: first, end, inclusive };
-        Ok(self.output(limits.span(), quote!(#first_code #limits #(#end_code)*), kind))
+        let kind = Kind::Range { start: first.pop(), end, inclusive };
+        Ok(self.output(limits.span(), quote!(#(#first_code)* #limits #(#end_code)*), kind))
     }
 }

@@ -64,6 +64,10 @@ pub(crate) struct Body {
     /// Declares the variables that keep the innermost closure's inner indices.
     indices: TokenStream,
     index_count: u32,
+    /// Whether it may take a shared slice of a memory, and so needs somewhere to keep the copy.
+    keeps_copies: bool,
+    /// Whether it makes slices that are shorter than their arrays.
+    cuts_slices: bool,
     /// Whether the next block is the whole body.
     is_outermost: bool,
     /// The items of that block, which go where the facts see them too.
@@ -169,6 +173,8 @@ impl Body {
             effects: 0,
             indices: TokenStream::new(),
             index_count: 0,
+            keeps_copies: false,
+            cuts_slices: false,
             is_outermost: true,
             hoisted: TokenStream::new(),
         }
@@ -208,13 +214,18 @@ impl Body {
             ([pattern], [ty]) => quote!(#pattern: #ty),
             _ => {
                 let first = std::mem::take(&mut parameters);
-                parameters.push(tree::Pattern::Sequence { variant: None, first, last: None });
+                parameters.push(tree::Pattern::Sequence {
+                    variant: None,
+                    first,
+                    rest: None,
+                    last: None,
+                });
                 quote!((#(#patterns,)*): (#(#types,)*))
             }
         };
         let Output { code, tree: body, .. } = self.expr(&closure.body)?;
         let (peeks, output) = (self.peeks(&locals), &closure.output);
-        let (at, indices) = (self.probes.position(closure.inputs_begin.span), &self.indices);
+        let (at, indices) = (self.probes.position(closure.inputs_begin.span), self.declarations());
         let tree = tree::Closure { at, parameters, borrowed: Vec::new(), body };
         Ok((quote!(#parameter| #output), quote!(#indices #peeks #code), tree))
     }
@@ -248,7 +259,7 @@ impl Body {
             }
         }
         let Output { code, tree: body, .. } = block::statements(self, block, None)?;
-        let (at, indices) = (self.probes.position(signature.ident.span()), &self.indices);
+        let (at, indices) = (self.probes.position(signature.ident.span()), self.declarations());
         let tree = tree::Closure { at, parameters, borrowed: Vec::new(), body };
         let code = quote!(#indices #code);
         if self.probes.role == Role::Native {
@@ -258,6 +269,21 @@ impl Body {
         Ok((quote!(|(#(#patterns,)*)| { #peeks { #code } }), tree))
     }
 
+    /// The variables that our rewriting of the body needs.
+    fn declarations(&self) -> TokenStream {
+        let (indices, private, name) = (&self.indices, &self.probes.private, hidden("copies"));
+        let copies = self
+            .keeps_copies
+            .then(|| quote!(let #name: &#private::Copies = &::core::default::Default::default();));
+        quote!(#indices #copies)
+    }
+
+    /// Names what keeps the function's copies of slices.
+    fn copies(&mut self) -> Ident {
+        self.keeps_copies = true;
+        hidden("copies")
+    }
+
     /// Declares the slots, and the items of the body.
     pub(crate) fn slots(&self) -> TokenStream {
         let (items, slots) = (&self.hoisted, self.probes.slots.before_body(&self.probes.private));
@@ -265,7 +291,13 @@ impl Body {
     }
 
     /// The expression that describes the translated code. It goes after that code.
-    pub(crate) fn description(self, name: &str, code: tree::Closure) -> TokenStream {
+    pub(crate) fn description(mut self, name: &str, code: tree::Closure) -> TokenStream {
+        for Binding { local, slot, .. } in self.bindings.iter_mut().filter(|_| self.cuts_slices) {
+            if let (Some(slot), Some(_)) = (slot, local.type_name) {
+                self.probes.facts.push(quote!(#slot.__is_slice()));
+                local.is_slice = Some(self.probes.facts.len() as u32 - 1);
+            }
+        }
         let function = tree::Function {
             name: name.to_owned(),
             files: self.probes.files,

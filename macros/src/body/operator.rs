@@ -6,7 +6,7 @@ use syclone_syntax::{self as tree, BinaryOp as Op, ExprKind as Kind};
 use syn::spanned::Spanned;
 use syn::{BinOp, Expr, ExprBinary, ExprUnary, Ident, UnOp};
 
-use super::expr::{literal, start};
+use super::expr::{bare, literal, start};
 use super::place::Use;
 use super::{Body, Output, ours, place, refuse, relocated};
 
@@ -99,6 +99,13 @@ pub(super) fn binary(cx: &mut Body, expr: &ExprBinary) -> syn::Result<Output> {
         Some((op, true)) => return update(cx, op, expr),
         None => return refuse(token.span(), "this operator is not supported in kernels"),
     };
+    // A slice has no size, so it is compared behind a reference, as Rust compares anything.
+    let is_slice = |side: &Expr| matches!(bare(side), Expr::Index(it) if matches!(bare(&it.index), Expr::Range(_)));
+    if op.compares() && (is_slice(&expr.left) || is_slice(&expr.right)) {
+        let [left, right] = [&expr.left, &expr.right]
+            .map(|side| Box::new(syn::parse_quote_spanned!(ours(start(side))=> &(#side))));
+        return binary(cx, &ExprBinary { left, right, ..expr.clone() });
+    }
     let (mut left, mut right);
     if literal(&expr.left).is_some() && literal(&expr.right).is_none() && !op.shifts() {
         right = cx.expr(&expr.right)?;

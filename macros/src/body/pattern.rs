@@ -281,7 +281,8 @@ fn sequence(
     enclose: impl Fn(TokenStream) -> TokenStream + Clone + 'static,
 ) -> syn::Result<Pattern> {
     let (mut first, mut last) = (Vec::new(), Vec::new());
-    let (rest, count) = (parts.iter().position(|part| matches!(part, Pat::Rest(_))), parts.len());
+    let is_rest = |part: &Pat| matches!(part, Pat::Rest(_)) || named_rest(part).is_some();
+    let (rest, count) = (parts.iter().position(is_rest), parts.len());
     for (at, part) in parts.iter().enumerate().filter(|(at, _)| Some(*at) != rest) {
         let enclose = enclose.clone();
         let around = move |part: TokenStream| {
@@ -295,5 +296,16 @@ fn sequence(
         let part = subpattern(cx, part, declared, around)?;
         if rest.is_some_and(|rest| rest < at) { last.push(part) } else { first.push(part) }
     }
-    Ok(Pattern::Sequence { variant, first, last: rest.map(|_| last) })
+    let named = parts.iter().find_map(named_rest);
+    cx.cuts_slices |= named.is_some();
+    let named =
+        named.map(|name| name_pattern(cx, &name, Knowledge::Nothing, declared)).transpose()?;
+    Ok(Pattern::Sequence { variant, first, rest: named.map(Box::new), last: rest.map(|_| last) })
+}
+
+/// The name in `name @ ..`.
+fn named_rest(part: &Pat) -> Option<syn::PatIdent> {
+    let Pat::Ident(name) = part else { return None };
+    let is_rest = matches!(*name.subpat.as_ref()?.1, Pat::Rest(_));
+    is_rest.then(|| syn::PatIdent { subpat: None, ..name.clone() })
 }

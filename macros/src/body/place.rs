@@ -27,6 +27,8 @@ pub(super) enum Use {
     Inspect,
     /// A method is called on it, which may or may not change it.
     Receive,
+    /// A method is called on it that has the name of one that changes a slice.
+    ReceiveMutably,
     /// It is an element, and an atomic method is called on it.
     Atomic,
     Update,
@@ -40,6 +42,8 @@ pub(super) struct Place {
     /// What follows the root, with nothing that could run: it is for dead code that finds the type.
     projection: Vec<Step>,
     guard: Option<Guard>,
+    /// Whether it may lie in a copy of a mutable slice, which is stored when it is dropped.
+    in_copy: bool,
 }
 
 enum Root {
@@ -55,11 +59,19 @@ enum Step {
     Guarded,
     Atomic,
     Deref,
+    Slice,
+    /// A capture as the receiver of a slice's method.
+    Whole,
 }
 
 impl Place {
     pub(super) fn is_guarded(&self) -> bool {
         self.guard.is_some()
+    }
+
+    /// Whether the native body may have a copy of it to store.
+    pub(super) fn is_copied(&self) -> bool {
+        self.is_guarded() || self.in_copy
     }
 
     /// Whether the place is the same whenever it is found.
@@ -117,7 +129,13 @@ pub(super) fn translate_typed(
         };
         let primitive = binding.knowledge == Knowledge::Primitive;
         let output = cx.output(span, code, Kind::Local { local }).primitive(primitive);
-        return Ok(Place { output, root: Root::Local(local), projection: Vec::new(), guard: None });
+        return Ok(Place {
+            output,
+            root: Root::Local(local),
+            projection: Vec::new(),
+            guard: None,
+            in_copy: false,
+        });
     }
     let inner = if usage == Use::Read { Use::Inspect } else { usage };
     let (mut place, kind) = match bare(expr) {
@@ -150,28 +168,75 @@ pub(super) fn translate_typed(
                 false => cx.expr(expr)?,
             };
             let root = if typed { Root::Slot(cx.tie_loosely(&mut output)) } else { Root::Untied };
-            return Ok(Place { output, root, projection: Vec::new(), guard: None });
+            return Ok(Place { output, root, projection: Vec::new(), guard: None, in_copy: false });
         }
     };
     place.output = cx.output(span, place.output.code, kind);
     Ok(place)
 }
 
-fn indexed(cx: &mut Body, expr: &ExprIndex, usage: Use, typed: bool) -> syn::Result<(Place, Kind)> {
-    if matches!(bare(&expr.index), Expr::Range(_)) {
-        let message =
-            "kernels cannot slice: pass the whole array or memory, with a start and an end";
-        return refuse(expr.index.span(), message);
-    }
-    let mut place = translate_typed(cx, &expr.expr, usage, typed)?;
-    let index = cx.expr(&expr.index)?;
+/// Whether the syntax shows that a place is no memory.
+fn is_array(cx: &Body, place: &Place) -> bool {
     let is_mutable = matches!(place.root, Root::Local(local) if {
         let binding = cx.binding(local);
         binding.local.mutable || binding.knowledge == Knowledge::MutableReference
     });
-    let is_part = place.projection.iter().any(|step| matches!(step, Step::Element | Step::Guarded));
+    let is_part = |step: &Step| matches!(step, Step::Element | Step::Guarded | Step::Slice);
+    is_mutable || place.projection.iter().any(is_part)
+}
+
+/// `base[range]`.
+fn sliced(cx: &mut Body, expr: &ExprIndex, usage: Use, typed: bool) -> syn::Result<(Place, Kind)> {
+    let mut place = translate_typed(cx, &expr.expr, usage, typed)?;
+    let Output { code: range, tree, .. } = cx.expr(&expr.index)?;
+    let is_mutable = matches!(usage, Use::ReceiveMutably | Use::Update | Use::Assign);
+    let (base, span) = (&place.output.code, start(&expr.expr));
+    let code = if is_array(cx, &place) {
+        place.in_copy |= place.guard.take().is_some();
+        quote_spanned!(expr.bracket_token.span.join()=> #base[#range])
+    } else if is_mutable {
+        if let Root::Local(local) = place.root {
+            cx.note_change(local, Change::Certain);
+        }
+        place.in_copy = true;
+        quote_spanned!(span=> (*#base.__slice_mut(#range)))
+    } else {
+        let copies = cx.copies();
+        quote_spanned!(span=> (*#base.__slice(#range, #copies)))
+    };
+    lend(cx, &place);
+    (place.output.code, cx.cuts_slices) = (code, true);
+    place.projection.push(Step::Slice);
+    let base = place.output.tree.clone();
+    Ok((place, Kind::Slice { base, range: tree, is_mutable }))
+}
+
+/// Lets a captured memory have the methods of slices.
+pub(super) fn view_whole(cx: &mut Body, place: &mut Place, usage: Use) {
+    let Root::Local(local) = place.root else { return };
+    if cx.binding(local).origin != Origin::Captured || !place.projection.is_empty() {
+        return;
+    }
+    let (base, span) = (&place.output.code, place.output.code.span());
+    place.output.code = if usage == Use::ReceiveMutably {
+        cx.note_change(local, Change::Possible);
+        place.in_copy = true;
+        quote_spanned!(span=> (*#base.__whole_mut()))
+    } else {
+        let copies = cx.copies();
+        quote_spanned!(span=> (*#base.__whole(#copies)))
+    };
+    place.projection.push(Step::Whole);
+}
+
+fn indexed(cx: &mut Body, expr: &ExprIndex, usage: Use, typed: bool) -> syn::Result<(Place, Kind)> {
+    if matches!(bare(&expr.index), Expr::Range(_)) {
+        return sliced(cx, expr, usage, typed);
+    }
+    let mut place = translate_typed(cx, &expr.expr, usage, typed)?;
+    let index = cx.expr(&expr.index)?;
     let brackets = expr.bracket_token.span.join();
-    if is_mutable || is_part {
+    if is_array(cx, &place) {
         let code = match &mut place.guard {
             Some(guard) => guard::inner_index(cx, guard, &index),
             None => index.code,
@@ -181,7 +246,7 @@ fn indexed(cx: &mut Body, expr: &ExprIndex, usage: Use, typed: bool) -> syn::Res
     } else {
         let method = match usage {
             Use::Read | Use::Inspect => "__read",
-            Use::Receive => "__receive",
+            Use::Receive | Use::ReceiveMutably => "__receive",
             Use::Atomic => "__atomic",
             Use::Update => "__update",
             Use::Assign => "__assign",
@@ -189,7 +254,7 @@ fn indexed(cx: &mut Body, expr: &ExprIndex, usage: Use, typed: bool) -> syn::Res
         if let Root::Local(local) = place.root {
             let change = match usage {
                 Use::Read | Use::Inspect => Change::None,
-                Use::Receive => Change::Possible,
+                Use::Receive | Use::ReceiveMutably => Change::Possible,
                 Use::Atomic | Use::Update | Use::Assign => Change::Certain,
             };
             cx.note_change(local, change);
@@ -219,10 +284,12 @@ pub(super) fn stand_in(cx: &mut Body, place: &Place) -> TokenStream {
         Step::Guarded => quote!((*#base.__element())),
         Step::Atomic => quote!((*#base.__cell())),
         Step::Deref => quote!((*#base)),
+        Step::Slice => quote!((*#base.__slice_type())),
+        Step::Whole => quote!((*#base.__whole_type())),
     });
     // A field of a packed struct cannot be borrowed where it lies.
     if place.projection.iter().any(|step| matches!(step, Step::Field(_)))
-        && !matches!(place.projection.last(), Some(Step::Deref))
+        && !matches!(place.projection.last(), Some(Step::Deref | Step::Slice))
     {
         quote!(({ #code }))
     } else {
@@ -239,7 +306,7 @@ pub(super) fn lend(cx: &mut Body, place: &Place) {
 
 /// Tells lowering the type of the temporary that a typed place lies in, before a `&mut` to it.
 pub(super) fn mark_temporary(cx: &mut Body, place: &mut Place) {
-    let is_followed = place.projection.iter().any(|step| matches!(step, Step::Deref));
+    let is_followed = place.projection.iter().any(|step| matches!(step, Step::Deref | Step::Slice));
     if let (Root::Slot(slot), false) = (&place.root, is_followed) {
         let (part, ty) = (place.output.tree.clone(), cx.probes.type_name(slot));
         *place.output.tree.kind = Kind::Temporary { part, ty };
@@ -281,7 +348,7 @@ pub(super) fn borrow(cx: &mut Body, expr: &ExprReference, usage: Use) -> syn::Re
 pub(super) fn target(cx: &mut Body, expr: &Expr, usage: Use, typed: bool) -> syn::Result<Place> {
     let place = translate_typed(cx, expr, usage, typed)?;
     if matches!(place.root, Root::Local(l) if cx.binding(l).origin == Origin::Captured)
-        && !place.is_guarded()
+        && !place.is_copied()
     {
         return refuse(
             expr.span(),
@@ -331,6 +398,12 @@ pub(super) fn assign(cx: &mut Body, expr: &ExprAssign) -> syn::Result<Output> {
     let Output { code: right, tree: value, .. } = cx.expr(&expr.right)?;
     let mut deferred = Vec::new();
     let Output { code: left, tree: place, .. } = assignee(cx, &expr.left, &mut deferred)?;
+    // It may be given a shorter slice, which lowering has to know from the start.
+    if let (Kind::Local { local }, Kind::Local { .. }, true) =
+        (&*place.kind, &*value.kind, cx.cuts_slices)
+    {
+        cx.note_borrowed(*local);
+    }
     let mut peeks = TokenStream::new();
     for local in
         deferred.into_iter().filter(|_| cx.probes.role != super::Role::Native).collect::<Vec<_>>()

@@ -199,6 +199,7 @@ impl Body {
             at: self.probes.position(ident.span()),
             mutable,
             type_name: None,
+            is_slice: None,
         };
         let (ident, origin) = (ident.clone(), Origin::Initialised);
         self.bindings.push(Binding {

@@ -23,14 +23,55 @@ pub(crate) fn expand(item: Item, private: &TokenStream) -> syn::Result<TokenStre
         Item::Fn(item) => free_function(item, private),
         Item::Impl(item) => implementation(item, private),
         Item::Trait(item) => definition(item, private),
+        Item::Mod(item) => module(item, private),
         Item::Struct(_) | Item::Enum(_) => {
             std_traits::derived(&syn::parse2(item.into_token_stream())?, private)
         }
         _ => Err(syn::Error::new(
             Span::call_site(),
-            "`#[device]` goes on a function, an `impl` or a trait",
+            "`#[device]` goes on a function, an `impl`, a trait or an inline module",
         )),
     }
+}
+
+pub(crate) fn is_marked(attributes: &[Attribute]) -> bool {
+    let is_device = |last: &syn::PathSegment| last.ident == "device";
+    attributes.iter().any(|attribute| attribute.path().segments.last().is_some_and(is_device))
+}
+
+/// Whether marking a module marks this item of it.
+fn is_for_devices(item: &Item) -> bool {
+    let is_test = |attribute: &Attribute| {
+        attribute.path().is_ident("test")
+            || attribute
+                .meta
+                .require_list()
+                .is_ok_and(|it| it.path.is_ident("cfg") && it.tokens.to_string() == "test")
+    };
+    let attributes = match item {
+        Item::Fn(item) => &item.attrs,
+        Item::Impl(item) if !std_traits::is_for_the_host(item) => &item.attrs,
+        Item::Trait(item) => &item.attrs,
+        Item::Mod(item) if item.content.is_some() => &item.attrs,
+        Item::Struct(syn::ItemStruct { attrs, .. }) | Item::Enum(syn::ItemEnum { attrs, .. })
+            if std_traits::derives_operators(attrs) =>
+        {
+            attrs
+        }
+        _ => return false,
+    };
+    !is_marked(attributes) && !attributes.iter().any(is_test)
+}
+
+/// Each item gets the attribute, so that rustc applies its `cfg` first, and reports each mistake apart.
+fn module(mut item: syn::ItemMod, private: &TokenStream) -> syn::Result<TokenStream> {
+    let Some((_, members)) = &mut item.content else {
+        return Err(syn::Error::new(item.span(), "`#[device]` needs the module's items inline"));
+    };
+    for member in members.iter_mut().filter(|member| is_for_devices(member)) {
+        *member = Item::Verbatim(quote!(#[#private::device] #member));
+    }
+    Ok(item.into_token_stream())
 }
 
 /// The error, with the item as it was, so that its users raise no errors of their own.

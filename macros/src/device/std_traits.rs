@@ -159,3 +159,21 @@ pub(super) fn derived(item: &DeriveInput, private: &TokenStream) -> syn::Result<
     }
     Ok(code)
 }
+
+/// Whether it implements a trait of std that no kernel can use, such as `Display`.
+pub(super) fn is_for_the_host(item: &syn::ItemImpl) -> bool {
+    const TRAITS: &str = "Debug Display Binary Octal LowerHex UpperHex LowerExp UpperExp Error FromStr \
+        Hash Drop Copy Eq Send Sync";
+    let name = item.trait_.as_ref().and_then(|(path, _)| path.segments.last());
+    name.is_some_and(|name| TRAITS.split_whitespace().any(|known| name.ident == known))
+}
+
+/// Whether a type derives `DeviceType`, and something that `#[device]` would let kernels use.
+pub(super) fn derives_operators(attributes: &[syn::Attribute]) -> bool {
+    let lists = attributes.iter().filter_map(|attribute| attribute.meta.require_list().ok());
+    let tokens =
+        lists.filter(|list| list.path.is_ident("derive")).flat_map(|list| list.tokens.clone());
+    let names = Vec::from_iter(tokens.map(|token| token.to_string()));
+    let has = |name: &str| names.iter().any(|own| own == name);
+    has("DeviceType") && ["PartialEq", "PartialOrd", "Default"].into_iter().any(has)
+}

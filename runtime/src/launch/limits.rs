@@ -3,6 +3,7 @@
 use syclone_backends::MemoryKind;
 use syclone_ir::Geometry;
 use syclone_lang::launch::IndexSpace;
+use syclone_lang::launch::MemoryUse;
 
 use crate::device::Device;
 use crate::error::{Error, ErrorKind, Result};
@@ -67,4 +68,25 @@ pub(crate) fn outlived_its_group() -> Error {
         "an accessor, local memory or a reducer was kept from another command group or kernel: \
          make it in the group that uses it",
     )
+}
+
+/// Refuses two names of one memory, if one is sliced and either is written. No `&mut [T]` has a second name.
+#[cold]
+pub(super) fn refuse_aliased_slices(
+    bindings: &[u32],
+    uses: &[MemoryUse],
+    accesses: &[Access],
+) -> Result<()> {
+    let memories = bindings.iter().zip(uses).filter(|(_, used)| used.reads || used.writes);
+    let memories = memories.filter_map(|(&at, used)| Some((accesses.get(at as usize)?, used)));
+    for (at, (access, used)) in memories.clone().enumerate().filter(|(_, (_, used))| used.sliced) {
+        let mut others = memories.clone().enumerate().filter(|&(other, _)| other != at);
+        if others.any(|(_, (other, its))| (used.writes || its.writes) && access.overlaps(other)) {
+            return Err(Error::invalid(
+                "the kernel slices a memory that it also has under another name, and writes one of \
+                 them: use one name, or views that do not overlap",
+            ));
+        }
+    }
+    Ok(())
 }

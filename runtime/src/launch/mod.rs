@@ -23,7 +23,9 @@ use syclone_lang::launch::{
 
 pub(crate) use self::foreign::{Flat, ForeignLaunch};
 pub(crate) use self::limits::outlived_its_group;
-use self::limits::{refuse_host_atomics, require_group_size, require_local_memory, validate};
+use self::limits::{
+    refuse_aliased_slices, refuse_host_atomics, require_group_size, require_local_memory, validate,
+};
 use self::native::NativeBody;
 use self::placement::{aligned_arguments, disjoint_arguments};
 use crate::context::{Context, Site, refusal};
@@ -88,6 +90,9 @@ impl KernelLaunch {
         let site = context.bundles().site(context, invocation, &arguments.key, queue.checks())?;
         let target = target(device);
         self.bind(&site.program, &arguments, target, command);
+        if site.program.has_slices() {
+            refuse_aliased_slices(&self.bindings, site.program.uses(), &command.accesses)?;
+        }
         if !device.behaviour().host_atomics {
             let uses = self.bindings.iter().zip(site.program.uses());
             let atomic = uses.filter(|(_, used)| used.atomic);

@@ -219,7 +219,7 @@ impl<T: Element, const D: usize> Buffer<T, D> {
 pub(crate) unsafe fn assume_downloaded<T: Element>(mut elements: Vec<T>, length: usize) -> Vec<T> {
     // SAFETY: the bytes are initialised, and any are valid once their `bool`s are normalised.
     unsafe {
-        for at in 0..if T::HAS_BOOL { length } else { 0 } {
+        for at in 0..if T::NEEDS_NORMALISING { length } else { 0 } {
             T::normalise(elements.as_mut_ptr().add(at));
         }
         elements.set_len(length);

@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use std::ops::{self, Deref, DerefMut, Index, IndexMut};
 use std::ptr::NonNull;
 
-use syclone_lang::launch::{Layout, Span};
+use syclone_lang::launch::{Contiguous, Layout, Span};
 use syclone_lang::mode::{Read, Writable};
 use syclone_lang::{Element, HostData, HostDataMut};
 
@@ -225,6 +225,7 @@ macro_rules! as_slices {
         unsafe impl<T: Element, M> HostData for $view {
             type Element = T;
             type Layout = Layout<1>;
+            type Order = Contiguous;
 
             fn span(&self) -> Span {
                 (**self).span()

@@ -11,9 +11,7 @@ pub fn type_errors(queue: &Queue, x: &Buffer<f32>, grid: &Buffer<u32, 2>) {
 }
 
 pub fn captured_vec(queue: &Queue, x: &Buffer<f32>, weights: Vec<f32>) {
-    let _ = queue.parallel_for(4, kernel!(|i| {
-        x[i] = weights[i];
-    }));
+    let _ = queue.parallel_for(4, kernel!(|i| x[i] = weights[i])); //~ only `queue.run` can launch it
 }
 
 #[derive(Clone, Copy)]

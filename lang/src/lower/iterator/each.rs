@@ -14,7 +14,7 @@ use syclone_ir::{self as ir, BinaryOp as Ir, Comparison};
 use super::{Iter, consume, position};
 use crate::data::{Primitive, Type};
 use crate::lower::builder::Scalar;
-use crate::lower::method::{array, option};
+use crate::lower::method::option;
 use crate::lower::value::{Value, pointee_type};
 use crate::lower::{Flow, Lowering, call, control, effects};
 
@@ -24,16 +24,15 @@ type Body<'a> = &'a mut dyn FnMut(&mut Lowering, Value) -> Flow<()>;
 pub(in crate::lower) fn iterator(cx: &mut Lowering, value: Value) -> Flow<Rc<Iter>> {
     match (pointee_type(&value), value) {
         (_, Value::Iter(iter)) => Ok(iter),
-        (Some(Type::Array(..)), array) => {
-            let mutable = matches!(array, Value::Exclusive(_));
-            Ok(Rc::new(Iter::Elements { array: array::array_place(cx, &array)?, mutable }))
+        (Some(Type::Array(..)), items) | (_, items @ Value::Slice(_)) => {
+            cx.to_slice(&items).map(|slice| Rc::new(Iter::Elements(slice)))
         }
         (Some(Type::Enum(ty)), either) if matches!(ty.parts.name, "Option" | "Result") => {
             Ok(Rc::new(Iter::Payload(either)))
         }
-        _ => {
-            cx.unsupported("iterating over anything but ranges, arrays, options and their adapters")
-        }
+        _ => cx.unsupported(
+            "iterating over anything but ranges, arrays, slices, options and their adapters",
+        ),
     }
 }
 
@@ -61,6 +60,11 @@ pub(in crate::lower) fn method(
     let inner = Rc::clone(iter);
     let adapter = match (name, rest) {
         ("into_iter", _) => return Ok(Value::Iter(inner)),
+        ("remainder", _) if let Iter::Pieces { whole, size, count, .. } = &**iter => {
+            let start = cx.ir.binary(Ir::Mul, *count, *size);
+            let len = cx.ir.binary(Ir::Sub, whole.len, start);
+            return cx.cut(whole, start, len).map(Value::Slice);
+        }
         ("rev", _) => Iter::Rev(inner),
         ("copied" | "cloned", _) => Iter::Copied(inner),
         ("enumerate", _) => Iter::Enumerate(inner),

@@ -8,7 +8,7 @@ use std::rc::Rc;
 
 use crate::lower::builder::Scalar;
 use crate::lower::loan::Loan;
-use crate::lower::place::Place;
+use crate::lower::slice::Slice;
 use crate::lower::value::Value;
 
 pub(in crate::lower) enum Iter {
@@ -17,9 +17,15 @@ pub(in crate::lower) enum Iter {
         end: Option<Scalar>,
         inclusive: bool,
     },
-    Elements {
-        array: Place,
-        mutable: bool,
+    Elements(Slice),
+    /// Chunks or windows: `count` slices of `size` elements, which start `step` apart.
+    Pieces {
+        whole: Slice,
+        size: Scalar,
+        step: Scalar,
+        count: Scalar,
+        /// Whether the last may be shorter.
+        is_ragged: bool,
     },
     /// It runs over the loan's copy.
     Lent(Rc<Iter>, Rc<Loan>),
@@ -46,7 +52,7 @@ impl Iter {
     /// closure may be due to run on them.
     pub(in crate::lower) fn is_indexed(&self, skipping: bool) -> bool {
         match self {
-            Self::Range { .. } | Self::Elements { .. } | Self::Payload(_) => true,
+            Self::Range { .. } | Self::Elements(_) | Self::Pieces { .. } | Self::Payload(_) => true,
             Self::Rev(inner)
             | Self::Lent(inner, _)
             | Self::Copied(inner)
@@ -62,7 +68,9 @@ impl Iter {
     /// The iterators that it takes its items from.
     fn sources(&self) -> Vec<&Self> {
         match self {
-            Self::Range { .. } | Self::Elements { .. } | Self::Payload(_) => Vec::new(),
+            Self::Range { .. } | Self::Elements(_) | Self::Pieces { .. } | Self::Payload(_) => {
+                Vec::new()
+            }
             Self::Zip(first, second) | Self::Chain(first, second) => vec![first, second],
             Self::Lent(inner, _)
             | Self::Rev(inner)
@@ -147,7 +155,10 @@ impl Iter {
     fn is_as_long_as(&self, test: &dyn Fn(Scalar, Option<Scalar>, bool) -> bool) -> bool {
         !self.any(&|part| match part {
             Self::Range { start, end, inclusive } => !test(*start, *end, *inclusive),
-            _ => matches!(part, Self::Elements { .. } | Self::Payload(_) | Self::Take(..)),
+            _ => matches!(
+                part,
+                Self::Elements(_) | Self::Pieces { .. } | Self::Payload(_) | Self::Take(..)
+            ),
         })
     }
 }

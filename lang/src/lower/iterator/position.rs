@@ -38,7 +38,8 @@ impl Iter {
                     (cx.ir.relation(Op::Le, *start, *end), cx.ir.with(Ir::Add, last, 1));
                 cx.ir.select(exists, len, zero)
             }
-            Iter::Elements { array, .. } => cx.ir.usize(array.ty.len()),
+            Iter::Elements(slice) => slice.len,
+            Iter::Pieces { count, .. } => *count,
             Iter::Payload(either) => {
                 let (exists, _) = option::success(cx, either)?;
                 cx.ir.cast_scalar(exists, Primitive::USIZE)
@@ -143,11 +144,15 @@ impl Iter {
                 }
                 .into())
             }
-            Iter::Elements { array, mutable } => cx.element(array, index).map(if *mutable {
-                Value::Exclusive
-            } else {
-                Value::Shared
-            }),
+            Iter::Elements(slice) => cx.nth(slice, index).map(|element| slice.reference(element)),
+            Iter::Pieces { whole, size, step, is_ragged, .. } => {
+                let (start, mut len) = (cx.ir.binary(Ir::Mul, index, *step), *size);
+                if *is_ragged {
+                    let left = cx.ir.binary(Ir::Sub, whole.len, start);
+                    len = cx.ir.binary(Ir::UMin, len, left);
+                }
+                cx.cut(whole, start, len).map(Value::Slice)
+            }
             Iter::Payload(either) => option::success(cx, either).map(|(_, item)| item),
             Iter::Rev(inner) => {
                 let last = inner.last_index(cx)?;

@@ -1,18 +1,14 @@
-//! The methods of arrays.
+//! Makes arrays.
 
-use std::rc::Rc;
 use std::sync::Arc;
 
-use syclone_ir::{BinaryOp, Comparison};
-use syclone_syntax::BinaryOp as Op;
+use syclone_ir::BinaryOp;
 
-use super::compare;
 use crate::data::Type;
 use crate::lower::builder::Scalar;
-use crate::lower::iterator::{Iter, each};
 use crate::lower::place::{MAX_LOOSE, Place};
-use crate::lower::value::{Value, pointee_type};
-use crate::lower::{Flow, Lowering, Stop, call, operator};
+use crate::lower::value::Value;
+use crate::lower::{Flow, Lowering, Stop, call};
 
 /// Short arrays of short arrays are made by a loop, once they hold more primitives than this.
 const MAX_UNROLLED: usize = 256;
@@ -81,111 +77,12 @@ fn generate_from(
     array.ok_or(Stop::Diverged)
 }
 
-/// An insertion sort, which is stable and has no index that depends on the data.
-fn sort(cx: &mut Lowering, array: &Place, name: &str, function: Option<&Value>) -> Flow<()> {
-    let len = cx.ir.usize(array.ty.len());
-    cx.repeat(len, &mut |cx, sorted| {
-        cx.repeat(sorted, &mut |cx, step| {
-            let right = cx.ir.binary(BinaryOp::Sub, sorted, step);
-            let left = cx.ir.with(BinaryOp::Sub, right, 1);
-            let (left, right) = (cx.element(array, left)?, cx.element(array, right)?);
-            let (a, b) = (cx.load(&left)?, cx.load(&right)?);
-            let swaps = match function {
-                Some(key) if name.ends_with("by_key") => {
-                    let (b, a) = (
-                        call::apply(cx, key, vec![b.clone()])?,
-                        call::apply(cx, key, vec![a.clone()])?,
-                    );
-                    operator::arithmetic(cx, Op::Lt, &b, &a).and_then(|less| cx.scalar(&less))?
-                }
-                Some(compare) => {
-                    let order = call::apply(cx, compare, vec![b.clone(), a.clone()])?;
-                    operator::ordering_is(cx, Op::Lt, &order)?
-                }
-                None => {
-                    operator::arithmetic(cx, Op::Lt, &b, &a).and_then(|less| cx.scalar(&less))?
-                }
-            };
-            let (low, high) = (cx.choose(swaps, &b, &a)?, cx.choose(swaps, &a, &b)?);
-            cx.store(&left, &low).and_then(|()| cx.store(&right, &high))
-        })
+/// `array.map(function)`.
+pub(super) fn map(cx: &mut Lowering, array: &Value, function: &Value) -> Flow<Value> {
+    // The closure may change the original.
+    let copy = cx.materialise(array)?;
+    generate(cx, copy.ty.len(), &mut |cx, index| {
+        let element = cx.element(&copy, index).and_then(|element| cx.load(&element))?;
+        call::apply(cx, function, vec![element])
     })
-}
-
-pub(super) fn method(
-    cx: &mut Lowering,
-    receiver: &Value,
-    name: &str,
-    rest: &[Value],
-) -> Flow<Value> {
-    let len = pointee_type(receiver).map_or(0, |ty| ty.len());
-    match name {
-        "len" => return Ok(cx.ir.usize(len).into()),
-        "is_empty" => return Ok(cx.ir.bool(len == 0).into()),
-        "into_iter" => return each::iterator(cx, receiver.clone()).map(Value::Iter),
-        _ => {}
-    }
-    let array = array_place(cx, receiver)?;
-    match (name, rest) {
-        ("iter_mut", _) if cx.is_in_memory(&array) => {
-            return cx.iterate_element(array).map(|iter| Value::Iter(Rc::new(iter)));
-        }
-        ("iter" | "iter_mut", _) => {
-            return Ok(Value::Iter(Rc::new(Iter::Elements { array, mutable: name == "iter_mut" })));
-        }
-        ("map", [map]) => {
-            // The closure may change the original.
-            let copy = cx.materialise(&Value::Shared(array))?;
-            return generate(cx, len, &mut |cx, index| {
-                let element = cx.element(&copy, index).and_then(|element| cx.load(&element))?;
-                call::apply(cx, map, vec![element])
-            });
-        }
-        ("get" | "first" | "last", _) if let Type::Array(element, 0) = &array.ty => {
-            return Ok(cx.zeros(&Type::option(Type::clone(element))));
-        }
-        ("get", [index]) => {
-            let (index, count, zero) = (cx.scalar(index)?, cx.ir.usize(len), cx.ir.usize(0));
-            let exists = cx.ir.compare(Comparison::ULt, index, count);
-            let index = cx.ir.select(exists, index, zero);
-            let element = cx.element(&array, index).and_then(|element| cx.load(&element))?;
-            return cx.option(exists, element);
-        }
-        ("first" | "last", _) => {
-            let element = cx.load(&array.part(if name == "first" { 0 } else { len - 1 }))?;
-            let exists = cx.ir.bool(true);
-            return cx.option(exists, element);
-        }
-        ("contains", [wanted]) if matches!(pointee_type(wanted), Some(Type::Primitive(_))) => {
-            let items = Iter::Elements { array, mutable: false };
-            return items
-                .search(cx, &mut |cx, item| compare::equal(cx, &item, wanted, None))
-                .map(Value::from);
-        }
-        ("copy_from_slice", [source]) => {
-            if pointee_type(source).is_none_or(|source| source.len() != len) {
-                return cx.refuse("`copy_from_slice` needs two arrays of one length");
-            }
-            cx.store(&array, source)?;
-        }
-        _ if name.starts_with("sort") => sort(cx, &array, name, rest.first())?,
-        ("fill", [value]) => {
-            cx.each_element(&array, &mut |cx, element, _| cx.store(element, value))?
-        }
-        ("swap", [a, b]) => {
-            let (a, b) = (cx.scalar(a)?, cx.scalar(b)?);
-            let (a, b) = (cx.checked_element(&array, a)?, cx.checked_element(&array, b)?);
-            swap(cx, &a, &b)?;
-        }
-        ("reverse", _) => {
-            let (half, last) = (cx.ir.usize(len / 2), cx.ir.usize(len.saturating_sub(1)));
-            cx.repeat(half, &mut |cx, index| {
-                let mirrored = cx.ir.binary(BinaryOp::Sub, last, index);
-                let (a, b) = (cx.element(&array, index)?, cx.element(&array, mirrored)?);
-                swap(cx, &a, &b)
-            })?;
-        }
-        _ => return cx.no_method(name),
-    }
-    Ok(Value::UNIT)
 }

@@ -38,12 +38,24 @@ pub(in crate::lower) fn equal(
     b: &Value,
     how: Option<&Fact>,
 ) -> Flow<Scalar> {
+    if let Some(Fact::Function(describe)) = how {
+        let equal = call::invoke(cx, *describe, vec![a.clone(), b.clone()])?;
+        return cx.scalar(&equal);
+    }
+    if matches!(a, Value::Slice(_)) || matches!(b, Value::Slice(_)) {
+        let element = match how {
+            Some(Fact::FieldsEqual(facts)) => facts.first(),
+            _ => None,
+        };
+        let (a, b) = (cx.to_slice(a)?, cx.to_slice(b)?);
+        let are_as_long = cx.ir.relation(Op::Eq, a.len, b.len);
+        let (a, b) = (Value::Slice(a), Value::Slice(b));
+        return control::lazily(cx, are_as_long, true, &mut |cx| {
+            equal_elements(cx, &a, &b, element)
+        });
+    }
     let Some(ty) = pointee_type(a) else { return cx.unsupported("comparing this") };
     let facts = match (how, &ty) {
-        (Some(Fact::Function(describe)), _) => {
-            let equal = call::invoke(cx, *describe, vec![a.clone(), b.clone()])?;
-            return cx.scalar(&equal);
-        }
         (Some(Fact::EqualVariants(pairs)), _) if !is_identity(pairs, ty.fields().len() - 1) => {
             return pairs.iter().try_fold(cx.ir.bool(false), |any, (left, right)| {
                 let (left, right) =
@@ -63,12 +75,7 @@ pub(in crate::lower) fn equal(
         return Ok(cx.ir.bool(false));
     }
     if is_long_array(&ty) {
-        let pairs = pairs(cx, a, b)?;
-        let differs = pairs.search(cx, &mut |cx, pair| {
-            let pair = cx.parts(&pair)?;
-            equal(cx, &pair[0], &pair[1], facts.first()).map(|same| cx.ir.not(same))
-        })?;
-        return Ok(cx.ir.not(differs));
+        return equal_elements(cx, a, b, facts.first());
     }
     let mut facts = facts.iter().cycle();
     let (first, second) = (cx.parts(a)?, cx.parts(b)?);
@@ -89,6 +96,15 @@ pub(in crate::lower) fn equal(
         equal = cx.ir.and(equal, same);
     }
     Ok(equal)
+}
+
+/// A loop over two arrays or slices of one length.
+fn equal_elements(cx: &mut Lowering, a: &Value, b: &Value, how: Option<&Fact>) -> Flow<Scalar> {
+    let differs = pairs(cx, a, b)?.search(cx, &mut |cx, pair| {
+        let pair = cx.parts(&pair)?;
+        equal(cx, &pair[0], &pair[1], how).map(|same| cx.ir.not(same))
+    })?;
+    Ok(cx.ir.not(differs))
 }
 
 fn all_equal(
@@ -114,6 +130,13 @@ pub(in crate::lower) fn lexical_order(
 }
 
 fn order_or(cx: &mut Lowering, op: Op, a: &Value, b: &Value, mut if_equal: Scalar) -> Flow<Scalar> {
+    if matches!(a, Value::Slice(_)) || matches!(b, Value::Slice(_)) {
+        let (first, second) = (cx.to_slice(a)?, cx.to_slice(b)?);
+        let ties = cx.ir.relation(Op::Eq, first.len, second.len);
+        let by_length = cx.ir.relation(op, first.len, second.len);
+        let if_equal = cx.ir.select(ties, if_equal, by_length);
+        return order_elements(cx, op, a, b, if_equal);
+    }
     let Some(ty) = pointee_type(a) else { return cx.unsupported("comparing this") };
     if matches!(ty, Type::Primitive(_)) || ty.wide_sign().is_some() {
         let (ties, holds) =
@@ -125,12 +148,7 @@ fn order_or(cx: &mut Lowering, op: Op, a: &Value, b: &Value, mut if_equal: Scala
         if_equal = cx.ir.bool((len(a) < len(b)) == matches!(op, Op::Lt | Op::Le));
     }
     if is_long_array(&ty) {
-        let backwards = Iter::Rev(Rc::new(pairs(cx, a, b)?));
-        let holds = backwards.fold(cx, &if_equal.into(), &mut |cx, later, pair| {
-            let (later, pair) = (cx.scalar(&later)?, cx.parts(&pair)?);
-            order_or(cx, op, &pair[0], &pair[1], later).map(Value::from)
-        })?;
-        return cx.scalar(&holds);
+        return order_elements(cx, op, a, b, if_equal);
     }
     let (first, second) = (cx.parts(a)?, cx.parts(b)?);
     first.iter().zip(&second).enumerate().try_rfold(if_equal, |later, (at, (left, right))| {
@@ -141,4 +159,19 @@ fn order_or(cx: &mut Lowering, op: Op, a: &Value, b: &Value, mut if_equal: Scala
         let (is_variant, _) = cx.as_variant(a, at - 1)?;
         Ok(cx.ir.select(is_variant, holds, later))
     })
+}
+
+fn order_elements(
+    cx: &mut Lowering,
+    op: Op,
+    a: &Value,
+    b: &Value,
+    if_equal: Scalar,
+) -> Flow<Scalar> {
+    let backwards = Iter::Rev(Rc::new(pairs(cx, a, b)?));
+    let holds = backwards.fold(cx, &if_equal.into(), &mut |cx, later, pair| {
+        let (later, pair) = (cx.scalar(&later)?, cx.parts(&pair)?);
+        order_or(cx, op, &pair[0], &pair[1], later).map(Value::from)
+    })?;
+    cx.scalar(&holds)
 }

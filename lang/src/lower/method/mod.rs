@@ -7,6 +7,7 @@ pub(super) mod float;
 mod int;
 pub(super) mod item;
 pub(super) mod option;
+mod slice;
 pub(super) mod team;
 pub(super) mod wide;
 
@@ -37,6 +38,9 @@ pub(super) fn call(
         ("try_from" | "try_into", [value], Some(Type::Primitive(ty))) => {
             return cx.scalar(value).and_then(|value| int::try_convert(cx, value, *ty));
         }
+        ("try_from" | "try_into", [value], Some(array @ Type::Array(..))) => {
+            return slice::try_into_array(cx, value, array);
+        }
         ("min" | "max" | "clamp", [_, .., other @ Value::Exclusive(_)], _) => {
             cx.type_of(other)?;
         }
@@ -51,6 +55,11 @@ pub(super) fn call(
     }
     let Some((receiver, rest)) = arguments.split_first() else { return cx.no_method(name) };
     match (receiver, name, rest, result) {
+        (Value::Memory(_) | Value::Memories(_), "row" | "row_mut", [row], _) => {
+            let row = cx.scalar(row)?;
+            cx.slice_of_memory(receiver, Some(row), name == "row_mut").map(Value::Slice)
+        }
+        (Value::Slice(_), ..) => slice::method(cx, receiver, name, rest),
         (Value::Memory(memory), ..) => Ok(memory_method(cx, memory.shape.clone(), name)),
         (Value::Memories(choice), ..) => {
             let shape = cx.chosen_shape(choice);
@@ -98,7 +107,7 @@ fn data_method(cx: &mut Lowering, receiver: &Value, name: &str, rest: &[Value]) 
             let scalar = cx.scalar(receiver)?;
             number_method(cx, scalar, name, rest)
         }
-        (Some(Type::Array(..)), _) => array::method(cx, receiver, name, rest),
+        (Some(Type::Array(..)), _) => slice::method(cx, receiver, name, rest),
         // A user's enum can be an `Iterator`, whose methods have some of these names.
         (Some(Type::Enum(ty)), _) if matches!(ty.parts.name, "Option" | "Result") => {
             option::method(cx, receiver, name, rest)

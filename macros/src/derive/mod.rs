@@ -1,5 +1,7 @@
 //! `#[derive(DeviceType)]`.
 
+mod repr;
+
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote, quote_spanned};
 use syn::ext::IdentExt;
@@ -117,7 +119,7 @@ fn structure(item: &DeriveInput, fields: &Fields, private: &TokenStream) -> Toke
 
         #[automatically_derived]
         unsafe impl #parameters #private::Element for #name #arguments #clause {
-            const HAS_BOOL: bool = false #(|| <#types as #private::Element>::HAS_BOOL)*;
+            const NEEDS_NORMALISING: bool = false #(|| <#types as #private::Element>::NEEDS_NORMALISING)*;
 
             unsafe fn normalise(_value: *mut Self) {
                 #(unsafe { #private::Element::normalise(&raw mut (*_value).#members) };)*
@@ -156,7 +158,9 @@ fn enumeration(item: &DeriveInput, data: &DataEnum, private: &TokenStream) -> To
     let is_plain = data.variants.iter().all(|variant| matches!(variant.fields, Fields::Unit));
     let plain = data.variants.iter().filter(|_| is_plain).map(|variant| &variant.ident);
     let plain: Vec<_> = plain.collect();
-    let name = &item.ident;
+    let (name, repr) = (&item.ident, repr::Repr::of(item, data));
+    let layout = repr.as_ref().map(|repr| repr.layout(private));
+    let element = repr.map(|repr| repr.element(item, &types, private));
     let device_type = device_type(
         item,
         &types,
@@ -169,7 +173,7 @@ fn enumeration(item: &DeriveInput, data: &DataEnum, private: &TokenStream) -> To
                     ::core::any::type_name::<Self>(),
                     ::std::vec![#(#described),*],
                     ::std::vec![#(Self::#plain as i128),*],
-                )
+                )#layout
             }
 
             #[allow(unreachable_patterns)]
@@ -199,5 +203,5 @@ fn enumeration(item: &DeriveInput, data: &DataEnum, private: &TokenStream) -> To
             }
         }
     });
-    quote!(#device_type #equality)
+    quote!(#device_type #element #equality)
 }
