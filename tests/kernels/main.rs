@@ -20,6 +20,7 @@ mod escapes;
 mod generics;
 mod groups;
 mod helpers;
+mod in_place;
 mod iterators;
 mod last_values;
 mod limits;

@@ -122,7 +122,7 @@ pub(crate) fn lower(
             }
         });
     let end = reached(end).and_then(|_| {
-        cx.ir.kernel.body = std::mem::take(&mut cx.ir.block);
+        cx.ir.finish_body();
         // A single task has nobody to wait for but the host.
         if stage == Stage::Main && space.dimensions > 0 { locks::settle_waits(cx) } else { Ok(()) }
     });

@@ -24,6 +24,7 @@ mod effects;
 mod entry;
 mod expr;
 mod frame;
+mod in_place;
 mod iterator;
 mod loan;
 mod locate;

@@ -3,10 +3,12 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
+use syclone_ir::debug::DebugLevel;
 use syclone_ir::{self as ir, BinaryOp, Conversion, Handle, Instruction, Op, Space};
 
 use super::builder::Scalar;
 use super::choice::Choice;
+use super::in_place::Transfer;
 use super::value::{Memory, Value};
 use super::{Flow, Lowering, MAX_PRIVATE_BYTES, gather};
 use crate::data::{Primitive, Type};
@@ -377,6 +379,35 @@ impl Lowering {
     }
 
     pub(super) fn store(&mut self, place: &Place, value: &Value) -> Flow<()> {
+        let Some(transfer) = self.transfer(place, value) else { return self.write(place, value) };
+        let (body, _) = self.nested(&mut |this| this.write(place, value))?;
+        let label = self.ir.new_label();
+        self.ir.push(Instruction::Scope { label, body });
+        self.ir.transfers.insert(label, transfer);
+        Ok(())
+    }
+
+    /// What a store copies, if it may turn out that the value can be built in `place` instead.
+    fn transfer(&self, place: &Place, value: &Value) -> Option<Transfer> {
+        let (Value::Shared(source), Root::Bytes(Bytes { memory: to, index: None, offset, .. })) =
+            (value, &place.root)
+        else {
+            return None;
+        };
+        let (from, bytes) = (source.whole_memory()?, source.ty.bytes() as u32);
+        let (original, target) = (&self.ir.kernel.memories[from], &self.ir.kernel.memories[*to]);
+        let suits = source.ty.cells() > MAX_LOOSE
+            && source.ty == place.ty
+            && from != *to
+            && original.space == Space::Private { bytes }
+            && matches!(target.space, Space::Private { .. })
+            && common_alignment(target.align as usize, *offset) >= original.align as usize
+            // A debugger shows each variable's own memory.
+            && self.ir.debug.level() != DebugLevel::Full;
+        suits.then_some(Transfer { from, to: *to, offset: *offset as u32, bytes })
+    }
+
+    fn write(&mut self, place: &Place, value: &Value) -> Flow<()> {
         self.check_size()?;
         match (&place.ty, place.root.clone(), value) {
             (_, Root::Chosen(choice), _) => {

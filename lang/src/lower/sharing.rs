@@ -126,8 +126,8 @@ fn lower_function(
     cx.host.reports.truncate(reports);
     cx.loops.truncate(loops);
 
-    let IrBuilder { kernel: mut function, block, debug, .. } = callee.ir;
-    function.body = block;
+    callee.ir.finish_body();
+    let IrBuilder { kernel: mut function, debug, .. } = callee.ir;
     function.debug = debug.finish(&function.name);
     // Many checks are decided by now, such as those of a short loop over an array.
     let result = result.filter(|_| {

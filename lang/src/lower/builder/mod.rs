@@ -13,6 +13,7 @@ use syclone_ir::{
 pub(super) use numbers::Scalar;
 
 use super::debug::Recorder;
+use super::in_place::{Transfers, build_in_place};
 use crate::data::Primitive;
 
 /// A kernel or a function under construction.
@@ -26,6 +27,7 @@ pub(super) struct IrBuilder {
     pub tables: Vec<(Arc<[u8]>, ir::MemoryId)>,
     /// Whether each label has a break.
     pub targeted: Vec<bool>,
+    pub transfers: Transfers,
     pub floats: ir::FloatMode,
     pub debug: Recorder,
     /// What is known of each value.
@@ -36,7 +38,14 @@ impl IrBuilder {
     pub(super) fn new(kernel: ir::Kernel, floats: ir::FloatMode, level: DebugLevel) -> Self {
         let (block, statements, tables, targeted, constants) = Default::default();
         let debug = Recorder::new(level);
-        Self { kernel, block, statements, tables, targeted, floats, debug, constants }
+        let transfers = Transfers::new();
+        Self { kernel, block, statements, tables, targeted, transfers, floats, debug, constants }
+    }
+
+    /// Makes what was appended the body.
+    pub(super) fn finish_body(&mut self) {
+        self.kernel.body = std::mem::take(&mut self.block);
+        build_in_place(&mut self.kernel, &self.transfers);
     }
 
     #[inline(never)]
