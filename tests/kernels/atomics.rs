@@ -5,7 +5,9 @@ use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use syclone::ErrorKind::KernelPanic;
 use syclone::prelude::*;
 
+use crate::oracle::dumped;
 use crate::oracle::{assert_mentions, failure};
+use crate::support::child_role;
 use crate::support::on_each_device;
 
 #[test]
@@ -178,4 +180,42 @@ fn an_ordering_that_std_forbids_panics() {
         );
         Ok(())
     });
+}
+
+#[test]
+fn a_float_extreme_gives_the_old_value_whether_or_not_it_changes_it() {
+    on_each_device(|queue| {
+        let (cell, olds) = (Buffer::from_vec(vec![f32::NAN]), Buffer::<[f32; 7]>::zeros(1));
+        queue.single_task(kernel!(|| {
+            olds[0] = [
+                cell[0].fetch_max(2.0, Relaxed),
+                cell[0].fetch_max(1.0, Relaxed),
+                cell[0].fetch_min(f32::NAN, Acquire),
+                cell[0].fetch_min(3.0, AcqRel),
+                cell[0].fetch_min(-1.0, Acquire),
+                cell[0].fetch_max(5.0, AcqRel),
+                cell[0].load(Relaxed),
+            ];
+        }))?;
+        assert_eq!(format!("{:?}", olds.to_vec()?[0]), "[NaN, 2.0, 2.0, 2.0, 2.0, -1.0, 5.0]");
+        Ok(())
+    });
+}
+
+#[test]
+fn a_float_extreme_can_leave_before_its_exchange_unless_it_releases() {
+    if let Some(role) = child_role() {
+        let (queue, cells) =
+            (Queue::on(&Device::select("host").unwrap()).unwrap(), Buffer::<f32>::zeros(2));
+        let relaxed = kernel!(|| _ = cells[0].fetch_max(cells[1] + 1.0, Relaxed));
+        let releasing = kernel!(|| _ = cells[0].fetch_max(cells[1] + 1.0, AcqRel));
+        let kernel = if role == "relaxed" { relaxed } else { releasing };
+        return queue.single_task(kernel).unwrap().wait().unwrap();
+    }
+    for (role, leaves_early) in [("relaxed", true), ("releasing", false)] {
+        let folder = tempfile::tempdir().unwrap();
+        let code = std::fs::read_to_string(dumped(role, folder.path(), "ir")).unwrap();
+        let (before, _) = code.split_once("compare_exchange").expect(&code);
+        assert_eq!(before.contains("break"), leaves_early, "{code}");
+    }
 }

@@ -82,7 +82,7 @@ pub(super) fn method(
         }
         ("fetch_min" | "fetch_max", &[value]) if ty.ir.is_float() => {
             let op = if name == "fetch_min" { BinaryOp::FMin } else { BinaryOp::FMax };
-            always(cx, cell, &mut |cx, old| cx.ir.binary(op, old, value))?
+            extreme(cx, cell, op, value)?
         }
         ("fetch_nand", &[value]) => always(cx, cell, &mut |cx, old| {
             let both = cx.ir.and(old, value);
@@ -134,6 +134,20 @@ fn always(
 ) -> Flow<Scalar> {
     let mut change = |cx: &mut Lowering, old| Ok((cx.ir.bool(true), change(cx, old).into()));
     retry(cx, cell, Ordering::Relaxed, &mut change).map(|(_, old)| old)
+}
+
+/// A float's `fetch_min` or `fetch_max`, which gives the old value. Most items change nothing, and would
+/// only contend, so they just load, unless their ordering needs a store to release.
+fn extreme(cx: &mut Lowering, cell: Cell, op: BinaryOp, value: Scalar) -> Flow<Scalar> {
+    if !matches!(cell.order, Ordering::Relaxed | Ordering::Acquire) {
+        return always(cx, cell, &mut |cx, old| cx.ir.binary(op, old, value));
+    }
+    let mut change = |cx: &mut Lowering, old| {
+        let new = cx.ir.binary(op, old, value);
+        let (old_bits, new_bits) = (bits_of(cx, old), bits_of(cx, new));
+        Ok((cx.ir.compare(Comparison::Ne, old_bits, new_bits), new.into()))
+    };
+    retry(cx, cell, cell.order, &mut change).map(|(_, old)| old)
 }
 
 /// A loop that some item always leaves. `change` says whether to store, and what. The result is
