@@ -206,6 +206,7 @@ pub fn compile(
 ) -> Result<Code, Error> {
     let target = target.for_lanes(variant.lanes);
     let kernel = &mut kernel.clone();
+    syclone_ir::passes::settle_estimates(kernel, false);
     syclone_ir::passes::expand_formats(kernel, &[]);
     let mut linkage = Linkage::new(kernel);
     for (_, function) in kernel.functions.iter() {

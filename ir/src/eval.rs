@@ -1,6 +1,6 @@
 //! The meaning of each pure operation, which constant folding and the interpreter share.
 
-use crate::{BinaryOp, Comparison, Constant, Conversion, Op, Type, UnaryOp, Value};
+use crate::{BinaryOp, Comparison, Constant, Conversion, Elementary, Op, Type, UnaryOp, Value};
 
 /// The result of `op` as a `ty`, given the constants that `operand` knows.
 ///
@@ -48,6 +48,13 @@ fn unary(op: UnaryOp, a: Constant) -> Constant {
         UnaryOp::Ceil => float(f64::ceil),
         UnaryOp::Trunc => float(f64::trunc),
         UnaryOp::RoundEven => float(f64::round_ties_even),
+        UnaryOp::Estimate(function) => float(match function {
+            Elementary::Exp2 => f64::exp2,
+            Elementary::Log2 => f64::log2,
+            Elementary::Sin => f64::sin,
+            Elementary::Cos => f64::cos,
+            Elementary::InverseSqrt => |x| x.sqrt().recip(),
+        }),
     }
 }
 
@@ -88,6 +95,7 @@ pub(crate) fn binary(op: BinaryOp, a: Constant, b: Constant) -> Option<Constant>
         BinaryOp::FDiv | BinaryOp::FastDiv => float(|a, b| a / b),
         BinaryOp::FMin => float(|a, b| if a < b || b.is_nan() { a } else { b }),
         BinaryOp::FMax => float(|a, b| if a > b || b.is_nan() { a } else { b }),
+        BinaryOp::EstimateOr => y,
     };
     Some(Constant::new(ty, bits))
 }

@@ -8,7 +8,8 @@ use crate::{BinaryOp, Instruction, Kernel, Op, UnaryOp, walk};
 pub enum FloatMode {
     /// The operation rounds to nearest on its own, and keeps denormals.
     Strict,
-    /// It may be fused and reordered with other fast ones. NaN and infinity stay defined values.
+    /// It may be fused and reordered with other fast ones, and an `F32` quotient or root may be a
+    /// device's estimate. NaN and infinity stay defined values.
     Fast,
 }
 
@@ -39,6 +40,10 @@ impl Op {
     /// Its form in that mode, or itself if it has only one.
     pub fn in_mode(self, mode: FloatMode) -> Self {
         match self {
+            // The greater of two copies is the operand itself.
+            Self::Binary(BinaryOp::EstimateOr, _, b) if mode == FloatMode::Strict => {
+                Self::Binary(BinaryOp::FMax, b, b)
+            }
             Self::Binary(op, a, b) => Self::Binary(op.in_mode(mode), a, b),
             Self::Unary(UnaryOp::Sqrt | UnaryOp::FastSqrt, a) => {
                 Self::Unary([UnaryOp::Sqrt, UnaryOp::FastSqrt][mode as usize], a)

@@ -16,6 +16,7 @@ impl Kernel {
             name: _,
             grid,
             takes_locks,
+            has_small_range,
             params,
             memories,
             exchange,
@@ -28,6 +29,7 @@ impl Kernel {
         } = self;
         let mut hasher = SipHasher13::new();
         (grid, takes_locks, params, memories, exchange, vars, values).hash(&mut hasher);
+        has_small_range.hash(&mut hasher);
         hash_block(body, &mut hasher);
         functions.iter().for_each(|(_, function)| function.code_hash().hash(&mut hasher));
         hasher.finish128().as_u128()

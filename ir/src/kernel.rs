@@ -15,6 +15,8 @@ pub struct Kernel {
     /// Whether an item may wait for a lock that another holds. A back end must then let each item run from
     /// one barrier to the next without waiting for the others of its vector or warp.
     pub takes_locks: bool,
+    /// Whether every launch has at most [`Kernel::SMALL_RANGE`] items along each axis.
+    pub has_small_range: bool,
     /// The scalar arguments. A launch gives each as the low bits of a `u64`, the rest being zero.
     pub params: Arena<Param, Type>,
     /// All storage. A launch gives one argument for each `Global` and `Local` entry, in order.
@@ -37,12 +39,16 @@ pub struct Kernel {
 }
 
 impl Kernel {
+    /// Up to this extent, ids fit 32 bits even where a launch is padded to whole groups.
+    pub const SMALL_RANGE: u64 = 1 << 31;
+
     /// A kernel that does nothing.
     pub fn new(name: impl Into<String>, grid: Grid) -> Self {
         Self {
             name: name.into(),
             grid,
             takes_locks: false,
+            has_small_range: false,
             params: Arena::default(),
             memories: Arena::default(),
             exchange: None,

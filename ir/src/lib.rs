@@ -48,7 +48,9 @@ pub use format::Format;
 pub use geometry::{Axis, Geometry};
 pub use handle::{Arena, FunctionId, Handle, Label, LocationId, MemoryId, Param, Site, Value, Var};
 pub use kernel::{Function, Grid, Kernel, Memory, Space};
-pub use op::{Address, AtomicOp, BinaryOp, Builtin, Comparison, Conversion, Op, Ordering, UnaryOp};
+pub use op::{
+    Address, AtomicOp, BinaryOp, Builtin, Comparison, Conversion, Elementary, Op, Ordering, UnaryOp,
+};
 pub use statement::{Block, Failure, Instruction, Ordered, Statement, WIDEST_ACCESS};
 pub use sub_group::{SUB_GROUP_SIZE, Shuffle, SubGroupOp, Team};
 pub use text::ParseError;

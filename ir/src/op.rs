@@ -105,6 +105,25 @@ pub enum UnaryOp {
     Trunc,
     /// Rounds to nearest, with ties to even.
     RoundEven,
+    /// A device's own estimate of an `F32` function. It may serve only the first operand of a
+    /// [`BinaryOp::EstimateOr`], since most devices have none.
+    Estimate(Elementary),
+}
+
+/// A function that some GPUs estimate in an instruction or two. They take denormal arguments and
+/// results for zeros. The errors are those of NVIDIA's PTX.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Elementary {
+    /// `2^x`, within 2 ULP of the rounded result.
+    Exp2,
+    /// Within 2^-22, or that part of the result if it is more.
+    Log2,
+    /// Within 2^-20.5 up to 2π, and 2^-14.7 up to 100π.
+    Sin,
+    /// Like `Sin`.
+    Cos,
+    /// `1 / sqrt(x)`, within 2^-22.9 of the result.
+    InverseSqrt,
 }
 
 /// An operation on two values. Integer arithmetic wraps.
@@ -146,6 +165,9 @@ pub enum BinaryOp {
     /// Like `FMax`, it yields the other operand if one is NaN, and either of two zeros.
     FMin,
     FMax,
+    /// Either of two ways to one result: the first on a device that has [estimates](UnaryOp::Estimate),
+    /// and otherwise the second. It is a [fast](crate::FloatMode) operation.
+    EstimateOr,
 }
 
 /// A comparison. Of the float ones, only `FNe` is true when an operand is NaN.

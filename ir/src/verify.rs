@@ -300,6 +300,7 @@ pub(crate) fn unary_takes(op: UnaryOp, ty: Type) -> bool {
     match op {
         UnaryOp::Not => !ty.is_float(),
         UnaryOp::CountOnes | UnaryOp::LeadingZeros | UnaryOp::TrailingZeros => ty.is_int(),
+        UnaryOp::Estimate(_) => ty == Type::F32,
         _ => ty.is_float(),
     }
 }

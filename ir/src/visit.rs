@@ -108,7 +108,13 @@ impl BinaryOp {
     pub fn is_float(self) -> bool {
         matches!(
             self.strict(),
-            Self::FAdd | Self::FSub | Self::FMul | Self::FDiv | Self::FMin | Self::FMax
+            Self::FAdd
+                | Self::FSub
+                | Self::FMul
+                | Self::FDiv
+                | Self::FMin
+                | Self::FMax
+                | Self::EstimateOr
         )
     }
 }

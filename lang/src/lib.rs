@@ -32,7 +32,7 @@ pub use reduce::{Reduce, ReduceOp, Reducer, ops};
 /// | Option | Meaning |
 /// |---|---|
 /// | `name = "blur"` | Names the kernel in messages, symbols and dumps. |
-/// | `fast_math` | Lets devices fuse and reorder float arithmetic. |
+/// | `fast_math` | Lets devices fuse and reorder float arithmetic, and estimate `f32` quotients, roots, exponentials, logarithms, sines and cosines. |
 /// | `unsafe(unchecked)` | Leaves out bounds checks: an index out of bounds is undefined behaviour. |
 #[macro_export]
 macro_rules! kernel {

@@ -1,6 +1,6 @@
 //! Arithmetic, bit operations and comparisons.
 
-use syclone_ir::{BinaryOp, Comparison, Constant, FloatMode, Type, UnaryOp, Value};
+use syclone_ir::{BinaryOp, Comparison, Constant, Elementary, FloatMode, Type, UnaryOp, Value};
 
 use crate::operand::Sign::{self, Signed, Unsigned};
 use crate::operand::{Operand, computed, is_narrow, stored, untyped};
@@ -59,12 +59,23 @@ impl Writer<'_> {
             }
             UnaryOp::FNeg => define!(self, ty, "neg.{float}", "{a}"),
             UnaryOp::FAbs => define!(self, ty, "abs.{float}", "{a}"),
+            UnaryOp::FastSqrt if ty == Type::F32 => self.estimate("sqrt", a),
+            UnaryOp::Estimate(Elementary::Exp2) => self.estimate("ex2", a),
+            UnaryOp::Estimate(Elementary::Log2) => self.estimate("lg2", a),
+            UnaryOp::Estimate(Elementary::Sin) => self.estimate("sin", a),
+            UnaryOp::Estimate(Elementary::Cos) => self.estimate("cos", a),
+            UnaryOp::Estimate(Elementary::InverseSqrt) => self.estimate("rsqrt", a),
             UnaryOp::Sqrt | UnaryOp::FastSqrt => define!(self, ty, "sqrt.rn.{float}", "{a}"),
             UnaryOp::Floor => define!(self, ty, "cvt.rmi.{float}.{float}", "{a}"),
             UnaryOp::Ceil => define!(self, ty, "cvt.rpi.{float}.{float}", "{a}"),
             UnaryOp::Trunc => define!(self, ty, "cvt.rzi.{float}.{float}", "{a}"),
             UnaryOp::RoundEven => define!(self, ty, "cvt.rni.{float}.{float}", "{a}"),
         }
+    }
+
+    /// Keeping denormals would take three more instructions for each.
+    fn estimate(&mut self, name: &str, a: Operand) -> Operand {
+        define!(self, Type::F32, "{name}.approx.ftz.f32", "{a}")
     }
 
     /// Runs an instruction that counts bits, whose result always has 32.
@@ -84,6 +95,9 @@ impl Writer<'_> {
             BinaryOp::FAdd | BinaryOp::FastAdd => return self.fusable("add", op.mode(), a, b),
             BinaryOp::FSub | BinaryOp::FastSub => return self.fusable("sub", op.mode(), a, b),
             BinaryOp::FMul | BinaryOp::FastMul => return self.fusable("mul", op.mode(), a, b),
+            BinaryOp::FastDiv if ty == Type::F32 && is_float_one(self.operand(a)) => {
+                return self.estimate("rcp", self.operand(b));
+            }
             BinaryOp::FDiv | BinaryOp::FastDiv if is_float_one(self.operand(a)) => {
                 let (float, b) = (stored(ty), self.operand(b));
                 return define!(self, ty, "rcp.rn.{float}", "{b}");
@@ -105,7 +119,9 @@ impl Writer<'_> {
             BinaryOp::SMax => ("max", Signed),
             BinaryOp::UMin | BinaryOp::FMin => ("min", Unsigned),
             BinaryOp::UMax | BinaryOp::FMax => ("max", Unsigned),
+            BinaryOp::FastDiv if ty == Type::F32 => ("div.approx.ftz", Unsigned),
             BinaryOp::FDiv | BinaryOp::FastDiv => ("div.rn", Unsigned),
+            BinaryOp::EstimateOr => unreachable!("lowering settles estimates"),
         };
         let (suffix, a, b) = (computed(ty, sign), self.extended(a, sign), self.extended(b, sign));
         let result = define!(self, ty, "{name}.{suffix}", "{a}, {b}");

@@ -1,6 +1,6 @@
 //! Atomics and fences, in PTX's memory model.
 
-use syclone_ir::{Address, AtomicOp, BinaryOp, Ordering, Space, Type};
+use syclone_ir::{Address, AtomicOp, BinaryOp, Ordering, Space, Type, Value};
 
 use crate::memory::Location;
 use crate::operand::Sign::{Signed, Unsigned};
@@ -21,11 +21,12 @@ impl Writer<'_> {
 
     pub fn atomic(
         &mut self,
+        result: Value,
         action: AtomicOp,
         address: &Address,
         ordering: Ordering,
-        ty: Type,
     ) -> Operand {
+        let (ty, reads) = (self.type_of(result), self.analysis.must_read(result, ordering));
         let is_local = self.kernel.memories[address.memory].space == Space::Local;
         let scope = if is_local { "cta" } else { "gpu" };
         let at = self.location(address);
@@ -53,7 +54,7 @@ impl Writer<'_> {
         };
         let (name, suffix) = match op {
             BinaryOp::FAdd if ty == Type::F32 && !is_local => {
-                return self.add_keeping_denormals(&how, at, value, ordering);
+                return self.add_keeping_denormals(&how, at, value, ordering, reads);
             }
             BinaryOp::Add | BinaryOp::FAdd => ("add", computed(ty, Unsigned)),
             BinaryOp::And => ("and", bits),
@@ -65,7 +66,24 @@ impl Writer<'_> {
             BinaryOp::UMax => ("max", computed(ty, Unsigned)),
             _ => unreachable!("the verifier allows no other atomic update"),
         };
-        define!(self, ty, "atom.{how}.{name}.{suffix}", "{at}, {value}")
+        self.update(&format!("{how}.{name}.{suffix}"), at, value, ty, reads)
+    }
+
+    /// Unless it `reads`, the thread does not wait for memory, and the result's register stays unset.
+    fn update(
+        &mut self,
+        how: &str,
+        at: Location,
+        value: Operand,
+        ty: Type,
+        reads: bool,
+    ) -> Operand {
+        if reads {
+            return define!(self, ty, "atom.{how}", "{at}, {value}");
+        }
+        // ptxas would find this itself, but not in code that is linked afterwards.
+        emit!(self, "red.{how} {at}, {value}");
+        self.register(ty)
     }
 
     /// On global memory, `atom.add.f32` flushes denormals. Only a tiny addend can show that, so
@@ -76,12 +94,13 @@ impl Writer<'_> {
         at: Location,
         addend: Operand,
         ordering: Ordering,
+        reads: bool,
     ) -> Operand {
         let (slow, retry, end) = (self.target(), self.target(), self.target());
         let size = define!(self, Type::F32, "abs.f32", "{addend}");
         let tiny = define!(self, Type::Bool, "setp.lt.f32", "{size}, {LEAST_SAFE_ADDEND}");
         emit!(self, "@{tiny} bra {slow}");
-        let old = define!(self, Type::F32, "atom.{how}.add.f32", "{at}, {addend}");
+        let old = self.update(&format!("{how}.add.f32"), at, addend, Type::F32, reads);
         emit!(self, "bra {end}");
 
         self.place(slow);

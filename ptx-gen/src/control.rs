@@ -129,7 +129,9 @@ impl Writer<'_> {
             }
             Op::Load(address) => self.load(&address, ty),
             Op::VolatileLoad(address) => self.load_once(&address, ty),
-            Op::Atomic(action, address, ordering) => self.atomic(action, &address, ordering, ty),
+            Op::Atomic(action, address, ordering) => {
+                self.atomic(result, action, &address, ordering)
+            }
             Op::GroupAny(vote) => {
                 let vote = self.operand(vote);
                 define!(self, ty, "bar.red.or.pred", "0, {vote}")

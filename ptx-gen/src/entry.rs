@@ -232,11 +232,13 @@ impl Writer<'_> {
                 let start = define!(self, Type::I64, "mov.u64", "{}", frame.name);
                 define!(self, Type::I64, "add.u64", "{start}, {}", frame.offsets[id])
             }
-            Space::Constant(_) => {
-                let table = table_name(self.function, id);
-                define!(self, Type::I64, "mov.u64", "{table}")
-            }
+            Space::Constant(_) => self.table_address(id),
             Space::Params => unreachable!("lowering replaces the table of parameters"),
         }
+    }
+
+    pub fn table_address(&mut self, id: MemoryId) -> Operand {
+        let table = table_name(self.function, id);
+        define!(self, Type::I64, "mov.u64", "{table}")
     }
 }

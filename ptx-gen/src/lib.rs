@@ -5,7 +5,8 @@
 //! reshapes loops, and leaves registers and scheduling to the driver's compiler.
 //!
 //! - Integers of 8 and 16 bits live in 32-bit registers, always extended with zeros.
-//! - Float arithmetic names its rounding, which forbids fusing, unless the operation is fast.
+//! - Float arithmetic names its rounding, which forbids fusing, unless the operation is fast. Fast `f32`
+//!   quotients and roots are the hardware's estimates.
 //! - Local memories are parts of the dynamic shared memory. Each has a parameter that gives its
 //!   offset in units of [`SHARED_UNIT`].
 #![forbid(unsafe_code)]

@@ -109,7 +109,11 @@ impl Writer<'_> {
             Space::Private { .. } => ("local", Type::I64),
             _ => ("global", Type::I64),
         };
-        let mut register = self.bases[memory].expect("the prologue finds every memory in use");
+        let mut register = match self.kernel.memories[memory].space {
+            // Tables often serve rare paths, into which ptxas would not move their addresses.
+            Space::Constant(_) => self.table_address(memory),
+            _ => self.bases[memory].expect("the prologue finds every memory in use"),
+        };
         let whole = Sum::whole(self.operand(address.index));
         let is_small =
             |sum: &Sum| sum.constant.unsigned_abs() < MAX_DISPLACEMENT / u64::from(stride.max(1));

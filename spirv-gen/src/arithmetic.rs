@@ -23,6 +23,7 @@ impl Module {
             UnaryOp::Ceil => Std::ceil,
             UnaryOp::Trunc => Std::trunc,
             UnaryOp::RoundEven => Std::rint,
+            UnaryOp::Estimate(_) => unreachable!("lowering is told to drop estimates"),
         };
         self.call(function, ty, [x])
     }
@@ -56,6 +57,7 @@ impl Module {
             BinaryOp::FMin => return self.call(Std::fmin, ty, [a, b]),
             BinaryOp::FMax => return self.call(Std::fmax, ty, [a, b]),
             BinaryOp::UMulHigh => return self.call(Std::u_mul_hi, ty, [a, b]),
+            BinaryOp::EstimateOr => unreachable!("lowering settles estimates"),
         };
         self.op(instruction, ty, [a, b])
     }

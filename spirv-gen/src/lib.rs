@@ -68,7 +68,8 @@ pub struct Compiled {
 /// Translates a verified kernel for a device.
 pub fn compile(kernel: &Kernel, target: &Target) -> Result<Compiled, Unsupported> {
     // `OpGroupAny` is no barrier, so it cannot serve as a vote on any device.
-    let features = Features { group_votes: false, formats: &[], ..target.features };
+    let features =
+        Features { group_votes: false, formats: &[], estimates: false, ..target.features };
     let lowered = gpu::lower(kernel, &Target { features, ..*target });
     let (needed, allowed) = (8 * lowered.layout.parameters().len(), features.max_parameter_bytes);
     if needed > allowed {

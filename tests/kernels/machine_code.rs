@@ -1,4 +1,5 @@
-//! What NVIDIA's assembler makes of kernels. It needs no GPU.
+//! What NVIDIA's assembler makes of kernels. It needs no GPU. `tools/compare-sass` holds the counts that
+//! depend on a launch, or on a comparison with nvcc.
 
 use std::process::Command;
 
@@ -25,6 +26,11 @@ fn shuffles_and_barriers(
         }
         return None;
     }
+    listing(role).map(|listing| ["SHFL", "BAR."].map(|name| listing.matches(name).count()))
+}
+
+/// The sm_90 code of the kernel that the calling test launches in `role`.
+fn listing(role: &str) -> Option<String> {
     if Command::new("ptxas").arg("--version").output().is_err() {
         skip_without("ptxas");
         return None;
@@ -34,7 +40,7 @@ fn shuffles_and_barriers(
     let cubin = dump.path().join("cubin");
     succeed(Command::new("ptxas").args(["-arch=sm_90", "-o"]).args([&cubin, &ptx]));
     let listing = run(Command::new("nvdisasm").arg("-c").arg(cubin)).stdout;
-    Some(["SHFL", "BAR."].map(|name| String::from_utf8_lossy(&listing).matches(name).count()))
+    Some(String::from_utf8_lossy(&listing).into_owned())
 }
 
 #[test]
@@ -55,5 +61,24 @@ fn shuffles_take_no_barrier_and_a_groups_algorithm_takes_two() {
         if let Some(counts) = shuffles_and_barriers(role, kernel) {
             assert_eq!(counts, wanted, "{role}");
         }
+    }
+}
+
+#[test]
+fn fast_math_takes_one_estimate_for_each_function_and_strict_code_takes_none() {
+    if let Some(role) = child_role() {
+        let (queue, x) =
+            (Queue::on(&Device::select("host").unwrap()).unwrap(), Buffer::<f32>::zeros(64));
+        let strict = kernel!(|i: usize| x[i] = x[i].sin() * x[i].exp() * x[i].ln());
+        let fast =
+            kernel!(fast_math, |i: usize| x[i] = x[i].sin() * x[i].exp() * x[i].ln() / x[i].sqrt());
+        let kernel = if role == "fast" { fast } else { strict };
+        return queue.parallel_for(64, kernel).unwrap().wait().unwrap();
+    }
+    let names = ["MUFU.SIN", "MUFU.EX2", "MUFU.LG2", "MUFU.RSQ", "MUFU"];
+    for (role, wanted) in [("fast", [1, 1, 1, 1, 4]), ("strict", [0; 5])] {
+        let Some(listing) = listing(role) else { return };
+        assert_eq!(names.map(|name| listing.matches(name).count()), wanted, "{listing}");
+        assert_eq!(listing.contains("FFMA"), role == "strict", "no polynomial stays:\n{listing}");
     }
 }

@@ -7,7 +7,7 @@ use syclone::prelude::*;
 
 use crate::function::Function::{self, *};
 use crate::reference::{Format, is_same};
-use crate::support::{self, on_devices, on_each_device};
+use crate::support::{self, on_devices};
 use crate::{inputs, is_exact};
 
 /// `check` runs std's functions, whose errors are not ours.
@@ -126,27 +126,30 @@ fn erf_is_the_same_outside_kernels() {
     assert_erf_is_native::<f64>();
 }
 
-/// It asks for no denormals and no exact division, so it runs on every device.
+/// It asks for no denormals and no exact division.
 #[test]
-fn ordinary_arguments_are_accurate_under_fast_math() {
+fn ordinary_arguments_are_accurate_under_fast_math_on_devices_without_estimates() {
     let x = Buffer::from_fn(1000, |i| 0.01 + i as f32 * 0.037);
-    on_each_device(|queue| {
-        let results = Buffer::<[f32; 4]>::zeros(x.len());
-        queue.parallel_for(
-            x.len(),
-            kernel!(fast_math, |i| {
-                let (sin, cos) = x[i].sin_cos();
-                results[i] = [x[i].exp(), x[i].ln(), sin, cos];
-            }),
-        )?;
-        for (results, x) in results.to_vec()?.into_iter().zip(x.to_vec()?) {
-            for (result, function) in results.into_iter().zip([Exp, Ln, Sin, Cos]) {
-                let error = f32::truth(function, x, x).error(result);
-                assert!(error <= function.bound(), "{function:?}({x}) is {error} ULP off");
+    on_devices(
+        |device| device.backend() != Backend::Cuda,
+        |queue| {
+            let results = Buffer::<[f32; 4]>::zeros(x.len());
+            queue.parallel_for(
+                x.len(),
+                kernel!(fast_math, |i| {
+                    let (sin, cos) = x[i].sin_cos();
+                    results[i] = [x[i].exp(), x[i].ln(), sin, cos];
+                }),
+            )?;
+            for (results, x) in results.to_vec()?.into_iter().zip(x.to_vec()?) {
+                for (result, function) in results.into_iter().zip([Exp, Ln, Sin, Cos]) {
+                    let error = f32::truth(function, x, x).error(result);
+                    assert!(error <= function.bound(), "{function:?}({x}) is {error} ULP off");
+                }
             }
-        }
-        Ok(())
-    });
+            Ok(())
+        },
+    );
 }
 
 /// Some devices lack `f64`, and a kernel that can fail costs more to launch on a GPU.

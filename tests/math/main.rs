@@ -5,6 +5,7 @@ mod support;
 
 mod basic;
 mod elementary;
+mod fast;
 mod function;
 mod inputs;
 mod reference;

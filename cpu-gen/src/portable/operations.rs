@@ -121,6 +121,7 @@ impl Lowering<'_> {
             UnaryOp::Ceil => ins.ceil(a),
             UnaryOp::Trunc => ins.trunc(a),
             UnaryOp::RoundEven => ins.nearest(a),
+            UnaryOp::Estimate(_) => unreachable!("a pass drops estimates"),
             UnaryOp::Not | UnaryOp::FNeg | UnaryOp::FAbs => {
                 unreachable!("the builder expands {op:?}")
             }

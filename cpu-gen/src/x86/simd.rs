@@ -207,7 +207,9 @@ impl Lowering<'_> {
             (FMin, _) => x::VMINPS.floats(kind),
             (FMax, _) => x::VMAXPS.floats(kind),
             (UMulHigh | SDiv | UDiv | SRem | URem, _) => unreachable!("the builder expands {op:?}"),
-            (FastAdd | FastSub | FastMul | FastDiv, _) => unreachable!("this form has no modes"),
+            (FastAdd | FastSub | FastMul | FastDiv | EstimateOr, _) => {
+                unreachable!("this form has no modes")
+            }
         };
         // Of two plain values, the older is the likelier to have been spilled.
         let commutes =

@@ -57,6 +57,7 @@ pub struct Scratch {
 pub fn lower(kernel: &Kernel, Target { features, quirks }: &Target) -> Lowered {
     let mut kernel = kernel.clone();
     let mut inputs = layout::Inputs::of(&kernel);
+    passes::settle_estimates(&mut kernel, features.estimates);
     passes::expand_formats(&mut kernel, features.formats);
     races::mark_volatile(&mut kernel);
     passes::split_periodic_loops(&mut kernel, &|_| true);

@@ -26,6 +26,8 @@ pub struct Features {
     pub atomics_64: bool,
     /// The 16-bit floats that it has conversions for.
     pub formats: &'static [Format],
+    /// Whether it has [estimates](crate::Elementary) of elementary functions, with known errors.
+    pub estimates: bool,
     /// Whether one access to several values is faster than one to each. On a CPU it hinders the vectoriser.
     pub wide_accesses: bool,
     /// Whether it has a work-group vote that is also a barrier.
@@ -64,6 +66,7 @@ impl Features {
         f64: true,
         atomics_64: true,
         formats: &[],
+        estimates: false,
         wide_accesses: false,
         group_votes: false,
         sub_groups: SubGroups::Never,
@@ -83,6 +86,7 @@ impl Features {
         f64: true,
         atomics_64: true,
         formats: &[Format::F16],
+        estimates: true,
         wide_accesses: true,
         group_votes: true,
         sub_groups: SubGroups::Always,

@@ -5,6 +5,7 @@
 mod accumulate;
 mod converge;
 mod dead_code;
+mod estimates;
 mod formats;
 mod inline;
 mod lanes;
@@ -19,6 +20,7 @@ mod uniformity;
 
 pub use converge::converge;
 pub(crate) use converge::converge_failures;
+pub use estimates::settle_estimates;
 pub use formats::expand_formats;
 pub use periodic::{periods, split_periodic_loops};
 pub use sub_groups::{Reductions, emulate_sub_groups, expand_sub_groups};

@@ -4,8 +4,8 @@
 //! most bounds checks, and shows that indices fit in 32 bits. What is compiled in is only the
 //! conclusions, so launches of other sizes mostly reach the same ones and share the code.
 //!
-//! A variant is a *shape* (group size, disjoint and aligned arguments, a few constant parameters) and a set of
-//! *claims* about that shape's code. It serves each launch of that shape that upholds its claims.
+//! A variant is a *shape* (group size, a small range, disjoint and aligned arguments, a few constant
+//! parameters) and a set of *claims* about that shape's code. It serves each launch of that shape that upholds its claims.
 
 mod analysis;
 mod apply;
@@ -296,8 +296,10 @@ impl Specialiser {
                 .filter(|&bits| bits <= limit && state.may_pin(param, bits))
                 .map(|bits| (param, bits))
         });
-        let exact = Shape { placement, group_size, pins: pins.collect() };
-        let shared = Shape { placement, ..Shape::default() };
+        let has_small_range = self.options.narrow_indices
+            && inputs.geometry.global.iter().all(|&extent| extent <= Kernel::SMALL_RANGE);
+        let exact = Shape { placement, group_size, has_small_range, pins: pins.collect() };
+        let shared = Shape { placement, has_small_range, ..Shape::default() };
         let most = Variant::LIMIT - 1;
         self.variant_of(state, exact, inputs, most - SHARED_VARIANTS)
             .or_else(|| self.variant_of(state, shared, inputs, most))

@@ -17,6 +17,7 @@ const SHORT_COUNT: u64 = 32;
 pub(super) struct Shape {
     pub placement: Placement,
     pub group_size: Option<[u32; 3]>,
+    pub has_small_range: bool,
     /// Parameters that become constants.
     pub pins: Vec<(Param, u64)>,
 }
@@ -43,6 +44,7 @@ impl Shaped {
                 kernel.memories[memory].align = general.memories[memory].align.max(WIDEST_ACCESS);
             }
         }
+        kernel.has_small_range |= shape.has_small_range;
         if let Grid::Groups { size, .. } = &mut kernel.grid {
             *size = size.or(shape.group_size);
         }

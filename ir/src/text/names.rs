@@ -1,7 +1,8 @@
 //! The word for each variant of the IR's plain enums.
 
 use crate::{
-    Axis, BinaryOp, Builtin, Comparison, Conversion, Format, Ordering, Shuffle, Type, UnaryOp,
+    Axis, BinaryOp, Builtin, Comparison, Conversion, Elementary, Format, Ordering, Shuffle, Type,
+    UnaryOp,
 };
 
 /// An enum whose variants are words of the text form.
@@ -40,13 +41,16 @@ named! {
         Not "not", CountOnes "count_ones", LeadingZeros "leading_zeros",
         TrailingZeros "trailing_zeros", FNeg "fneg", FAbs "fabs", Sqrt "sqrt", Floor "floor",
         Ceil "ceil", Trunc "trunc", RoundEven "round_even", FastSqrt "fast_sqrt",
+        Estimate(Elementary::Exp2) "estimate_exp2", Estimate(Elementary::Log2) "estimate_log2",
+        Estimate(Elementary::Sin) "estimate_sin", Estimate(Elementary::Cos) "estimate_cos",
+        Estimate(Elementary::InverseSqrt) "estimate_inverse_sqrt",
     }
     BinaryOp {
         Add "add", Sub "sub", Mul "mul", UMulHigh "umul_high", SDiv "sdiv", UDiv "udiv",
         SRem "srem", URem "urem", And "and", Or "or", Xor "xor", Shl "shl", SShr "sshr",
         UShr "ushr", SMin "smin", UMin "umin", SMax "smax", UMax "umax", FAdd "fadd", FSub "fsub",
         FMul "fmul", FDiv "fdiv", FMin "fmin", FMax "fmax", FastAdd "fast_add", FastSub "fast_sub",
-        FastMul "fast_mul", FastDiv "fast_div",
+        FastMul "fast_mul", FastDiv "fast_div", EstimateOr "estimate_or",
     }
     Comparison {
         Eq "eq", Ne "ne", SLt "slt", SLe "sle", ULt "ult", ULe "ule", FEq "feq", FNe "fne",

@@ -148,6 +148,7 @@ impl<'a> Parser<'a> {
     }
 
     fn body(mut self) -> Result<Kernel> {
+        self.kernel.has_small_range = self.eat("small");
         if self.peek(0) == "locks" {
             self.expect("locks")?;
             self.kernel.takes_locks = true;

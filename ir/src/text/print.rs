@@ -28,6 +28,7 @@ impl Display for Kernel {
 
 impl Kernel {
     fn write_body(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        f.write_str(if self.has_small_range { " small" } else { "" })?;
         writeln!(f, "{} {{", if self.takes_locks { " locks" } else { "" })?;
         for (param, ty) in self.params.iter() {
             writeln!(f, "  param p{}: {ty}", param.0)?;

@@ -2,6 +2,7 @@
 
 mod calls;
 mod converge;
+mod estimates;
 mod formats;
 mod gpu;
 mod names;

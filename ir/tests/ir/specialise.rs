@@ -285,3 +285,17 @@ fn variants_made_for_other_launches_are_used_only_where_they_hold() {
         assert_equivalent(&case, &specialiser.kernel(variant));
     }
 }
+
+#[test]
+fn a_variant_for_a_small_range_serves_no_larger_one() {
+    let code = "kernel k range 2 { memory m: global; zero: i64 = const 0; y: i64 = global_id y
+        store m[zero * 8], y }";
+    let specialiser = Specialiser::new(kernel(code), Options::default());
+    for (rows, is_small) in
+        [(1000, true), (1 << 31, true), ((1 << 31) + 1, false), (1 << 40, false)]
+    {
+        let variant = specialiser.select(&range([1, rows, 1]), &[], Placement::default());
+        let text = specialiser.kernel(variant).to_string();
+        assert_eq!(kernel(&text).has_small_range, is_small, "{rows} rows");
+    }
+}

@@ -141,3 +141,28 @@ fn f16_takes_the_hardwares_conversions() {
         assert_eq!(counts, [1, 1]);
     }
 }
+
+#[test]
+fn an_update_is_a_reduction_unless_it_is_read_or_acquires() {
+    for (update, after, reduces) in [
+        ("i32 = atomic relaxed add m[i * 4], one", "", true),
+        ("i32 = atomic release umax m[i * 4], one", "fence release", true),
+        ("f32 = atomic relaxed fadd m[i * 4], half", "", true),
+        ("i32 = atomic relaxed add m[i * 4], one", "store m[i * 4 + 4], old", false),
+        ("i32 = atomic relaxed add m[i * 4], one", "fence acquire", false),
+        ("i32 = atomic acquire add m[i * 4], one", "", false),
+        ("i32 = atomic seq_cst add m[i * 4], one", "", false),
+    ] {
+        let text = format!(
+            "kernel k range 1 {{ memory m: global align 4; i: i64 = global_id x
+             one: i32 = const 1; half: f32 = const 0.5; old: {update}; {after} }}"
+        );
+        run_once(&text, &[], vec![0; 8]);
+        assert_eq!(ptx(&text).contains("\tred."), reduces, "{update}; {after}");
+        // As the driver compiles it, for a link.
+        if let Some(cubin) = toolkit::ptxas(&ptx(&text), &["-arch=sm_75", "--compile-only"]) {
+            let has_red = cubin.instructions().iter().any(|line| line.contains(" RED."));
+            assert_eq!(has_red, reduces, "{update}; {after}");
+        }
+    }
+}

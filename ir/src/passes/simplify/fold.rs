@@ -62,6 +62,9 @@ impl Simplifier<'_> {
             }
             Op::Unary(op, a) => match (op, self.op(a)?) {
                 (UnaryOp::Not | UnaryOp::FNeg, Op::Unary(inner, x)) if inner == op => Some(x),
+                (UnaryOp::FAbs, Op::Unary(UnaryOp::FNeg | UnaryOp::FAbs, x)) => {
+                    Some(self.value(ty, Op::Unary(op, x)))
+                }
                 (UnaryOp::Not, Op::Compare(op, x, y)) => Some(self.compare(op.opposite()?, y, x)),
                 _ => None,
             },

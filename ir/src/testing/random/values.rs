@@ -195,7 +195,8 @@ impl Generator<'_> {
 
     pub(super) fn random_unary(&mut self, a: Value) -> Value {
         let ty = self.ty(a);
-        let op = self.pick(|op: UnaryOp| unary_takes(op, ty) && op != UnaryOp::FastSqrt);
+        let is_exact = |op| !matches!(op, UnaryOp::FastSqrt | UnaryOp::Estimate(_));
+        let op = self.pick(|op| unary_takes(op, ty) && is_exact(op));
         self.value(ty, Op::Unary(op, a))
     }
 
@@ -228,7 +229,8 @@ impl Generator<'_> {
     }
 
     pub(super) fn random_binary(&mut self, ty: Type, uniform: bool) -> Value {
-        let op = self.pick(|op| binary_takes(op, ty) && op == op.strict());
+        let is_exact = |op: BinaryOp| op == op.strict() && op != BinaryOp::EstimateOr;
+        let op = self.pick(|op| binary_takes(op, ty) && is_exact(op));
         let (a, b) = (self.operand(ty, uniform), self.operand(ty, uniform));
         let b = match op {
             BinaryOp::Shl | BinaryOp::SShr | BinaryOp::UShr => {

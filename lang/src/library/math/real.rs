@@ -35,7 +35,7 @@ pub(crate) trait Real: Coefficients {
     /// `2^exponent`, if that is a normal number, and otherwise any value.
     fn power_of_two(exponent: i32) -> Self;
 
-    /// The stored exponent of a value that is not negative.
+    /// The stored exponent, with the sign bit above it.
     fn biased_exponent(self) -> i32;
 
     /// The stored significand.

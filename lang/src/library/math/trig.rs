@@ -36,9 +36,10 @@ const TWO_OVER_PI: [u64; 20] = [
 /// `π/4`, in units of `2^-64`.
 const QUARTER_PI: u64 = 0xc90fdaa22168c235;
 
-/// A number whose lowest two bits are those of `n`, and `r`. The angle is not negative.
+/// A number whose lowest two bits are those of `n`, and `r`, for the magnitude of `x`.
 #[device]
-fn reduce<T: Real>(angle: T) -> (T::Bits, Pair<T>) {
+fn reduce<T: Real>(x: T) -> (T::Bits, Pair<T>) {
+    let angle = x.abs();
     let rounded = angle.mul_add(T::TWO_OVER_PI, T::ROUNDER);
     let n = rounded - T::ROUNDER;
     let middle = pair::product(n, -T::HALF_PI.low);
@@ -46,7 +47,8 @@ fn reduce<T: Real>(angle: T) -> (T::Bits, Pair<T>) {
     let low = low + n.mul_add(-T::HALF_PI_REST, middle.low);
     let mut reduced = (rounded.bits(), Pair { high, low });
     if angle >= T::HUGE_ANGLE {
-        reduced = reduce_huge(angle);
+        // It reads bits. Those of `angle` would cost a GPU an instruction on the common path too.
+        reduced = reduce_huge(x);
     }
     reduced
 }
@@ -64,12 +66,13 @@ fn multiply_wide(a: u64, b: u64) -> (u64, u64) {
 }
 
 /// Payne and Hanek's method: it multiplies, in integers, by those bits of `2/π` that neither add whole
-/// turns nor fall below the result's precision.
+/// turns nor fall below the result's precision. It ignores the angle's sign.
 #[device]
 fn reduce_huge<T: Real>(angle: T) -> (T::Bits, Pair<T>) {
     // The angle is `significand * 2^(start - 62)`.
     let significand = angle.fraction() | (1 << T::FRACTION_BITS);
-    let start = (angle.biased_exponent() - T::BIAS - T::FRACTION_BITS + 62) as u32;
+    let exponent = angle.biased_exponent() & (2 * T::BIAS + 1);
+    let start = (exponent - T::BIAS - T::FRACTION_BITS + 62) as u32;
     // The bound spares the index its check.
     let word = |i: usize| TWO_OVER_PI[(start as usize / 64 + i).min(19)];
     let factor = |i: usize| window(word(i), word(i + 1), start);
@@ -86,7 +89,7 @@ fn reduce_huge<T: Real>(angle: T) -> (T::Bits, Pair<T>) {
     let zeros = high.leading_zeros();
     let radians = multiply_wide(window(high, low, zeros), QUARTER_PI).0;
     let unit = T::power_of_two(-63 - zeros as i32);
-    let unit = if angle == T::INFINITY {
+    let unit = if angle.abs() == T::INFINITY {
         T::NAN
     } else if sign == 0 {
         unit
@@ -105,7 +108,7 @@ fn negated_by<T: Real>(value: T, bits: T::Bits, bit: u32) -> T {
 
 #[device]
 pub(super) fn sin_cos<T: Real>(x: T) -> (T, T) {
-    let (n, Pair { high, low }) = reduce(x.abs());
+    let (n, Pair { high, low }) = reduce(x);
     let square = high * high;
     let sin = high + (high * square).mul_add(square.sin_series(), low);
     let cos = T::ONE + square.mul_add(square.cos_series(), -high * low);

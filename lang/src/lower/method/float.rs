@@ -2,6 +2,7 @@
 
 use syclone_ir::{self as ir, BinaryOp, Op, UnaryOp};
 
+use super::estimate;
 use crate::library::math;
 use crate::lower::builder::Scalar;
 use crate::lower::value::Value;
@@ -46,11 +47,9 @@ pub(in crate::lower) fn method(
                 math::find::<f64>(name)
             };
             let Some(function) = found else { return cx.no_method(name) };
-            return call::library(
-                cx,
-                function,
-                std::iter::once(&a).chain(others).map(|&value| value.into()).collect(),
-            );
+            let arguments = std::iter::once(&a).chain(others).map(|&value| value.into()).collect();
+            let accurate = call::library(cx, function, arguments)?;
+            return estimate::offer(cx, name, a, accurate);
         }
     };
     Ok(result.into())

@@ -3,6 +3,7 @@
 pub(super) mod array;
 pub(super) mod atomic;
 pub(super) mod compare;
+mod estimate;
 pub(super) mod float;
 mod int;
 pub(super) mod item;

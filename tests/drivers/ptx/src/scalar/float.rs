@@ -84,10 +84,8 @@ macro_rules! common {
 
 pub(super) fn single(name: &[&str]) -> Option<Scalar> {
     match name {
-        // nvcc's `expf` needs these two.
-        ["ex2", "approx", "ftz"] => Some(Scalar::new(Ty::F32, &[Ty::F32], |a, _, _| {
-            write_single(flush(flush(read_single(a)).exp2()))
-        })),
+        [name, "approx", "ftz"] => super::estimate::named(name),
+        // nvcc's `expf` needs this one.
         ["fma", "rm"] => Some(Scalar::new(Ty::F32, &[Ty::F32; 3], |a, b, c| {
             write_single(mul_add_down(read_single(a), read_single(b), read_single(c)))
         })),
@@ -99,7 +97,7 @@ pub(super) fn double(name: &[&str]) -> Option<Scalar> {
     common!(name, Ty::F64, f64::from_bits, write_double)
 }
 
-fn flush(value: f32) -> f32 {
+pub(super) fn flush(value: f32) -> f32 {
     if value.is_subnormal() { 0.0f32.copysign(value) } else { value }
 }
 

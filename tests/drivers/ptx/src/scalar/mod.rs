@@ -4,6 +4,7 @@
 //! the stale registers of idle lanes, so it must not panic on any input.
 
 mod convert;
+mod estimate;
 mod float;
 mod integer;
 
