@@ -15,7 +15,7 @@ use syclone_ir::{
 };
 
 use crate::debug::Source;
-use crate::memory::Pointer;
+use crate::memory::{Pointer, unit};
 use crate::module::{Id, Module, ids};
 
 /// Translates a lowered kernel. The module is finished by the caller, who checks what it needs.
@@ -124,7 +124,12 @@ impl<'a> Writer<'a> {
                 let (class, pointee) = match space {
                     // A driver may align local memory for its declared type alone.
                     Space::Local => (StorageClass::Workgroup, self.module.scalar(Type::I64)),
-                    _ => (StorageClass::CrossWorkgroup, self.module.scalar(Type::I8)),
+                    // Intel's GPU compiler adds an offset of its own to each address, unless the
+                    // declared type shows alignment.
+                    _ => {
+                        let unit = unit(self.kernel.memories[memory].align);
+                        (StorageClass::CrossWorkgroup, self.module.scalar(unit))
+                    }
                 };
                 let ty = self.module.pointer(class, pointee);
                 let id = self.module.parameter(ty);
@@ -137,7 +142,8 @@ impl<'a> Writer<'a> {
             Parameter::ByteOffset(memory) => {
                 let ty = self.module.scalar(Type::I64);
                 let offset = self.module.parameter(ty);
-                self.memories[memory] = Some(self.module.advance(self.memory(memory), offset));
+                let bytes = self.module.cast(self.memory(memory), Type::I8);
+                self.memories[memory] = Some(self.module.advance(bytes, offset));
             }
         }
     }
@@ -357,8 +363,9 @@ impl<'a> Writer<'a> {
     fn address(&mut self, Address { memory, index, stride, offset }: Address, ty: Type) -> Pointer {
         let index = match self.kernel.values[index] {
             Type::I64 => self.values[index],
+            // Intel's GPU compiler has shorter addresses where it knows that the index is not negative.
             narrow => {
-                self.module.convert(Conversion::SignExtend, narrow, Type::I64, self.values[index])
+                self.module.convert(Conversion::ZeroExtend, narrow, Type::I64, self.values[index])
             }
         };
         self.module.element(self.memory(memory), ty, index, stride, offset)

@@ -21,7 +21,7 @@ pub(crate) struct Pointer {
 
 /// The widest integer that an alignment allows. Arrays of it are aligned even where a driver
 /// ignores the decoration.
-fn unit(align: u32) -> Type {
+pub(crate) fn unit(align: u32) -> Type {
     match align {
         1 => Type::I8,
         2 => Type::I16,

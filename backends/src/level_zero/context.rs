@@ -51,8 +51,8 @@ impl Context for OpenContext {
         Ok(Arc::new(ZeMemory::allocate(&self.context, allocation)?))
     }
 
-    unsafe fn adopt(&self, handle: usize, _: usize) -> Result<Arc<dyn Memory>> {
-        Ok(Arc::new(ZeMemory::adopt(handle)?))
+    unsafe fn adopt(&self, handle: usize, bytes: usize) -> Result<Arc<dyn Memory>> {
+        Ok(Arc::new(ZeMemory::adopt(handle, bytes)?))
     }
 
     fn build(&self, kernel: &Kernel, cache: &dyn BinaryCache) -> Result<Arc<dyn Program>> {

@@ -188,6 +188,11 @@ impl Properties {
 }
 
 impl ZeDevice {
+    /// Whether an allocation of this size needs kernels with 64-bit offsets.
+    pub(super) fn is_large(&self, bytes: u64) -> bool {
+        bytes > self.max_plain_allocation.min(u32::MAX.into())
+    }
+
     /// # Safety
     /// The handles come from the loader.
     unsafe fn probe(driver: ze_driver_handle_t, handle: ze_device_handle_t) -> Result<Self> {
@@ -202,6 +207,7 @@ impl ZeDevice {
         };
         let mut features = Features {
             max_parameter_bytes: module.maxArgumentsSize as usize,
+            pointer_offsets: true,
             f64: info.f64,
             atomics_64: info.atomics_64,
             wide_accesses: info.kind == DeviceKind::Gpu,

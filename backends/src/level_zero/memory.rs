@@ -1,5 +1,6 @@
 //! Unified shared memory, of all three kinds.
 
+use std::any::Any;
 use std::ptr::{NonNull, null, null_mut, with_exposed_provenance_mut};
 
 use syclone_level_zero_sys::*;
@@ -14,7 +15,10 @@ const MAX_ALIGNMENT: usize = 4096;
 
 pub(super) struct ZeMemory {
     start: Shared<u8>,
+    bytes: usize,
     host_can_reach: bool,
+    /// Whether its allocation may be past the reach of a kernel with 32-bit offsets.
+    may_be_large: bool,
     /// The allocation and its context, unless it is a user's.
     owned: Option<(Shared<u8>, ZeContext)>,
 }
@@ -24,7 +28,22 @@ pub(super) fn address(memory: &dyn Memory, offset: usize) -> *mut u8 {
     with_exposed_provenance_mut(memory.native() + offset)
 }
 
+/// Whether one of the back end's memories needs a kernel with 64-bit offsets.
+pub(super) fn may_be_large(memory: &dyn Memory) -> bool {
+    ZeMemory::of(memory).may_be_large
+}
+
+/// The address to give a kernel. A driver refuses one that is in no allocation, so an empty view at the
+/// very end, which the kernel cannot touch, gets the start.
+pub(super) fn argument_address(memory: &dyn Memory, offset: usize) -> usize {
+    memory.native() + if offset < ZeMemory::of(memory).bytes { offset } else { 0 }
+}
+
 impl ZeMemory {
+    fn of(memory: &dyn Memory) -> &Self {
+        (memory as &dyn Any).downcast_ref().expect("the memory belongs to the stream's context")
+    }
+
     pub(super) fn allocate(
         context: &ZeContext,
         Allocation { kind, bytes, align }: Allocation,
@@ -74,18 +93,23 @@ impl ZeMemory {
         let allocation = allocation.cast::<u8>();
         Ok(Self {
             start: Shared(allocation.map_addr(|address| address.next_multiple_of(align))),
+            bytes,
             host_can_reach: kind != MemoryKind::Device,
+            may_be_large: context.device.is_large(size as u64),
             owned: Some((Shared(allocation), context.clone())),
         })
     }
 
-    pub(super) fn adopt(address: usize) -> Result<Self> {
+    pub(super) fn adopt(address: usize, bytes: usize) -> Result<Self> {
         if address == 0 {
             return Err(Error::InvalidArgument("the address to adopt is null".into()));
         }
         Ok(Self {
             start: Shared(with_exposed_provenance_mut(address)),
+            bytes,
             host_can_reach: false,
+            // It can be a small part of any allocation.
+            may_be_large: true,
             owned: None,
         })
     }

@@ -1,8 +1,11 @@
 //! Builds modules, through the binary cache, and makes kernels of them.
+//!
+//! Intel's GPUs reach memory by 32-bit offsets, unless a module is built for larger allocations, which
+//! can triple a simple kernel's instructions. So that form is built when a launch first needs it.
 
 use std::any::Any;
 use std::ptr::null_mut;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 use syclone_ir::debug::DebugLevel;
@@ -12,21 +15,39 @@ use syclone_spirv_gen::foreign::Summary;
 
 use super::context::ZeContext;
 use super::driver::{Owned, check, list, text};
+use super::memory::may_be_large;
 use crate::gpu::exit;
 use crate::spirv::{self, Signature, c_string};
-use crate::{BinaryCache, Error, ForeignCode, ForeignModule, Program, Result};
+use crate::{Argument, BinaryCache, Error, ForeignCode, ForeignModule, NoCache, Program, Result};
+
+const LARGE_ALLOCATIONS: &str = "-ze-opt-greater-than-4GB-buffer-required";
 
 struct Module {
     handle: Owned<_ze_module_handle_t>,
     context: ZeContext,
 }
 
-pub(super) struct ZeProgram {
+/// A kernel of one module.
+pub(super) struct Entry {
     /// Its arguments and group size are state, until it has been appended to a list.
     pub(super) kernel: Mutex<Owned<_ze_kernel_handle_t>>,
-    pub(super) signature: Signature,
     pub(super) limits: gpu::Limits,
-    _module: Arc<Module>,
+    module: Arc<Module>,
+}
+
+/// The form of a kernel for large allocations, and what it is built from.
+struct LargeForm {
+    name: String,
+    code: Vec<u8>,
+    options: Vec<&'static str>,
+    entry: OnceLock<Entry>,
+}
+
+pub(super) struct ZeProgram {
+    pub(super) signature: Signature,
+    entry: Entry,
+    /// Absent if `entry` serves every allocation that the device allows.
+    large: Option<LargeForm>,
 }
 
 impl ZeProgram {
@@ -50,11 +71,35 @@ impl ZeProgram {
         if kernel.floats() == FloatMode::Strict && device.info.exact_f32_division {
             options.push("-ze-fp32-correctly-rounded-divide-sqrt");
         }
-        let module = Module::build(context, &compiled.bytes, options, cache)?;
-        Self::new(Arc::new(module), &kernel.name, Signature::Generated(compiled.layout))
+        let module = Module::build(context, &compiled.bytes, &options, cache)?;
+        let signature = Signature::Generated(compiled.layout);
+        let entry = Entry::new(Arc::new(module), &kernel.name, &signature)?;
+        let large = device.is_large(device.info.max_allocation).then(|| {
+            options.push(LARGE_ALLOCATIONS);
+            let name = kernel.name.clone();
+            LargeForm { name, code: compiled.bytes, options, entry: OnceLock::new() }
+        });
+        Ok(Self { signature, entry, large })
     }
 
-    fn new(module: Arc<Module>, name: &str, signature: Signature) -> Result<Self> {
+    /// The form that reaches all of these arguments.
+    pub(super) fn entry_for(&self, arguments: &[Argument<'_>]) -> Result<&Entry> {
+        let is_large = |argument: &Argument<'_>| matches!(*argument, Argument::Global { memory, .. } if may_be_large(memory));
+        let Some(large) = self.large.as_ref().filter(|_| arguments.iter().any(is_large)) else {
+            return Ok(&self.entry);
+        };
+        if let Some(entry) = large.entry.get() {
+            return Ok(entry);
+        }
+        let module =
+            Module::build(&self.entry.module.context, &large.code, &large.options, &NoCache)?;
+        let entry = Entry::new(Arc::new(module), &large.name, &self.signature)?;
+        Ok(large.entry.get_or_init(|| entry))
+    }
+}
+
+impl Entry {
+    fn new(module: Arc<Module>, name: &str, signature: &Signature) -> Result<Self> {
         let name = c_string(name)?;
         let description =
             tagged!(ze_kernel_desc_t, ZE_STRUCTURE_TYPE_KERNEL_DESC, pKernelName: name.as_ptr());
@@ -66,7 +111,7 @@ impl ZeProgram {
         if matches!(signature, Signature::Generated(_)) {
             limits.max_group_size = max_group_size(&kernel, &limits)?;
         }
-        Ok(Self { kernel: Mutex::new(kernel), signature, limits, _module: module })
+        Ok(Self { kernel: Mutex::new(kernel), limits, module })
     }
 }
 
@@ -90,7 +135,7 @@ fn max_group_size(kernel: &Owned<_ze_kernel_handle_t>, device: &gpu::Limits) -> 
 
 impl Program for ZeProgram {
     fn max_group_size(&self) -> usize {
-        self.limits.max_group_size as usize
+        self.entry.limits.max_group_size as usize
     }
 }
 
@@ -106,7 +151,11 @@ impl ZeModule {
         cache: &dyn BinaryCache,
     ) -> Result<Self> {
         let (bytes, summary) = context.device.dialect.vet(code, &context.device.info)?;
-        Ok(Self { module: Arc::new(Module::build(context, bytes, vec![], cache)?), summary })
+        // It gets one form for all launches, as a second would have global variables of its own.
+        let allows_large = context.device.is_large(context.device.info.max_allocation);
+        let options = allows_large.then_some(LARGE_ALLOCATIONS);
+        let module = Module::build(context, bytes, options.as_slice(), cache)?;
+        Ok(Self { module: Arc::new(module), summary })
     }
 }
 
@@ -117,7 +166,8 @@ impl ForeignModule for ZeModule {
 
     fn kernel(&self, name: &str) -> Result<Arc<dyn Program>> {
         let signature = spirv::find_kernel(&self.summary, name)?;
-        Ok(Arc::new(ZeProgram::new(Arc::clone(&self.module), name, signature)?))
+        let entry = Entry::new(Arc::clone(&self.module), name, &signature)?;
+        Ok(Arc::new(ZeProgram { signature, entry, large: None }))
     }
 }
 
@@ -125,15 +175,10 @@ impl Module {
     fn build(
         context: &ZeContext,
         code: &[u8],
-        mut options: Vec<&str>,
+        options: &[&str],
         cache: &dyn BinaryCache,
     ) -> Result<Self> {
         let (device, info) = (&context.device, &context.device.info);
-        if info.max_allocation > u32::MAX.into()
-            || info.max_allocation > device.max_plain_allocation
-        {
-            options.push("-ze-opt-greater-than-4GB-buffer-required");
-        }
         let options = options.join(" ");
         let (name, driver) = (info.name.as_bytes(), info.driver.as_bytes());
         let key = [b"level_zero", code, options.as_bytes(), name, driver, &device.native_format];

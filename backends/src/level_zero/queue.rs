@@ -14,7 +14,7 @@ use super::context::ZeContext;
 use super::driver::Owned;
 use super::event::Supply;
 use super::fill::{Fills, MAX_WORD_BYTES};
-use super::memory::{ZeMemory, address};
+use super::memory::{ZeMemory, address, argument_address};
 use super::program::ZeProgram;
 use super::work::{Clock, ZeWork};
 use crate::gpu::{Extras, Needs, Queue, Side, Work};
@@ -133,7 +133,7 @@ impl ZeQueue {
                         (constant.ty().bytes() as usize, Some(constant.bits()))
                     }
                     Argument::Global { memory, offset } => {
-                        (8, Some((memory.native() + offset) as u64))
+                        (8, Some(argument_address(memory, offset) as u64))
                     }
                     Argument::Local { bytes } => (bytes.max(1), None),
                 };
@@ -268,11 +268,12 @@ impl Queue for ZeQueue {
     ) -> Result<()> {
         let work = work.own::<ZeWork>();
         let program = ZeProgram::of(launch.program);
-        let kernel = program.kernel.lock();
+        let entry = program.entry_for(launch.arguments)?;
+        let kernel = entry.kernel.lock();
         // SAFETY: the kernel is locked, and the signature gives it what it takes.
         let mut run =
             |dispatch: Dispatch<'_>| unsafe { self.dispatch(work, kernel.raw(), dispatch) };
-        program.signature.dispatch(launch, extras, &program.limits, &mut run)
+        program.signature.dispatch(launch, extras, &entry.limits, &mut run)
     }
 
     fn native(&mut self, work: &mut dyn Work, call: &mut dyn FnMut(NativeHandles)) -> Result<()> {

@@ -1,7 +1,7 @@
 //! From a launch to the driver's launches, each with its flat list of arguments.
 
 use smallvec::SmallVec;
-use syclone_ir::gpu::{Binding, Layout, Limits, Source};
+use syclone_ir::gpu::{self, Binding, Layout, Limits, Source};
 use syclone_ir::{Constant, Type};
 use syclone_spirv_gen::foreign::{self, Parameter};
 
@@ -10,7 +10,6 @@ use crate::{Argument, Error, Launch, Result};
 
 /// What a program takes.
 pub(crate) enum Signature {
-    /// Its layout passes offsets apart from their memories.
     Generated(Layout),
     Foreign(foreign::Signature),
 }
@@ -57,11 +56,16 @@ impl Signature {
             };
             Argument::Global { memory, offset }
         };
+        let is_offset =
+            |parameter: &gpu::Parameter| matches!(parameter, gpu::Parameter::ByteOffset(_));
+        let passes_offsets = layout.parameters().iter().any(is_offset);
         let argument = |binding| match binding {
             Binding::Scalar(constant) => Argument::Scalar(constant),
             Binding::Memory(source) => match resolve(source) {
-                Argument::Global { memory, .. } => Argument::Global { memory, offset: 0 },
-                local => local,
+                Argument::Global { memory, .. } if passes_offsets => {
+                    Argument::Global { memory, offset: 0 }
+                }
+                whole => whole,
             },
             Binding::ByteOffset(source) => {
                 let offset =

@@ -5,6 +5,7 @@
 mod absent;
 mod exit;
 mod faults;
+mod large;
 mod process;
 #[allow(dead_code, reason = "the conformance suite uses the rest")]
 #[path = "../conformance/rig.rs"]

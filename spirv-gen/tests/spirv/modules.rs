@@ -109,7 +109,7 @@ fn only_what_a_kernel_uses_is_asked_of_a_device() {
         text(&with("x: f32 = load m[i * 4]; r: f32 = atomic relaxed fadd m[i * 4], x").unwrap());
     let capabilities =
         Vec::from_iter(module.lines().filter_map(|line| line.strip_prefix("OpCapability ")));
-    assert_eq!(capabilities, ["Addresses", "Kernel", "Int8", "Int64", "Linkage"]);
+    assert_eq!(capabilities, ["Addresses", "Kernel", "Int64", "Int8", "Linkage"]);
     assert_eq!(with("x: f64 = load m[i * 8]; store m[i * 8], x"), Err(Unsupported::F64));
     assert_eq!(with("x: i64 = atomic relaxed add m[i * 8], i"), Err(Unsupported::Atomics64));
 }

@@ -1,7 +1,12 @@
 //! Modules and kernels. A native binary is the SPIR-V and its options, behind a mark.
+//!
+//! If `SYCLONE_TEST_ZE_MODULES` names a folder, each accepted module is also written there, with its
+//! options in a file beside it, so that Intel's compiler can judge it.
 
 use std::collections::BTreeMap;
 use std::ffi::{CStr, c_char, c_void};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::path::Path;
 use std::ptr::null;
 use std::sync::Arc;
 
@@ -90,6 +95,13 @@ fn build(context: Arc<Context>, code: &[u8], options: &str) -> Result<Module, St
     let compile = || Program::create_and_build_from_il(opencl(), code, translated.join(" ").trim());
     let program = known.map_or_else(|| compile().map(Arc::new), Ok)?;
     BUILT.lock().insert(binary.clone(), Arc::clone(&program));
+    if let Some(folder) = std::env::var_os("SYCLONE_TEST_ZE_MODULES") {
+        let hash = BuildHasherDefault::<DefaultHasher>::default().hash_one(&binary);
+        for (extension, contents) in [("spv", code), ("options", options.as_bytes())] {
+            let path = Path::new(&folder).join(format!("{hash:016x}.{extension}"));
+            std::fs::write(path, contents).expect("SYCLONE_TEST_ZE_MODULES is a writable folder");
+        }
+    }
     Ok(Module { program, summary, binary, wide_offsets: options.contains(WIDE_OFFSETS), context })
 }
 
