@@ -24,6 +24,7 @@ mod effects;
 mod entry;
 mod expr;
 mod frame;
+mod fusion;
 mod in_place;
 mod iterator;
 mod loan;
@@ -124,6 +125,7 @@ struct Lowering {
     /// The number of axes of the work-groups, or zero.
     group_axes: usize,
     exchange: Exchange,
+    fusion: fusion::Fused,
     host: Tables,
     accumulators: Vec<reduction::Accumulator>,
     errors: RefCell<Vec<CompileError>>,
