@@ -26,6 +26,7 @@ mod entry;
 mod expr;
 mod frame;
 mod fusion;
+mod in_place;
 mod iterator;
 mod loan;
 mod locate;
