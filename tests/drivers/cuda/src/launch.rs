@@ -133,7 +133,8 @@ pub unsafe extern "C" fn cuLaunchKernel(
         stream.push(move |context| {
             let unloaded = || misuse(LAUNCH_FAILED, "a pending kernel's module was unloaded");
             let entry = entry.upgrade().ok_or_else(unloaded)?;
-            entry.run(&launch, &|address| context.heap.find(address)).map_err(|crash| {
+            let outcome = entry.run(&launch, &|address| context.heap.find(address));
+            outcome.map(crate::counts::record).map_err(|crash| {
                 eprintln!("test libcuda: kernel {} crashed: {crash}", entry.name);
                 match crash.fault {
                     Fault::IllegalAddress(_) => ILLEGAL_ADDRESS,

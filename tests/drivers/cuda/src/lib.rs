@@ -14,6 +14,7 @@
 mod call;
 mod context;
 mod control;
+mod counts;
 mod device;
 mod event;
 mod graph;

@@ -126,6 +126,7 @@ fn elements<'o, 't>(
     let access = |index: usize| Access {
         offset: first.offset.wrapping_add((index * ty.bytes()) as u64),
         align: if index == 0 { first.align * parts.len() as u64 } else { first.align },
+        width: if index == 0 { first.width * parts.len() as u64 } else { 0 },
         ..first
     };
     Ok(parts.iter().enumerate().map(|(index, part)| (part, access(index))).collect())

@@ -11,6 +11,7 @@
 //! A module is decoded once. Warps then run 32 lanes at a time, each up to its next barrier.
 
 mod collective;
+mod counts;
 mod decode;
 mod lex;
 mod machine;
@@ -24,6 +25,7 @@ mod warp;
 
 use std::sync::Arc;
 
+pub use counts::Counts;
 pub use machine::Find;
 pub use memory::{Block, Visibility};
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::memory::{JUNK, Word};
 use crate::step::{Access, Action, CallParameter, Space, WARP};
 use crate::warp::Warp;
-use crate::{Block, Crash, Entry, Fault, Launch};
+use crate::{Block, Counts, Crash, Entry, Fault, Launch};
 
 /// Finds the allocation that holds an address.
 pub type Find<'a> = &'a dyn Fn(u64) -> Option<Arc<Block>>;
@@ -39,6 +39,7 @@ pub(crate) struct Memory<'a> {
     parameters: Window,
     shared: Window,
     local: Window,
+    pub counts: Counts,
 }
 
 impl Memory<'_> {
@@ -86,8 +87,8 @@ impl Memory<'_> {
 }
 
 impl Entry {
-    /// Runs every block of a launch. `find` gives the allocation that holds an address.
-    pub fn run(&self, launch: &Launch, find: Find<'_>) -> Result<(), Crash> {
+    /// Runs every block of a launch, and counts its costs. `find` gives the allocation that holds an address.
+    pub fn run(&self, launch: &Launch, find: Find<'_>) -> Result<Counts, Crash> {
         let threads = launch.block.iter().product::<u32>() as usize;
         let has_barrier =
             self.code.steps.iter().any(|step| matches!(step.action, Action::Barrier { .. }));
@@ -100,6 +101,7 @@ impl Entry {
             parameters: Window::new(launch.parameters.len(), 1),
             shared: Window::new(self.shared_bytes + launch.shared_bytes, 1),
             local: Window::new(self.local_bytes, resident * WARP),
+            counts: Counts::default(),
         };
         for (word, bytes) in memory.parameters.words.iter_mut().zip(launch.parameters.chunks(8)) {
             *word = bytes.iter().rfold(0, |word, &byte| word << 8 | u64::from(byte));
@@ -121,7 +123,7 @@ impl Entry {
                 })?;
             }
         }
-        Ok(())
+        Ok(memory.counts)
     }
 }
 
@@ -135,6 +137,7 @@ fn run_together(warps: &mut [Warp], memory: &mut Memory) -> Result<(), (Fault, u
         if !warps.iter().all(|warp| warp.waits_whole_at(barrier)) {
             return Err((Fault::DivergentBarrier, barrier));
         }
+        memory.counts.barriers += 1;
         let vote = warps.iter().any(Warp::vote);
         warps.iter_mut().for_each(|warp| warp.pass_barrier(barrier, vote));
     }

@@ -193,6 +193,7 @@ impl<'t> Names<'t> {
                 offset,
                 ty,
                 align: ty.bytes() as u64,
+                width: ty.bytes() as u64,
             });
         }
         let base = match self.symbols.get(name) {
@@ -208,6 +209,6 @@ impl<'t> Names<'t> {
                 slot
             }
         };
-        Ok(Access { space, base, offset, ty, align: ty.bytes() as u64 })
+        Ok(Access { space, base, offset, ty, align: ty.bytes() as u64, width: ty.bytes() as u64 })
     }
 }

@@ -111,6 +111,8 @@ pub(crate) struct Access {
     pub ty: Ty,
     /// More than the type's size for the first part of a vector.
     pub align: u64,
+    /// The bytes that the whole instruction moves, or zero for the later parts of a vector.
+    pub width: u64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

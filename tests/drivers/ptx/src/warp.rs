@@ -164,6 +164,7 @@ impl<'c> Warp<'c> {
             }
             Action::Load { to, mask: width, access } => {
                 let bases = self.read(access.base, mask)?;
+                memory.counts.access(access, bases, mask);
                 for lane in lanes(mask) {
                     let word = memory.word(access, bases[lane], self.first_local + lane)?;
                     result[lane] = access.ty.extend(word.load());
@@ -172,6 +173,7 @@ impl<'c> Warp<'c> {
             }
             Action::Store { from, access } => {
                 let (bases, values) = (self.read(access.base, mask)?, self.read(*from, mask)?);
+                memory.counts.access(access, bases, mask);
                 for lane in lanes(mask) {
                     memory.word(access, bases[lane], self.first_local + lane)?.store(values[lane]);
                 }
@@ -179,6 +181,7 @@ impl<'c> Warp<'c> {
             Action::Atomic { to, from: [b, c], access, update } => {
                 let bases = self.read(access.base, mask)?;
                 let (b, c) = (self.read(*b, mask)?, self.read(*c, mask)?);
+                memory.counts.access(access, bases, mask);
                 for lane in lanes(mask) {
                     let word = memory.word(access, bases[lane], 0)?;
                     result[lane] = word.update(|old| update(old, b[lane], c[lane]));
