@@ -19,7 +19,8 @@ fn a_sum_is_the_same_over_any_range() {
             })?;
             assert_eq!(total.to_vec()?, [461_280], "in groups of {size}");
         }
-        for shape in [[1, 24, 40], [960, 1, 1], [1, 1, 960], [4, 80, 3], [3, 7, 2001]] {
+        for shape in [[1, 24, 40], [960, 1, 1], [1, 1, 960], [4, 80, 3], [9, 131, 5], [3, 7, 2001]]
+        {
             queue.submit(|cgh| {
                 let total = total.reduce(cgh, Sum);
                 cgh.parallel_for(

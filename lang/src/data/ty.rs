@@ -157,6 +157,18 @@ impl Type {
         Self::Record(Record::packed("", fields))
     }
 
+    /// A record whose one field is a value of this type, for an array in local memory. Its size is an
+    /// odd number of its widest words, so that neighbours' parts lie in different banks of a GPU.
+    pub(crate) fn across_banks(&self) -> Self {
+        let word = self.align().clamp(4, 8);
+        let (bytes, align) = match self.bytes() {
+            bytes @ ..=8 => (bytes, self.align()),
+            bytes => ((bytes.div_ceil(word) | 1) * word, word),
+        };
+        let fields = vec![Field::unplaced("0", self.clone())];
+        Self::Record(Arc::new(Record { name: "", fields, bytes, align, native: false }))
+    }
+
     pub(crate) fn option(payload: Type) -> Self {
         let variants = vec![("None", vec![]), ("Some", vec![("0", payload)])];
         Self::enumeration("Option", variants, vec![])

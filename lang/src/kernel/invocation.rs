@@ -12,7 +12,7 @@ use super::{Closure, Kernel, Nest, SharedHandle, call_closure};
 use crate::data::Words;
 use crate::memory::Owners;
 use crate::native::MemoryKey;
-use crate::program::{CompileError, Program};
+use crate::program::{CompileError, Program, Target};
 use crate::range::{IndexSpace, Launch};
 use crate::reduce::Reduction;
 
@@ -31,6 +31,8 @@ pub struct Invocation {
     reductions: Vec<Reduction>,
     pub(crate) exchange: Exchange,
     pub(crate) fusion: Option<Arc<Fusion>>,
+    /// Whether its reductions have the form that suits a GPU. Either form runs on any device.
+    pub(crate) reduces_on_gpu: bool,
     run_item: fn(&dyn Closure, &Geometry, [u64; 3]),
 }
 
@@ -61,6 +63,7 @@ impl Invocation {
             reductions: Vec::new(),
             exchange: Exchange::Local,
             fusion: None,
+            reduces_on_gpu: false,
             run_item: |closure, geometry, id| call_closure(closure, R::item(geometry, id)),
         }
     }
@@ -73,6 +76,7 @@ impl Invocation {
             reductions: Vec::new(),
             exchange: Exchange::Local,
             fusion: None,
+            reduces_on_gpu: false,
             run_item: |closure, _, _| call_closure(closure, ()),
         }
     }
@@ -88,6 +92,11 @@ impl Invocation {
     /// It means what they do in a row only if [`Program::items`] shows that.
     pub fn after(&self, earlier: Vec<Self>, memories: Vec<FusedMemory>) -> Self {
         Self { fusion: Some(Arc::new(Fusion { earlier, memories })), ..self.clone() }
+    }
+
+    /// Gives its reductions the form that suits a device. That may change its key.
+    pub fn fit_reductions(&mut self, target: Target) {
+        self.reduces_on_gpu = matches!(target, Target::Gpu { .. });
     }
 
     /// The same work, with no local memory but the user's own. It is slower, and has another key.
@@ -131,6 +140,7 @@ impl Invocation {
         arguments.add_closure(&self.closure);
         self.reductions.iter().for_each(|reduction| reduction.collect(&mut arguments));
         arguments.key.spares_local_memory = self.exchange == Exchange::Global;
+        arguments.key.reduces_on_gpu = self.reduces_on_gpu;
         arguments
     }
 
@@ -177,6 +187,7 @@ pub struct KernelKey {
     closures: SmallVec<[TypeId; 2]>,
     numbers: SmallVec<[u32; 4]>,
     spares_local_memory: bool,
+    reduces_on_gpu: bool,
 }
 
 impl KernelKey {

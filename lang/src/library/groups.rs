@@ -3,26 +3,30 @@
 //!
 //! Each leaves its scratch memory so that the next can reuse it at once.
 
-use syclone_macros::device;
+use syclone_macros::{DeviceType, device};
 
 use crate::{Local, NdItem, Reduce, ReduceOp, SubGroup};
 
 /// How many items of a group share a mailbox in [`fold_in_turns`].
 pub(crate) const ITEMS_PER_MAILBOX: usize = 16;
 
+/// One item's value, with padding that keeps a sub-group's accesses free of bank conflicts.
+#[derive(Clone, Copy, DeviceType)]
+pub(crate) struct Padded(u32);
+
 /// The value of the item at `source`.
 #[device]
 pub(crate) fn exchange(
     it: NdItem<1>,
-    scratch: Local<'_, u32>,
+    scratch: Local<'_, Padded>,
     base: usize,
     me: usize,
     value: u32,
     source: usize,
 ) -> u32 {
-    scratch[base + me] = value;
+    scratch[base + me].0 = value;
     it.barrier();
-    let result = scratch[base + source];
+    let result = scratch[base + source].0;
     it.barrier();
     result
 }
@@ -88,21 +92,21 @@ pub(crate) fn join_sub_groups(
 #[device]
 pub(crate) fn fold_to_first(
     it: NdItem<1>,
-    scratch: Local<'_, u32>,
+    scratch: Local<'_, Padded>,
     me: usize,
     size: usize,
     value: u32,
     op: &Reduce<u32>,
 ) -> u32 {
     let mut total = value;
-    scratch[me] = total;
+    scratch[me].0 = total;
     let mut active = size;
     while active > 1 {
         it.barrier();
         let half = active.div_ceil(2);
         if me + half < active {
-            total = op.combine(total, scratch[me + half]);
-            scratch[me] = total;
+            total = op.combine(total, scratch[me + half].0);
+            scratch[me].0 = total;
         }
         active = half;
     }

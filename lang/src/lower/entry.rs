@@ -106,6 +106,7 @@ pub(crate) fn lower(
         group_axes: if let Grid::Groups { dimensions, .. } = grid { dimensions.into() } else { 0 },
         exchange: invocation.exchange,
         fusion: Default::default(),
+        reduces_on_gpu: invocation.reduces_on_gpu,
         host: std::mem::take(tables),
         accumulators: Vec::new(),
         errors: Default::default(),

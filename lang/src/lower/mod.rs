@@ -125,6 +125,7 @@ struct Lowering {
     group_axes: usize,
     exchange: Exchange,
     fusion: fusion::Fused,
+    reduces_on_gpu: bool,
     host: Tables,
     accumulators: Vec<reduction::Accumulator>,
     errors: RefCell<Vec<CompileError>>,

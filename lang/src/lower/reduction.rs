@@ -3,6 +3,9 @@
 //! Each work-item folds into private totals. A tree over the group gives each group's totals, and a
 //! second kernel folds those. A plain range runs as a fixed number of groups that loop over it, so
 //! the order of every operation depends on the range and the device alone.
+//!
+//! A GPU's tree is made of shuffles, with two barriers in all. A CPU's goes through local memory, since
+//! an operation of sub-groups would fix the lanes of the user's whole kernel.
 
 use syclone_ir::{Axis, BinaryOp, Builtin, Comparison, Team};
 use syclone_syntax::BinaryOp as Op;
@@ -21,6 +24,9 @@ use crate::library::{function, groups};
 use crate::range::IndexSpace;
 use crate::reduce::ops::{self, Builtin as Operator};
 use crate::reduce::{OldValue, Reduction};
+
+/// A larger total would fill a GPU's registers with the copies that shuffles make.
+const MAX_SHUFFLED_BYTES: usize = 128;
 
 /// One reduction's state in a work-item.
 #[derive(Clone)]
@@ -175,6 +181,38 @@ pub(super) fn keep_totals(cx: &mut Lowering) -> Flow<()> {
     Ok(())
 }
 
+/// On a GPU, a group takes a *band* of several rows at a time if they are short.
+#[derive(Clone, Copy)]
+struct Bands {
+    /// The rows of the whole range.
+    all_rows: Scalar,
+    /// The group's items as a rectangle, and this item's place in it.
+    rows: Scalar,
+    columns: Scalar,
+    row: Scalar,
+    column: Scalar,
+}
+
+impl Bands {
+    fn new(cx: &mut Lowering, me: Scalar, size: Scalar) -> Self {
+        let [all_rows, column_bits] = [(); 2].map(|()| cx.ir.parameter(Primitive::USIZE));
+        let [row, rows] = [me, size].map(|count| cx.ir.binary(BinaryOp::UShr, count, column_bits));
+        let one = cx.ir.usize(1);
+        let columns = cx.ir.binary(BinaryOp::Shl, one, column_bits);
+        let mask = cx.ir.with(BinaryOp::Sub, columns, 1);
+        Self { all_rows, rows, columns, row, column: cx.ir.binary(BinaryOp::And, me, mask) }
+    }
+
+    /// This item's row of a band, and its width, which is zero past the last row.
+    fn own_row(self, cx: &mut Lowering, band: Scalar, width: Scalar) -> (Scalar, Scalar) {
+        let (row, zero) = (cx.ir.scale_add(band, self.rows, self.row), cx.ir.usize(0));
+        let exists = cx.ir.compare(Comparison::ULt, row, self.all_rows);
+        // The limit keeps the row provably inside the range, for the checks of the user's kernel.
+        let last = cx.ir.with(BinaryOp::Sub, self.all_rows, 1);
+        (cx.ir.binary(BinaryOp::UMin, row, last), cx.ir.select(exists, width, zero))
+    }
+}
+
 /// Runs a plain range in groups, as the plan's `Tiling` describes.
 pub(super) fn reduce_range(
     cx: &mut Lowering,
@@ -185,15 +223,20 @@ pub(super) fn reduce_range(
         [(); 6].map(|()| cx.ir.parameter(Primitive::USIZE));
     let [group, me, size] = [Builtin::GroupId, Builtin::LocalId, Builtin::LocalRange]
         .map(|builtin| cx.ir.builtin(builtin, Axis::X));
+    let bands = (cx.reduces_on_gpu && space.dimensions > 1).then(|| Bands::new(cx, me, size));
+    let (me, size) = bands.map_or((me, size), |bands| (bands.column, bands.columns));
     let first = cx.ir.binary(BinaryOp::Mul, group, tiles_per_group);
     let left = cx.ir.binary(BinaryOp::Sub, tiles, first);
     let count = cx.ir.binary(BinaryOp::UMin, left, tiles_per_group);
     cx.repeat(count, &mut |cx, nth| {
         let tile = cx.ir.binary(BinaryOp::Add, first, nth);
         let mut id = [None; 3];
-        let mut column = tile;
+        let (mut column, mut width) = (tile, width);
         if space.dimensions > 1 {
-            let row = cx.ir.binary(BinaryOp::UDiv, tile, tiles_per_row);
+            let mut row = cx.ir.binary(BinaryOp::UDiv, tile, tiles_per_row);
+            if let Some(bands) = bands {
+                (row, width) = bands.own_row(cx, row, width);
+            }
             column = cx.ir.binary(BinaryOp::URem, tile, tiles_per_row);
             id[1] = Some(cx.ir.binary(BinaryOp::URem, row, height));
             id[2] = (space.dimensions > 2).then(|| cx.ir.binary(BinaryOp::UDiv, row, height));
@@ -244,6 +287,12 @@ impl Accumulator {
         let ((me, size), value) =
             (team::team_position(cx, Team::WorkGroup), Value::Shared(total.clone()));
         let value = if total.ty.has_array() { value } else { cx.load(total)? };
+        if cx.reduces_on_gpu
+            && cx.exchange == Exchange::Local
+            && total.ty.bytes() <= MAX_SHUFFLED_BYTES
+        {
+            return team::reduce_group(cx, &value, operator);
+        }
         let own = [me.into(), size.into(), value, operator.clone()];
         if cx.exchange == Exchange::Local {
             let (scratch, _) = team::item_scratch(cx, &total.ty);

@@ -109,39 +109,55 @@ pub enum StepArgument {
 /// How groups of our own cover a plain range that has reductions.
 ///
 /// Each row is cut into *tiles* of `steps` times the group's size, and each group takes consecutive
-/// tiles. In a step, neighbouring items take neighbouring indices.
+/// tiles. In a step, neighbouring items take neighbouring indices. A GPU's group keeps its size on
+/// short rows, and its tile is then a band of several.
 struct Tiling {
     size: u64,
     groups: u64,
-    /// The width, the height, the steps, the tiles in a row, in a group and in all.
-    scalars: [u64; 6],
+    /// The width, the height, the steps, the tiles in a row, in a group and in all. For bands, the
+    /// number of rows and the logarithm of the items along one follow.
+    scalars: [u64; 8],
+    has_bands: bool,
+}
+
+/// The groups that suit a device's reductions.
+#[derive(Clone, Copy)]
+struct OwnGroups {
+    size: u64,
+    /// So many keep the device busy.
+    count: u64,
+    /// A group's share is at least this, so that its tree is a small part of its work.
+    least_steps: u64,
 }
 
 impl Target {
-    /// The size of our own groups, and how many are enough to keep the device busy.
-    fn reduction_groups(self, max_group_size: usize) -> (u64, u64) {
-        let (size, count) = match self {
-            Self::Gpu { compute_units, .. } => (256, 8 * compute_units.max(1)),
-            Self::Cpu { lanes } => (lanes, 256),
-            Self::Native => (32, 256),
+    fn reduction_groups(self, max_group_size: usize) -> OwnGroups {
+        let (size, count, least_steps) = match self {
+            Self::Gpu { compute_units, .. } => (256, 8 * compute_units.max(1), 4),
+            Self::Cpu { lanes } => (lanes, 256, 16),
+            Self::Native => (32, 256, 16),
         };
-        (size.min(1 << max_group_size.max(1).ilog2()) as u64, count as u64)
+        let size = size.min(1 << max_group_size.max(1).ilog2());
+        OwnGroups { size: size as u64, count: count as u64, least_steps }
     }
 }
 
 impl Tiling {
-    /// A group's share is at least this many steps, so that its tree is a small part of its work.
-    const LEAST_STEPS: u64 = 16;
-
-    fn new([width, height, depth]: [u64; 3], (most_items, most_groups): (u64, u64)) -> Self {
-        let size = width.min(most_items).next_power_of_two().min(most_items);
-        let (rows, steps_per_row) = (height * depth, width.div_ceil(size));
-        let share = (rows * steps_per_row).div_ceil(most_groups).max(Self::LEAST_STEPS);
+    fn new([width, height, depth]: [u64; 3], own: OwnGroups, has_bands: bool) -> Self {
+        let columns = width.min(own.size).next_power_of_two().min(own.size);
+        let (size, rows) = (if has_bands { own.size } else { columns }, height * depth);
+        let (bands, steps_per_row) = (rows.div_ceil(size / columns), width.div_ceil(columns));
+        let share = (bands * steps_per_row).div_ceil(own.count).max(own.least_steps);
         let tiles_per_row = steps_per_row.div_ceil(share);
         let steps = steps_per_row.div_ceil(tiles_per_row);
-        let (tiles, tiles_per_group) = (rows * tiles_per_row, (share / steps).max(1));
-        let scalars = [width, height, steps, tiles_per_row, tiles_per_group, tiles];
-        Self { size, groups: tiles.div_ceil(tiles_per_group), scalars }
+        let (tiles, tiles_per_group) = (bands * tiles_per_row, (share / steps).max(1));
+        let bits = columns.ilog2().into();
+        let scalars = [width, height, steps, tiles_per_row, tiles_per_group, tiles, rows, bits];
+        Self { size, groups: tiles.div_ceil(tiles_per_group), scalars, has_bands }
+    }
+
+    fn scalars(&self) -> &[u64] {
+        if self.has_bands { &self.scalars } else { &self.scalars[..6] }
     }
 }
 
@@ -176,16 +192,17 @@ impl Program {
             return self.add_step(plan, (0, geometry, target), arguments, &[], 0);
         }
         let own_groups = target.reduction_groups(max_group_size);
+        let has_bands = invocation.reduces_on_gpu && self.dimensions > 1;
         let tiling = (!is_empty && geometry.local.is_none())
-            .then(|| Tiling::new(geometry.global, own_groups));
+            .then(|| Tiling::new(geometry.global, own_groups, has_bands));
         let main = tiling.as_ref().map_or(geometry, |it| one_dimensional(it.groups, it.size));
         let groups = if is_empty { 0 } else { groups_and_items(&main).0 };
         let partial_bytes = groups.saturating_mul(self.partial_bytes).max(1);
         if !is_empty {
-            let extra = tiling.as_ref().map_or(&[][..], |tiling| &tiling.scalars);
+            let extra = tiling.as_ref().map_or(&[][..], Tiling::scalars);
             self.add_step(plan, (0, main, target), arguments, extra, partial_bytes);
         }
-        let finish = (1, one_dimensional(1, own_groups.0), target);
+        let finish = (1, one_dimensional(1, own_groups.size), target);
         self.add_step(plan, finish, arguments, &[groups as u64], partial_bytes);
     }
 

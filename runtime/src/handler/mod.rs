@@ -275,6 +275,7 @@ impl<'g> Handler<'g> {
             Some(Task::Kernel(mut invocation)) => {
                 if !results.is_empty() {
                     invocation.set_reductions(std::mem::take(&mut group.reductions));
+                    invocation.fit_reductions(crate::launch::target(queue.device()));
                 }
                 let spare = command.spare_launch.take().and_then(|spare| spare.downcast().ok());
                 let mut launch: Box<KernelLaunch> = spare.unwrap_or_default();

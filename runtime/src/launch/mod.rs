@@ -57,7 +57,7 @@ struct Extras {
     native: Option<NativeBody>,
 }
 
-fn target(device: &Device) -> Target {
+pub(crate) fn target(device: &Device) -> Target {
     let info = device.info();
     if device.behaviour().native {
         Target::Native

@@ -42,10 +42,10 @@ pub(in crate::lower) fn team_position(cx: &mut Lowering, team: Team) -> (Scalar,
     (lane, cx.ir.with(BinaryOp::UMin, rest, SIZE))
 }
 
-/// Memory with room for a value from each item, and where this group's part of it starts.
+/// Memory with a [`groups::Padded`] value for each item, and where this group's part of it starts.
 pub(in crate::lower) fn item_scratch(cx: &mut Lowering, ty: &Type) -> (Value, Scalar) {
-    let (_, size) = team_position(cx, Team::WorkGroup);
-    scratch(cx, MemoryRole::PerItem { bytes: ty.bytes(), align: ty.align() }, ty, size)
+    let ((_, size), ty) = (team_position(cx, Team::WorkGroup), ty.across_banks());
+    scratch(cx, MemoryRole::PerItem { bytes: ty.bytes(), align: ty.align() }, &ty, size)
 }
 
 /// Memory in which each group has so many `slots`, and where this group's start.
@@ -146,6 +146,11 @@ fn shuffle_parts(cx: &mut Lowering, how: Shuffle, value: &Value, operand: Scalar
             Ok(Value::Compound(ty, parts))
         }
     }
+}
+
+/// What `group().reduce(value, op)` gives.
+pub(in crate::lower) fn reduce_group(cx: &mut Lowering, value: &Value, op: &Value) -> Flow<Value> {
+    fold_team(cx, Team::WorkGroup, Fold::Reduce, value, op)
 }
 
 fn fold_team(cx: &mut Lowering, team: Team, fold: Fold, value: &Value, op: &Value) -> Flow<Value> {
