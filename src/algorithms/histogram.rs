@@ -3,13 +3,17 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::commands::Commands;
+use super::runs::is_cpu;
+use super::tally::{new_tally, tallied_runs, tally_run};
+use super::tiles::{GROUP, nearest};
 use crate::Error;
 use crate::prelude::*;
 
-const GROUP: usize = 256;
-
-/// A group counts at least so many elements for each bin that it has to clear and publish.
+/// A CPU's group counts at least so many elements for each bin that it has to clear and publish.
 const ELEMENTS_PER_BIN: usize = 64;
+
+/// A GPU needs more groups, so it settles for fewer.
+const GPU_ELEMENTS_PER_BIN: usize = 8;
 
 /// More bins than this leave room for too few groups on a GPU's multiprocessor.
 const MAX_LOCAL_BINS: usize = 4096;
@@ -47,6 +51,26 @@ fn count<T: Element, C: Int + AtomicElement>(
                 input.len(),
                 kernel!(name = "count_globally", |at| {
                     counts[bin.call(input[at])].fetch_add(C::ONE, Relaxed);
+                }),
+            );
+        }
+        if !is_cpu(info) {
+            let runs = tallied_runs(info, input.len(), bins.max(GROUP) * GPU_ELEMENTS_PER_BIN);
+            let tally = new_tally(cgh, bins);
+            return cgh.parallel_for(
+                runs.group_each(group),
+                kernel!(name = "count_tiles", |it| {
+                    tally_run(
+                        it,
+                        runs,
+                        tally,
+                        |at| bin.call(nearest(input, at)),
+                        |own, count| {
+                            if count > 0 {
+                                counts[own].fetch_add(C::cast(count), Relaxed);
+                            }
+                        },
+                    );
                 }),
             );
         }

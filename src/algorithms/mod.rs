@@ -18,18 +18,31 @@
 
 mod commands;
 mod compact;
+mod extremes;
 mod histogram;
+mod matmul;
+mod pose;
+mod reduce;
 mod runs;
 mod scan;
 mod sort;
+mod tally;
+mod tiles;
+mod transpose;
 
 use std::fmt::Debug;
 
 use self::commands::Commands;
 pub use self::compact::compact;
+pub use self::extremes::{arg_max, arg_min};
 pub use self::histogram::histogram;
+pub use self::matmul::matmul;
+#[doc(hidden)]
+pub use self::pose::posing_as;
+pub use self::reduce::reduce;
 pub use self::scan::{exclusive_scan, inclusive_scan};
-pub use self::sort::{SortKey, sort, sort_pairs};
+pub use self::sort::{Key, SortKey, sort, sort_by_key, sort_pairs};
+pub use self::transpose::transpose;
 use crate::prelude::*;
 use crate::{Error, ErrorKind};
 
@@ -49,25 +62,6 @@ pub fn map<T: Element, U: Element, const D: usize>(
         commands.submit(|cgh| {
             let (input, output) = (input.read(cgh), output.overwrite(cgh));
             cgh.parallel_for(input.shape(), kernel!(|at| output[at] = f.call(input[at])));
-        })
-    })
-}
-
-/// Combines all of `input` into the one element of `result`: the identity, if there is nothing.
-///
-/// # Errors
-/// `InvalidArgument` unless `result` has one element, and those of [`Queue::submit`].
-pub fn reduce<T: Element, const D: usize>(
-    queue: &Queue,
-    input: &Buffer<T, D>,
-    result: &Buffer<T>,
-    op: impl ReduceOp<T>,
-) -> Result<Event, Error> {
-    Commands::run(queue, |commands| {
-        let input = commands.apart(input, result)?;
-        commands.submit(|cgh| {
-            let (input, result) = (input.read(cgh), result.reduce(cgh, op));
-            cgh.parallel_for(input.shape(), kernel!(|at| result.combine(input[at])));
         })
     })
 }

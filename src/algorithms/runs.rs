@@ -1,7 +1,8 @@
-//! Cuts a buffer into runs of neighbouring elements, each for one work-item to walk in order.
+//! Cuts a buffer into runs of neighbouring elements, each of which is walked in order.
 //!
 //! The algorithms that keep order all work this way: summarise each run, scan the summaries, and
-//! walk each run again from its share of that scan. Only the length of a run depends on the device.
+//! walk each run again from its share of that scan. On a CPU a run belongs to one work-item.
+//! On a GPU it belongs to many, which take it in [tiles](super::tiles), unless its elements are large.
 
 use crate::prelude::*;
 use crate::{DeviceInfo, DeviceKind};
@@ -12,6 +13,7 @@ const RUNS_PER_CORE: usize = 8;
 /// A shorter run is not worth handing to another core.
 pub(super) const LEAST_CPU_RUN: usize = 8 << 10;
 
+const GPU_RUN: usize = 16;
 const GPU_GROUP: usize = 64;
 
 /// Elements in one trip of a loop. A step of a few instructions costs less than the trip.
@@ -38,15 +40,19 @@ pub(super) fn is_cpu(info: &DeviceInfo) -> bool {
 }
 
 impl Runs {
-    /// A CPU gets a few long runs, in groups of one, which it runs as plain loops. Other devices get
-    /// many of `gpu_length`.
-    pub fn new(info: &DeviceInfo, elements: usize, gpu_length: usize) -> Self {
-        let (length, group) = if is_cpu(info) {
-            (elements.div_ceil(RUNS_PER_CORE * info.compute_units).max(LEAST_CPU_RUN), 1)
+    /// Runs for single items: [long ones](Self::long) on a CPU, and many short ones elsewhere.
+    pub fn new(info: &DeviceInfo, elements: usize) -> Self {
+        if is_cpu(info) {
+            Self::long(info, elements)
         } else {
-            (gpu_length, GPU_GROUP)
-        };
-        Self::of_length(elements, length, group)
+            Self::of_length(elements, GPU_RUN, GPU_GROUP)
+        }
+    }
+
+    /// A few runs for each core, in groups of one, which a CPU runs as plain loops.
+    pub fn long(info: &DeviceInfo, elements: usize) -> Self {
+        let length = elements.div_ceil(RUNS_PER_CORE * info.compute_units).max(LEAST_CPU_RUN);
+        Self::of_length(elements, length, 1)
     }
 
     /// The same elements, in runs no longer than `length`.
@@ -54,13 +60,18 @@ impl Runs {
         Self::of_length(self.elements, self.length.min(length), self.group)
     }
 
-    fn of_length(elements: usize, length: usize, group: usize) -> Self {
+    pub fn of_length(elements: usize, length: usize, group: usize) -> Self {
         Self { elements, length, count: elements.div_ceil(length), full: elements / length, group }
     }
 
     /// An item for each run, and some more, which must do nothing.
     pub fn range(self, group: usize) -> NdRange<1> {
         NdRange::new(self.count.next_multiple_of(group), group)
+    }
+
+    /// A work-group for each run.
+    pub fn group_each(self, group: usize) -> NdRange<1> {
+        NdRange::new(self.count * group, group)
     }
 }
 

@@ -56,7 +56,7 @@ fn scans_match_a_running_total_also_in_place() {
 
 /// Composes two maps `x -> a * x + b`, which does not commute.
 #[device]
-fn then(first: [u32; 2], second: [u32; 2]) -> [u32; 2] {
+pub fn then(first: [u32; 2], second: [u32; 2]) -> [u32; 2] {
     [first[0].wrapping_mul(second[0]), first[1].wrapping_mul(second[0]).wrapping_add(second[1])]
 }
 

@@ -3,9 +3,13 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod costs;
 mod counting;
 mod events;
+mod extremes;
 mod folding;
+mod gpu_forms;
+mod matrices;
 mod overlaps;
 mod random;
 mod sorting;

@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use syclone::algorithms::{SortKey, sort, sort_pairs};
+use syclone::algorithms::{SortKey, sort, sort_by_key, sort_pairs};
 use syclone::prelude::*;
 use syclone::{Backend, ErrorKind};
 
@@ -76,6 +76,54 @@ fn values_follow_their_keys_and_equal_keys_keep_their_order() {
 
         let refused = sort_pairs(queue, &keys, &values.slice(1..)?).unwrap_err();
         assert_eq!(refused.kind(), ErrorKind::InvalidArgument);
+        Ok(())
+    });
+}
+
+#[test]
+fn arrays_are_sorted_by_their_first_parts_first() {
+    on_each_device(|queue| {
+        let point = |word: u64| [0, 16, 32].map(|shift| (word >> shift) as i16 % 3 * 9000);
+        let mut pairs = Vec::from_iter(words(900).map(point).zip(0u32..));
+        let keys = Buffer::from_iter(pairs.iter().map(|pair| pair.0));
+        let places = Buffer::from_iter(0..900u32);
+        sort_pairs(queue, &keys, &places)?;
+        pairs.sort();
+        assert!(keys.to_vec()?.into_iter().zip(places.to_vec()?).eq(pairs));
+
+        let nested = Buffer::from_vec(vec![[[1u8, 2], [3, 4]], [[1, 2], [0, 9]], [[0, 7], [7, 7]]]);
+        sort(queue, &nested.slice(..0)?)?;
+        sort(queue, &nested)?;
+        assert_eq!(nested.to_vec()?, [[[0, 7], [7, 7]], [[1, 2], [0, 9]], [[1, 2], [3, 4]]]);
+        Ok(())
+    });
+}
+
+#[test]
+fn items_are_sorted_stably_by_a_tuple_that_spans_words() {
+    on_each_device(|queue| {
+        // Seven bytes, with a float across the end of the first word.
+        let key: Kernel<Record, (u8, f32, [i8; 2])> = kernel!(|it: Record| {
+            (it.odd as u8, (it.place % 5) as f32 - 2.5, [(it.place % 3) as i8 - 1, -7])
+        });
+        let mut records =
+            Vec::from_iter(words(900).map(|place| Record { odd: place % 7 < 3, place }));
+        let items = Buffer::from_vec(records.clone());
+        sort_by_key(queue, &items.slice(1..)?, key.clone())?;
+        records[1..].sort_by(|a, b| key.call(*a).partial_cmp(&key.call(*b)).unwrap());
+        assert!(items.to_vec()? == records);
+
+        sort_by_key(queue, &items, kernel!(|_| [0u8; 0]))?;
+        assert!(items.to_vec()? == records, "a key with no parts moves nothing");
+        Ok(())
+    });
+}
+
+#[test]
+fn a_key_that_panics_fails_the_sort() {
+    on_each_device(|queue| {
+        let event = sort_by_key(queue, &Buffer::from_vec(vec![3u32, 0]), kernel!(|v| 6 / v))?;
+        assert_eq!(event.wait().unwrap_err().kind(), ErrorKind::KernelPanic);
         Ok(())
     });
 }

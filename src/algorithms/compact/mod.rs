@@ -1,14 +1,15 @@
 //! Keeps the elements that pass a test.
 
+mod tiled;
+
 use super::commands::Commands;
 use super::runs::Runs;
 use super::scan::scan;
+use super::tiles::suits_tiles;
 use super::{require_apart, require_same_shape};
 use crate::Error;
 use crate::ops::Sum;
 use crate::prelude::*;
-
-const GPU_RUN: usize = 16;
 
 /// Copies the elements of `input` for which `keep` holds to the start of `output`, in order, and
 /// sets the one element of `count` to their number. The rest of `output` stays as it was.
@@ -31,10 +32,17 @@ pub fn compact<T: Element>(
     Commands::run(queue, |commands| {
         let input = commands.apart(input, output)?;
         let input = commands.apart(&input, count)?;
-        copy_kept(commands, &input, output, count, &keep)
+        if input.is_empty() {
+            commands.submit(|cgh| cgh.fill(count.overwrite(cgh), 0))
+        } else if suits_tiles::<T>(commands.device()) {
+            tiled::copy_kept_tiles(commands, &input, output, count, &keep)
+        } else {
+            copy_kept(commands, &input, output, count, &keep)
+        }
     })
 }
 
+/// `input` is not empty.
 fn copy_kept<T: Element>(
     commands: &mut Commands<'_>,
     input: &Buffer<T>,
@@ -42,10 +50,7 @@ fn copy_kept<T: Element>(
     count: &Buffer<usize>,
     keep: &Kernel<'static, T, bool>,
 ) -> Result<(), Error> {
-    let runs = Runs::new(commands.device(), input.len(), GPU_RUN);
-    if runs.count == 0 {
-        return commands.submit(|cgh| cgh.fill(count.overwrite(cgh), 0));
-    }
+    let runs = Runs::new(commands.device(), input.len());
     // How many elements each run keeps, and then where they end in the output.
     let ends = Buffer::<usize>::zeros(runs.count);
     commands.submit_in_groups(runs.group, |cgh, group| {

@@ -1,15 +1,15 @@
 //! Prefix sums, under any associative operator.
 
 mod floats;
+mod tiled;
 
 use super::commands::Commands;
 use super::require_same_shape;
 use super::runs::{PARTS, Runs};
+use super::tiles::suits_tiles;
 use crate::Error;
 use crate::mode::{Read, Write};
 use crate::prelude::*;
-
-const GPU_RUN: usize = 16;
 
 type Input<'g, T> = Accessor<'g, T, 1, Read>;
 type Output<'g, T> = Accessor<'g, T, 1, Write>;
@@ -51,8 +51,11 @@ pub(super) fn scan<T: Element, Op: ReduceOp<T>, const INCLUSIVE: bool>(
     op: &Op,
 ) -> Result<(), Error> {
     let input = &commands.same_or_apart(input, output)?;
+    if suits_tiles::<T>(commands.device()) {
+        return tiled::scan_tiles::<T, Op, INCLUSIVE>(commands, input, output, op);
+    }
     let has_float = T::data_type().has_float();
-    let runs = Runs::new(commands.device(), input.len(), GPU_RUN);
+    let runs = Runs::new(commands.device(), input.len());
     let runs = if has_float { runs.at_most(floats::longest_run::<T>()) } else { runs };
     // What comes before each run but the first.
     let carries = Buffer::<T>::zeros(runs.count.saturating_sub(1));

@@ -1,68 +1,43 @@
-//! A stable radix sort, least significant digit first.
+//! A stable radix sort by bytes, the least significant first.
 
-mod pass;
+mod indirect;
+mod keys;
+mod serial;
+mod tiled;
 
-use self::pass::{Columns, Pass};
+pub use self::keys::{Key, SortKey};
+use self::serial::SerialPasses;
+use self::tiled::TiledPasses;
 use super::commands::Commands;
-use super::runs::{Runs, is_cpu};
+use super::tiles::suits_tiles;
 use super::{require_apart, require_same_shape};
 use crate::Error;
 use crate::prelude::*;
 
-const GPU_RUN: usize = 64;
+/// The values of a digit.
+const DIGITS: usize = 256;
 
-/// A CPU orders each run in local memory, which should fit in its second-level cache.
-const STAGING_BYTES: usize = 192 << 10;
-
-/// A number that [`sort`] can order. Floats are in the order of `total_cmp`.
-pub trait SortKey: Scalar + sealed::Ranked {}
-
-mod sealed {
-    use crate::prelude::*;
-
-    #[device]
-    pub trait Ranked {
-        /// The bits from `shift` up of a number that is ordered as the keys are.
-        fn rank(self, shift: u32) -> usize;
-    }
-}
-
-macro_rules! keys {
-    ($($key:ty: |$value:ident| $bits:expr;)*) => {$(
-        impl SortKey for $key {}
-
-        #[device]
-        impl sealed::Ranked for $key {
-            fn rank(self, shift: u32) -> usize {
-                let $value = self;
-                ($bits >> shift) as usize
-            }
-        }
-    )*};
-}
-
-// Flipping the sign bit puts negative numbers first. Negative floats also have to be reversed.
-keys! {
-    u8: |key| key;
-    u16: |key| key;
-    u32: |key| key;
-    u64: |key| key;
-    usize: |key| key;
-    i8: |key| (key ^ i8::MIN) as u8;
-    i16: |key| (key ^ i16::MIN) as u16;
-    i32: |key| (key ^ i32::MIN) as u32;
-    i64: |key| (key ^ i64::MIN) as u64;
-    isize: |key| (key ^ isize::MIN) as usize;
-    f32: |key| key.to_bits() ^ (key.to_bits() as i32 >> 31 | i32::MIN) as u32;
-    f64: |key| key.to_bits() ^ (key.to_bits() as i64 >> 63 | i64::MIN) as u64;
-}
-
-/// Sorts `keys` in ascending order. It takes a second buffer of their size while it runs.
+/// Sorts `keys` in ascending order. It takes a second buffer of their size while it runs, and for arrays
+/// 16 more bytes for each.
+///
+/// ```
+/// # use syclone::prelude::*;
+/// let points = Buffer::from_vec(vec![[2, 1], [-1, 5], [2, -4]]);
+/// syclone::algorithms::sort(&Queue::new()?, &points)?;
+/// assert_eq!(points.to_vec()?, [[-1, 5], [2, -4], [2, 1]]);
+/// # Ok::<(), syclone::Error>(())
+/// ```
 ///
 /// # Errors
 /// Those of [`Queue::submit`].
-pub fn sort<K: SortKey>(queue: &Queue, keys: &Buffer<K>) -> Result<Event, Error> {
-    radix_sort::<K, u8, false>(queue, keys, &Buffer::zeros(0))
+pub fn sort<K: Key + Element>(queue: &Queue, keys: &Buffer<K>) -> Result<Event, Error> {
+    Commands::run(queue, |commands| {
+        if const { K::IS_NUMBER } {
+            radix_sort::<K, u8, false>(commands, keys, &Buffer::zeros(0), K::BYTES)
+        } else {
+            indirect::sort::<K, K, u8>(commands, keys, &kernel!(|key| key), None)
+        }
+    })
 }
 
 /// Sorts `keys` as [`sort`] does, and moves each value with its key. Values of equal keys keep
@@ -71,37 +46,78 @@ pub fn sort<K: SortKey>(queue: &Queue, keys: &Buffer<K>) -> Result<Event, Error>
 /// # Errors
 /// `InvalidArgument` unless the lengths agree and the buffers are apart, and those of
 /// [`Queue::submit`].
-pub fn sort_pairs<K: SortKey, V: Element>(
+pub fn sort_pairs<K: Key + Element, V: Element>(
     queue: &Queue,
     keys: &Buffer<K>,
     values: &Buffer<V>,
 ) -> Result<Event, Error> {
     require_same_shape("sort_pairs", ("keys", keys.shape()), ("values", values.shape()))?;
     require_apart("sort_pairs", ("keys", keys), ("values", values))?;
-    radix_sort::<K, V, true>(queue, keys, values)
+    Commands::run(queue, |commands| {
+        if const { K::IS_NUMBER } {
+            radix_sort::<K, V, true>(commands, keys, values, K::BYTES)
+        } else {
+            indirect::sort::<K, K, V>(commands, keys, &kernel!(|key| key), Some(values))
+        }
+    })
 }
 
-fn radix_sort<K: SortKey, V: Element, const PAIRS: bool>(
+/// Sorts `items` in the ascending order of their keys. Items with equal keys keep their order.
+///
+/// `key` is asked about an item once for every four bytes of a key. Each item moves once, however large it
+/// is. The sort takes a second buffer of the items' size while it runs, and 16 more bytes for each.
+///
+/// ```
+/// # use syclone::prelude::*;
+/// let numbers = Buffer::from_vec(vec![7i32, -2, 4, -7, 2]);
+/// // Even ones first, and then by size.
+/// syclone::algorithms::sort_by_key(&Queue::new()?, &numbers, kernel!(|n: i32| (n & 1, n.abs())))?;
+/// assert_eq!(numbers.to_vec()?, [-2, 2, 4, 7, -7]);
+/// # Ok::<(), syclone::Error>(())
+/// ```
+///
+/// # Errors
+/// Those of [`Queue::submit`].
+pub fn sort_by_key<T: Element, K: Key>(
     queue: &Queue,
+    items: &Buffer<T>,
+    key: Kernel<'static, T, K>,
+) -> Result<Event, Error> {
+    Commands::run(queue, |commands| indirect::sort::<T, K, u8>(commands, items, &key, None))
+}
+
+/// Keys, and their values. Without `PAIRS` there are none of those.
+struct Columns<K, V> {
+    keys: Buffer<K>,
+    values: Buffer<V>,
+}
+
+/// Sorts numbers by their lowest `bytes`, with a pass for each.
+fn radix_sort<K: Key + Element, V: Element, const PAIRS: bool>(
+    commands: &mut Commands<'_>,
     keys: &Buffer<K>,
     values: &Buffer<V>,
-) -> Result<Event, Error> {
-    let (info, key_bits) = (queue.device().info(), 8 * size_of::<K>() as u32);
-    // Every item has a counter for each digit, so a GPU's many items need few digits. An even
-    // number of passes ends in the user's buffers.
-    let bits = if is_cpu(info) && key_bits > 8 { 8 } else { 4 };
-    let room = info.local_memory.min(STAGING_BYTES) - (size_of::<usize>() << bits);
-    let staged_bytes = size_of::<K>() + if PAIRS { size_of::<u32>() } else { 0 };
-    let runs = Runs::new(info, keys.len(), GPU_RUN).at_most(room / staged_bytes);
-
-    let places = Buffer::zeros((runs.count << bits) + 1);
+    bytes: usize,
+) -> Result<(), Error> {
     let own = Columns { keys: keys.clone(), values: values.clone() };
     let spare = Columns { keys: Buffer::zeros(keys.len()), values: Buffer::zeros(values.len()) };
-    let directions = [(&own, &spare), (&spare, &own)].into_iter().cycle();
-    Commands::run(queue, |commands| {
-        (0..key_bits).step_by(bits as usize).zip(directions).try_for_each(|(shift, (from, to))| {
-            Pass { runs, digits: 1 << bits, shift }
-                .submit::<K, V, PAIRS>(commands, from, to, &places)
-        })
-    })
+    let mut passes = (0..bytes).zip([(&own, &spare), (&spare, &own)].into_iter().cycle());
+    if suits_tiles::<K>(commands.device()) {
+        let tiled = TiledPasses::new(commands.device(), keys.len());
+        passes.try_for_each(|(place, (from, to))| {
+            tiled.submit::<K, V, PAIRS>(commands, place, from, to)
+        })?;
+    } else {
+        let serial = SerialPasses::new::<K, PAIRS>(commands.device(), keys.len());
+        passes.try_for_each(|(place, (from, to))| {
+            serial.submit::<K, V, PAIRS>(commands, place, from, to)
+        })?;
+    }
+    if !bytes.is_multiple_of(2) {
+        commands.copy(&spare.keys, keys)?;
+        if PAIRS {
+            commands.copy(&spare.values, values)?;
+        }
+    }
+    Ok(())
 }

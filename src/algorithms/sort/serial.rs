@@ -1,125 +1,68 @@
-//! Orders keys by one digit.
+//! A pass over one digit, in which one work-item takes each run. It is a CPU's, and serves a GPU that has
+//! too little local memory for tiles.
 //!
 //! A pass counts the digits of every run. A scan of those counts, by digit and then by run, gives
 //! the *places* where each run's keys of each digit start. The total comes last.
 
-use super::SortKey;
-use crate::Error;
+use super::{Columns, DIGITS, Key};
 use crate::algorithms::commands::Commands;
-use crate::algorithms::runs::{Runs, TRIP, is_cpu};
+use crate::algorithms::runs::{Runs, TRIP};
 use crate::algorithms::scan::scan;
 use crate::ops::Sum;
 use crate::prelude::*;
+use crate::{DeviceInfo, Error};
 
-/// Keys, and their values. Without `PAIRS` there are none of those.
-pub(super) struct Columns<K, V> {
-    pub keys: Buffer<K>,
-    pub values: Buffer<V>,
+/// Each run is ordered in local memory, which should fit in a CPU's second-level cache.
+const STAGING_BYTES: usize = 192 << 10;
+
+pub(super) struct SerialPasses {
+    runs: Runs,
+    places: Buffer<usize>,
 }
 
-#[derive(Clone, Copy, DeviceType)]
-pub(super) struct Pass {
-    pub runs: Runs,
-    /// A power of two.
-    pub digits: usize,
-    pub shift: u32,
-}
-
+/// Where the count or the place of a run's digit is.
 #[device]
-impl Pass {
-    fn digit<K: SortKey>(self, key: K) -> usize {
-        key.rank(self.shift) & (self.digits - 1)
+fn entry(runs: Runs, digit: usize, run: usize) -> usize {
+    digit * runs.count + run
+}
+
+impl SerialPasses {
+    pub fn new<K, const PAIRS: bool>(info: &DeviceInfo, keys: usize) -> Self {
+        let room =
+            info.local_memory.min(STAGING_BYTES).saturating_sub(size_of::<[usize; DIGITS]>());
+        let staged_bytes = size_of::<K>() + if PAIRS { size_of::<u32>() } else { 0 };
+        let runs = Runs::long(info, keys).at_most((room / staged_bytes).max(1));
+        Self { runs, places: Buffer::zeros(runs.count * DIGITS + 1) }
     }
 
-    /// Where the count or the place of a run's digit is.
-    fn entry(self, digit: usize, run: usize) -> usize {
-        digit * self.runs.count + run
-    }
-}
-
-/// Where an item's own counter for a digit is. Neighbours get neighbouring banks.
-#[device]
-fn counter(it: NdItem<1>, digit: usize) -> usize {
-    digit * it.local_range()[0] + it.local_linear_id()
-}
-
-impl Pass {
-    pub fn submit<K: SortKey, V: Element, const PAIRS: bool>(
-        self,
+    pub fn submit<K: Key + Element, V: Element, const PAIRS: bool>(
+        &self,
         commands: &mut Commands<'_>,
+        place: usize,
         from: &Columns<K, V>,
         to: &Columns<K, V>,
-        places: &Buffer<usize>,
     ) -> Result<(), Error> {
-        let group = self.runs.group;
-        commands
-            .submit_in_groups(group, |cgh, group| self.count(cgh, group, &from.keys, places))?;
-        scan::<_, _, false>(commands, places, places, &Sum)?;
-        if is_cpu(commands.device()) {
-            return commands
-                .submit(|cgh| self.move_in_stretches::<K, V, PAIRS>(cgh, from, to, places));
-        }
-        commands.submit_in_groups(group, |cgh, group| {
-            self.move_singly::<K, V, PAIRS>(cgh, group, from, to, places)
-        })
+        commands.submit(|cgh| self.count(cgh, place, &from.keys))?;
+        scan::<_, _, false>(commands, &self.places, &self.places, &Sum)?;
+        commands.submit(|cgh| self.move_in_stretches::<K, V, PAIRS>(cgh, place, from, to))
     }
 
-    fn count<K: SortKey>(
-        self,
-        cgh: &Handler<'_>,
-        group: usize,
-        keys: &Buffer<K>,
-        counts: &Buffer<usize>,
-    ) {
-        let (pass, Self { runs, digits, .. }) = (self, self);
-        let (keys, counts) = (keys.read(cgh), counts.write(cgh));
-        let tally = cgh.local::<u32, 1>(digits * group);
+    fn count<K: Key + Element>(&self, cgh: &Handler<'_>, place: usize, keys: &Buffer<K>) {
+        let (runs, keys, counts) = (self.runs, keys.read(cgh), self.places.write(cgh));
+        let tally = cgh.local::<u32, 1>(DIGITS);
         cgh.parallel_for(
-            runs.range(group),
+            runs.range(1),
             kernel!(|it| {
-                let run = it.global_linear_id();
-                if run < runs.count {
-                    for digit in 0..digits {
-                        tally[counter(it, digit)] = 0;
-                    }
-                    runs.walk_in_parts(run, |_, at| tally[counter(it, pass.digit(keys[at]))] += 1);
-                    for digit in 0..digits {
-                        counts[pass.entry(digit, run)] = tally[counter(it, digit)] as usize;
-                    }
+                let run = it.group_linear_id();
+                for digit in 0..DIGITS {
+                    tally[digit] = 0;
                 }
-            }),
-        );
-    }
-
-    fn move_singly<K: SortKey, V: Element, const PAIRS: bool>(
-        self,
-        cgh: &Handler<'_>,
-        group: usize,
-        from: &Columns<K, V>,
-        to: &Columns<K, V>,
-        places: &Buffer<usize>,
-    ) {
-        let (pass, Self { runs, digits, .. }) = (self, self);
-        let (keys, values, places) = (from.keys.read(cgh), from.values.read(cgh), places.read(cgh));
-        let (new_keys, new_values) = (to.keys.overwrite(cgh), to.values.overwrite(cgh));
-        let next = cgh.local::<usize, 1>(digits * group);
-        cgh.parallel_for(
-            runs.range(group),
-            kernel!(|it| {
-                let run = it.global_linear_id();
-                if run < runs.count {
-                    for digit in 0..digits {
-                        next[counter(it, digit)] = places[pass.entry(digit, run)];
-                    }
-                    for at in runs.start(run)..runs.end(run) {
-                        let own = counter(it, pass.digit(keys[at]));
-                        let place = next[own];
-                        next[own] = place + 1;
-                        new_keys[place] = keys[at];
-                        if PAIRS {
-                            new_values[place] = values[at];
-                        }
-                    }
+                runs.walk_in_parts(run, |_, at| tally[keys[at].digit(place) as usize] += 1);
+                for digit in 0..DIGITS {
+                    counts[entry(runs, digit, run)] = tally[digit] as usize;
+                }
+                if run == 0 {
+                    counts[runs.count * DIGITS] = 0;
                 }
             }),
         );
@@ -127,31 +70,31 @@ impl Pass {
 
     /// A CPU cannot prefetch for stores that go to hundreds of places in turn. So a group of one
     /// item orders its run in local memory, and then writes each digit's keys in one stretch.
-    fn move_in_stretches<K: SortKey, V: Element, const PAIRS: bool>(
-        self,
+    fn move_in_stretches<K: Key + Element, V: Element, const PAIRS: bool>(
+        &self,
         cgh: &Handler<'_>,
+        place: usize,
         from: &Columns<K, V>,
         to: &Columns<K, V>,
-        places: &Buffer<usize>,
     ) {
-        let (pass, Self { runs, digits, .. }) = (self, self);
-        let (keys, values, places) = (from.keys.read(cgh), from.values.read(cgh), places.read(cgh));
+        let (runs, places) = (self.runs, self.places.read(cgh));
+        let (keys, values) = (from.keys.read(cgh), from.values.read(cgh));
         let (new_keys, new_values) = (to.keys.overwrite(cgh), to.values.overwrite(cgh));
-        let (next, ordered) = (cgh.local::<u32, 1>(digits), cgh.local::<K, 1>(runs.length));
+        let (next, ordered) = (cgh.local::<u32, 1>(DIGITS), cgh.local::<K, 1>(runs.length));
         let origins = cgh.local::<u32, 1>(if PAIRS { runs.length } else { 0 });
         cgh.parallel_for(
             runs.range(1),
             kernel!(|it| {
                 let run = it.group_linear_id();
                 let (start, mut filled) = (runs.start(run), 0);
-                for digit in 0..digits {
-                    let entry = pass.entry(digit, run);
+                for digit in 0..DIGITS {
+                    let entry = entry(runs, digit, run);
                     next[digit] = filled;
                     filled += (places[entry + 1] - places[entry]) as u32;
                 }
                 runs.walk(run, |at| {
                     let key = keys[at];
-                    let digit = pass.digit(key);
+                    let digit = key.digit(place) as usize;
                     let slot = next[digit];
                     next[digit] = slot + 1;
                     ordered[slot as usize] = key;
@@ -168,8 +111,8 @@ impl Pass {
                 // The limits never bind. They prove a whole trip's indices.
                 let limit = new_keys.len().saturating_sub(TRIP - 1);
                 let mut from = 0;
-                for digit in 0..digits {
-                    let mut to = places[pass.entry(digit, run)];
+                for digit in 0..DIGITS {
+                    let mut to = places[entry(runs, digit, run)];
                     let end = (next[digit] as usize).min(runs.length);
                     while from < end.saturating_sub(TRIP - 1) && to < limit {
                         for k in 0..TRIP {
