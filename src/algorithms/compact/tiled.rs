@@ -93,7 +93,8 @@ fn width(it: NdItem<1>) -> usize {
 /// The last group may have sub-groups past the last run, which find nothing to keep.
 #[device]
 fn own_run(it: NdItem<1>) -> usize {
-    it.global_linear_id() / width(it)
+    it.group_linear_id() * it.local_range()[0].div_ceil(SubGroup::MAX_SIZE)
+        + it.sub_group().group_linear_id()
 }
 
 #[device]

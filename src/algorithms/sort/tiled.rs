@@ -150,8 +150,10 @@ impl TiledPasses {
                 let (run, me, [group]) =
                     (it.group_linear_id(), it.local_linear_id(), it.local_range());
                 let (rows, width) = (rows::<K, V, PAIRS>(), group.min(SubGroup::MAX_SIZE));
-                let (sub_groups, sub_group) = (group / width, me / width);
-                let origin = |row: usize| (sub_group * rows + row) * width + me % width;
+                let (sub_groups, sub_group) =
+                    (group.div_ceil(SubGroup::MAX_SIZE), it.sub_group().group_linear_id());
+                let own_start = sub_group * rows * width + it.sub_group().local_linear_id();
+                let origin = |row: usize| own_start + row * width;
 
                 let total = |digit: usize| earlier[[runs.count, digit]];
                 let mut start = it.group().exclusive_scan(sum_own_digits(it, total), sum_places);
@@ -169,10 +171,11 @@ impl TiledPasses {
 
                     // What lies past the end has the last digit, and so takes the last slots.
                     let present = (end - first).min(rows * group);
+                    let own_present = present.saturating_sub(own_start);
                     let mut marks = [0; MAX_ROWS];
                     unrolled(rows, |row| {
                         let digit =
-                            if origin(row) < present { own[row].digit(place) } else { u8::MAX };
+                            if row * width < own_present { own[row].digit(place) } else { u8::MAX };
                         marks[row] = rank(it, counters, digit) << 8 | digit as u32;
                     });
                     it.barrier();
@@ -196,7 +199,7 @@ impl TiledPasses {
                         let slot =
                             counters[[sub_group, marks[row] as u8 as usize]] + (marks[row] >> 8);
                         // This limit and the one on `to` never bind. They spare the checks.
-                        let slot = slot as usize % (rows * group);
+                        let slot = slot as usize & (rows * group - 1);
                         ordered[slot] = own[row];
                         if stages_values::<V, PAIRS>() {
                             staged[slot] = nearest(values, first + origin(row));
@@ -210,7 +213,7 @@ impl TiledPasses {
                         let slot = row * group + me;
                         let key = ordered[slot];
                         let to = shifts[key.digit(place) as usize].wrapping_add(slot);
-                        if slot < present && to < new_keys.len() {
+                        if row * group < present.saturating_sub(me) && to < new_keys.len() {
                             new_keys[to] = key;
                             if stages_values::<V, PAIRS>() {
                                 new_values[to] = staged[slot];
@@ -268,16 +271,17 @@ fn peers(it: NdItem<1>, digit: u8) -> u32 {
         }
         return bits;
     }
-    // Each item sets a bit for each half of its digit. Once that square of bits is transposed, a lane holds
-    // the items that have its half. That is seven shuffles, where a vote on each bit would be eight reductions.
+    // The items' words are a square of bits, in which each item marks both halves of its digit. A mark
+    // travels to the lane that is numbered as the half, and its column is the distance. That is seven
+    // shuffles, where a vote on each bit of the digit would be eight reductions.
+    let (lane, last) = (sub.local_linear_id(), SubGroup::MAX_SIZE - 1);
     let (low, high) = ((digit & 15) as usize, 16 + (digit >> 4) as usize);
-    bits = 1 << low | 1 << high;
+    bits = 1 << (lane.wrapping_sub(low) & last) | 1 << (lane.wrapping_sub(high) & last);
     unrolled(5, |round| {
-        let distance = 1u32 << round;
-        let lower = u32::MAX / ((1 << distance) + 1);
-        let is_lower = sub.local_linear_id() as u32 & distance == 0;
-        let (kept, turn) = if is_lower { (lower, distance) } else { (!lower, 32 - distance) };
-        bits = bits & kept | sub.shuffle_xor(bits, distance as usize).rotate_left(turn) & !kept;
+        // The columns whose number lacks this bit.
+        let staying = u32::MAX / ((1 << (1 << round)) + 1);
+        bits = bits & staying | sub.shuffle(bits, (lane + (1 << round)) & last) & !staying;
     });
-    sub.shuffle(bits, low) & sub.shuffle(bits, high)
+    let senders = bits.rotate_left(lane as u32);
+    sub.shuffle(senders, low) & sub.shuffle(senders, high)
 }
