@@ -1,7 +1,8 @@
 //! The product on a CPU, which keeps a block of sums in vector registers.
 //!
-//! `b` is first packed into *panels*, each two registers wide. A work-group is one row of lanes. It takes
-//! one panel and a *strip* of the rows of `a`, and goes down the strip a *block* of rows at a time.
+//! `a` is first packed into *blocks* of a few rows, and `b` into *panels* that are two registers wide, so
+//! that the innermost loop reads two streams. A work-group is one row of lanes. It takes one panel, and a
+//! *strip* of blocks.
 
 use crate::Error;
 use crate::algorithms::commands::Commands;
@@ -11,8 +12,8 @@ use crate::prelude::*;
 /// Twelve registers of sums, two of `b` and one of `a` fit in AVX2's sixteen.
 const BLOCK: usize = 6;
 
-/// Consecutive groups read the same strip, which should stay in the second-level cache.
-const STRIP: usize = 16 * BLOCK;
+/// The blocks of a strip. Consecutive groups read the same one, which should stay in the second-level cache.
+const STRIP: usize = 16;
 
 /// A strip's blocks share so much of a panel, which should stay in the first-level cache.
 const PANEL_BYTES: usize = 16 << 10;
@@ -35,42 +36,53 @@ pub(super) fn multiply<T: Float>(
 ) -> Result<(), Error> {
     let ([rows, depth], columns) = (a.shape(), c.shape()[1]);
     let width = commands.group_size(panel_width::<T>());
-    let (panels, stage) = (columns.div_ceil(width), PANEL_BYTES / (width * size_of::<T>()));
-    let packed = Buffer::<T, 3>::zeros([panels, depth, width]);
+    let (block_count, panel_count) = (rows.div_ceil(BLOCK), columns.div_ceil(width));
+    let blocks = Buffer::<[T; BLOCK], 2>::zeros([block_count, depth]);
+    let panels = Buffer::<T, 2>::zeros([panel_count, depth * width]);
     commands.submit(|cgh| {
-        let (b, packed) = (b.read(cgh), packed.overwrite(cgh));
+        let (a, blocks) = (a.read(cgh), blocks.overwrite(cgh));
         cgh.parallel_for(
-            [depth, panels, width],
-            kernel!(name = "pack_panels", |[k, panel, lane]| {
-                let column = panel * width + lane;
-                packed[[panel, k, lane]] = if column < columns { b[[k, column]] } else { T::ZERO };
+            blocks.shape(),
+            kernel!(name = "pack_blocks", |[block, k]| {
+                let row = |r: usize| (block * BLOCK + r).min(rows - 1);
+                blocks[[block, k]] = std::array::from_fn(|r| a[[row(r), k]]);
             }),
         );
     })?;
     commands.submit(|cgh| {
-        let (a, packed, c) = (a.read(cgh), packed.read(cgh), c.overwrite(cgh));
+        let (b, panels) = (b.read(cgh), panels.overwrite(cgh));
         cgh.parallel_for(
-            NdRange::new([rows.div_ceil(STRIP), panels * width], [1, width]),
+            [depth, panel_count, width],
+            kernel!(name = "pack_panels", |[k, panel, lane]| {
+                let column = panel * width + lane;
+                panels[[panel, k * width + lane]] =
+                    if column < columns { b[[k, column]] } else { T::ZERO };
+            }),
+        );
+    })?;
+    commands.submit(|cgh| {
+        let (blocks, panels, c) = (blocks.read(cgh), panels.read(cgh), c.overwrite(cgh));
+        cgh.parallel_for(
+            NdRange::new([block_count.div_ceil(STRIP), panel_count * width], [1, width]),
             kernel!(name = "multiply_blocks", |it| {
-                let ([strip, panel], lane, column) =
-                    (it.group_id(), it.local_id()[1], it.global_id()[1]);
-                let blocks = (rows - strip * STRIP).min(STRIP).div_ceil(BLOCK);
-                let mut first = 0;
+                let ([strip, panel], [_, lane], [_, width]) =
+                    (it.group_id(), it.local_id(), it.local_range());
+                let (column, mut first) = (it.global_id()[1], 0);
                 while first < depth {
-                    let end = depth.min(first + stage);
-                    for block in 0..blocks {
-                        let (top, mut sums) = (strip * STRIP + block * BLOCK, [T::ZERO; BLOCK]);
+                    let end = depth.min(first + PANEL_BYTES / size_of::<T>() / width);
+                    for block in strip * STRIP..block_count.min((strip + 1) * STRIP) {
+                        let mut sums = [T::ZERO; BLOCK];
                         for k in first..end {
-                            let factor = packed[[panel, k, lane]];
+                            let factor = panels[[panel, k * width + lane]];
                             unrolled(BLOCK, |r| {
-                                sums[r] = a[[(top + r).min(rows - 1), k]].mul_add(factor, sums[r]);
+                                sums[r] = blocks[[block, k]][r].mul_add(factor, sums[r])
                             });
                         }
                         unrolled(BLOCK, |r| {
-                            if top + r < rows && column < columns {
-                                let earlier =
-                                    if first == 0 { T::ZERO } else { c[[top + r, column]] };
-                                c[[top + r, column]] = earlier + sums[r];
+                            let row = block * BLOCK + r;
+                            if row < rows && column < columns {
+                                let earlier = if first == 0 { T::ZERO } else { c[[row, column]] };
+                                c[[row, column]] = earlier + sums[r];
                             }
                         });
                     }
