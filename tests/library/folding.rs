@@ -128,3 +128,22 @@ fn a_scan_of_floats_keeps_the_order_of_its_operands() {
         Ok(())
     });
 }
+
+#[test]
+fn bytes_and_wide_elements_are_scanned() {
+    on_each_device(|queue| {
+        let bytes = Buffer::from_iter(words(4001).map(|word| word as u8));
+        let parities = words(4001).scan(0, |parity, word| {
+            *parity ^= word as u8;
+            Some(*parity)
+        });
+        inclusive_scan(queue, &bytes, &bytes, syclone::ops::BitXor)?;
+        assert!(bytes.to_vec()?.into_iter().eq(parities));
+
+        let add = kernel!(|a: [u64; 4], b: [u64; 4]| std::array::from_fn(|k| a[k] + b[k]));
+        let rows = Buffer::from_vec(vec![[1, 2, 3, 4]; 700]);
+        exclusive_scan(queue, &rows, &rows, Reduce::new([0; 4], add))?;
+        assert!(rows.to_vec()?.into_iter().eq((0..700).map(|n| [n, 2 * n, 3 * n, 4 * n])));
+        Ok(())
+    });
+}

@@ -7,7 +7,7 @@ use syclone::{Backend, DeviceKind};
 
 use crate::folding::then;
 use crate::matrices::{check_product, check_transposition};
-use crate::support::{Outcome, on_devices};
+use crate::support::{Outcome, child_on, child_role, on_devices, succeed};
 use crate::words;
 
 /// The most items in a group, and the KiB of local memory.
@@ -141,4 +141,20 @@ fn matrices_are_multiplied_and_transposed() {
         check_transposition(queue, [45, 33])
     });
     on_gpus(Backend::Check, &[ROOMY], |queue| check_product::<f32>(queue, [128, 2, 128]));
+}
+
+#[test]
+fn a_driver_may_allow_a_kernel_fewer_items_than_its_device_has() {
+    if child_role().is_some() {
+        let queue = Queue::new().unwrap();
+        check_pairs(&queue, 5000, |word| (word as u16, word)).unwrap();
+        return check_product::<f32>(&queue, [9, 19, 67]).unwrap();
+    }
+    on_devices(
+        |device| device.backend() == Backend::Cuda,
+        |queue| {
+            succeed(child_on(queue, "limited").env("SYCLONE_TEST_CUDA", "max_threads=48"));
+            Ok(())
+        },
+    );
 }
