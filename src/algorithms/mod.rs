@@ -1,8 +1,9 @@
 //! Parallel algorithms on buffers, for every device.
 //!
-//! Each takes any length, zero too. It submits its commands and returns without waiting, so calls
-//! chain through their buffers like any other commands. Its event times all of those commands, and
-//! fails if any did. An input may overlap an output, and is then read as it was before the call.
+//! Each takes any length, and all but [`arg_min`] and [`arg_max`] take zero. It submits its commands
+//! and returns without waiting, so calls chain through their buffers like any other commands. Its event
+//! times all of those commands, and fails if any did. An input may overlap an output, and is then read as
+//! it was before the call.
 //!
 //! ```
 //! use syclone::prelude::*;

@@ -1,7 +1,7 @@
 //! What the GPU forms cost, as the CUDA test driver counts it. Counts are not timings.
 //!
-//! The driver has four multiprocessors, so these inputs give each group the work that 2^24 elements give
-//! it on a GPU with 128. `SYCLONE_TEST_COST_BITS` sets another size, and `--nocapture` shows the counts.
+//! The driver has four multiprocessors, so these inputs give each group of a sort the work that 2^24 keys
+//! give it on a GPU with 128. `SYCLONE_TEST_COST_BITS` sets another size, and `--nocapture` shows the counts.
 
 use syclone::Backend;
 use syclone::algorithms::*;

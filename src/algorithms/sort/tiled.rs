@@ -142,7 +142,7 @@ impl TiledPasses {
         let counters = cgh.local::<u32, 2>([group.div_ceil(SubGroup::MAX_SIZE), DIGITS]);
         // For each digit, where its next key goes, and how far that is from the key's slot.
         let (next, shifts) = (cgh.local::<usize, 1>(DIGITS), cgh.local::<usize, 1>(DIGITS));
-        // A captured operator has one type of operand.
+        // A kernel can use a captured operator on one type only.
         let (sum_places, sum_slots) = (Sum, Sum);
         cgh.parallel_for(
             runs.group_each(group),
