@@ -1,7 +1,6 @@
 //! Finds the place of the least or the greatest number.
 
 use super::commands::Commands;
-use super::reduce::reduce_terms;
 use super::require_same_shape;
 use crate::prelude::*;
 use crate::{Error, ErrorKind};
@@ -91,13 +90,13 @@ fn find<T: Scalar, const GREATEST: bool>(
     );
     let best = Buffer::zeros(1);
     Commands::run(queue, |commands| {
-        reduce_terms(
-            commands,
-            input,
-            &best,
-            &better,
-            kernel!(|at, value| Candidate { value, at }),
-        )?;
+        commands.submit(|cgh| {
+            let (input, best) = (input.read(cgh), best.reduce(cgh, better));
+            cgh.parallel_for(
+                input.len(),
+                kernel!(|at| best.combine(Candidate { value: input[at], at })),
+            );
+        })?;
         commands.submit(|cgh| {
             let (best, index) = (best.read(cgh), index.overwrite(cgh));
             cgh.single_task(kernel!(|| index[0] = best[0].at));

@@ -23,7 +23,6 @@ mod extremes;
 mod histogram;
 mod matmul;
 mod pose;
-mod reduce;
 mod runs;
 mod scan;
 mod sort;
@@ -40,7 +39,6 @@ pub use self::histogram::histogram;
 pub use self::matmul::matmul;
 #[doc(hidden)]
 pub use self::pose::posing_as;
-pub use self::reduce::reduce;
 pub use self::scan::{exclusive_scan, inclusive_scan};
 pub use self::sort::{Key, SortKey, sort, sort_by_key, sort_pairs};
 pub use self::transpose::transpose;
@@ -63,6 +61,25 @@ pub fn map<T: Element, U: Element, const D: usize>(
         commands.submit(|cgh| {
             let (input, output) = (input.read(cgh), output.overwrite(cgh));
             cgh.parallel_for(input.shape(), kernel!(|at| output[at] = f.call(input[at])));
+        })
+    })
+}
+
+/// Combines all of `input` into the one element of `result`: the identity, if there is nothing.
+///
+/// # Errors
+/// `InvalidArgument` unless `result` has one element, and those of [`Queue::submit`].
+pub fn reduce<T: Element, const D: usize>(
+    queue: &Queue,
+    input: &Buffer<T, D>,
+    result: &Buffer<T>,
+    op: impl ReduceOp<T>,
+) -> Result<Event, Error> {
+    Commands::run(queue, |commands| {
+        let input = commands.apart(input, result)?;
+        commands.submit(|cgh| {
+            let (input, result) = (input.read(cgh), result.reduce(cgh, op));
+            cgh.parallel_for(input.shape(), kernel!(|at| result.combine(input[at])));
         })
     })
 }

@@ -12,6 +12,7 @@ mod gpu_forms;
 mod matrices;
 mod overlaps;
 mod random;
+mod recording;
 mod sorting;
 
 /// Around the ends of a run, of a group of runs and of a level of the scan, on CPUs and on GPUs.

@@ -7,7 +7,7 @@
 //! A GPU's tree is made of shuffles, with two barriers in all. A CPU's goes through local memory, since
 //! an operation of sub-groups would fix the lanes of the user's whole kernel.
 
-use syclone_ir::{Axis, BinaryOp, Builtin, Comparison, Team};
+use syclone_ir::{Axis, BinaryOp, Builtin, Comparison, Team, UnaryOp};
 use syclone_syntax::BinaryOp as Op;
 
 use super::builder::Scalar;
@@ -231,15 +231,30 @@ pub(super) fn reduce_range(
     cx.repeat(count, &mut |cx, nth| {
         let tile = cx.ir.binary(BinaryOp::Add, first, nth);
         let mut id = [None; 3];
-        let (mut column, mut width) = (tile, width);
+        let (mut column, mut end) = (tile, width);
         if space.dimensions > 1 {
             let mut row = cx.ir.binary(BinaryOp::UDiv, tile, tiles_per_row);
             if let Some(bands) = bands {
-                (row, width) = bands.own_row(cx, row, width);
+                (row, end) = bands.own_row(cx, row, width);
             }
             column = cx.ir.binary(BinaryOp::URem, tile, tiles_per_row);
             id[1] = Some(cx.ir.binary(BinaryOp::URem, row, height));
             id[2] = (space.dimensions > 2).then(|| cx.ir.binary(BinaryOp::UDiv, row, height));
+        }
+        if cx.reduces_on_gpu {
+            // Each item counts its own steps. With no branch in the loop, the driver can unroll it and ask
+            // for several elements at once, which a GPU's memory needs to stay busy.
+            let block = cx.ir.binary(BinaryOp::Mul, column, steps);
+            let start = cx.ir.scale_add(block, size, me);
+            let own_steps = steps_between(cx, start, end, size);
+            let own_steps = cx.ir.binary(BinaryOp::UMin, own_steps, steps);
+            let last = cx.ir.with(BinaryOp::Sub, width, 1);
+            return cx.repeat(own_steps, &mut |cx, step| {
+                // The limit never binds. It proves the checks of the user's kernel.
+                let x = cx.ir.scale_add(step, size, start);
+                id[0] = Some(cx.ir.binary(BinaryOp::UMin, x, last));
+                entry::run_item(cx, kernel, space, id)
+            });
         }
         cx.repeat(steps, &mut |cx, step| {
             let block = cx.ir.scale_add(column, steps, step);
@@ -250,6 +265,16 @@ pub(super) fn reduce_range(
         })
     })?;
     store_partials(cx)
+}
+
+/// The length of `(start..end).step_by(size)`, where `size` is a power of two.
+fn steps_between(cx: &mut Lowering, start: Scalar, end: Scalar, size: Scalar) -> Scalar {
+    let end = cx.ir.binary(BinaryOp::UMax, start, end);
+    let (left, most) =
+        (cx.ir.binary(BinaryOp::Sub, end, start), cx.ir.with(BinaryOp::Sub, size, 1));
+    let (rounded, bits) =
+        (cx.ir.binary(BinaryOp::Add, left, most), cx.ir.unary(UnaryOp::TrailingZeros, size));
+    cx.ir.binary(BinaryOp::UShr, rounded, bits)
 }
 
 /// The second kernel: one group, and one more parameter, which counts the first's groups.

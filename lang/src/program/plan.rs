@@ -120,34 +120,31 @@ struct Tiling {
     has_bands: bool,
 }
 
-/// The groups that suit a device's reductions.
-#[derive(Clone, Copy)]
-struct OwnGroups {
-    size: u64,
-    /// So many keep the device busy.
-    count: u64,
-    /// A group's share is at least this, so that its tree is a small part of its work.
-    least_steps: u64,
-}
-
 impl Target {
-    fn reduction_groups(self, max_group_size: usize) -> OwnGroups {
-        let (size, count, least_steps) = match self {
-            Self::Gpu { compute_units, .. } => (256, 8 * compute_units.max(1), 4),
-            Self::Cpu { lanes } => (lanes, 256, 16),
-            Self::Native => (32, 256, 16),
+    /// The size of our own groups, and how many are enough to keep the device busy.
+    fn reduction_groups(self, max_group_size: usize) -> (u64, u64) {
+        let (size, count) = match self {
+            Self::Gpu { compute_units, .. } => (256, 8 * compute_units.max(1)),
+            Self::Cpu { lanes } => (lanes, 256),
+            Self::Native => (32, 256),
         };
-        let size = size.min(1 << max_group_size.max(1).ilog2());
-        OwnGroups { size: size as u64, count: count as u64, least_steps }
+        (size.min(1 << max_group_size.max(1).ilog2()) as u64, count as u64)
     }
 }
 
 impl Tiling {
-    fn new([width, height, depth]: [u64; 3], own: OwnGroups, has_bands: bool) -> Self {
-        let columns = width.min(own.size).next_power_of_two().min(own.size);
-        let (size, rows) = (if has_bands { own.size } else { columns }, height * depth);
+    /// A group's share is at least this many steps, so that its tree is a small part of its work.
+    const LEAST_STEPS: u64 = 16;
+
+    fn new(
+        [width, height, depth]: [u64; 3],
+        (most_items, most_groups): (u64, u64),
+        has_bands: bool,
+    ) -> Self {
+        let columns = width.min(most_items).next_power_of_two().min(most_items);
+        let (size, rows) = (if has_bands { most_items } else { columns }, height * depth);
         let (bands, steps_per_row) = (rows.div_ceil(size / columns), width.div_ceil(columns));
-        let share = (bands * steps_per_row).div_ceil(own.count).max(own.least_steps);
+        let share = (bands * steps_per_row).div_ceil(most_groups).max(Self::LEAST_STEPS);
         let tiles_per_row = steps_per_row.div_ceil(share);
         let steps = steps_per_row.div_ceil(tiles_per_row);
         let (tiles, tiles_per_group) = (bands * tiles_per_row, (share / steps).max(1));
@@ -202,7 +199,7 @@ impl Program {
             let extra = tiling.as_ref().map_or(&[][..], Tiling::scalars);
             self.add_step(plan, (0, main, target), arguments, extra, partial_bytes);
         }
-        let finish = (1, one_dimensional(1, own_groups.size), target);
+        let finish = (1, one_dimensional(1, own_groups.0), target);
         self.add_step(plan, finish, arguments, &[groups as u64], partial_bytes);
     }
 
