@@ -1,8 +1,9 @@
 //! Parallel algorithms on buffers, for every device.
 //!
-//! Each takes any length, zero too. It submits its commands and returns without waiting, so calls
-//! chain through their buffers like any other commands. Its event times all of those commands, and
-//! fails if any did. An input may overlap an output, and is then read as it was before the call.
+//! Each takes any length, and all but [`arg_min`] and [`arg_max`] take zero. It submits its commands
+//! and returns without waiting, so calls chain through their buffers like any other commands. Its event
+//! times all of those commands, and fails if any did. An input may overlap an output, and is then read as
+//! it was before the call.
 //!
 //! ```
 //! use syclone::prelude::*;
@@ -18,18 +19,29 @@
 
 mod commands;
 mod compact;
+mod extremes;
 mod histogram;
+mod matmul;
+mod pose;
 mod runs;
 mod scan;
 mod sort;
+mod tally;
+mod tiles;
+mod transpose;
 
 use std::fmt::Debug;
 
 use self::commands::Commands;
 pub use self::compact::compact;
+pub use self::extremes::{arg_max, arg_min};
 pub use self::histogram::histogram;
+pub use self::matmul::matmul;
+#[doc(hidden)]
+pub use self::pose::posing_as;
 pub use self::scan::{exclusive_scan, inclusive_scan};
-pub use self::sort::{SortKey, sort, sort_pairs};
+pub use self::sort::{Key, SortKey, sort, sort_by_key, sort_pairs};
+pub use self::transpose::transpose;
 use crate::prelude::*;
 use crate::{Error, ErrorKind};
 
