@@ -55,11 +55,11 @@ impl Capture for CudaCapture {
 
     fn finish(mut self: Box<Self>) -> Result<Box<Recording>> {
         let (context, mut handle) = (self.queue.context.clone(), null_mut());
-        // SAFETY: the graph is alive, and the pointer is to a local.
         self.end(|graph| {
-            context
-                .primary
-                .enter(|api| unsafe { api.cuGraphInstantiateWithFlags(&mut handle, graph, 0) })
+            context.primary.enter(|api| {
+                // SAFETY: the graph is alive, and the pointer is to a local.
+                unsafe { api.cuGraphInstantiateWithFlags(&mut handle, graph, 0) }
+            })
         })?;
         Ok(Box::new(CudaGraph { handle: Handle(handle), context }))
     }
