@@ -73,7 +73,7 @@ fn variants_overlap_in_private_arrays_and_tables_too() {
         let mut shapes = [SHAPES[at]; 3];
         shapes[at] = SHAPES[(at + 1) % 3];
         grow(&mut shapes[1]);
-        shapes[1..].iter_mut().for_each(|shape| grow(shape));
+        shapes[1..].iter_mut().for_each(grow);
         shapes
     });
 }

@@ -159,7 +159,9 @@ impl Lowering<'_> {
         use BinaryOp::*;
         let ins = self.at.ins();
         match op {
-            FastAdd | FastSub | FastMul | FastDiv => unreachable!("this form has no modes"),
+            FastAdd | FastSub | FastMul | FastDiv | EstimateOr => {
+                unreachable!("this form has no modes")
+            }
             Add => ins.iadd(a, b),
             Sub => ins.isub(a, b),
             Mul => ins.imul(a, b),

@@ -92,7 +92,7 @@ impl Lowering {
                 self.store(copy, value).and_then(|()| self.store(selector, &zero.into()))
             }
             (Join::Slices(selector, options, are_mutable), _) => {
-                let slice = self.to_slice(value)?;
+                let slice = self.slice_of(value)?;
                 let len = match self.ir.known(slice.len) {
                     Some(len) => Length::Known(len as usize),
                     None => Length::Kept(self.materialise(&slice.len.into())?),

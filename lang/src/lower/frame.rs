@@ -165,7 +165,7 @@ impl Lowering {
         let is_mutable = self.is_mutable(local);
         if is_mutable {
             if self.is_cut_later(local, &value) {
-                let slice = self.to_slice(&value)?;
+                let slice = self.slice_of(&value)?;
                 let cursor = self.cursor(&slice)?;
                 *self.variable(local) = cursor.map_or(Variable::Value(value), Variable::Cursor);
                 return Ok(());

@@ -286,7 +286,7 @@ impl Lowering {
             Kind::Local { local }
                 if let Variable::Cursor(cursor) = self.variable(*local).clone() =>
             {
-                let slice = self.to_slice(&value)?;
+                let slice = self.slice_of(&value)?;
                 self.move_cursor(&cursor, &slice)
             }
             Kind::Local { local } if matches!(self.variable(*local), Variable::Unset) => {

@@ -182,7 +182,7 @@ fn test_into(
                 test_part(cx, pattern, &record, part.clone(), matched)?;
             }
             if let Some(rest) = rest {
-                let (whole, start) = (cx.to_slice(&record)?, cx.ir.usize(first.len()));
+                let (whole, start) = (cx.slice_of(&record)?, cx.ir.usize(first.len()));
                 let middle = cx.nth(&whole, start)?.as_array(parts.len() - named);
                 test_part(cx, rest, &record, whole.reference(middle), matched)?;
             }

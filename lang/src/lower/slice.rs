@@ -64,7 +64,7 @@ impl Lowering {
     }
 
     /// A slice, or an array or a reference to one. An array that lies nowhere is copied.
-    pub(super) fn to_slice(&mut self, value: &Value) -> Flow<Slice> {
+    pub(super) fn slice_of(&mut self, value: &Value) -> Flow<Slice> {
         match value {
             Value::Slice(slice) => Ok(slice.clone()),
             _ if !matches!(pointee_type(value), Some(Type::Array(..))) => {
@@ -121,14 +121,14 @@ impl Lowering {
                 return self.refuse("an array of references cannot be sliced while it is `mut`");
             }
             Located::Place(array) if !self.is_in_memory(&array) => {
-                self.to_slice(&Value::Exclusive(array))?
+                self.slice_of(&Value::Exclusive(array))?
             }
             Located::Place(_) if is_mutable => return self.refuse_slice_of_element(),
             Located::Frozen(_) | Located::Value(_) if is_mutable => {
                 let copy = self.borrow_mutably(base)?;
-                self.to_slice(&copy)?
+                self.slice_of(&copy)?
             }
-            other => self.share(other).and_then(|array| self.to_slice(&array))?,
+            other => self.share(other).and_then(|array| self.slice_of(&array))?,
         };
         let (start, len) = self.checked_range(bounds, whole.len);
         self.cut(&whole, start, len)

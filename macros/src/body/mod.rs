@@ -100,7 +100,8 @@ pub(crate) fn hidden(name: &str) -> Ident {
 pub(crate) fn allowances() -> TokenStream {
     quote!(#[allow(
         unreachable_code, unused_braces, unused_parens, unstable_name_collisions,
-        clippy::double_parens, clippy::explicit_auto_deref,
+        clippy::double_parens, clippy::explicit_auto_deref, clippy::op_ref,
+        clippy::borrow_deref_ref,
     )])
 }
 

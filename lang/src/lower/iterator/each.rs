@@ -25,7 +25,7 @@ pub(in crate::lower) fn iterator(cx: &mut Lowering, value: Value) -> Flow<Rc<Ite
     match (pointee_type(&value), value) {
         (_, Value::Iter(iter)) => Ok(iter),
         (Some(Type::Array(..)), items) | (_, items @ Value::Slice(_)) => {
-            cx.to_slice(&items).map(|slice| Rc::new(Iter::Elements(slice)))
+            cx.slice_of(&items).map(|slice| Rc::new(Iter::Elements(slice)))
         }
         (Some(Type::Enum(ty)), either) if matches!(ty.parts.name, "Option" | "Result") => {
             Ok(Rc::new(Iter::Payload(either)))

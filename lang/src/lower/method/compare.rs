@@ -47,7 +47,7 @@ pub(in crate::lower) fn equal(
             Some(Fact::FieldsEqual(facts)) => facts.first(),
             _ => None,
         };
-        let (a, b) = (cx.to_slice(a)?, cx.to_slice(b)?);
+        let (a, b) = (cx.slice_of(a)?, cx.slice_of(b)?);
         let are_as_long = cx.ir.relation(Op::Eq, a.len, b.len);
         let (a, b) = (Value::Slice(a), Value::Slice(b));
         return control::lazily(cx, are_as_long, true, &mut |cx| {
@@ -131,7 +131,7 @@ pub(in crate::lower) fn lexical_order(
 
 fn order_or(cx: &mut Lowering, op: Op, a: &Value, b: &Value, mut if_equal: Scalar) -> Flow<Scalar> {
     if matches!(a, Value::Slice(_)) || matches!(b, Value::Slice(_)) {
-        let (first, second) = (cx.to_slice(a)?, cx.to_slice(b)?);
+        let (first, second) = (cx.slice_of(a)?, cx.slice_of(b)?);
         let ties = cx.ir.relation(Op::Eq, first.len, second.len);
         let by_length = cx.ir.relation(op, first.len, second.len);
         let if_equal = cx.ir.select(ties, if_equal, by_length);

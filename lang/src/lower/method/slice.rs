@@ -71,7 +71,7 @@ pub(super) fn method(
         }
         _ => {}
     }
-    let slice = cx.to_slice(receiver)?;
+    let slice = cx.slice_of(receiver)?;
     match builtins::of_slices(name) {
         Some(Passing::Exclusive) if !slice.is_mutable => cx.refuse_change(),
         Some(Passing::Exclusive) if !name.ends_with("_mut") => {
@@ -210,7 +210,7 @@ fn change(cx: &mut Lowering, slice: &Slice, name: &str, rest: &[Value]) -> Flow<
 }
 
 fn copy(cx: &mut Lowering, target: &Slice, source: &Value) -> Flow<()> {
-    let source = cx.to_slice(source)?;
+    let source = cx.slice_of(source)?;
     let agree = cx.ir.compare(Comparison::Eq, source.len, target.len);
     let message =
         "copy_from_slice: source slice length ({}) does not match destination slice length ({})";
@@ -224,7 +224,7 @@ fn copy(cx: &mut Lowering, target: &Slice, source: &Value) -> Flow<()> {
 
 /// `try_into` an array, or a reference to one.
 pub(super) fn try_into_array(cx: &mut Lowering, slice: &Value, array: &Type) -> Flow<Value> {
-    let (slice, len) = (cx.to_slice(slice)?, cx.ir.usize(array.len()));
+    let (slice, len) = (cx.slice_of(slice)?, cx.ir.usize(array.len()));
     let fits = cx.ir.compare(Comparison::Eq, slice.len, len);
     let copy = control::either(cx, fits, &mut |cx, fits| match fits {
         true => cx.load(&slice.first.as_array(array.len())),
