@@ -49,10 +49,10 @@ macro_rules! kernel {
 pub mod launch {
     pub use crate::data::{bytes_of, constant_of};
     pub use crate::kernel::{
-        Arguments, CapturedMemory, FusedMemory, Invocation, KernelKey, MemoryHandle, MemorySource,
-        SharedHandle,
+        Arguments, CapturedMemory, FieldHandle, FusedMemory, Invocation, KernelKey, MemoryHandle,
+        MemorySource, SharedHandle,
     };
-    pub use crate::memory::{Contiguous, ElementType, Layout, Owner, Owners, Span};
+    pub use crate::memory::{Contiguous, ElementType, Indexed, Layout, Owner, Owners, Span, View};
     pub use crate::program::{
         CompileError, FailureKind, Items, MemoryUse, Plan, Printed, Program, Step, StepArgument,
         Target, describe_panic,
@@ -64,11 +64,13 @@ pub mod launch {
 /// What the macros' output refers to. It changes without notice.
 #[doc(hidden)]
 pub mod __private {
-    pub use syclone_macros::{device, expand_kernel, expect_mark};
+    pub use syclone_macros::{device, expand_kernel, expect_mark, resume};
 
     pub use crate::data::{DeviceType, Element, Repr, Type, Words};
     pub use crate::describe::*;
-    pub use crate::kernel::{Brand, Checks, Options, Reply, Take, TakeChanged, kernel};
+    pub use crate::kernel::{
+        Brand, Bundle, Checks, FieldHandle, Fields, Options, Reply, Take, TakeChanged, kernel,
+    };
     pub use crate::memory::Copies;
     pub use crate::native::{Channel, print};
 }

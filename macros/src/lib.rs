@@ -9,30 +9,53 @@ mod derive;
 mod device;
 mod hiding;
 mod kernel;
+mod relay;
 mod shadows;
 
 use proc_macro::TokenStream;
 use proc_macro2::Span;
-use quote::quote_spanned;
+use quote::{quote, quote_spanned};
 use syn::Ident;
 
 /// What `syclone::kernel!` expands to, with the path of its crate in front.
 #[doc(hidden)]
 #[proc_macro]
 pub fn expand_kernel(input: TokenStream) -> TokenStream {
-    finish(syn::parse(input).and_then(kernel::expand))
+    let input = proc_macro2::TokenStream::from(input);
+    let relayed = |error| {
+        let krate = input.clone().into_iter().next();
+        let relay = relay::relay("kernel", input.clone(), &error, &quote!(#krate::__private));
+        relay.map(|call| quote!({ #call })).ok_or(error)
+    };
+    finish(syn::parse2(input.clone()).and_then(kernel::expand).or_else(relayed))
 }
 
-/// Makes a function, an `impl`, a trait, or each of those in an inline module, callable from kernels, in any crate. It stays callable on
+/// Goes on with a kernel or a `#[device]` item, once rustc has expanded a macro in it.
+#[doc(hidden)]
+#[proc_macro]
+pub fn resume(input: TokenStream) -> TokenStream {
+    match syn::parse(input) {
+        Ok(relay::Resumed { job, code }) if job == "kernel" => expand_kernel(code.into()),
+        Ok(resumed) => device(TokenStream::new(), resumed.code.into()),
+        Err(error) => finish(Err(error)),
+    }
+}
+
+/// Makes a function, an `impl`, a trait, a `macro_rules`, or each of those in an inline module, callable from kernels, in any crate. It stays callable on
 /// the host.
 ///
 /// Put above `#[derive(PartialEq)]` on a struct or an enum, it lets kernels use `==` on that type.
 #[proc_macro_attribute]
 pub fn device(arguments: TokenStream, item: TokenStream) -> TokenStream {
     let original = proc_macro2::TokenStream::from(item.clone());
+    let private = private_path();
     let expanded = syn::parse::<syn::parse::Nothing>(arguments)
-        .and_then(|_| device::expand(syn::parse(item)?, &private_path()));
-    expanded.unwrap_or_else(|error| device::refuse(original, &error)).into()
+        .and_then(|_| device::expand(syn::parse(item)?, &private));
+    let stopped = |error| {
+        relay::relay("device", original.clone(), &error, &private)
+            .unwrap_or_else(|| device::refuse(original.clone(), &error))
+    };
+    expanded.unwrap_or_else(stopped).into()
 }
 
 /// Lets kernels capture and hold a `Copy` struct or enum, and lets buffers hold a struct, or an enum with

@@ -107,6 +107,12 @@ pub const FAMILIES: &[Family] = &[
         bound: None,
         entries: "wrapping_add/1 wrapping_sub/1 wrapping_mul/1 wrapping_neg/0 min/1 max/1",
     },
+    Family {
+        name: "HalfMethods",
+        bound: None,
+        entries: "::from_f32/1? to_f32/0 to_f64/0 ::from_bits/1? to_bits/0 is_nan/0 is_finite/0 \
+            is_infinite/0 is_sign_negative/0 is_sign_positive/0",
+    },
     Family { name: "CopyMethods", bound: None, entries: "&clone/0" },
     Family { name: "BoolMethods", bound: None, entries: "then/1 then_some/1" },
     Family {
@@ -126,7 +132,7 @@ pub const FAMILIES: &[Family] = &[
             &split_first/0 &split_last/0 &chunks/1 ^chunks_mut/1 &chunks_exact/1 \
             ^chunks_exact_mut/1 &windows/1 &binary_search/1 &binary_search_by/1 \
             &partition_point/1 &starts_with/1 &ends_with/1 ^rotate_left/1 ^rotate_right/1 \
-            ^copy_within/2",
+            ^copy_within/2 &get_unchecked/1 ^get_unchecked_mut/1",
     },
     Family { name: "ChunksMethods", bound: None, entries: "&remainder/0" },
     Family {

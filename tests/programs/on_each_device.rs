@@ -20,4 +20,4 @@ macro_rules! programs {
     )*};
 }
 
-programs!(first_steps graphs library lifetimes_and_errors more_algorithms ordinary_rust work_groups);
+programs!(existing_code first_steps graphs library lifetimes_and_errors more_algorithms ordinary_rust work_groups);

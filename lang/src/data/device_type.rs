@@ -108,6 +108,7 @@ primitives! {
     i16: I16, true, i16::cast_unsigned, identity::<i16>;
     u32: I32, false, u32::from, identity::<u32>;
     i32: I32, true, i32::cast_unsigned, identity::<i32>;
+    char: I32, false, u32::from, |code| char::from_u32(code).unwrap_or_default();
     u64: I64, false, u64::from, identity::<u64>;
     i64: I64, true, i64::cast_unsigned, identity::<i64>;
     usize: I64, false, usize::from, identity::<usize>;

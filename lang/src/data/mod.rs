@@ -2,6 +2,8 @@
 
 mod bytes;
 mod device_type;
+#[cfg(feature = "half")]
+mod half;
 mod number;
 mod stored_enum;
 mod ty;

@@ -129,7 +129,7 @@ impl Type {
         Self::laid_out(std::any::type_name::<T>(), size_of::<T>(), align_of::<T>(), fields)
     }
 
-    fn laid_out(
+    pub(crate) fn laid_out(
         name: &'static str,
         bytes: usize,
         align: usize,
@@ -213,7 +213,7 @@ impl Type {
         }
     }
 
-    pub(super) fn is_native(&self) -> bool {
+    pub(crate) fn is_native(&self) -> bool {
         match self {
             Self::Primitive(_) => true,
             Self::Record(record) => record.native,

@@ -106,6 +106,11 @@ fn path(shadow: fn() -> Fact, identity: TypeId, name: &'static str) -> Fact {
     Fact::Path { shadow: Box::new(shadow()), identity, name }
 }
 
+/// The fact of a call of `Callee`, which should be `mem::transmute`.
+pub fn transmutation<Callee, R: DeviceType>(_: Slot<Callee>, _: Slot<R>) -> Fact {
+    path(Typed::<R>::fact, typeid::of::<Callee>(), type_name::<Callee>())
+}
+
 macro_rules! calls {
     ($($name:ident($($argument:ident)*))*) => {$(
         #[inline]

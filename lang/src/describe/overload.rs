@@ -119,7 +119,7 @@ macro_rules! operands {
     )*};
 }
 
-operands!(bool f32 f64 u8 u16 u32 u64 u128 usize i8 i16 i32 i64 i128 isize);
+operands!(bool char f32 f64 u8 u16 u32 u64 u128 usize i8 i16 i32 i64 i128 isize);
 
 impl<T: Operand> Operand for &T {
     type Value = T::Value;
@@ -153,6 +153,8 @@ same_comparisons! {
     [A, const N: usize] PartialEq([A; N], [A]) = ([A], [A]);
     [A, const N: usize] PartialEq(&[A], [A; N]) = ([A], [A]);
     [A, const N: usize] PartialEq([A; N], &[A]) = ([A], [A]);
+    [A, const N: usize] PartialEq(&mut [A], [A; N]) = ([A], [A]);
+    [A, const N: usize] PartialEq([A; N], &mut [A]) = ([A], [A]);
 }
 
 /// A type whose order is that of its parts in turn: numbers, fields, elements, or a tag and then

@@ -192,6 +192,7 @@ impl<T, const D: usize> MemoryMethods for Accessor<'_, T, D, Atomic> {}
 impl<T, const D: usize> MemoryMethods for Local<'_, T, D, Atomic> {}
 impl<T: Element, L: Indexed<T, 2>> RowMethods<[T; 2]> for L {}
 impl<T> ChunksMethods for std::slice::ChunksExact<'_, T> {}
+impl<T, const D: usize, H: crate::kernel::FieldHandle<T, D>> MemoryMethods<([T; D],)> for H {}
 impl<T> AtomicMethods for AtomicCell<T> {}
 impl<const D: usize> ItemMethods for NdItem<D> {}
 impl<const D: usize> GroupMethods for Group<D> {}

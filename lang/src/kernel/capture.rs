@@ -65,6 +65,8 @@ pub enum Captured {
         element: Type,
         key: MemoryKey,
     },
+    /// A struct that holds memories.
+    Fields(Vec<(&'static str, Captured)>),
     Reducer(u32),
     /// An identity of that type in the next parameters, and a kernel.
     Operator(Type, KernelSource),

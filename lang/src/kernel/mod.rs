@@ -1,5 +1,6 @@
 //! Kernels as values: a closure's code with what it captured.
 
+mod bundle;
 mod capture;
 mod indirect;
 mod invocation;
@@ -13,6 +14,7 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
+pub use bundle::{Bundle, FieldHandle, Fields};
 pub(crate) use capture::Captured;
 pub use capture::{MemoryHandle, SharedHandle};
 pub(crate) use invocation::Exchange;

@@ -7,6 +7,7 @@
 use std::marker::PhantomData;
 use std::ops::Deref;
 
+use super::bundle::{Bundle, Bundled};
 use super::capture::{Code, Data, Direct, MemoryHandle, OfGroup};
 use super::indirect::Indirect;
 use super::loan::{SharedLoan, Unborrowed};
@@ -25,7 +26,8 @@ impl Brand<'_> {
 
 /// A capture whose kind is still to be chosen. `N` tells how it is named.
 pub struct Take<'a, 'g, C, N>(TakeOfGroup<'a, 'g, C, N>);
-pub struct TakeOfGroup<'a, 'g, C, N>(TakeOperator<'a, 'g, C, N>);
+pub struct TakeOfGroup<'a, 'g, C, N>(TakeBundle<'a, 'g, C, N>);
+pub struct TakeBundle<'a, 'g, C, N>(TakeOperator<'a, 'g, C, N>);
 pub struct TakeOperator<'a, 'g, C, N>(TakeReference<'a, 'g, C, N>);
 pub struct TakeReference<'a, 'g, C, N>(TakeLent<'a, 'g, C, N>);
 pub struct TakeLent<'a, 'g, C, N>(TakeValue<'a, C, N>, PhantomData<Brand<'g>>);
@@ -72,7 +74,8 @@ macro_rules! fall_back {
 fall_back! {
     TakeChanged<'a, 'g, C, N> => Take<'a, 'g, C, N>;
     Take<'a, 'g, C, N> => TakeOfGroup<'a, 'g, C, N>;
-    TakeOfGroup<'a, 'g, C, N> => TakeOperator<'a, 'g, C, N>;
+    TakeOfGroup<'a, 'g, C, N> => TakeBundle<'a, 'g, C, N>;
+    TakeBundle<'a, 'g, C, N> => TakeOperator<'a, 'g, C, N>;
     TakeOperator<'a, 'g, C, N> => TakeReference<'a, 'g, C, N>;
     TakeReference<'a, 'g, C, N> => TakeLent<'a, 'g, C, N>;
     TakeLent<'a, 'g, C, N> => TakeValue<'a, C, N>;
@@ -81,7 +84,7 @@ fall_back! {
 impl<'a, C, N> Take<'a, '_, C, N> {
     fn of(captured: &'a C) -> Self {
         let value = TakeValue { captured, name: PhantomData };
-        Self(TakeOfGroup(TakeOperator(TakeReference(TakeLent(value, PhantomData)))))
+        Self(TakeOfGroup(TakeBundle(TakeOperator(TakeReference(TakeLent(value, PhantomData))))))
     }
 }
 
@@ -124,6 +127,12 @@ impl<T, const D: usize, H: MemoryHandle<Element = T, Layout = Layout<D>>, N> Tak
 impl<'g, C: OfGroup<'g>, N> TakeOfGroup<'_, 'g, C, N> {
     pub fn take(&self) -> C::Held {
         self.captured.hold()
+    }
+}
+
+impl<B: Bundle> TakeBundle<'_, '_, B, LowerCase> {
+    pub fn take(&self) -> Bundled<B::Owned> {
+        Bundled::new(self.captured.copy())
     }
 }
 

@@ -194,6 +194,9 @@ impl Binder {
                 let first = first.through(Borrow::FROM_THE_START);
                 Value::Slice(Slice { first, len, is_mutable: false })
             }
+            Captured::Fields(fields) => Value::Fields(
+                fields.into_iter().map(|(name, field)| (name, self.capture(cx, field))).collect(),
+            ),
             Captured::Reducer(index) => Value::Reducer(index as usize),
             Captured::Operator(ty, kernel) => {
                 Value::Operator(Rc::new((self.value(cx, &ty), self.kernel(cx, kernel).into())))

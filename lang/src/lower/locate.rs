@@ -52,6 +52,9 @@ impl Located {
             Self::Slice(_) => return None,
             Self::Value(value) => Self::Value(match (value, name) {
                 (Value::Compound(ty, parts), _) => parts[ty.field_index(name)?].clone(),
+                (Value::Fields(fields), _) => {
+                    fields.iter().find(|field| field.0 == name)?.1.clone()
+                }
                 (Value::Tuple(parts), _) => parts[name.parse::<usize>().ok()?].clone(),
                 (Value::Iter(iter), "start") if let Iter::Range { start, .. } = **iter => {
                     start.into()

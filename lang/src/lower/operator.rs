@@ -6,7 +6,7 @@ use syclone_syntax::{BinaryOp as Op, Expr, ExprKind, FactId, LiteralType, Positi
 use super::builder::Scalar;
 use super::loan::Borrowed;
 use super::locate::Located;
-use super::method::{compare, float, wide};
+use super::method::{compare, float, half, wide};
 use super::place::Place;
 use super::value::{Value, pointee_type};
 use super::{Flow, Lowering, call, effects, reached};
@@ -31,6 +31,9 @@ pub(super) fn unary_expr(
     cx.at(at);
     if let Some(Fact::Function(describe)) = overloaded(cx, overload) {
         return call::invoke(cx, describe, vec![value]);
+    }
+    if let Some(negated) = half::negated(cx, &value)? {
+        return Ok(negated);
     }
     if let Some(wide) = wide::of(cx, &value)? {
         return wide::unary(cx, op, wide);
@@ -133,6 +136,9 @@ pub(super) fn update(
 
 /// A built-in binary operator.
 pub(super) fn arithmetic(cx: &mut Lowering, op: Op, left: &Value, right: &Value) -> Flow<Value> {
+    if let Some(result) = half::binary(cx, op, left, right)? {
+        return Ok(result);
+    }
     if let Some(wide) = wide::of(cx, left)? {
         return wide::binary(cx, op, wide, right);
     }

@@ -192,6 +192,14 @@ fn test_into(
             let (holds, _) = cx.as_variant(&value, index)?;
             demand(cx, matched, holds);
         }
+        Pattern::Fields { fields, .. } if let Value::Fields(own) = &value => {
+            for (name, pattern) in fields {
+                let Some((_, field)) = own.iter().find(|field| field.0 == name) else {
+                    return cx.unsupported(&format!("the field `{name}` of this type"));
+                };
+                test_into(cx, pattern, field.clone(), matched)?;
+            }
+        }
         Pattern::Fields { variant, fields } => {
             let record = test_variant(cx, Some(variant), value, matched)?;
             let (ty, parts) = (pointee_type(&record), cx.parts(&record)?);

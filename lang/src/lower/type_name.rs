@@ -40,7 +40,7 @@ pub(super) fn is_known(path: &str) -> bool {
     // In `<Type as Trait>::name`, the trait says what it means.
     let found = path.starts_with('<').then(|| path.char_indices().find(is_top_level_as)).flatten();
     let owner = found.map_or(path.trim_start_matches('<'), |(at, _)| &path[at + " as ".len()..]);
-    ["core::", "std::", "syclone_lang::", "num_complex::"]
+    ["core::", "std::", "syclone_lang::", "num_complex::", "half::"]
         .iter()
         .any(|root| owner.starts_with(root))
 }

@@ -36,6 +36,8 @@ pub(super) enum Value {
     Slice(Slice),
     Memory(Rc<Memory>),
     Memories(Rc<Choice<Rc<Memory>>>),
+    /// A struct that holds memories, or a reference to one.
+    Fields(Rc<[(&'static str, Value)]>),
     /// An `NdItem`.
     Item,
     /// A work-group or a sub-group.

@@ -130,8 +130,11 @@ impl<T: Element, M> Narrow for Guard<T, M> {
 }
 
 /// Seals [`Load`], and indexes memory.
+///
+/// # Safety
+/// The view is of memory of `T`.
 #[allow(missing_docs, reason = "each is named for the context of the indexing")]
-pub trait Indexed<T: Element, const D: usize>: Copy {
+pub unsafe trait Indexed<T: Element, const D: usize>: Copy {
     type Mode: Readable;
 
     fn __view(self) -> View<D>;
@@ -199,7 +202,8 @@ pub trait Indexed<T: Element, const D: usize>: Copy {
     }
 }
 
-impl<T: Element, const D: usize, M: Readable> Indexed<T, D> for Accessor<'_, T, D, M> {
+// SAFETY: it was made for memory of `T`.
+unsafe impl<T: Element, const D: usize, M: Readable> Indexed<T, D> for Accessor<'_, T, D, M> {
     type Mode = M;
 
     fn __view(self) -> View<D> {
@@ -207,7 +211,8 @@ impl<T: Element, const D: usize, M: Readable> Indexed<T, D> for Accessor<'_, T, 
     }
 }
 
-impl<T: Element, const D: usize, M: Readable> Indexed<T, D> for Local<'_, T, D, M> {
+// SAFETY: it was made for memory of `T`.
+unsafe impl<T: Element, const D: usize, M: Readable> Indexed<T, D> for Local<'_, T, D, M> {
     type Mode = M;
 
     fn __view(self) -> View<D> {
@@ -215,7 +220,8 @@ impl<T: Element, const D: usize, M: Readable> Indexed<T, D> for Local<'_, T, D, 
     }
 }
 
-impl<T: Element, const D: usize, L: Indexed<T, D>> Indexed<T, D> for &L {
+// SAFETY: it is the view of `L`.
+unsafe impl<T: Element, const D: usize, L: Indexed<T, D>> Indexed<T, D> for &L {
     type Mode = L::Mode;
 
     fn __view(self) -> View<D> {

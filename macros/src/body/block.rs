@@ -62,6 +62,10 @@ pub(super) fn statements(
                 runs.push(Run { end: pieces.len(), slots, locals });
             }
             let (output, semicolon) = match statement {
+                Stmt::Item(Item::Macro(definition)) => {
+                    macros::check_definition(cx, definition)?;
+                    continue;
+                }
                 Stmt::Item(_) => continue,
                 Stmt::Expr(Expr::Verbatim(nothing), Some(_)) if nothing.is_empty() => continue,
                 Stmt::Local(local) => {
@@ -84,7 +88,7 @@ pub(super) fn statements(
                 }
                 Stmt::Macro(call) => {
                     check_attributes(&call.attrs)?;
-                    (macros::call(cx, &call.mac)?, call.semi_token)
+                    (macros::call(cx, &call.mac, true)?, call.semi_token)
                 }
             };
             let piece = &output.code;
@@ -129,6 +133,9 @@ fn items(cx: &mut Body, block: &Block) -> syn::Result<TokenStream> {
         }
         code.extend(match item {
             Item::Const(_) | Item::Use(_) | Item::Type(_) => item.to_token_stream(),
+            Item::Macro(definition) if definition.ident.is_some() => {
+                quote!(#[allow(unused_macros)] #item)
+            }
             // Each fact repeats the items of inner blocks, which would make these other items.
             _ if !is_outermost => {
                 return refuse(item.span(), "move this item to the outermost block, or out of it");
@@ -136,9 +143,12 @@ fn items(cx: &mut Body, block: &Block) -> syn::Result<TokenStream> {
             Item::Fn(function) if !crate::device::is_marked(&function.attrs) => {
                 crate::device::expand(item.clone(), &cx.probes.private)?
             }
-            Item::Fn(_) | Item::Struct(_) | Item::Enum(_) | Item::Impl(_) | Item::Trait(_) => {
-                item.to_token_stream()
-            }
+            Item::Fn(_)
+            | Item::Static(_)
+            | Item::Struct(_)
+            | Item::Enum(_)
+            | Item::Impl(_)
+            | Item::Trait(_) => item.to_token_stream(),
             _ => return refuse(item.span(), "move this item out of the device code"),
         });
         items.push(item.clone());

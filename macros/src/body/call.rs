@@ -164,14 +164,22 @@ pub(super) fn function(cx: &mut Body, call: &ExprCall) -> syn::Result<Output> {
         }
         (Some(path), Some(last)) => {
             let slot = cx.probes.new_slot();
-            let fact = callee_fact(cx, path, &slot, arguments.len());
+            // No closure can call an `unsafe` function, so this one has no shadow.
+            let result = (last == "transmute").then(|| cx.probes.new_slot());
+            let fact = match (&result, cx.probes.private_at(span)) {
+                (Some(result), private) => {
+                    quote_spanned!(ours(span)=> #private::transmutation(#slot, #result))
+                }
+                (None, _) => callee_fact(cx, path, &slot, arguments.len()),
+            };
             let (callee, name) = (cx.fact(fact), last.unraw().to_string());
             // A function's type is invariant, as a closure's is, and may hold a borrow.
             let function = cx.probes.type_probe(&slot, &path.to_token_stream());
-            (
-                quote!(#function #list),
-                Kind::Call { callee, name, arguments, is_method: false, stores },
-            )
+            let mut call = quote!(#function #list);
+            if let Some(result) = result {
+                call = cx.probes.probe(&result, &call);
+            }
+            (call, Kind::Call { callee, name, arguments, is_method: false, stores })
         }
         _ => {
             let Output { code, tree: callee, .. } = cx.expr(&call.func)?;
@@ -331,7 +339,8 @@ pub(super) fn method(cx: &mut Body, call: &ExprMethodCall) -> syn::Result<Output
     }
     cx.effects += 1;
     let stand_in = place::stand_in(cx, &receiver);
-    let is_builtin_view = ["split_", "chunks", "windows"].iter().any(|it| name.starts_with(it));
+    let is_builtin_view =
+        ["split_", "chunks", "windows", "get_"].iter().any(|it| name.starts_with(it));
     let gives_view = lends || (is_builtin_view && of_slices.is_some());
     let mut stores = ((receiver.is_copied()
         || (borrows_mutably(&call.receiver) && of_slices.is_some()))

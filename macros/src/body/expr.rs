@@ -58,6 +58,9 @@ pub(super) fn literal(expr: &Expr) -> Option<(tree::Literal, String)> {
     Some(match lit {
         Lit::Bool(lit) => (tree::Literal::Bool { value: lit.value }, String::new()),
         Lit::Byte(lit) => (tree::Literal::Int { digits: lit.value().to_string() }, "u8".into()),
+        Lit::Char(lit) => {
+            (tree::Literal::Int { digits: u32::from(lit.value()).to_string() }, "char".into())
+        }
         Lit::Int(lit) => {
             (tree::Literal::Int { digits: signed(lit.base10_digits()) }, lit.suffix().into())
         }
@@ -133,7 +136,7 @@ impl Body {
             Expr::Cast(cast) => self.cast(cast),
             Expr::Call(call) => call::function(self, call),
             Expr::MethodCall(call) => call::method(self, call),
-            Expr::Macro(call) => macros::call(self, &call.mac),
+            Expr::Macro(call) => macros::call(self, &call.mac, false),
             Expr::Struct(literal) => self.construct(literal),
             Expr::Range(range) => self.range(range),
             Expr::Const(block) if hint.is_some() && ends_in_untyped_literal(&block.block) => {
@@ -164,13 +167,22 @@ impl Body {
                 let output = self.output(span, code, Kind::Repeat { element, len });
                 Ok(Output { slot: Some(slot), ..output })
             }
+            Expr::Lit(ExprLit { lit: Lit::ByteStr(_), .. }) => Ok(self.constant(expr, Use::Read)),
             Expr::Lit(_) => refuse(
                 expr.span(),
-                "kernels have no strings or characters, except in messages: use numbers, or bytes such as `b'a'`",
+                "kernels have no strings, except in messages: use bytes, such as `b\"text\"`",
             ),
-            Expr::Unsafe(_) | Expr::RawAddr(_) => refuse(
+            Expr::Unsafe(syn::ExprUnsafe { unsafe_token, block, attrs }) => {
+                check_attributes(attrs)?;
+                (self.cast_hint, self.is_outermost) = (hint, false);
+                let mut output = block::translate(self, block)?;
+                let code = &output.code;
+                output.code = quote!(#unsafe_token #code);
+                Ok(output)
+            }
+            Expr::RawAddr(_) => refuse(
                 expr.span(),
-                "`unsafe` and raw pointers are not supported in kernels: index an accessor or an array instead",
+                "raw pointers are not supported in kernels: index a slice or a memory instead",
             ),
             Expr::Async(_) | Expr::Await(_) => refuse(
                 expr.span(),

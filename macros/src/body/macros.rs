@@ -11,12 +11,15 @@ use syn::{Expr, Ident, Lit, LitStr, Macro, Pat, Token};
 use super::expr::bare;
 use super::{Body, Output, hidden, ours, refuse};
 
-const SUPPORTED: &str = "a kernel cannot see into this macro: write its code out, or put it in a \
-    `#[device]` function. Kernels can use `assert!`, `assert_eq!`, `assert_ne!`, their `debug_` forms, \
-    `panic!`, `unreachable!`, `todo!`, `unimplemented!`, `matches!`, `println!`, `eprintln!` and `dbg!`";
+const SUPPORTED: &str = "a kernel cannot use this macro of std. It can use `assert!`, `assert_eq!`, \
+    `assert_ne!`, their `debug_` forms, `panic!`, `unreachable!`, `todo!`, `unimplemented!`, `matches!`, \
+    `cfg!`, `println!`, `eprintln!` and `dbg!`";
+
+const FOR_THE_HOST: &str = "vec format format_args write writeln concat stringify env option_env file line
+    column module_path include include_bytes include_str thread_local addr_of addr_of_mut offset_of pin";
 
 const KNOWN: &str = "matches panic unreachable todo unimplemented assert assert_eq assert_ne
-    debug_assert debug_assert_eq debug_assert_ne print println eprint eprintln dbg";
+    debug_assert debug_assert_eq debug_assert_ne print println eprint eprintln dbg cfg";
 
 fn is_stds(path: &syn::Path) -> bool {
     path.segments.iter().rev().skip(1).all(|part| part.ident == "std" || part.ident == "core")
@@ -69,14 +72,32 @@ fn expand_matches(input: ParseStream<'_>) -> syn::Result<TokenStream> {
     )
 }
 
-pub(super) fn call(cx: &mut Body, call: &Macro) -> syn::Result<Output> {
+pub(super) fn call(cx: &mut Body, call: &Macro, is_statement: bool) -> syn::Result<Output> {
     let name = &call.path.segments.last().expect("a path has a segment").ident;
     let (span, text) = (name.span(), name.to_string());
-    if !KNOWN.split_whitespace().any(|known| known == text) || !is_stds(&call.path) {
+    let is_local =
+        cx.scopes.iter().flat_map(|scope| &scope.items).any(
+            |item| matches!(item, syn::Item::Macro(item) if item.ident.as_ref() == Some(name)),
+        );
+    let is_among = |names: &str| {
+        !is_local && is_stds(&call.path) && names.split_whitespace().any(|known| known == text)
+    };
+    if is_among(FOR_THE_HOST) {
         return refuse(span, SUPPORTED);
     }
-    if call.path.segments.len() == 1 {
+    if text == "kernel" {
+        return refuse(span, "make this kernel on the host, capture it, and use its `call`");
+    }
+    if !is_among(KNOWN) {
+        return Err(crate::relay::request(name, is_statement));
+    }
+    // Whichever macro `cfg` is, rustc evaluates it.
+    if call.path.segments.len() == 1 && text != "cfg" {
         confirm_macro(cx, name);
+    }
+    if text == "cfg" {
+        let call = Expr::Macro(syn::ExprMacro { attrs: Vec::new(), mac: call.clone() });
+        return Ok(cx.constant(&call, super::place::Use::Read).primitive(true));
     }
     if text == "matches" {
         return Ok(cx
@@ -145,6 +166,18 @@ pub(super) fn call(cx: &mut Body, call: &Macro) -> syn::Result<Output> {
         _ => return refuse(span, "this macro needs other arguments here"),
     };
     cx.expr(&syn::parse2(expansion)?)
+}
+
+/// A macro that is defined in device code is expanded outside it, where no variable of that code exists.
+pub(super) fn check_definition(cx: &Body, definition: &syn::ItemMacro) -> syn::Result<()> {
+    let mut names = crate::relay::bare_names(definition.mac.tokens.clone()).into_iter();
+    match names.find(|name| cx.has_variable(name)) {
+        Some(name) => refuse(
+            name.span(),
+            "a macro in device code cannot name a variable from around it: pass that as an argument",
+        ),
+        None => Ok(()),
+    }
 }
 
 /// Has rustc refuse another macro under the name of std's, as the name is then ambiguous.

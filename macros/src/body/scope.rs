@@ -64,6 +64,7 @@ fn imports(tree: &UseTree, name: &Ident) -> bool {
 pub(super) fn defines(item: &Item, name: &Ident) -> bool {
     match item {
         Item::Const(item) => item.ident == *name,
+        Item::Static(item) => item.ident == *name,
         Item::Struct(item) => item.ident == *name,
         Item::Fn(item) => item.sig.ident == *name,
         Item::Use(item) => imports(&item.tree, name),
@@ -161,9 +162,11 @@ pub(crate) fn is_capitalised(ident: &Ident) -> bool {
 
 /// Whether a path's item belongs to a type or a trait, rather than to a module.
 pub(super) fn is_associated(path: &syn::ExprPath) -> bool {
+    let is_half = |name: &Ident| cfg!(feature = "half") && (name == "f16" || name == "bf16");
     let parent = path.path.segments.iter().nth_back(1).map(|segment| &segment.ident);
     path.qself.is_some()
-        || parent.is_some_and(|p| is_capitalised(p) || names_primitive(&p.to_string()))
+        || parent
+            .is_some_and(|p| is_capitalised(p) || names_primitive(&p.to_string()) || is_half(p))
 }
 
 impl Body {
@@ -246,6 +249,11 @@ impl Body {
 
     pub(super) fn is_named(&self, local: tree::LocalId, ident: &Ident) -> bool {
         hygienic_name(&self.binding(local).ident) == hygienic_name(ident)
+    }
+
+    /// Whether a variable of that name is in scope, whatever its hygiene.
+    pub(super) fn has_variable(&self, name: &Ident) -> bool {
+        self.scopes.iter().any(|scope| scope.names.contains_key(&name.unraw()))
     }
 
     pub(super) fn lookup(&mut self, ident: &Ident) -> Option<tree::LocalId> {

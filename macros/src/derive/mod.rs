@@ -1,5 +1,6 @@
 //! `#[derive(DeviceType)]`.
 
+mod bundle;
 mod repr;
 
 use proc_macro2::TokenStream;
@@ -10,7 +11,8 @@ use syn::{Data, DataEnum, DeriveInput, Fields, Generics, Member, Type, parse_quo
 
 pub(crate) fn expand(item: &DeriveInput, private: &TokenStream) -> syn::Result<TokenStream> {
     match &item.data {
-        Data::Struct(data) => Ok(structure(item, &data.fields, private)),
+        Data::Struct(data) => Ok(bundle::expand(item, &data.fields, private)
+            .unwrap_or_else(|| structure(item, &data.fields, private))),
         Data::Enum(data) if !data.variants.is_empty() => Ok(enumeration(item, data, private)),
         _ => Err(syn::Error::new(
             item.ident.span(),

@@ -24,12 +24,21 @@ pub(crate) fn expand(item: Item, private: &TokenStream) -> syn::Result<TokenStre
         Item::Impl(item) => implementation(item, private),
         Item::Trait(item) => definition(item, private),
         Item::Mod(item) => module(item, private),
+        Item::Macro(ref item) if let Some(name) = &item.ident => {
+            let shared =
+                |it: &&Attribute| it.path().is_ident("cfg") || it.path().is_ident("macro_export");
+            let (attributes, twin) = (
+                item.attrs.iter().filter(shared),
+                crate::relay::twin(name, item.mac.tokens.clone()),
+            );
+            Ok(quote!(#[allow(unused_macros)] #item #(#attributes)* #twin))
+        }
         Item::Struct(_) | Item::Enum(_) => {
             std_traits::derived(&syn::parse2(item.into_token_stream())?, private)
         }
         _ => Err(syn::Error::new(
             Span::call_site(),
-            "`#[device]` goes on a function, an `impl`, a trait or an inline module",
+            "`#[device]` goes on a function, an `impl`, a trait, a `macro_rules` or an inline module",
         )),
     }
 }
@@ -52,6 +61,7 @@ fn is_for_devices(item: &Item) -> bool {
         Item::Fn(item) => &item.attrs,
         Item::Impl(item) if !std_traits::is_for_the_host(item) => &item.attrs,
         Item::Trait(item) => &item.attrs,
+        Item::Macro(item) if item.ident.is_some() => &item.attrs,
         Item::Mod(item) if item.content.is_some() => &item.attrs,
         Item::Struct(syn::ItemStruct { attrs, .. }) | Item::Enum(syn::ItemEnum { attrs, .. })
             if std_traits::derives_operators(attrs) =>

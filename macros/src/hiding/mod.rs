@@ -73,8 +73,12 @@ impl DeadCall<'_> {
         method.set_span(span);
         let arguments: Vec<_> = arguments.iter().map(|code| relocated(code, span)).collect();
         let decoy = decoys::confirm((receiver, &method, arguments.len()), &described, private);
+        let mut call = quote_spanned!(span=> #receiver.#method #turbofish(#(#arguments),*));
+        if method.to_string().starts_with("get_unchecked") {
+            call = quote_spanned!(span=> unsafe { #call });
+        }
         let both = quote_spanned!(span=> {
-            #result.tie(#receiver.#method #turbofish(#(#arguments),*));
+            #result.tie(#call);
             #shadow
         });
         let binding = expectation::bind(&described, &both, self.method, private);

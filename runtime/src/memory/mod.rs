@@ -3,6 +3,7 @@
 #[cfg(feature = "ndarray")]
 mod array;
 mod buffer;
+mod field;
 mod guard;
 mod lease;
 mod usm;

@@ -293,6 +293,8 @@ impl State {
 pub(crate) struct View {
     pub storage: Arc<Storage>,
     pub region: Region,
+    /// How a native body asks for it, if it lies in a struct.
+    pub name: syclone_lang::launch::Owner,
 }
 
 impl Drop for View {
@@ -306,7 +308,7 @@ impl Drop for View {
 impl View {
     pub fn new(storage: Arc<Storage>, region: Region) -> Arc<Self> {
         storage.views.fetch_add(1, Relaxed);
-        Arc::new(Self { storage, region })
+        Arc::new(Self { storage, region, name: syclone_lang::launch::Owner::unique() })
     }
 
     pub fn whole(storage: Storage) -> Arc<Self> {

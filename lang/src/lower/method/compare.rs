@@ -54,6 +54,9 @@ pub(in crate::lower) fn equal(
             equal_elements(cx, &a, &b, element)
         });
     }
+    if let Some(equal) = super::half::binary(cx, Op::Eq, a, b)? {
+        return cx.scalar(&equal);
+    }
     let Some(ty) = pointee_type(a) else { return cx.unsupported("comparing this") };
     let facts = match (how, &ty) {
         (Some(Fact::EqualVariants(pairs)), _) if !is_identity(pairs, ty.fields().len() - 1) => {

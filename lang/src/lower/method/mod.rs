@@ -5,6 +5,7 @@ pub(super) mod atomic;
 pub(super) mod compare;
 mod estimate;
 pub(super) mod float;
+pub(super) mod half;
 mod int;
 pub(super) mod item;
 pub(super) mod option;
@@ -18,6 +19,7 @@ use syclone_syntax::BinaryOp as Op;
 use super::builder::Scalar;
 use super::call::is_atomic_update;
 use super::iterator::each;
+use super::place::Place;
 use super::type_name::{is_mutable_reference, top_level_pieces};
 use super::value::{Value, pointee_type};
 use super::{Flow, Lowering, call, operator, reduction};
@@ -34,6 +36,13 @@ pub(super) fn call(
 ) -> Flow<Value> {
     match (name, arguments, result) {
         ("default", [], Some(ty)) => return Ok(cx.zeros(ty)),
+        ("transmute", [value], Some(ty)) => return transmute(cx, value, ty),
+        (_, [value], Some(ty)) if let Some(format) = half::format_of(ty) => {
+            return half::make(cx, (ty, format), name, value);
+        }
+        ("from" | "into", [value], Some(ty)) if let Some(wider) = half::widened(cx, value)? => {
+            return operator::cast(cx, &wider.into(), ty);
+        }
         ("from" | "into" | "cast", [value], Some(ty)) => return operator::cast(cx, value, ty),
         ("from" | "into", [value], None) => return cx.dereference(value.clone()),
         ("try_from" | "try_into", [value], Some(Type::Primitive(ty))) => {
@@ -92,6 +101,9 @@ fn memory_method(cx: &mut Lowering, shape: Vec<Scalar>, name: &str) -> Value {
 }
 
 fn data_method(cx: &mut Lowering, receiver: &Value, name: &str, rest: &[Value]) -> Flow<Value> {
+    if let Some(wider) = half::widened(cx, receiver)? {
+        return half::method(cx, receiver, wider, name);
+    }
     if let Some(wide) = wide::of(cx, receiver)? {
         return wide::method(cx, wide, name, rest);
     }
@@ -149,6 +161,19 @@ fn number_method(cx: &mut Lowering, a: Scalar, name: &str, rest: &[Value]) -> Fl
         (_, others) => return int::method(cx, name, a, others),
     };
     Ok(result.into())
+}
+
+/// Through private memory, which the optimiser removes where it can.
+fn transmute(cx: &mut Lowering, value: &Value, to: &Type) -> Flow<Value> {
+    let from = cx.type_of(value)?;
+    if !from.is_native() || !to.is_native() || from.bytes() != to.bytes() {
+        return cx.refuse("`transmute` needs types that a buffer can hold, whose layout is known");
+    }
+    let storage =
+        cx.allocate_bytes(if from.align() > to.align() { from.clone() } else { to.clone() })?;
+    let memory = storage.whole_memory().expect("it has just been allocated");
+    cx.store(&Place::at_start(from, memory), value)?;
+    cx.load(&Place::at_start(to.clone(), memory))
 }
 
 /// `a.cmp(&b)`.

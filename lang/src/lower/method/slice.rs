@@ -99,6 +99,15 @@ fn view(cx: &mut Lowering, slice: Slice, name: &str, rest: &[Value]) -> Flow<Val
             let parts = [cx.cut(&slice, zero, mid)?, cx.cut(&slice, mid, after)?];
             Ok(Value::Tuple(parts.map(Value::Slice).into()))
         }
+        // They are checked all the same, unless the kernel's checks are off.
+        ("get_unchecked", [range]) if let Some(bounds) = Bounds::of(range) => {
+            let (start, len) = cx.checked_range(bounds, slice.len);
+            cx.cut(&slice, start, len).map(Value::Slice)
+        }
+        ("get_unchecked", [index]) => {
+            let index = cx.scalar(index)?;
+            cx.checked_nth(&slice, index).map(|element| slice.reference(element))
+        }
         ("get", [range]) if let Some(bounds) = Bounds::of(range) => cx.try_cut(&slice, bounds),
         ("get", [index]) => {
             let index = cx.scalar(index)?;
