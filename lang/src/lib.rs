@@ -66,10 +66,11 @@ pub mod launch {
 pub mod __private {
     pub use syclone_macros::{device, expand_kernel, expect_mark, resume};
 
-    pub use crate::data::{DeviceType, Element, Repr, Type, Words};
+    pub use crate::data::{DeviceType, Element, Repr, Type, Words, first_reason};
     pub use crate::describe::*;
     pub use crate::kernel::{
-        Brand, Bundle, Checks, FieldHandle, Fields, Options, Reply, Take, TakeChanged, kernel,
+        BorrowedCapture, Brand, Bundle, Checks, FieldHandle, Fields, Options, Reply, Take,
+        TakeChanged, kernel,
     };
     pub use crate::memory::Copies;
     pub use crate::native::{Channel, print};

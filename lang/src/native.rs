@@ -147,6 +147,7 @@ pub fn print(channel: Channel, text: std::fmt::Arguments<'_>) {
 impl Spot {
     #[track_caller]
     pub(crate) fn load<T: Element>(self) -> T {
+        crate::data::assert_fit::<T>();
         let source = machine().bytes(self, size_of::<T>());
         // SAFETY: the machine vouches for the bytes, and normalised bytes are a valid element.
         unsafe {

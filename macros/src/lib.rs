@@ -53,7 +53,7 @@ pub fn device(arguments: TokenStream, item: TokenStream) -> TokenStream {
         .and_then(|_| device::expand(syn::parse(item)?, &private));
     let stopped = |error| {
         relay::relay("device", original.clone(), &error, &private)
-            .unwrap_or_else(|| device::refuse(original.clone(), &error))
+            .unwrap_or_else(|| device::refuse(original.clone(), &error, &private))
     };
     expanded.unwrap_or_else(stopped).into()
 }

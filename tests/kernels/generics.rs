@@ -131,3 +131,13 @@ fn bounds_serve_in_impl_trait_and_on_associated_types() {
         [next_if_small(x, 7u32), is_zero(value).into(), slopes as u64]
     });
 }
+
+#[device]
+fn rises<T: PartialOrd>(items: &[T]) -> bool {
+    items.windows(2).all(|pair| pair[0] < pair[1])
+}
+
+#[test]
+fn elements_that_need_not_be_copy_compare() {
+    same_as_rust!([[1, 2, 3], [1, 3, 3]], |items: [u32; 3]| rises(&items));
+}

@@ -310,3 +310,47 @@ fn the_checker_finds_slices_that_overlap_between_items() {
         },
     );
 }
+
+#[test]
+fn a_memory_splits_into_parts_that_are_used_together() {
+    on_each_device(|queue| {
+        let (y, m) =
+            (Buffer::from_vec(vec![1u32, 2, 3, 4]), Buffer::from_fn([1, 3], |[_, c]| c as u32));
+        let steps = vec![1u32, 2];
+        queue.run(
+            1,
+            kernel!(|r| {
+                let (front, back) = y.split_at_mut(2);
+                let tail = &mut m.row_mut(r)[1..];
+                front.copy_from_slice(back);
+                for step in &steps {
+                    back[0] += step + steps[1..][0].rotate_left(1);
+                }
+                tail.copy_from_slice(back);
+            }),
+        )?;
+        assert_eq!((y.to_vec()?, m.to_vec()?), (vec![3, 4, 14, 4], vec![0, 14, 4]));
+        Ok(())
+    });
+}
+
+#[test]
+fn a_method_of_an_element_may_have_the_name_of_a_slices() {
+    #[derive(Clone, Copy, DeviceType)]
+    struct House(u32);
+
+    #[device]
+    impl House {
+        fn windows(&mut self) -> u32 {
+            self.0 += 1;
+            5
+        }
+    }
+
+    on_each_device(|queue| {
+        let (houses, y) = (Buffer::from_vec(vec![House(7)]), Buffer::<u32>::zeros(1));
+        queue.single_task(kernel!(|| y[0] = houses[0].windows() + houses[0].0))?;
+        assert_eq!(y.to_vec()?, [13]);
+        Ok(())
+    });
+}

@@ -111,3 +111,19 @@ fn unwritten_memory_holds_valid_variants() {
         Ok(())
     });
 }
+
+#[test]
+fn an_enum_that_no_buffer_can_hold_is_still_data() {
+    #[derive(Clone, Copy, DeviceType)]
+    #[repr(u8)]
+    enum Mode {
+        Off = 1,
+        On(bool) = 2,
+    }
+
+    #[derive(Clone, Copy, DeviceType)]
+    struct Setting(Mode);
+
+    let settings = [Setting(Mode::Off), Setting(Mode::On(true))];
+    same_as_rust!([0, 1], |at: usize| matches!(settings[at].0, Mode::On(true)));
+}

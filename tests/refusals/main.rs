@@ -86,7 +86,7 @@ macro_rules! cases {
 }
 
 cases!(types seals accessors lifetimes host_code constructs namesakes unchecked);
-cases!(hidden_device_methods hidden_built_ins unseen_code);
+cases!(hidden_device_methods hidden_built_ins unseen_code unmarked_macro one_refusal);
 
 #[test]
 fn a_type_error_is_reported_once() {

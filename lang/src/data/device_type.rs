@@ -61,6 +61,10 @@ pub unsafe trait Element: DeviceType {
     #[doc(hidden)]
     const NEEDS_NORMALISING: bool = false;
 
+    /// Why memory cannot hold it after all, which no bound could say. See `assert_fit`.
+    #[doc(hidden)]
+    const UNFIT: Option<&'static str> = None;
+
     /// Makes each `bool` in the value 0 or 1, and each enum that is of no variant zeros.
     ///
     /// # Safety
@@ -70,6 +74,23 @@ pub unsafe trait Element: DeviceType {
     unsafe fn normalise(value: *mut Self) {
         let _ = value;
     }
+}
+
+/// Fails to compile for an element that is unfit. Whatever makes elements of raw memory calls it.
+pub(crate) fn assert_fit<T: Element>() {
+    const {
+        if let Some(reason) = T::UNFIT {
+            panic!("{}", reason);
+        }
+    }
+}
+
+/// The first that is present.
+pub const fn first_reason(mut reasons: &[Option<&'static str>]) -> Option<&'static str> {
+    while let [None, rest @ ..] = reasons {
+        reasons = rest;
+    }
+    if let [first, ..] = reasons { *first } else { None }
 }
 
 fn next_word(words: &mut &[u64]) -> u64 {
@@ -183,6 +204,7 @@ unsafe impl<T: DeviceType, const N: usize> DeviceType for [T; N] {
 // SAFETY: an array is valid when each element is.
 unsafe impl<T: Element, const N: usize> Element for [T; N] {
     const NEEDS_NORMALISING: bool = T::NEEDS_NORMALISING;
+    const UNFIT: Option<&'static str> = T::UNFIT;
 
     unsafe fn normalise(value: *mut Self) {
         for at in 0..if T::NEEDS_NORMALISING { N } else { 0 } {

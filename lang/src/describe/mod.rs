@@ -43,7 +43,7 @@ pub mod traits {
         ConstantValue as _, NotSlice as _, OptionalConstant as _, Printable as _,
     };
     pub use crate::kernel::{
-        Complete as _, OtherCapture as _, WrittenAccessor as _, WrittenData as _,
+        AsBorrowed as _, Complete as _, OtherCapture as _, WrittenAccessor as _, WrittenData as _,
         WrittenHandle as _,
     };
     // Without it, `erf` could be the method of another trait.

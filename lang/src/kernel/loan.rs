@@ -224,3 +224,24 @@ pub trait Complete: Sized {
 }
 
 impl<H> Complete for H {}
+
+/// `&capture`. A vector is a `&[T]` inside the kernel, and a reference to it should be that too.
+pub struct BorrowedCapture<R>(pub R);
+
+impl<'a, T> BorrowedCapture<&&'a [T]> {
+    #[allow(missing_docs, reason = "see the type")]
+    pub fn __get(self) -> &'a [T] {
+        self.0
+    }
+}
+
+#[allow(missing_docs, reason = "see `BorrowedCapture`")]
+pub trait AsBorrowed<R> {
+    fn __get(self) -> R;
+}
+
+impl<R> AsBorrowed<R> for BorrowedCapture<R> {
+    fn __get(self) -> R {
+        self.0
+    }
+}

@@ -20,7 +20,8 @@ pub use capture::{MemoryHandle, SharedHandle};
 pub(crate) use invocation::Exchange;
 pub use invocation::{Arguments, CapturedMemory, FusedMemory, Invocation, KernelKey, MemorySource};
 pub use loan::{
-    Borrows, Complete, Loan, OtherCapture, Owns, WrittenAccessor, WrittenData, WrittenHandle,
+    AsBorrowed, BorrowedCapture, Borrows, Complete, Loan, OtherCapture, Owns, WrittenAccessor,
+    WrittenData, WrittenHandle,
 };
 pub(crate) use nest::Nest;
 pub(crate) use site::KernelSource;

@@ -243,7 +243,7 @@ fn pass_receiver(
     cx: &mut Lowering,
     expr: &Expr,
     callee: &Fact,
-    name: &str,
+    (name, stores): (&str, bool),
     borrowed: &mut Borrowed,
 ) -> Flow<Value> {
     let located = cx.locate(expr)?;
@@ -258,7 +258,7 @@ fn pass_receiver(
     };
     match located {
         Located::Value(reference @ (Value::Exclusive(_) | Value::Slice(_))) if !target.starts_with('&') => Ok(reference),
-        Located::Place(place) if cx.is_in_memory(&place) && LENDING.contains(&name) => {
+        Located::Place(place) if cx.is_in_memory(&place) && (!stores || LENDING.contains(&name)) => {
             cx.refuse(format_args!(
                 "a method named `{name}` cannot change an element in place: rename it, or call it on a copy"
             ))
@@ -304,12 +304,13 @@ pub(super) fn named(
     name: &str,
     exprs: &[Expr],
     is_method: bool,
+    stores: bool,
 ) -> Flow<Value> {
     let (callee, path) = verify_callee(cx, cx.fact(callee), name)?;
     let (mut arguments, mut borrowed) = (Vec::new(), Borrowed::default());
     let (receiver, rest) = exprs.split_at(usize::from(is_method));
     for receiver in receiver {
-        arguments.push(pass_receiver(cx, receiver, &callee, name, &mut borrowed)?);
+        arguments.push(pass_receiver(cx, receiver, &callee, (name, stores), &mut borrowed)?);
     }
     let is_trusted = matches!(callee, Fact::Function(_) | Fact::StdFunction);
     match &arguments[..] {

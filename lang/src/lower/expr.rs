@@ -79,10 +79,11 @@ impl Lowering {
                     (self.scalar(&start)?, end.map(|end| self.scalar(&end)).transpose()?);
                 Ok(Value::Iter(Rc::new(Iter::Range { start, end, inclusive: *inclusive })))
             }
-            Kind::Call { callee, name, arguments, is_method, stores } => self
-                .call(*stores, &mut |this| {
-                    call::named(this, expr.at, *callee, name, arguments, *is_method)
-                }),
+            Kind::Call { callee, name, arguments, is_method, stores } => {
+                self.call(*stores, &mut |this| {
+                    call::named(this, expr.at, *callee, name, arguments, *is_method, *stores)
+                })
+            }
             Kind::CallValue { callee, arguments, stores } => {
                 self.call(*stores, &mut |this| call::of_value(this, expr.at, callee, arguments))
             }

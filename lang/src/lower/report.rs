@@ -163,11 +163,11 @@ impl Lowering {
     ) -> Flow<()> {
         let room = Failure::MAX_VALUES - ir::Axis::ALL.len();
         if values.len() > room {
-            return self.refuse(format_args!(
-                "a panic's message can show at most {room} numbers: print the rest with `eprintln!`"
-            ));
+            let text = format!("the message is left out, as it has more than {room} numbers");
+            self.check(condition, &text, &[]);
+        } else {
+            self.check_with(condition, message, values);
         }
-        self.check_with(condition, message, values);
         Ok(())
     }
 

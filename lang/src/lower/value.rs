@@ -175,8 +175,8 @@ impl Lowering {
                  return one: keep its index instead",
             ),
             None if value.has_slice() => self.refuse(
-                "a part of a slice cannot be put in an array or a `mut` tuple, and an `Option` of one \
-                 cannot be stored or chosen: use it where it is made, or keep its range",
+                "a part of a slice cannot be put in an array, be assigned later than its `let`, be found by \
+                 a search or be stored in an `Option`: use it where it is made, or keep its range",
             ),
             None => self.refuse(
                 "a closure, a kernel or an iterator cannot be chosen at run time, and only data can be \

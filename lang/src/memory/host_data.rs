@@ -27,6 +27,7 @@ impl ElementType {
             // SAFETY: the caller's promise.
             unsafe { T::normalise(element.cast()) }
         }
+        crate::data::assert_fit::<T>();
         let normalise = T::NEEDS_NORMALISING.then_some(normalise::<T> as unsafe fn(*mut u8));
         Self { size: size_of::<T>(), align: align_of::<T>(), normalise }
     }

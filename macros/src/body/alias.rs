@@ -36,10 +36,7 @@ fn is_element(cx: &mut Body, place: &Expr) -> bool {
     let mut steps = std::iter::successors(Some(place), |expr| base(expr)).map(bare);
     let is_indexed = steps.clone().any(|step| matches!(step, Expr::Index(_)));
     // A slice is a real reference.
-    if steps
-        .clone()
-        .any(|step| matches!(step, Expr::Index(it) if matches!(bare(&it.index), Expr::Range(_))))
-    {
+    if steps.clone().any(place::is_slicing) {
         return false;
     }
     let Some(Expr::Path(root)) = steps.find(|step| base(step).is_none()) else { return false };
@@ -52,6 +49,9 @@ fn is_element(cx: &mut Body, place: &Expr) -> bool {
 
 /// What a `let` becomes.
 pub(super) fn declarations(cx: &mut Body, local: &syn::Local) -> syn::Result<Vec<Declaration>> {
+    if let Some(declarations) = with_named_slice(cx, local)? {
+        return Ok(declarations);
+    }
     let value = local.init.as_ref().filter(|init| init.diverge.is_none());
     let (name, place) = match (&local.pat, value.map(|init| bare(&init.expr))) {
         (Pat::Ident(name), Some(Expr::Reference(borrow)))
@@ -75,6 +75,29 @@ pub(super) fn declarations(cx: &mut Body, local: &syn::Local) -> syn::Result<Vec
     cx.bindings[alias as usize].alias = Some(element);
     cx.bring_into_scope(alias);
     Ok(declarations)
+}
+
+/// In `let (a, b) = y.split_at_mut(n)` the slice of `y` gets a variable, or it would end with the statement.
+fn with_named_slice(cx: &mut Body, local: &syn::Local) -> syn::Result<Option<Vec<Declaration>>> {
+    let mut local = local.clone();
+    let Some(Expr::MethodCall(call)) = local.init.as_mut().map(|init| &mut *init.expr) else {
+        return Ok(None);
+    };
+    let (name, receiver, span) = (call.method.to_string(), &call.receiver, start(&call.receiver));
+    let is_row = matches!(bare(receiver), Expr::MethodCall(row) if row.method == "row_mut");
+    let may_be_memory =
+        |cx: &mut Body| is_row || place::is_slicing(receiver) || cx.capture(receiver).is_some();
+    if !name.ends_with("_mut") || tree::builtins::of_slices(&name).is_none() || !may_be_memory(cx) {
+        return Ok(None);
+    }
+    let mut declarations = Vec::new();
+    let slice = match place::is_slicing(receiver) {
+        true => parse_quote_spanned!(span=> &mut #receiver),
+        false => parse_quote_spanned!(span=> &mut #receiver[..]),
+    };
+    *call.receiver = keep(cx, &slice, span, &mut declarations)?;
+    declarations.push(block::declaration(cx, &local)?);
+    Ok(Some(declarations))
 }
 
 /// The same place, in terms that nothing can change or hide.

@@ -312,10 +312,19 @@ pub(super) fn method(cx: &mut Body, call: &ExprMethodCall) -> syn::Result<Output
     let (method, name) = (&call.method, call.method.unraw().to_string());
     let span = ours(method.span());
     let is_builtin = FAMILIES.iter().any(|family| family.has(&name));
-    let of_slices = builtins::of_slices(&name);
+    let has_its_arguments =
+        |builtin: Builtin| builtin.name == name && builtin.arguments == call.args.len();
+    // An element is more likely a number, which rotates too.
+    let rotates_element = name.starts_with("rotate_")
+        && matches!(bare(&call.receiver), Expr::Index(_))
+        && !place::is_slicing(&call.receiver);
+    let of_slices = builtins::of_slices(&name).filter(|_| {
+        !rotates_element && FAMILIES.iter().flat_map(Family::builtins).any(has_its_arguments)
+    });
     let usage = match of_slices {
         _ if is_atomic(call) => Use::Atomic,
         Some(Passing::Exclusive) => Use::ReceiveMutably,
+        _ if builtins::of_numbers(&name).is_some() => Use::Examine,
         _ => Use::Receive,
     };
     cx.cuts_slices |= name.starts_with("split_") && of_slices.is_some();

@@ -8,7 +8,7 @@ use syn::{BinOp, Expr, ExprBinary, ExprUnary, Ident, UnOp};
 
 use super::expr::{bare, literal, start};
 use super::place::Use;
-use super::{Body, Output, ours, place, refuse, relocated};
+use super::{Body, Output, Role, ours, place, refuse, relocated};
 
 /// The operator, and whether it assigns.
 fn classify(op: BinOp) -> Option<(Op, bool)> {
@@ -99,9 +99,15 @@ pub(super) fn binary(cx: &mut Body, expr: &ExprBinary) -> syn::Result<Output> {
         Some((op, true)) => return update(cx, op, expr),
         None => return refuse(token.span(), "this operator is not supported in kernels"),
     };
-    // A slice has no size, so it is compared behind a reference, as Rust compares anything.
-    let is_slice = |side: &Expr| matches!(bare(side), Expr::Index(it) if matches!(bare(&it.index), Expr::Range(_)));
-    if op.compares() && (is_slice(&expr.left) || is_slice(&expr.right)) {
+    // Rust compares behind references. That shows for a slice, and for an element that is not `Copy`.
+    let is_element = |side: &Expr| {
+        matches!(bare(side), Expr::Index(_) | Expr::Unary(ExprUnary { op: UnOp::Deref(_), .. }))
+    };
+    let are_elements =
+        cx.probes.role != Role::Kernel && is_element(&expr.left) && is_element(&expr.right);
+    if op.compares()
+        && (are_elements || place::is_slicing(&expr.left) || place::is_slicing(&expr.right))
+    {
         let [left, right] = [&expr.left, &expr.right]
             .map(|side| Box::new(syn::parse_quote_spanned!(ours(start(side))=> &(#side))));
         return binary(cx, &ExprBinary { left, right, ..expr.clone() });

@@ -29,6 +29,8 @@ pub(super) enum Use {
     Receive,
     /// A method is called on it that has the name of one that changes a slice.
     ReceiveMutably,
+    /// A method is called on it that has the name of a number's, none of which changes it.
+    Examine,
     /// It is an element, and an atomic method is called on it.
     Atomic,
     Update,
@@ -185,14 +187,19 @@ fn is_array(cx: &Body, place: &Place) -> bool {
     is_mutable || place.projection.iter().any(is_part)
 }
 
+pub(super) fn is_slicing(expr: &Expr) -> bool {
+    matches!(bare(expr), Expr::Index(index) if matches!(bare(&index.index), Expr::Range(_)))
+}
+
 /// `base[range]`.
 fn sliced(cx: &mut Body, expr: &ExprIndex, usage: Use, typed: bool) -> syn::Result<(Place, Kind)> {
     let mut place = translate_typed(cx, &expr.expr, usage, typed)?;
     let Output { code: range, tree, .. } = cx.expr(&expr.index)?;
     let is_mutable = matches!(usage, Use::ReceiveMutably | Use::Update | Use::Assign);
     let (base, span) = (&place.output.code, start(&expr.expr));
-    let code = if is_array(cx, &place) {
-        place.in_copy |= place.guard.take().is_some();
+    let is_row = matches!(bare(&expr.expr), Expr::MethodCall(call) if call.method == "row_mut");
+    let code = if is_row || is_array(cx, &place) {
+        place.in_copy |= is_row || place.guard.take().is_some();
         quote_spanned!(expr.bracket_token.span.join()=> #base[#range])
     } else if is_mutable {
         if let Root::Local(local) = place.root {
@@ -246,14 +253,14 @@ fn indexed(cx: &mut Body, expr: &ExprIndex, usage: Use, typed: bool) -> syn::Res
     } else {
         let method = match usage {
             Use::Read | Use::Inspect => "__read",
-            Use::Receive | Use::ReceiveMutably => "__receive",
+            Use::Receive | Use::ReceiveMutably | Use::Examine => "__receive",
             Use::Atomic => "__atomic",
             Use::Update => "__update",
             Use::Assign => "__assign",
         };
         if let Root::Local(local) = place.root {
             let change = match usage {
-                Use::Read | Use::Inspect => Change::None,
+                Use::Read | Use::Inspect | Use::Examine => Change::None,
                 Use::Receive | Use::ReceiveMutably => Change::Possible,
                 Use::Atomic | Use::Update | Use::Assign => Change::Certain,
             };
@@ -329,6 +336,7 @@ pub(super) fn borrow(cx: &mut Body, expr: &ExprReference, usage: Use) -> syn::Re
     // These hold no `&`, and a probe would keep a closure's signature or a coercion from them.
     let typed = mutable
         && !is_table(&expr.expr)
+        && !is_slicing(&expr.expr)
         && !matches!(bare(&expr.expr), Expr::Closure(_) | Expr::Reference(_) | Expr::Struct(_));
     let access = if mutable { Use::Assign } else { Use::Inspect };
     let mut place = translate_typed(cx, &expr.expr, access, typed)?;
@@ -340,8 +348,12 @@ pub(super) fn borrow(cx: &mut Body, expr: &ExprReference, usage: Use) -> syn::Re
         return refuse(expr.span(), BORROWED_ELEMENT);
     }
     let (and, mutability, code) = (expr.and_token, expr.mutability, place.output.code);
-    let kind = Kind::Borrow { operand: place.output.tree, mutable };
-    Ok(cx.output(and.span, quote!(#and #mutability #code), kind))
+    let mut code = quote!(#and #mutability #code);
+    if is_memory && !mutable && place.projection.is_empty() {
+        let private = cx.probes.private_at(and.span);
+        code = quote_spanned!(ours(and.span)=> #private::BorrowedCapture(#code).__get());
+    }
+    Ok(cx.output(and.span, code, Kind::Borrow { operand: place.output.tree, mutable }))
 }
 
 /// The left side of an assignment.

@@ -123,6 +123,9 @@ fn structure(item: &DeriveInput, fields: &Fields, private: &TokenStream) -> Toke
         unsafe impl #parameters #private::Element for #name #arguments #clause {
             const NEEDS_NORMALISING: bool = false #(|| <#types as #private::Element>::NEEDS_NORMALISING)*;
 
+            const UNFIT: ::core::option::Option<&'static str> =
+                #private::first_reason(&[#(<#types as #private::Element>::UNFIT),*]);
+
             unsafe fn normalise(_value: *mut Self) {
                 #(unsafe { #private::Element::normalise(&raw mut (*_value).#members) };)*
             }

@@ -50,7 +50,6 @@ impl Repr {
         }))
     }
 
-    /// Its assertions fail only in a program that puts the enum in a buffer.
     pub(super) fn element(
         &self,
         item: &DeriveInput,
@@ -63,17 +62,19 @@ impl Repr {
         quote! {
             #[automatically_derived]
             unsafe impl #parameters #private::Element for #name #arguments #clause {
-                const NEEDS_NORMALISING: bool = {
-                    ::core::assert!(
-                        #(#discriminants == 0)||*,
+                const NEEDS_NORMALISING: bool = true;
+
+                const UNFIT: ::core::option::Option<&'static str> = if !(#(#discriminants == 0)||*) {
+                    ::core::option::Option::Some(
                         "an enum in a buffer needs a variant whose discriminant is 0, as new buffers hold zeros",
-                    );
-                    ::core::assert!(
-                        true #(&& !<#fields as #private::Element>::NEEDS_NORMALISING)*,
+                    )
+                } else if false #(|| <#fields as #private::Element>::NEEDS_NORMALISING)* {
+                    ::core::option::Option::Some(
                         "an enum in a buffer cannot have a `bool` or an enum in a field, which a data race \
                          could leave invalid: use an integer",
-                    );
-                    true
+                    )
+                } else {
+                    ::core::option::Option::None
                 };
 
                 unsafe fn normalise(__value: *mut Self) {

@@ -84,10 +84,37 @@ fn module(mut item: syn::ItemMod, private: &TokenStream) -> syn::Result<TokenStr
     Ok(item.into_token_stream())
 }
 
-/// The error, with the item as it was, so that its users raise no errors of their own.
-pub(crate) fn refuse(original: TokenStream, error: &syn::Error) -> TokenStream {
-    let error = error.to_compile_error();
-    quote!(#error #original)
+/// The error, with the item, so that its users raise no errors of their own. They need its shadows too,
+/// which it has once its functions are emptied.
+pub(crate) fn refuse(
+    original: TokenStream,
+    error: &syn::Error,
+    private: &TokenStream,
+) -> TokenStream {
+    let empty = |attributes: &mut Vec<Attribute>, block: &mut syn::Block| {
+        attributes.push(syn::parse_quote!(#[allow(warnings)]));
+        *block = syn::parse_quote!({ loop {} });
+    };
+    let emptied = syn::parse2(original.clone()).and_then(|mut item| {
+        match &mut item {
+            Item::Fn(function) => empty(&mut function.attrs, &mut function.block),
+            Item::Impl(item) => item.items.iter_mut().for_each(|member| {
+                if let ImplItem::Fn(method) = member {
+                    empty(&mut method.attrs, &mut method.block);
+                }
+            }),
+            Item::Trait(item) => item.items.iter_mut().for_each(|member| {
+                if let TraitItem::Fn(syn::TraitItemFn { attrs, default: Some(block), .. }) = member
+                {
+                    empty(attrs, block);
+                }
+            }),
+            _ => {}
+        }
+        expand(item, private)
+    });
+    let (error, item) = (error.to_compile_error(), emptied.unwrap_or(original));
+    quote!(#error #item)
 }
 
 fn conditions(attributes: &[Attribute]) -> TokenStream {
@@ -103,6 +130,10 @@ fn mark_if_method(signature: &Signature, attributes: &mut Vec<Attribute>) -> Tok
 
 /// The shadow is a struct of the same name: it lives in the type namespace, so `use` brings both.
 fn free_function(mut item: ItemFn, private: &TokenStream) -> syn::Result<TokenStream> {
+    if let Some(receiver) = item.sig.receiver() {
+        let message = "`#[device]` goes on the whole `impl`: move this method to an `impl` of its own if need be";
+        return Err(syn::Error::new(receiver.span(), message));
+    }
     let (name, visibility) = (&item.sig.ident, &item.vis);
     let function = Function::new(&item.sig, &item.block, private)?;
     let shadow = function.free_shadow(&quote!(#name))?;

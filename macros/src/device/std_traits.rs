@@ -163,7 +163,8 @@ pub(super) fn derived(item: &DeriveInput, private: &TokenStream) -> syn::Result<
 /// Whether it implements a trait of std that no kernel can use, such as `Display`.
 pub(super) fn is_for_the_host(item: &syn::ItemImpl) -> bool {
     const TRAITS: &str = "Debug Display Binary Octal LowerHex UpperHex LowerExp UpperExp Error FromStr \
-        Hash Drop Copy Eq Send Sync";
+        Hash Drop Clone Copy Eq Ord Send Sync Index IndexMut Deref DerefMut AsRef AsMut Borrow BorrowMut \
+        Iterator IntoIterator FromIterator Extend Sum Product TryFrom";
     let name = item.trait_.as_ref().and_then(|(path, _)| path.segments.last());
     name.is_some_and(|name| TRAITS.split_whitespace().any(|known| name.ident == known))
 }
