@@ -8,7 +8,7 @@ use rspirv::spirv::{
     BuiltIn, Capability, Decoration, ExecutionMode, ExecutionModel, FunctionControl,
     FunctionParameterAttribute, LinkageType, MemoryAccess, Op as S, OpenclStd100Op, StorageClass,
 };
-use syclone_ir::gpu::{Lowered, Parameter, Scratch};
+use syclone_ir::gpu::{Features, Lowered, Parameter, Scratch};
 use syclone_ir::{
     Address, Arena, AtomicOp, Axis, Block, Builtin, Conversion, FloatMode, Function, FunctionId,
     Instruction, Kernel, Label, MemoryId, Op, Ordering, Param, Space, SubGroupOp, Type, Value, Var,
@@ -19,9 +19,9 @@ use crate::memory::Pointer;
 use crate::module::{Id, Module, ids};
 
 /// Translates a lowered kernel. The module is finished by the caller, who checks what it needs.
-pub(crate) fn translate(lowered: &Lowered) -> Module {
+pub(crate) fn translate(lowered: &Lowered, features: Features) -> Module {
     let kernel = &lowered.kernel;
-    let (mut module, mut functions) = (Module::new(), Arena::default());
+    let (mut module, mut functions) = (Module::new(features), Arena::default());
     for (_, function) in kernel.functions.iter() {
         let source = Source::describe(&mut module, kernel, function);
         let id = translate_function(&mut module, function, &functions, source);

@@ -11,6 +11,7 @@
 mod arithmetic;
 mod calls;
 mod debug;
+mod float_atomics;
 pub mod foreign;
 mod function;
 mod memory;
@@ -18,8 +19,8 @@ mod module;
 mod sub_groups;
 
 use rspirv::spirv::Capability;
-use syclone_ir::Kernel;
-use syclone_ir::gpu::{self, Features, Quirks, Target};
+use syclone_ir::gpu::{self, Features, FloatAdds, Quirks, Target};
+use syclone_ir::{Kernel, Ordering};
 
 /// An ability that a kernel needs and a device lacks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -32,6 +33,14 @@ pub enum Unsupported {
     /// Atomics on 64 bits.
     #[error("it uses 64-bit atomics, which the device lacks")]
     Atomics64,
+    /// An ordering that OpenCL 3.0 leaves optional.
+    #[error("it uses `{ordering:?}` {purpose}, which the device lacks")]
+    Ordering {
+        /// What the kernel asks for.
+        ordering: Ordering,
+        /// Fences, or which atomics.
+        purpose: &'static str,
+    },
     /// Scalars can spill to memory, but memories cannot.
     #[error("its memories take {needed} bytes of arguments, and the device allows {allowed}")]
     Arguments {
@@ -74,14 +83,21 @@ pub fn compile(kernel: &Kernel, target: &Target) -> Result<Compiled, Unsupported
     if needed > allowed {
         return Err(Unsupported::Arguments { needed, allowed });
     }
-    let module = function::translate(&lowered);
+    if let Some((ordering, purpose)) = features.orderings.first_lacking(&lowered.kernel) {
+        return Err(Unsupported::Ordering { ordering, purpose });
+    }
+    let module = function::translate(&lowered, features);
     check_capabilities(|capability| module.requires(capability), &features)?;
     Ok(Compiled { bytes: module.finish(), layout: lowered.layout })
 }
 
 /// The contents of a `.spv` file for a verified kernel, as for an Intel GPU that has every type.
 pub fn dump(kernel: &Kernel) -> Vec<u8> {
-    let features = Features { wide_accesses: true, ..Features::OPENCL.with_intel_sub_groups() };
+    let features = Features {
+        wide_accesses: true,
+        float_adds: FloatAdds::ALL,
+        ..Features::OPENCL.with_intel_sub_groups()
+    };
     let target = Target { features, quirks: Quirks::INTEL_GPU };
-    function::translate(&gpu::lower(kernel, &target)).finish()
+    function::translate(&gpu::lower(kernel, &target), features).finish()
 }

@@ -166,22 +166,25 @@ impl Module {
     /// An ordering that covers both local and global memory, as Rust's orderings cover all memory.
     fn semantics(&mut self, ordering: Ordering) -> Id {
         let both = MemorySemantics::WORKGROUP_MEMORY | MemorySemantics::CROSS_WORKGROUP_MEMORY;
+        self.semantics_over(both, ordering)
+    }
+
+    fn semantics_over(&mut self, memory: MemorySemantics, ordering: Ordering) -> Id {
         let semantics = match ordering {
             Ordering::Relaxed => MemorySemantics::RELAXED,
-            Ordering::Acquire => both | MemorySemantics::ACQUIRE,
-            Ordering::Release => both | MemorySemantics::RELEASE,
-            Ordering::AcqRel => both | MemorySemantics::ACQUIRE_RELEASE,
-            Ordering::SeqCst => both | MemorySemantics::SEQUENTIALLY_CONSISTENT,
+            Ordering::Acquire => memory | MemorySemantics::ACQUIRE,
+            Ordering::Release => memory | MemorySemantics::RELEASE,
+            Ordering::AcqRel => memory | MemorySemantics::ACQUIRE_RELEASE,
+            Ordering::SeqCst => memory | MemorySemantics::SEQUENTIALLY_CONSISTENT,
         };
         self.int(Type::I32, semantics.bits().into())
     }
 
     pub(crate) fn barrier(&mut self, ordered: Ordered) {
-        let local = MemorySemantics::WORKGROUP_MEMORY | MemorySemantics::SEQUENTIALLY_CONSISTENT;
-        let group = self.scope(Scope::Workgroup);
+        let (group, ordering) = (self.scope(Scope::Workgroup), self.features.orderings.barriers);
         let semantics = match ordered {
-            Ordered::Local => self.int(Type::I32, local.bits().into()),
-            Ordered::All => self.semantics(Ordering::SeqCst),
+            Ordered::Local => self.semantics_over(MemorySemantics::WORKGROUP_MEMORY, ordering),
+            Ordered::All => self.semantics(ordering),
         };
         self.effect(Op::ControlBarrier, &[group, group, semantics]);
     }
@@ -193,7 +196,7 @@ impl Module {
         }
     }
 
-    /// One atomic instruction on an integer.
+    /// One atomic instruction.
     pub(crate) fn atomic(
         &mut self,
         op: Op,
@@ -241,40 +244,9 @@ impl Module {
             BinaryOp::UMin => Op::AtomicUMin,
             BinaryOp::SMax => Op::AtomicSMax,
             BinaryOp::UMax => Op::AtomicUMax,
-            _ => return self.exchange_loop(op, at, ty, ordering, value),
+            BinaryOp::FAdd => return self.atomic_add_float(at, ty, ordering, value),
+            _ => unreachable!("the verifier allows no other atomic update"),
         };
         self.atomic(instruction, at, ty, ordering, &[value])
-    }
-
-    /// A float update on the bits. Unlike the optional float atomics, it works on every device and
-    /// rounds as other arithmetic does.
-    fn exchange_loop(
-        &mut self,
-        op: BinaryOp,
-        at: Pointer,
-        ty: Type,
-        ordering: Ordering,
-        value: Id,
-    ) -> Id {
-        let int = unit(ty.bytes());
-        let at = self.cast(at, int);
-        let guess = self.variable(at.pointee);
-        let first = self.atomic(Op::AtomicLoad, at, int, Ordering::Relaxed, &[]);
-        self.effect(Op::Store, &[guess, first]);
-        let (retry, done) = (self.id(), self.id());
-        self.effect(Op::Branch, &[retry]);
-
-        self.block(retry);
-        let expected = self.op(Op::Load, int, [guess]);
-        let old = self.op(Op::Bitcast, ty, [expected]);
-        let new = self.binary(op, ty, old, value);
-        let new = self.op(Op::Bitcast, int, [new]);
-        let found = self.atomic(Op::AtomicCompareExchange, at, int, ordering, &[new, expected]);
-        self.effect(Op::Store, &[guess, found]);
-        let exchanged = self.op(Op::IEqual, Type::Bool, [found, expected]);
-        self.effect(Op::BranchConditional, &[exchanged, done, retry]);
-
-        self.block(done);
-        old
     }
 }

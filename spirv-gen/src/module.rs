@@ -11,6 +11,7 @@ use rspirv::spirv::{
     AddressingModel, Capability, ExecutionMode, FunctionControl, MemoryModel, Op, OpenclStd100Op,
     StorageClass, Word,
 };
+use syclone_ir::gpu::Features;
 use syclone_ir::{Constant, Type};
 
 use crate::debug::Position;
@@ -32,6 +33,8 @@ pub(crate) fn extended(set: Id, instruction: Word, operands: &[Word]) -> Vec<Ope
 }
 
 pub(crate) struct Module {
+    /// What the device can do.
+    pub(crate) features: Features,
     /// Everything but the present function.
     pub(crate) builder: Builder,
     /// The id of the present function. The last one is the entry point.
@@ -54,10 +57,11 @@ pub(crate) struct Module {
 
 impl Module {
     /// A module whose function's first block is started.
-    pub(crate) fn new() -> Self {
+    pub(crate) fn new(features: Features) -> Self {
         let mut builder = Builder::new();
         let (function, first_block) = (builder.id(), builder.id());
         let mut module = Self {
+            features,
             builder,
             function,
             position: None,

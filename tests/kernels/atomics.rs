@@ -59,6 +59,27 @@ updates! {
 }
 
 #[test]
+fn a_float_sum_keeps_denormals_and_signs_and_gives_each_old_value() {
+    on_each_device(|queue| {
+        let tiny = if queue.device().info().f32_denormals { f32::from_bits(1) } else { 1e-37 };
+        let (cells, olds) = (Buffer::from_vec(vec![0.0f32, 0.0, -0.0, -0.0]), Buffer::zeros(64));
+        let add = kernel!(|i: usize| {
+            olds[i] = cells[0].fetch_add(1.0, Relaxed) as usize;
+            cells[1].fetch_add(tiny, Relaxed);
+            cells[2].fetch_add(0.0, Relaxed);
+            cells[3].fetch_add(-0.0, Relaxed);
+        });
+        queue.parallel_for(64, add)?;
+        let wanted = [64.0, (0..64).map(|_| tiny).sum(), 0.0, -0.0].map(f32::to_bits);
+        assert_eq!(Vec::from_iter(cells.to_vec()?.into_iter().map(f32::to_bits)), wanted);
+        let mut olds = olds.to_vec()?;
+        olds.sort();
+        assert!(olds.into_iter().eq(0..64));
+        Ok(())
+    });
+}
+
+#[test]
 fn local_atomics_have_bitwise_updates() {
     on_each_device(|queue| {
         let out = Buffer::<u32>::zeros(3);

@@ -14,11 +14,12 @@ use parking_lot::Mutex;
 use syclone_ir::SUB_GROUP_SIZE;
 use syclone_ir::gpu::{Features, Quirks, Target};
 
+use super::atomics;
 use super::context::ClContext;
 use super::driver::{call, loader};
 use super::usm::Usm;
 use crate::gpu::exit;
-use crate::spirv::{Dialect, INTEL, cpu_runtime_quirks, usable_local_memory};
+use crate::spirv::{Dialect, INTEL, RUSTICL, cpu_runtime_quirks, usable_local_memory};
 use crate::{Behaviour, Context, Device, DeviceInfo, DeviceKind, Error, Result};
 
 pub(super) struct ClDevice {
@@ -151,6 +152,7 @@ impl ClDevice {
         };
         let quirks = match info.kind {
             DeviceKind::Cpu => cpu_runtime_quirks(runtime).unwrap_or(Quirks::NONE),
+            _ if runtime == RUSTICL => Quirks::RUSTICL,
             DeviceKind::Gpu if ask(device, Handle::vendor_id)? == INTEL => Quirks::INTEL_GPU,
             _ => Quirks::NONE,
         };
@@ -166,6 +168,15 @@ impl ClDevice {
             paired_lanes: (quirks == Quirks::INTEL_CPU && sizes.contains(&pair)).then_some(pair),
             ..Features::OPENCL
         };
+        // llvmpipe reports the least, but makes every atomic and fence sequentially consistent.
+        if ask_text(device, Handle::version)?.as_str() >= "OpenCL 3"
+            && quirks != Quirks::RUSTICL_CPU
+        {
+            features.orderings = atomics::orderings(device)?;
+        }
+        if has("cl_ext_float_atomics") {
+            features.float_adds = atomics::float_adds(device)?;
+        }
         if sizes.contains(&SUB_GROUP_SIZE) && has("cl_intel_spirv_subgroups") {
             features = features.with_intel_sub_groups();
         }

@@ -4,6 +4,7 @@
 //! from `cl_intel_unified_shared_memory`. Every command has an event whose status is read: some
 //! drivers report a kernel that never ran in no other way.
 
+mod atomics;
 mod context;
 mod device;
 mod driver;

@@ -28,10 +28,16 @@ pub(crate) fn usable_local_memory(bytes: usize, kind: DeviceKind) -> usize {
 /// The PCI vendor id.
 pub(crate) const INTEL: u32 = 0x8086;
 
+/// The name of Mesa's OpenCL platform.
+pub(crate) const RUSTICL: &str = "rusticl";
+
 /// The faults of the OpenCL runtime for CPUs whose platform name is in `description`, if any is.
 pub(crate) fn cpu_runtime_quirks(description: &str) -> Option<Quirks> {
-    let known =
-        [("Intel(R) OpenCL", Quirks::INTEL_CPU), ("Portable Computing Language", Quirks::POCL_CPU)];
+    let known = [
+        ("Intel(R) OpenCL", Quirks::INTEL_CPU),
+        ("Portable Computing Language", Quirks::POCL_CPU),
+        (RUSTICL, Quirks::RUSTICL_CPU),
+    ];
     known.into_iter().find(|(name, _)| description.contains(name)).map(|(_, quirks)| quirks)
 }
 

@@ -64,6 +64,9 @@ impl Formulas {
         self.add(&format!("p: {t} = fmul a, b; p: {t} = fneg p"), ty, "mul_add", "a, b, p");
         // Contraction would change this one.
         self.add(&format!("p: {t} = fmul a, b"), ty, "fsub", "p, a");
+        for zero in ["0.0", "-0.0"].map(|zero| format!("z: {t} = const {zero}")) {
+            self.add(&zero, ty, "fadd fsub fmul", "z, a");
+        }
         self.add("", Type::Bool, "feq fne flt fle", "a, b");
         INTS.into_iter()
             .for_each(|int| self.add("", int, "float_to_signed float_to_unsigned", "a"));

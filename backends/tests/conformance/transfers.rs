@@ -78,6 +78,31 @@ fn strided_copies_move_exactly_their_rows() {
 }
 
 #[test]
+fn a_column_of_a_square_of_bytes_moves_alone() {
+    each_device(|rig| {
+        let rng = &mut Rng::with_seed(4);
+        for (side, slices) in [(2, 1), (7, 1), (7, 3)] {
+            let shape = Rows { bytes: 1, rows: side, slices };
+            let column = Place { base: (), offset: 1, row_pitch: side, slice_pitch: side * side };
+            let (a, b) = (noise(rng, BYTES), noise(rng, BYTES));
+            let expected = copied(&a, column, &b, column, shape);
+            let [source, uploaded, target] =
+                [&a, &b, &b].map(|it| rig.memory(MemoryKind::Device, it));
+            let (from, mut host) = (on(&*source, column), b.clone());
+            rig.run(Operation::Upload {
+                from: on(a.as_ptr(), column),
+                to: on(&*uploaded, column),
+                shape,
+            });
+            rig.run(Operation::Copy { from, to: on(&*target, column), shape });
+            rig.run(Operation::Download { from, to: on(host.as_mut_ptr(), column), shape });
+            let results = [rig.read(&uploaded, BYTES), rig.read(&target, BYTES), host];
+            assert_eq!(results.map(|result| result == expected), [true; 3], "{shape:?}");
+        }
+    });
+}
+
+#[test]
 fn a_copy_can_interleave_with_its_source() {
     each_device(|rig| {
         for &kind in rig.kinds() {

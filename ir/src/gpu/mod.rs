@@ -12,6 +12,7 @@
 //! - If it takes locks, the items of a warp do so one at a time.
 //! - It does without the [`Features`] that the device lacks, and avoids its [`Quirks`].
 
+mod atomics;
 mod failure;
 mod grid;
 mod latency;
@@ -24,6 +25,7 @@ mod votes;
 mod wide;
 mod workarounds;
 
+pub use atomics::{FloatAdds, Orderings};
 pub use failure::{FAILURE_BYTES, decode_failure};
 pub use layout::{Binding, Layout, Parameter, Source};
 pub use plan::{Limits, Piece};

@@ -1,5 +1,6 @@
 //! What the lowering knows of a device: what it can do, and what its compiler gets wrong.
 
+use super::{FloatAdds, Orderings};
 use crate::passes::Reductions;
 use crate::{Format, Grid};
 
@@ -24,6 +25,10 @@ pub struct Features {
     pub f64: bool,
     /// Whether it has 64-bit atomics.
     pub atomics_64: bool,
+    /// How strongly it can order atomics and fences. A kernel that asks for more is refused.
+    pub orderings: Orderings,
+    /// Its atomic additions of floats.
+    pub float_adds: FloatAdds,
     /// The 16-bit floats that it has conversions for.
     pub formats: &'static [Format],
     /// Whether one access to several values is faster than one to each. On a CPU it hinders the vectoriser.
@@ -63,6 +68,8 @@ impl Features {
         pointer_offsets: false,
         f64: true,
         atomics_64: true,
+        orderings: Orderings::ALL,
+        float_adds: FloatAdds::NONE,
         formats: &[],
         wide_accesses: false,
         group_votes: false,
@@ -82,6 +89,8 @@ impl Features {
         pointer_offsets: true,
         f64: true,
         atomics_64: true,
+        orderings: Orderings::ALL,
+        float_adds: FloatAdds::ALL,
         formats: &[Format::F16],
         wide_accesses: true,
         group_votes: true,
@@ -113,6 +122,13 @@ pub struct Quirks {
     pub overflows_its_stack: bool,
     /// It crashes on a logical not, and on a value that is combined with itself.
     pub crashes_on_trivial_logic: bool,
+    /// It simplifies arithmetic with a known zero as if there were no NaN and no negative zero.
+    pub folds_float_zeros: bool,
+    /// Its `mul_add` is not the exact result, rounded once.
+    pub misrounds_mul_add: bool,
+    /// It copies the gaps between rows too, if there are as many rows as bytes from one to the
+    /// next. No pass helps: the back end splits such a copy.
+    pub copies_gaps_in_squares: bool,
 }
 
 impl Quirks {
@@ -127,6 +143,9 @@ impl Quirks {
         needs_continuations: false,
         overflows_its_stack: false,
         crashes_on_trivial_logic: false,
+        folds_float_zeros: false,
+        misrounds_mul_add: false,
+        copies_gaps_in_squares: false,
     };
 
     /// Intel's OpenCL runtime for CPUs, as of 2025.3.
@@ -146,4 +165,11 @@ impl Quirks {
     /// PoCL's CPU device, as of 7.1.
     pub const POCL_CPU: Self =
         Self { needs_continuations: true, overflows_its_stack: true, ..Self::NONE };
+
+    /// Mesa's rusticl on any device, as of 25.0.
+    pub const RUSTICL: Self =
+        Self { folds_float_zeros: true, copies_gaps_in_squares: true, ..Self::NONE };
+
+    /// Mesa's rusticl on llvmpipe, which is its CPU device.
+    pub const RUSTICL_CPU: Self = Self { misrounds_mul_add: true, ..Self::RUSTICL };
 }

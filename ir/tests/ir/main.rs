@@ -4,6 +4,7 @@ mod calls;
 mod converge;
 mod formats;
 mod gpu;
+mod mul_adds;
 mod names;
 mod optimise;
 mod specialise;

@@ -225,6 +225,17 @@ fn a_kernel_with_barriers_opens_with_a_loop_that_has_two_exits() {
 }
 
 #[test]
+fn a_float_constant_is_an_opaque_copy_for_mesa() {
+    assert_becomes(
+        Quirks::RUSTICL,
+        "",
+        "k: f64 = const 0.0; x: f64 = load m[i * 8]; r: f64 = fmul x, k",
+        "k: f64 = const 0.0; z: i64 = param zero; b: i64 = bitcast k; b: i64 = xor b, z
+         k: f64 = bitcast b; x: f64 = load m[i * 8]; r: f64 = fmul x, k",
+    );
+}
+
+#[test]
 fn trivial_logic_is_removed() {
     let start = "k: i64 = const 5; same: i64 = const 5";
     assert_becomes(

@@ -54,9 +54,14 @@ pub struct Summary {
 }
 
 impl Summary {
+    /// Whether the module declares a capability.
+    pub fn declares(&self, capability: Capability) -> bool {
+        self.capabilities.contains(&capability)
+    }
+
     /// Whether a device has the abilities that the module declares, of those that [`Features`] lists.
     pub fn check(&self, features: &Features) -> Result<(), Unsupported> {
-        check_capabilities(|capability| self.capabilities.contains(&capability), features)
+        check_capabilities(|capability| self.declares(capability), features)
     }
 }
 

@@ -80,15 +80,17 @@ fn judge(command: &mut Command, module: &[u8], said: &Once) -> Option<tempfile::
 
 pub fn validate(module: &[u8]) {
     static SAID: Once = Once::new();
-    // The validator's OpenCL environments do not know the extensions for 64-bit atomics and shuffles.
+    // The validator's OpenCL environments do not know the extensions for atomics and shuffles.
     let has = |capability| text(module).contains(&format!("OpCapability {capability}"));
-    let environment =
-        match (has("Int64Atomics") || has("SubgroupShuffleINTEL"), has("SubgroupDispatch")) {
-            (true, false) => "spv1.0",
-            (true, true) => "spv1.1",
-            (false, false) => "opencl2.1",
-            (false, true) => "opencl2.2",
-        };
+    let environment = match (
+        ["Int64Atomics", "AtomicFloat", "SubgroupShuffleINTEL"].into_iter().any(has),
+        has("SubgroupDispatch"),
+    ) {
+        (true, false) => "spv1.0",
+        (true, true) => "spv1.1",
+        (false, false) => "opencl2.1",
+        (false, true) => "opencl2.2",
+    };
     judge(
         Command::new("spirv-val").args(["--target-env", environment, "module.spv"]),
         module,

@@ -1,6 +1,7 @@
 //! Validity, capabilities and float modes.
 
-use syclone_ir::gpu::{Features, Quirks, Target};
+use syclone_ir::Ordering;
+use syclone_ir::gpu::{Features, FloatAdds, Orderings, Quirks, Target};
 use syclone_ir::testing::{Case, Repertoire};
 use syclone_spirv_gen::{Unsupported, compile, dump};
 
@@ -112,6 +113,40 @@ fn only_what_a_kernel_uses_is_asked_of_a_device() {
     assert_eq!(capabilities, ["Addresses", "Kernel", "Int8", "Int64", "Linkage"]);
     assert_eq!(with("x: f64 = load m[i * 8]; store m[i * 8], x"), Err(Unsupported::F64));
     assert_eq!(with("x: i64 = atomic relaxed add m[i * 8], i"), Err(Unsupported::Atomics64));
+}
+
+#[test]
+fn a_float_is_added_natively_only_in_the_types_and_memories_that_have_it() {
+    let float_adds = FloatAdds { global: [true, false], local: [false, true] };
+    let is_native = |(ty, memory)| {
+        let kernel = kernel(&format!(
+            "kernel k groups 1 {{ memory m: {memory} align 8; i: i64 = local_id x
+               x: {ty} = load m[i * 8]; r: {ty} = atomic relaxed fadd m[i * 8], x }}"
+        ));
+        let target = with_features(Features { float_adds, ..Features::OPENCL });
+        let module = compile(&kernel, &target).unwrap().bytes;
+        validate(&module);
+        assert!(text(&module).contains("OpAtomicCompareExchange"), "tiny addends take the loop");
+        text(&module).contains("OpAtomicFAddEXT")
+    };
+    let cases = [("f32", "global"), ("f64", "global"), ("f32", "local"), ("f64", "local")];
+    assert_eq!(cases.map(is_native), [true, false, false, true]);
+}
+
+#[test]
+fn a_barrier_asks_for_no_stronger_ordering_than_the_device_has() {
+    // The semantics are local memory, 0x100, with the ordering's own bit.
+    for (barriers, semantics) in [(Ordering::SeqCst, 0x110), (Ordering::AcqRel, 0x108)] {
+        let orderings = Orderings { barriers, ..Orderings::ALL };
+        let target = with_features(Features { orderings, ..Features::OPENCL });
+        let module = compile(&kernel("kernel k groups 1 { local_barrier }"), &target).unwrap();
+        validate(&module.bytes);
+        assert!(
+            text(&module.bytes).contains(&format!(" {semantics}\n")),
+            "{}",
+            text(&module.bytes)
+        );
+    }
 }
 
 #[test]

@@ -7,9 +7,11 @@ mod accumulations;
 mod choices;
 mod continuations;
 mod counters;
+mod float_zeros;
 mod known_votes;
 mod last_values;
 mod logic;
+mod mul_adds;
 mod negated_floats;
 mod opaque;
 mod signs;
@@ -39,6 +41,12 @@ pub(super) fn apply(kernel: &mut Kernel, inputs: &mut Inputs, quirks: &Quirks) {
     }
     if quirks.crashes_on_known_votes {
         run_everywhere(kernel, inputs, known_votes::make_opaque);
+    }
+    if quirks.misrounds_mul_add {
+        mul_adds::fuse_in_software(kernel);
+    }
+    if quirks.folds_float_zeros {
+        run_everywhere(kernel, inputs, float_zeros::make_opaque);
     }
     if quirks.needs_continuations {
         continuations::select_continuations(kernel, inputs);
