@@ -31,7 +31,12 @@ fn random_kernels_match_their_native_bodies() {
         let native = Outcome::of(case, seed, &check);
         panics += usize::from(native.is_panic());
         for (device, matches) in &mut tallies {
-            match Outcome::of(case, seed, device).difference(&native) {
+            let outcome = Outcome::of(case, seed, device);
+            if let Some(lack) = outcome.error().filter(|error| support::is_lack(device, error)) {
+                support::skip(&format!("seed {seed}, which counts as no match: {lack}"));
+                continue;
+            }
+            match outcome.difference(&native) {
                 None => *matches += 1,
                 Some(difference) => {
                     eprintln!("DIFFERENT: seed {seed} on {}: {difference}", device.filter_string());

@@ -6,7 +6,7 @@ use syclone::ErrorKind::Unsupported;
 use syclone::prelude::*;
 
 use crate::oracle::{assert_mentions, failure, refusal};
-use crate::support::{self, devices};
+use crate::support::{self, queue_of_profile};
 
 #[device]
 fn fibonacci(n: u32) -> u32 {
@@ -115,22 +115,6 @@ fn what_is_not_data_cannot_be_chosen_or_advanced() {
         &refusal(advances),
         &["an iterator cannot be `mut`", &line_of!("let mut rest")],
     );
-}
-
-/// Runs the calling test again, with Level Zero's test driver in that profile. Only that run gets a queue.
-fn queue_of_profile(profile: &str) -> Option<Queue> {
-    if support::child_role().is_some() {
-        let device = devices().iter().find(|it| it.backend() == syclone::Backend::LevelZero);
-        return Some(Queue::on(device.unwrap()).unwrap());
-    }
-    if std::env::var_os("ZE_ENABLE_ALT_DRIVERS").is_none() {
-        support::skip("it needs `tools/with-test-driver level_zero`");
-        return None;
-    }
-    let mut child = support::child(profile);
-    child.env("SYCLONE_TEST_ZE_PROFILE", profile).env("ONEAPI_DEVICE_SELECTOR", "level_zero:*");
-    support::succeed(&mut child);
-    None
 }
 
 #[test]

@@ -12,10 +12,10 @@ use std::process::{Command, Output, Stdio};
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
-use syclone::{Backend, Device, Queue};
+use syclone::{Backend, Device, Error, ErrorKind, Queue};
 
 /// What a test body returns.
-pub type Outcome = Result<(), syclone::Error>;
+pub type Outcome = Result<(), Error>;
 
 /// Every visible device, and `check`.
 pub fn devices() -> &'static [Device] {
@@ -42,7 +42,8 @@ pub fn devices() -> &'static [Device] {
     &DEVICES
 }
 
-/// Runs `body` with a new queue on each device, and then fails if it did on any.
+/// Runs `body` with a new queue on each device, and then fails if it did on any. Where a device
+/// [lacks](is_lack) what the body asks for, the rest of the body is skipped.
 pub fn on_each_device(body: impl Fn(&Queue) -> Outcome) {
     on_devices(|_| true, body);
 }
@@ -55,11 +56,35 @@ pub fn on_devices(wanted: impl Fn(&Device) -> bool, body: impl Fn(&Queue) -> Out
     }
     let fails = |device: &&Device| {
         eprintln!("--- on {device}");
-        let outcome = catch_unwind(AssertUnwindSafe(|| body(&Queue::on(device)?)));
+        let run = || unless_lacking(device, body(&Queue::on(device)?));
+        let outcome = catch_unwind(AssertUnwindSafe(run));
         !matches!(outcome.map(|result| result.map_err(|error| eprintln!("{error:?}"))), Ok(Ok(())))
     };
     let failed: Vec<_> = chosen.into_iter().filter(fails).map(Device::to_string).collect();
     assert!(failed.is_empty(), "failed on {}", failed.join(", "));
+}
+
+/// Whether `error` refuses an optional ability, which `device` does say that it lacks.
+pub fn is_lack(device: &Device, error: &Error) -> bool {
+    let (info, text) = (device.info(), error.to_string());
+    let abilities = [
+        (info.f64, "`f64`, which the device lacks"),
+        (info.atomics_64, "64-bit atomics, which the device lacks"),
+        (info.shared_allocations, "no shared or host allocations"),
+    ];
+    error.kind() == ErrorKind::Unsupported
+        && abilities.iter().any(|(has, refusal)| !has && text.contains(refusal))
+}
+
+/// Lets a test go on after a part that the device [lacks](is_lack) an ability for, and says so.
+pub fn unless_lacking(device: &Device, part: Outcome) -> Outcome {
+    match part {
+        Err(error) if is_lack(device, &error) => {
+            skip(&format!("a part on {}: {error}", device.filter_string()));
+            Ok(())
+        }
+        other => other,
+    }
 }
 
 /// Tells that the current test, or a part of it, did not run.
@@ -136,4 +161,20 @@ pub fn succeed(command: &mut Command) -> (String, String) {
     let [stdout, stderr] = [stdout, stderr].map(|text| String::from_utf8_lossy(&text).into_owned());
     assert!(status.success(), "{command:?} ended with {status}:\n{stdout}\n{stderr}");
     (stdout, stderr)
+}
+
+/// Runs the calling test again, with Level Zero's test driver in that profile. Only that run gets a queue.
+pub fn queue_of_profile(profile: &str) -> Option<Queue> {
+    if child_role().is_some() {
+        let device = devices().iter().find(|it| it.backend() == Backend::LevelZero);
+        return Some(Queue::on(device.unwrap()).unwrap());
+    }
+    if std::env::var_os("ZE_ENABLE_ALT_DRIVERS").is_none() {
+        skip("it needs `tools/with-test-driver level_zero`");
+        return None;
+    }
+    let mut child = child(profile);
+    child.env("SYCLONE_TEST_ZE_PROFILE", profile).env("ONEAPI_DEVICE_SELECTOR", "level_zero:*");
+    succeed(&mut child);
+    None
 }

@@ -97,6 +97,11 @@ impl Outcome {
         }))
     }
 
+    /// Why the kernel did not run to its end, if it did not.
+    pub fn error(&self) -> Option<&Error> {
+        self.0.as_ref().err()
+    }
+
     /// Whether the kernel panicked.
     pub fn is_panic(&self) -> bool {
         self.0.as_ref().is_err_and(|error| error.kind() == ErrorKind::KernelPanic)
