@@ -14,6 +14,7 @@ mod failures;
 mod footprint;
 mod foreign;
 mod guards;
+mod intel_gpus;
 mod migration;
 mod native;
 mod ordering;

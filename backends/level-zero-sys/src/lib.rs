@@ -16,6 +16,8 @@ pub use types::*;
 pub const ZE_API_VERSION_1_7: ze_api_version_t = 0x1_0007;
 /// Makes an immediate command list finish each command before it starts the next.
 pub const ZE_COMMAND_QUEUE_FLAG_IN_ORDER: ze_command_queue_flags_t = 2;
+/// The extension that tells which atomics on floats a device has.
+pub const ZE_FLOAT_ATOMICS_EXT_NAME: &CStr = c"ZE_extension_float_atomics";
 /// The extension that allows allocations past `maxMemAllocSize`.
 pub const ZE_RELAXED_ALLOCATION_LIMITS_EXP_NAME: &CStr =
     c"ZE_experimental_relaxed_allocation_limits";

@@ -209,6 +209,12 @@ pub struct Loader {
         numWaitEvents: u32,
         phWaitEvents: *mut ze_event_handle_t,
     ) -> ze_result_t,
+    pub zeContextMakeMemoryResident: unsafe extern "C" fn(
+        hContext: ze_context_handle_t,
+        hDevice: ze_device_handle_t,
+        ptr: *mut c_void,
+        size: usize,
+    ) -> ze_result_t,
 }
 impl Loader {
     pub unsafe fn from_library<L>(library: L) -> Result<Self, ::libloading::Error>
@@ -277,6 +283,8 @@ impl Loader {
             __library.get(b"zeKernelSetArgumentValue\0").map(|sym| *sym)?;
         let zeCommandListAppendLaunchKernel =
             __library.get(b"zeCommandListAppendLaunchKernel\0").map(|sym| *sym)?;
+        let zeContextMakeMemoryResident =
+            __library.get(b"zeContextMakeMemoryResident\0").map(|sym| *sym)?;
         Ok(Loader {
             __library,
             zeInit,
@@ -322,6 +330,7 @@ impl Loader {
             zeKernelSuggestGroupSize,
             zeKernelSetArgumentValue,
             zeCommandListAppendLaunchKernel,
+            zeContextMakeMemoryResident,
         })
     }
 }

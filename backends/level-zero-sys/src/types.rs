@@ -189,6 +189,7 @@ pub type ze_module_constants_t = _ze_module_constants_t;
 pub type ze_module_desc_t = _ze_module_desc_t;
 pub type ze_kernel_desc_t = _ze_kernel_desc_t;
 pub type ze_group_count_t = _ze_group_count_t;
+pub type ze_float_atomic_ext_properties_t = _ze_float_atomic_ext_properties_t;
 pub type ze_relaxed_allocation_limits_exp_desc_t = _ze_relaxed_allocation_limits_exp_desc_t;
 pub type ze_init_flags_t = u32;
 pub const ZE_API_VERSION_1_0: _ze_api_version_t = 65536;
@@ -650,6 +651,33 @@ pub struct _ze_group_count_t {
     pub groupCountX: u32,
     pub groupCountY: u32,
     pub groupCountZ: u32,
+}
+pub type ze_device_fp_atomic_ext_flags_t = u32;
+pub const ZE_DEVICE_FP_ATOMIC_EXT_FLAG_GLOBAL_LOAD_STORE: _ze_device_fp_atomic_ext_flag_t = 1;
+pub const ZE_DEVICE_FP_ATOMIC_EXT_FLAG_GLOBAL_ADD: _ze_device_fp_atomic_ext_flag_t = 2;
+pub const ZE_DEVICE_FP_ATOMIC_EXT_FLAG_GLOBAL_MIN_MAX: _ze_device_fp_atomic_ext_flag_t = 4;
+pub const ZE_DEVICE_FP_ATOMIC_EXT_FLAG_LOCAL_LOAD_STORE: _ze_device_fp_atomic_ext_flag_t = 65536;
+pub const ZE_DEVICE_FP_ATOMIC_EXT_FLAG_LOCAL_ADD: _ze_device_fp_atomic_ext_flag_t = 131072;
+pub const ZE_DEVICE_FP_ATOMIC_EXT_FLAG_LOCAL_MIN_MAX: _ze_device_fp_atomic_ext_flag_t = 262144;
+pub type _ze_device_fp_atomic_ext_flag_t = c_uint;
+pub use self::_ze_device_fp_atomic_ext_flag_t as ze_device_fp_atomic_ext_flag_t;
+#[repr(C)]
+#[derive(Debug, Copy, Clone)]
+pub struct _ze_float_atomic_ext_properties_t {
+    pub stype: ze_structure_type_t,
+    pub pNext: *mut c_void,
+    pub fp16Flags: ze_device_fp_atomic_ext_flags_t,
+    pub fp32Flags: ze_device_fp_atomic_ext_flags_t,
+    pub fp64Flags: ze_device_fp_atomic_ext_flags_t,
+}
+impl Default for _ze_float_atomic_ext_properties_t {
+    fn default() -> Self {
+        let mut s = ::std::mem::MaybeUninit::<Self>::uninit();
+        unsafe {
+            ::std::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
+            s.assume_init()
+        }
+    }
 }
 pub type ze_relaxed_allocation_limits_exp_flags_t = u32;
 pub const ZE_RELAXED_ALLOCATION_LIMITS_EXP_FLAG_MAX_SIZE: _ze_relaxed_allocation_limits_exp_flag_t =

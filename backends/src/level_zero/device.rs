@@ -1,10 +1,11 @@
 //! Finds the devices, and learns what each can do.
 
+use std::ffi::CStr;
 use std::ptr::null_mut;
 use std::sync::Arc;
 
 use syclone_ir::SUB_GROUP_SIZE;
-use syclone_ir::gpu::{self, Features, Quirks, Target};
+use syclone_ir::gpu::{self, Features, FloatAdds, Quirks, Target};
 use syclone_level_zero_sys::*;
 
 use super::context::OpenContext;
@@ -16,6 +17,9 @@ use crate::{Behaviour, Context, Device, DeviceInfo, DeviceKind, Error, Result};
 /// Release 25.40 of Intel's driver, which gives its build number above this base.
 const FIRST_TO_MAP_WHOLE_REGIONS: u32 = 0x0103_0000 + 35_563;
 
+const COMPUTES_AND_COPIES: u32 =
+    ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COMPUTE | ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COPY;
+
 pub(super) struct ZeDevice {
     pub(super) driver: Shared<_ze_driver_handle_t>,
     pub(super) handle: Shared<_ze_device_handle_t>,
@@ -26,6 +30,8 @@ pub(super) struct ZeDevice {
     pub(super) native_format: [u8; 16],
     /// The engine that runs kernels.
     pub(super) ordinal: u32,
+    /// An engine that only copies, if there is a bus for it to cross.
+    pub(super) copy_ordinal: Option<u32>,
     /// The most bytes that an allocation can have without relaxed limits.
     pub(super) max_plain_allocation: u64,
     pub(super) has_in_order_lists: bool,
@@ -138,11 +144,23 @@ impl Properties {
         }
     }
 
+    fn has(&self, extension: &CStr) -> bool {
+        self.extensions.iter().any(|listed| text(&listed.name) == extension.to_string_lossy())
+    }
+
+    /// Intel's driver lists its main copy engine before those for links between GPUs.
+    fn copy_ordinal(&self) -> Option<u32> {
+        let only_copies = |engine: &ze_command_queue_group_properties_t| {
+            engine.flags & COMPUTES_AND_COPIES == ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COPY
+        };
+        let is_discrete = self.device.flags & ZE_DEVICE_PROPERTY_FLAG_INTEGRATED == 0;
+        self.engines.iter().position(only_copies).filter(|_| is_discrete).map(|at| at as u32)
+    }
+
     fn info(&self) -> DeviceInfo {
         let Self { device, compute, module, access, .. } = self;
         let global_memory = self.memories.first().map_or(0, |memory| memory.totalSize);
-        let relaxed = ZE_RELAXED_ALLOCATION_LIMITS_EXP_NAME.to_string_lossy();
-        let is_relaxed = self.extensions.iter().any(|extension| text(&extension.name) == relaxed);
+        let is_relaxed = self.has(ZE_RELAXED_ALLOCATION_LIMITS_EXP_NAME);
         let shared = access.hostAllocCapabilities & access.sharedSingleDeviceAllocCapabilities;
         let (major, minor) = (self.version >> 16, self.version & 0xffff);
         let kind = match device.type_ {
@@ -187,6 +205,25 @@ impl Properties {
     }
 }
 
+/// # Safety
+/// The device comes from the loader, and its driver has the extension for atomics on floats.
+unsafe fn float_adds(device: ze_device_handle_t) -> Result<FloatAdds> {
+    let mut floats =
+        tagged!(ze_float_atomic_ext_properties_t, ZE_STRUCTURE_TYPE_FLOAT_ATOMIC_EXT_PROPERTIES);
+    let mut module = tagged!(
+        ze_device_module_properties_t,
+        ZE_STRUCTURE_TYPE_DEVICE_MODULE_PROPERTIES,
+        pNext: (&raw mut floats).cast(),
+    );
+    // SAFETY: the caller's contract, and each structure has the tag of its type.
+    unsafe { ze!(zeDeviceGetModuleProperties(device, &raw mut module))? };
+    let having = |flag| [floats.fp32Flags, floats.fp64Flags].map(|flags| flags & flag != 0);
+    Ok(FloatAdds {
+        global: having(ZE_DEVICE_FP_ATOMIC_EXT_FLAG_GLOBAL_ADD),
+        local: having(ZE_DEVICE_FP_ATOMIC_EXT_FLAG_LOCAL_ADD),
+    })
+}
+
 impl ZeDevice {
     /// # Safety
     /// The handles come from the loader.
@@ -194,9 +231,9 @@ impl ZeDevice {
         // SAFETY: the caller's contract.
         let properties = unsafe { Properties::of(driver, handle)? };
         let (info, module) = (properties.info(), &properties.module);
-        let both = ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COMPUTE
-            | ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COPY;
-        let ordinal = properties.engines.iter().position(|engine| engine.flags & both == both);
+        let mut engines = properties.engines.iter();
+        let ordinal =
+            engines.position(|engine| engine.flags & COMPUTES_AND_COPIES == COMPUTES_AND_COPIES);
         let (Some(ordinal), 1..) = (ordinal, module.spirvVersionSupported) else {
             return Err(Error::Unavailable(format!("{} does not run SPIR-V kernels", info.name)));
         };
@@ -207,6 +244,10 @@ impl ZeDevice {
             wide_accesses: info.kind == DeviceKind::Gpu,
             ..Features::OPENCL
         };
+        if properties.has(ZE_FLOAT_ATOMICS_EXT_NAME) {
+            // SAFETY: the caller's contract.
+            features.float_adds = unsafe { float_adds(handle)? };
+        }
         // Every Level Zero driver has Intel's shuffles. Asking for a size takes SPIR-V 1.1.
         let compute = &properties.compute;
         let mut sizes = compute.subGroupSizes.iter().take(compute.numSubGroupSizes as usize);
@@ -228,6 +269,7 @@ impl ZeDevice {
             limits: properties.limits(),
             native_format: module.nativeKernelSupported.id,
             ordinal: ordinal as u32,
+            copy_ordinal: properties.copy_ordinal(),
             max_plain_allocation: properties.device.maxMemAllocSize,
             has_in_order_lists: properties.version >= ZE_API_VERSION_1_7,
             maps_whole_regions: properties.driver.driverVersion >= FIRST_TO_MAP_WHOLE_REGIONS,

@@ -1,5 +1,6 @@
 //! Unified shared memory, of all three kinds.
 
+use std::any::Any;
 use std::ptr::{NonNull, null, null_mut, with_exposed_provenance_mut};
 
 use syclone_level_zero_sys::*;
@@ -14,7 +15,8 @@ const MAX_ALIGNMENT: usize = 4096;
 
 pub(super) struct ZeMemory {
     start: Shared<u8>,
-    host_can_reach: bool,
+    /// A user's allocation counts as the device's.
+    pub(super) kind: MemoryKind,
     /// The allocation and its context, unless it is a user's.
     owned: Option<(Shared<u8>, ZeContext)>,
 }
@@ -25,6 +27,11 @@ pub(super) fn address(memory: &dyn Memory, offset: usize) -> *mut u8 {
 }
 
 impl ZeMemory {
+    /// The back end's own view of one of its memories.
+    pub(super) fn of(memory: &dyn Memory) -> &Self {
+        (memory as &dyn Any).downcast_ref().expect("the memory belongs to the stream's context")
+    }
+
     pub(super) fn allocate(
         context: &ZeContext,
         Allocation { kind, bytes, align }: Allocation,
@@ -72,11 +79,18 @@ impl ZeMemory {
             }?;
         }
         let allocation = allocation.cast::<u8>();
-        Ok(Self {
+        let memory = Self {
             start: Shared(allocation.map_addr(|address| address.next_multiple_of(align))),
-            host_can_reach: kind != MemoryKind::Device,
+            kind,
             owned: Some((Shared(allocation), context.clone())),
-        })
+        };
+        // The driver may find room only when a command first needs it, and then no caller could free
+        // other memory and try again. Resident shared memory would move at every launch.
+        if kind == MemoryKind::Device {
+            // SAFETY: the handles are live, and the allocation has this size.
+            unsafe { ze!(zeContextMakeMemoryResident(raw, device, allocation.cast(), size))? };
+        }
+        Ok(memory)
     }
 
     pub(super) fn adopt(address: usize) -> Result<Self> {
@@ -85,7 +99,7 @@ impl ZeMemory {
         }
         Ok(Self {
             start: Shared(with_exposed_provenance_mut(address)),
-            host_can_reach: false,
+            kind: MemoryKind::Device,
             owned: None,
         })
     }
@@ -93,7 +107,7 @@ impl ZeMemory {
 
 impl Memory for ZeMemory {
     fn host_pointer(&self) -> Option<NonNull<u8>> {
-        NonNull::new(self.start.0).filter(|_| self.host_can_reach)
+        NonNull::new(self.start.0).filter(|_| self.kind != MemoryKind::Device)
     }
 
     fn native(&self) -> usize {

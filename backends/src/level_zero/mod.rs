@@ -1,6 +1,6 @@
 //! Intel GPUs, through Level Zero.
 //!
-//! A stream is an immediate command list, in which each command signals a recycled event. Handles
+//! A stream is two immediate command lists, in which each command signals a recycled event. Handles
 //! are not counted by the driver, so each object holds its parent, and drops it last.
 
 #[macro_use]
@@ -10,6 +10,7 @@ mod context;
 mod device;
 mod event;
 mod fill;
+mod lists;
 mod memory;
 mod program;
 mod queue;

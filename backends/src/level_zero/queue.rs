@@ -1,9 +1,6 @@
-//! Commands, on an immediate command list.
-//!
-//! The list is in-order where driver and loader know that flag. Elsewhere appending orders only the
-//! starts of commands, so a barrier goes before each.
+//! The command that each operation becomes.
 
-use std::ptr::{null, null_mut};
+use std::ptr::null;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -11,9 +8,8 @@ use syclone_ir::Geometry;
 use syclone_level_zero_sys::*;
 
 use super::context::ZeContext;
-use super::driver::Owned;
-use super::event::Supply;
 use super::fill::{Fills, MAX_WORD_BYTES};
+use super::lists::{Engine, Lists};
 use super::memory::{ZeMemory, address};
 use super::program::ZeProgram;
 use super::work::{Clock, ZeWork};
@@ -25,19 +21,18 @@ use crate::{
 
 /// Appends a command that signals a new event of `work`, inside `unsafe`.
 macro_rules! append {
-    ($queue:expr, $work:expr, $name:ident($($argument:expr),* $(,)?)) => {
-        $queue.order().and_then(|()| $queue.events.take()).and_then(|event| {
-            ze!($name($queue.list.raw(), $($argument,)* event.raw(), 0, null_mut()))?;
-            $work.events.push(event);
-            Ok(())
+    ($queue:expr, $work:expr, $name:ident $arguments:tt) => {
+        append!($queue, $work, Engine::Compute, $name $arguments)
+    };
+    ($queue:expr, $work:expr, $engine:expr, $name:ident($($argument:expr),* $(,)?)) => {
+        $queue.lists.append($work, $engine, |list, (signal, count, waits)| {
+            ze!($name(list, $($argument,)* signal, count, waits))
         })
     };
 }
 
 pub(super) struct ZeQueue {
-    list: Owned<_ze_command_list_handle_t>,
-    in_order: bool,
-    events: Arc<Supply>,
+    lists: Lists,
     clock: Option<Arc<Clock>>,
     fills: Arc<Fills>,
     context: ZeContext,
@@ -47,6 +42,21 @@ fn start(place: Place<Side<'_>>, offset: usize) -> *mut std::ffi::c_void {
     match place.base {
         Side::Host(start) => start.wrapping_add(offset).cast(),
         Side::Memory(memory) => address(memory, offset).cast(),
+    }
+}
+
+/// The copy engine suits the bus. Within the device's memory the compute engine is the faster, and
+/// that is where shared memory moves to for any command.
+fn engine_for(from: Side<'_>, to: Side<'_>) -> Engine {
+    let kind = |side| match side {
+        Side::Host(_) => MemoryKind::Host,
+        Side::Memory(memory) => ZeMemory::of(memory).kind,
+    };
+    match [from, to].map(kind) {
+        [MemoryKind::Host, MemoryKind::Device] | [MemoryKind::Device, MemoryKind::Host] => {
+            Engine::Copy
+        }
+        _ => Engine::Compute,
     }
 }
 
@@ -70,33 +80,8 @@ fn narrow(extents: [u64; 3]) -> Result<[u32; 3]> {
 impl ZeQueue {
     pub(super) fn open(context: &ZeContext, fills: &Arc<Fills>, profiling: bool) -> Result<Self> {
         let device = &context.device;
-        let create = |flags| {
-            let (ordinal, mode) = (device.ordinal, ZE_COMMAND_QUEUE_MODE_ASYNCHRONOUS);
-            let description = tagged!(
-                ze_command_queue_desc_t,
-                ZE_STRUCTURE_TYPE_COMMAND_QUEUE_DESC,
-                ordinal,
-                flags,
-                mode
-            );
-            let (context, device) = (context.raw(), device.handle.0);
-            // SAFETY: the context is live, and is held for as long as the list.
-            unsafe {
-                ze_create!(
-                    zeCommandListDestroy,
-                    zeCommandListCreateImmediate(context, device, &description)
-                )
-            }
-        };
-        // An old loader's validation layer refuses the flag, even over a new driver.
-        let ordered = device
-            .has_in_order_lists
-            .then(|| create(ZE_COMMAND_QUEUE_FLAG_IN_ORDER).ok())
-            .flatten();
         Ok(Self {
-            in_order: ordered.is_some(),
-            list: ordered.map_or_else(|| create(0), Ok)?,
-            events: Supply::new(context, profiling),
+            lists: Lists::open(context, profiling)?,
             clock: profiling
                 .then(|| Arc::new(Clock::new(device.ticks_per_second, device.timestamp_bits))),
             fills: Arc::clone(fills),
@@ -106,15 +91,6 @@ impl ZeQueue {
 
     fn memory(&self, kind: MemoryKind, bytes: usize) -> Result<Arc<dyn Memory>> {
         Ok(Arc::new(ZeMemory::allocate(&self.context, Allocation { kind, bytes, align: 8 })?))
-    }
-
-    /// Makes the next command wait for all before it.
-    fn order(&self) -> Result<()> {
-        if self.in_order {
-            return Ok(());
-        }
-        // SAFETY: the list is live, and its stream is locked.
-        unsafe { ze!(zeCommandListAppendBarrier(self.list.raw(), null_mut(), 0, null_mut())) }
     }
 
     /// # Safety
@@ -185,7 +161,7 @@ impl Queue for ZeQueue {
 
     fn begin(&mut self) -> Result<Arc<dyn Work>> {
         let profile = self.clock.clone().map(|clock| (clock, Instant::now()));
-        Ok(Arc::new(ZeWork { events: Default::default(), profile }))
+        Ok(Arc::new(ZeWork { events: Default::default(), awaited: Default::default(), profile }))
     }
 
     unsafe fn copy(
@@ -200,6 +176,7 @@ impl Queue for ZeQueue {
             true => Rows::contiguous(shape.bytes * shape.rows * shape.slices),
             false => shape,
         };
+        let engine = engine_for(from.base, to.base);
         let is_mapped = |place: Place<Side<'_>>| {
             self.context.device.maps_whole_regions
                 || matches!(place.base, Side::Memory(_))
@@ -219,6 +196,7 @@ impl Queue for ZeQueue {
                 return append!(
                     self,
                     work,
+                    engine,
                     zeCommandListAppendMemoryCopyRegion(
                         target, &region, b.0, b.1, source, &region, a.0, a.1
                     )
@@ -226,7 +204,12 @@ impl Queue for ZeQueue {
             }
             from.row_offsets(shape).zip(to.row_offsets(shape)).try_for_each(|(source, target)| {
                 let (source, target) = (start(from, source), start(to, target));
-                append!(self, work, zeCommandListAppendMemoryCopy(target, source, shape.bytes))
+                append!(
+                    self,
+                    work,
+                    engine,
+                    zeCommandListAppendMemoryCopy(target, source, shape.bytes)
+                )
             })
         }
     }
@@ -283,7 +266,7 @@ impl Queue for ZeQueue {
         call(NativeHandles {
             device: self.context.device.handle.0.expose_provenance(),
             context: self.context.raw().expose_provenance(),
-            queue: self.list.raw().expose_provenance(),
+            queue: self.lists.compute().expose_provenance(),
         });
         // Nothing else can tell when the user's commands have ended, so this gets a second try.
         barrier().or_else(|error| barrier().and(Err(error)))

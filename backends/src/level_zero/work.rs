@@ -43,7 +43,9 @@ impl Clock {
 }
 
 pub(super) struct ZeWork {
-    pub(super) events: SmallVec<[Event; 1]>,
+    pub(super) events: SmallVec<[Arc<Event>; 1]>,
+    /// The events of the other engine that its commands wait for, which must stay signalled.
+    pub(super) awaited: SmallVec<[Arc<Event>; 1]>,
     /// On a profiling queue, its clock and when the operation was appended.
     pub(super) profile: Option<(Arc<Clock>, Instant)>,
 }
@@ -62,7 +64,7 @@ impl Work for ZeWork {
     }
 
     fn wait(&self) {
-        if let Some(Err(error)) = self.events.last().map(Event::wait) {
+        if let Some(Err(error)) = self.events.last().map(|last| last.wait()) {
             crate::note!(Warn, "polling instead of waiting: {error}");
             std::thread::sleep(Duration::from_millis(1));
         }

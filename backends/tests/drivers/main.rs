@@ -3,8 +3,10 @@
 //! Loaders read their environment once, so each test does its work in a process of its own.
 
 mod absent;
+mod atomics;
 mod exit;
 mod faults;
+mod intel_gpus;
 mod process;
 #[allow(dead_code, reason = "the conformance suite uses the rest")]
 #[path = "../conformance/rig.rs"]

@@ -2,9 +2,11 @@
 
 use std::fmt;
 use std::marker::PhantomData;
+use std::mem::MaybeUninit;
 use std::ops::{self, Deref, DerefMut, Index, IndexMut};
 use std::ptr::NonNull;
 
+use syclone_backends::MemoryKind;
 use syclone_lang::Element;
 use syclone_lang::launch::Layout;
 use syclone_lang::mode::{Read, Writable};
@@ -17,6 +19,7 @@ use crate::schedule::{Access, Mode, Permit, Scheduler, View, reclaiming};
 pub struct Elements<T, const D: usize> {
     first: NonNull<T>,
     layout: Layout<D>,
+    migrates: bool,
 }
 
 // SAFETY: it is only an address. Those who dereference it answer for that.
@@ -31,8 +34,21 @@ impl<T, const D: usize> Elements<T, D> {
         let window = access.window();
         let pitches = std::array::from_fn(|axis| window.strides[axis] / size_of::<T>().max(1));
         let layout = Layout { shape: std::array::from_fn(|axis| window.extent[axis]), pitches };
+        let migrates = access.storage.explicit().is_some_and(|usm| usm.kind == MemoryKind::Shared);
         // SAFETY: a region lies within its storage.
-        Ok(Self { first: unsafe { start.add(window.offset) }.cast(), layout })
+        Ok(Self { first: unsafe { start.add(window.offset) }.cast(), layout, migrates })
+    }
+
+    /// Brings shared memory back to the host. Intel's GPU driver unmaps a whole allocation for a
+    /// command, and maps it again on a fault, which a system call such as `write` does not cause.
+    ///
+    /// # Safety
+    /// The elements are valid, and nothing writes them.
+    unsafe fn touch(&self) {
+        if self.migrates && size_of::<T>() > 0 && self.len() > 0 {
+            // SAFETY: the caller's promise, and there is a first byte, which may be padding.
+            unsafe { self.first.cast::<MaybeUninit<u8>>().read_volatile() };
+        }
     }
 
     fn len(&self) -> usize {
@@ -88,7 +104,10 @@ impl<T, const D: usize, M> HostGuard<T, D, M> {
     pub(crate) fn acquire(view: &View, mode: Mode) -> Result<Self> {
         let access = view.access(mode);
         let elements = Elements::of(&access)?;
-        Ok(Self { elements, _permit: Scheduler::global()?.acquire(access)?, marker: PhantomData })
+        let permit = Scheduler::global()?.acquire(access)?;
+        // SAFETY: the permit holds the storage, and keeps writers off.
+        unsafe { elements.touch() };
+        Ok(Self { elements, _permit: permit, marker: PhantomData })
     }
 }
 
@@ -104,6 +123,8 @@ impl<T, const D: usize, M> HostView<'_, T, D, M> {
     /// For the view's lifetime the elements are valid, nothing else writes them, and, if `M` writes,
     /// nothing else reads them.
     pub(crate) unsafe fn new(elements: Elements<T, D>) -> Self {
+        // SAFETY: the caller's promise.
+        unsafe { elements.touch() };
         Self { elements, marker: PhantomData }
     }
 }

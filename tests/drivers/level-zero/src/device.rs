@@ -8,7 +8,7 @@ use syclone_level_zero_sys::*;
 use crate::compute::{OPENCL, device_name, divides_exactly};
 use crate::event::{TICKS_PER_SECOND, TIMESTAMP_BITS};
 use crate::object::{self, rule};
-use crate::profile::{GLOBAL_BYTES, LOCAL_BYTES, MAX_GROUP, PROFILE};
+use crate::profile::{LOCAL_BYTES, MAX_GROUP, PROFILE};
 use crate::tables::{Outcome, tag};
 
 const DRIVER: ze_driver_handle_t = without_provenance_mut(0x10);
@@ -76,9 +76,12 @@ pub(crate) unsafe fn zeDriverGetExtensionProperties(
     count: &mut u32,
     to: *mut ze_driver_extension_properties_t,
 ) -> Outcome {
-    let name = name(ZE_RELAXED_ALLOCATION_LIMITS_EXP_NAME);
+    let names = [ZE_RELAXED_ALLOCATION_LIMITS_EXP_NAME, ZE_FLOAT_ATOMICS_EXT_NAME].map(name);
+    let fill = |index, to: &mut ze_driver_extension_properties_t| {
+        (to.name, to.version) = (names[index as usize], ZE_API_VERSION_1_0);
+    };
     // SAFETY: the interface's contract.
-    unsafe { enumerate(1, count, to, |_, to| (to.name, to.version) = (name, ZE_API_VERSION_1_0)) }
+    unsafe { enumerate(1 + u32::from(PROFILE.adds_floats), count, to, fill) }
 }
 
 pub(crate) unsafe fn zeDeviceGet(
@@ -101,7 +104,8 @@ pub(crate) fn zeDeviceGetProperties(
         tag(to.stype, ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES);
         1_000_000_000 / TICKS_PER_SECOND
     };
-    (to.type_, to.name) = (ZE_DEVICE_TYPE_GPU, name(&device_name()));
+    (to.type_, to.flags, to.name) =
+        (ZE_DEVICE_TYPE_GPU, PROFILE.device_flags, name(&device_name()));
     (to.numSlices, to.numSubslicesPerSlice, to.numEUsPerSubslice) = (1, 2, 8);
     (to.maxMemAllocSize, to.kernelTimestampValidBits) =
         (PROFILE.max_allocation as u64, TIMESTAMP_BITS);
@@ -119,7 +123,7 @@ pub(crate) fn zeDeviceGetComputeProperties(
     Ok(())
 }
 
-pub(crate) fn zeDeviceGetModuleProperties(
+pub(crate) unsafe fn zeDeviceGetModuleProperties(
     _: ze_device_handle_t,
     to: &mut ze_device_module_properties_t,
 ) -> Outcome {
@@ -130,6 +134,13 @@ pub(crate) fn zeDeviceGetModuleProperties(
         to.fp32flags |= ZE_DEVICE_FP_FLAG_ROUNDED_DIVIDE_SQRT;
     }
     to.maxArgumentsSize = PROFILE.max_argument_bytes;
+    // SAFETY: the interface's contract, and the tag is checked before the rest is used.
+    if let Some(floats) = unsafe { to.pNext.cast::<ze_float_atomic_ext_properties_t>().as_mut() } {
+        tag(floats.stype, ZE_STRUCTURE_TYPE_FLOAT_ATOMIC_EXT_PROPERTIES);
+        rule!(PROFILE.adds_floats, "the driver is asked about an extension that it does not list");
+        let both = ZE_DEVICE_FP_ATOMIC_EXT_FLAG_GLOBAL_ADD | ZE_DEVICE_FP_ATOMIC_EXT_FLAG_LOCAL_ADD;
+        [floats.fp32Flags, floats.fp64Flags] = [both; 2];
+    }
     Ok(())
 }
 
@@ -158,7 +169,7 @@ pub(crate) unsafe fn zeDeviceGetMemoryProperties(
 ) -> Outcome {
     let fill = |_, to: &mut ze_device_memory_properties_t| {
         tag(to.stype, ZE_STRUCTURE_TYPE_DEVICE_MEMORY_PROPERTIES);
-        to.totalSize = GLOBAL_BYTES as u64;
+        to.totalSize = PROFILE.global_bytes as u64;
     };
     // SAFETY: the interface's contract.
     unsafe { enumerate(1, count, to, fill) }

@@ -1,5 +1,6 @@
 //! Event pools and events.
 
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 
@@ -37,6 +38,29 @@ enum State {
 pub(crate) struct Signal {
     state: Mutex<State>,
     changed: Condvar,
+    /// The commands that have yet to get past their wait for it.
+    waiters: AtomicUsize,
+}
+
+/// A command's wait for an event.
+pub(crate) struct Wait(Arc<Signal>);
+
+impl Wait {
+    pub(crate) fn on(event: ze_event_handle_t) -> Self {
+        let signal = Arc::clone(&object::get::<Event>(event).signal);
+        let is_clear = matches!(*signal.state.lock(), State::Clear);
+        rule!(!is_clear, "a command waits for an event that nothing signals");
+        signal.waiters.fetch_add(1, SeqCst);
+        Self(signal)
+    }
+
+    /// Blocks until the event's own command has ended, and tells how that went.
+    pub(crate) fn pass(self) -> Outcome {
+        let mut state = self.0.state.lock();
+        self.0.changed.wait_while(&mut state, |state| matches!(state, State::Pending));
+        self.0.waiters.fetch_sub(1, SeqCst);
+        if let State::Ended(Err(result)) = *state { Err(result) } else { Ok(()) }
+    }
 }
 
 impl Signal {
@@ -109,7 +133,11 @@ pub(crate) fn zeEventCreate(
     let (pool, index) = (object::get::<Pool>(pool), description.index as usize);
     let was_taken = pool.taken.lock().get_mut(index).map(|taken| std::mem::replace(taken, true));
     rule!(was_taken == Some(false), "slot {index} of an event pool is taken or absent");
-    let signal = Arc::new(Signal { state: Mutex::new(State::Clear), changed: Condvar::new() });
+    let signal = Arc::new(Signal {
+        state: Mutex::new(State::Clear),
+        changed: Condvar::new(),
+        waiters: 0.into(),
+    });
     *to = object::create(Event { signal, pool, index });
     Ok(())
 }
@@ -134,8 +162,9 @@ pub(crate) fn zeEventQueryStatus(event: ze_event_handle_t) -> Outcome {
 }
 
 pub(crate) fn zeEventHostReset(event: ze_event_handle_t) -> Outcome {
-    let earlier =
-        std::mem::replace(&mut *object::get::<Event>(event).signal.state.lock(), State::Clear);
+    let signal = &object::get::<Event>(event).signal;
+    rule!(signal.waiters.load(SeqCst) == 0, "an event is reset while a command waits for it");
+    let earlier = std::mem::replace(&mut *signal.state.lock(), State::Clear);
     rule!(!matches!(earlier, State::Pending), "a pending event is reset");
     Ok(())
 }

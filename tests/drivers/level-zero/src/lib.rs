@@ -7,12 +7,14 @@
 //! `SYCLONE_TEST_ZE_PROFILE` picks the device: see [`profile`].
 #![allow(non_snake_case)]
 
+mod atomics;
 mod compute;
 mod device;
 mod event;
 mod faults;
 mod list;
 mod memory;
+mod migration;
 mod module;
 mod object;
 pub mod profile;

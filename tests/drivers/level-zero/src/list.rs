@@ -12,15 +12,24 @@ use syclone_level_zero_sys::*;
 
 use crate::compute::opencl;
 use crate::device::{COMPUTE_ORDINAL, Context, DEVICE};
-use crate::event::{Signal, timestamp};
+use crate::event::{Signal, Wait, timestamp};
 use crate::faults::count_objects;
 use crate::memory::find;
+use crate::migration::on_device;
 use crate::module::Kernel;
 use crate::object::{self, exclusive, rule};
 use crate::profile::PROFILE;
 use crate::tables::{Outcome, tag};
 
-type Command = (Box<dyn FnOnce(&CommandQueue) -> Outcome + Send>, Option<Arc<Signal>>);
+type Command = (Vec<Wait>, Box<dyn FnOnce(&CommandQueue) -> Outcome + Send>, Option<Arc<Signal>>);
+
+static COPY_ENGINE_COMMANDS: AtomicUsize = AtomicUsize::new(0);
+
+/// How many commands, other than barriers, the copy engine has been given.
+#[unsafe(no_mangle)]
+extern "C" fn syclone_test_copy_engine_commands() -> usize {
+    COPY_ENGINE_COMMANDS.load(SeqCst)
+}
 
 static IS_LOST: AtomicBool = AtomicBool::new(false);
 
@@ -41,6 +50,7 @@ struct Appender {
 struct List {
     appender: Mutex<Appender>,
     in_order: bool,
+    computes: bool,
     pending: Arc<AtomicUsize>,
     thread: JoinHandle<()>,
     context: Arc<Context>,
@@ -52,17 +62,30 @@ enum Kind {
     Work,
 }
 
+/// The last arguments of every call that appends.
+struct Events {
+    signal: ze_event_handle_t,
+    waits: Vec<Wait>,
+}
+
+impl Events {
+    /// # Safety
+    /// `waits` has `count` entries.
+    unsafe fn read(signal: ze_event_handle_t, count: u32, waits: *const ze_event_handle_t) -> Self {
+        // SAFETY: the caller's contract.
+        let waits = (0..count as usize).map(|index| Wait::on(unsafe { *waits.add(index) }));
+        Self { signal, waits: waits.collect() }
+    }
+}
+
 impl List {
-    /// `(signal, waits)` are the last arguments of every call that appends.
     fn append(
         &self,
         kind: Kind,
-        (signal, waits): (ze_event_handle_t, u32),
+        Events { signal, waits }: Events,
         run: impl FnOnce(&CommandQueue) -> Outcome + Send + 'static,
     ) -> Outcome {
-        if waits > 0 {
-            return Err(ZE_RESULT_ERROR_UNSUPPORTED_FEATURE);
-        }
+        COPY_ENGINE_COMMANDS.fetch_add((!self.computes && kind == Kind::Work).into(), SeqCst);
         let mut appender = exclusive(&self.appender);
         let overlaps =
             std::mem::replace(&mut appender.unfenced, kind == Kind::Work) && kind == Kind::Work;
@@ -70,7 +93,7 @@ impl List {
         self.pending.fetch_add(1, SeqCst);
         appender
             .commands
-            .send((Box::new(run), Signal::claim(signal)))
+            .send((waits, Box::new(run), Signal::claim(signal)))
             .or(Err(ZE_RESULT_ERROR_DEVICE_LOST))
     }
 
@@ -78,12 +101,7 @@ impl List {
     ///
     /// # Safety
     /// Host memory among them stays valid until the command has ended.
-    unsafe fn copy(
-        &self,
-        rows: Vec<[usize; 2]>,
-        bytes: usize,
-        events: (ze_event_handle_t, u32),
-    ) -> Outcome {
+    unsafe fn copy(&self, rows: Vec<[usize; 2]>, bytes: usize, events: Events) -> Outcome {
         rule!(bytes > 0 && !rows.is_empty(), "a copy is empty");
         let span = |side: usize| rows[rows.len() - 1][side] + bytes - rows[0][side];
         let held = [0, 1].map(|side| find(rows[0][side], span(side), &self.context));
@@ -93,13 +111,14 @@ impl List {
             "an old driver would map too little of a region of ordinary host memory"
         );
         self.append(Kind::Work, events, move |_| {
-            let _held = held;
-            for [from, to] in rows {
-                rule!(from.abs_diff(to) >= bytes, "a copy overlaps itself");
-                // SAFETY: the caller's contract, and allocations are checked and held.
-                unsafe { (to as *mut u8).copy_from_nonoverlapping(from as *const u8, bytes) };
-            }
-            Ok(())
+            on_device(held.into_iter().flatten().collect(), || {
+                for [from, to] in rows {
+                    rule!(from.abs_diff(to) >= bytes, "a copy overlaps itself");
+                    // SAFETY: the caller's contract, and allocations are checked and held.
+                    unsafe { (to as *mut u8).copy_from_nonoverlapping(from as *const u8, bytes) };
+                }
+                Ok(())
+            })
         })
     }
 }
@@ -112,8 +131,8 @@ pub(crate) fn zeCommandListCreateImmediate(
 ) -> Outcome {
     tag(description.stype, ZE_STRUCTURE_TYPE_COMMAND_QUEUE_DESC);
     rule!(
-        device == DEVICE && description.ordinal == COMPUTE_ORDINAL,
-        "a list is not on the compute engine"
+        device == DEVICE && description.ordinal <= COMPUTE_ORDINAL && description.index == 0,
+        "a list is on no engine of the device"
     );
     let in_order = description.flags & ZE_COMMAND_QUEUE_FLAG_IN_ORDER != 0;
     rule!(
@@ -127,7 +146,8 @@ pub(crate) fn zeCommandListCreateImmediate(
     let thread =
         std::thread::spawn(move || {
             let mut health = Ok(());
-            for (run, signal) in arrivals {
+            for (waits, run, signal) in arrivals {
+                health = waits.into_iter().map(Wait::pass).fold(health, Result::and);
                 let kernelStart = timestamp();
                 if IS_LOST.load(SeqCst) {
                     health = Err(ZE_RESULT_ERROR_DEVICE_LOST);
@@ -143,8 +163,15 @@ pub(crate) fn zeCommandListCreateImmediate(
             }
         });
     let appender = Mutex::new(Appender { commands, unfenced: false, patterns: 0 });
-    *to =
-        object::create(List { appender, in_order, pending, thread, context: object::get(context) });
+    let computes = description.ordinal == COMPUTE_ORDINAL;
+    *to = object::create(List {
+        appender,
+        in_order,
+        computes,
+        pending,
+        thread,
+        context: object::get(context),
+    });
     Ok(())
 }
 
@@ -155,18 +182,19 @@ pub(crate) fn zeCommandListDestroy(list: ze_command_list_handle_t) -> Outcome {
     thread.join().or(Err(ZE_RESULT_ERROR_UNKNOWN))
 }
 
-pub(crate) fn zeCommandListAppendBarrier(
+pub(crate) unsafe fn zeCommandListAppendBarrier(
     list: ze_command_list_handle_t,
     signal: ze_event_handle_t,
-    waits: u32,
-    _: usize,
+    count: u32,
+    waits: *const ze_event_handle_t,
 ) -> Outcome {
     let list = object::get::<List>(list);
-    if signal.is_null() && waits == 0 {
+    if signal.is_null() && count == 0 {
         exclusive(&list.appender).unfenced = false;
         return Ok(());
     }
-    list.append(Kind::Barrier, (signal, waits), |_| Ok(()))
+    // SAFETY: the interface's contract.
+    list.append(Kind::Barrier, unsafe { Events::read(signal, count, waits) }, |_| Ok(()))
 }
 
 pub(crate) unsafe fn zeCommandListAppendMemoryCopy(
@@ -175,11 +203,13 @@ pub(crate) unsafe fn zeCommandListAppendMemoryCopy(
     from: usize,
     bytes: usize,
     signal: ze_event_handle_t,
-    waits: u32,
-    _: usize,
+    count: u32,
+    waits: *const ze_event_handle_t,
 ) -> Outcome {
     // SAFETY: the interface's contract.
-    unsafe { object::get::<List>(list).copy(vec![[from, to]], bytes, (signal, waits)) }
+    unsafe {
+        object::get::<List>(list).copy(vec![[from, to]], bytes, Events::read(signal, count, waits))
+    }
 }
 
 #[expect(clippy::too_many_arguments, reason = "the interface has them")]
@@ -194,8 +224,8 @@ pub(crate) unsafe fn zeCommandListAppendMemoryCopyRegion(
     source_row: u32,
     source_slice: u32,
     signal: ze_event_handle_t,
-    waits: u32,
-    _: usize,
+    count: u32,
+    waits: *const ze_event_handle_t,
 ) -> Outcome {
     let extents = |region: &ze_copy_region_t| [region.width, region.height, region.depth];
     rule!(extents(source) == extents(target), "the regions of a copy differ in size");
@@ -214,7 +244,11 @@ pub(crate) unsafe fn zeCommandListAppendMemoryCopyRegion(
     );
     // SAFETY: the interface's contract.
     unsafe {
-        object::get::<List>(list).copy(rows.collect(), source.width as usize, (signal, waits))
+        object::get::<List>(list).copy(
+            rows.collect(),
+            source.width as usize,
+            Events::read(signal, count, waits),
+        )
     }
 }
 
@@ -226,12 +260,12 @@ pub(crate) unsafe fn zeCommandListAppendMemoryFill(
     length: usize,
     bytes: usize,
     signal: ze_event_handle_t,
-    waits: u32,
-    _: usize,
+    count: u32,
+    waits: *const ze_event_handle_t,
 ) -> Outcome {
     let list = object::get::<List>(list);
     let fits = length.is_power_of_two()
-        && length <= PROFILE.max_pattern
+        && length <= if list.computes { PROFILE.max_pattern } else { 1 }
         && (start | bytes).is_multiple_of(length);
     rule!(fits && bytes > 0, "a pattern of {length} bytes cannot fill {bytes} at {start:#x}");
     let held = find(start, bytes, &list.context);
@@ -242,30 +276,32 @@ pub(crate) unsafe fn zeCommandListAppendMemoryFill(
     }
     // SAFETY: the interface's contract.
     let block = unsafe { std::slice::from_raw_parts(pattern.cast::<u8>(), length) }.repeat(4096);
-    list.append(Kind::Work, (signal, waits), move |_| {
-        let _held = held;
-        // SAFETY: the run lies in an allocation, which is held.
-        let target = unsafe { std::slice::from_raw_parts_mut(start as *mut u8, bytes) };
-        target
-            .chunks_mut(block.len())
-            .for_each(|chunk| chunk.copy_from_slice(&block[..chunk.len()]));
-        Ok(())
+    // SAFETY: the interface's contract.
+    let events = unsafe { Events::read(signal, count, waits) };
+    list.append(Kind::Work, events, move |_| {
+        on_device(held.into_iter().collect(), || {
+            // SAFETY: the run lies in an allocation, which is held.
+            let target = unsafe { std::slice::from_raw_parts_mut(start as *mut u8, bytes) };
+            target
+                .chunks_mut(block.len())
+                .for_each(|chunk| chunk.copy_from_slice(&block[..chunk.len()]));
+            Ok(())
+        })
     })
 }
 
-pub(crate) fn zeCommandListAppendLaunchKernel(
+pub(crate) unsafe fn zeCommandListAppendLaunchKernel(
     list: ze_command_list_handle_t,
     kernel: ze_kernel_handle_t,
     groups: &ze_group_count_t,
     signal: ze_event_handle_t,
-    waits: u32,
-    _: usize,
+    count: u32,
+    waits: *const ze_event_handle_t,
 ) -> Outcome {
     let list = object::get::<List>(list);
     let groups = [groups.groupCountX, groups.groupCountY, groups.groupCountZ];
-    list.append(
-        Kind::Work,
-        (signal, waits),
-        object::get::<Kernel>(kernel).launch(groups, &list.context),
-    )
+    rule!(list.computes, "a kernel is given to the copy engine");
+    // SAFETY: the interface's contract.
+    let events = unsafe { Events::read(signal, count, waits) };
+    list.append(Kind::Work, events, object::get::<Kernel>(kernel).launch(groups, &list.context))
 }

@@ -8,13 +8,16 @@ use std::sync::Arc;
 use opencl3::command_queue::CommandQueue;
 use opencl3::program::Program;
 use parking_lot::Mutex;
+use rspirv::spirv::Capability;
 use syclone_ir::gpu::Features;
 use syclone_level_zero_sys::*;
 use syclone_spirv_gen::foreign::{self, Parameter, Summary};
 
+use crate::atomics::atomic_parameters;
 use crate::compute::opencl;
 use crate::device::{Context, DEVICE};
 use crate::memory;
+use crate::migration::on_device;
 use crate::object::{self, broken, exclusive, rule};
 use crate::profile::{LOCAL_BYTES, PROFILE};
 use crate::tables::{Outcome, tag};
@@ -25,6 +28,7 @@ const WIDE_OFFSETS: &str = "-ze-opt-greater-than-4GB-buffer-required";
 struct Module {
     program: Arc<Program>,
     summary: Summary,
+    code: Vec<u8>,
     binary: Vec<u8>,
     wide_offsets: bool,
     context: Arc<Context>,
@@ -48,6 +52,8 @@ struct KernelState {
 pub(crate) struct Kernel {
     opencl: Mutex<opencl3::kernel::Kernel>,
     parameters: Vec<Parameter>,
+    /// The positions of those that must not be host memory.
+    barred_from_host: Vec<usize>,
     state: Mutex<KernelState>,
     module: Arc<Module>,
 }
@@ -82,6 +88,10 @@ fn build(context: Arc<Context>, code: &[u8], options: &str) -> Result<Module, St
     summary
         .check(&Features { f64, atomics_64, ..Features::OPENCL })
         .map_err(|why| why.to_string())?;
+    let float_adds = [Capability::AtomicFloat32AddEXT, Capability::AtomicFloat64AddEXT];
+    if !PROFILE.adds_floats && float_adds.into_iter().any(|either| summary.declares(either)) {
+        return Err("the device has no atomic addition of floats".into());
+    }
 
     // Tests build the same few modules in hundreds of contexts.
     static BUILT: Mutex<BTreeMap<Vec<u8>, Arc<Program>>> = Mutex::new(BTreeMap::new());
@@ -90,7 +100,14 @@ fn build(context: Arc<Context>, code: &[u8], options: &str) -> Result<Module, St
     let compile = || Program::create_and_build_from_il(opencl(), code, translated.join(" ").trim());
     let program = known.map_or_else(|| compile().map(Arc::new), Ok)?;
     BUILT.lock().insert(binary.clone(), Arc::clone(&program));
-    Ok(Module { program, summary, binary, wide_offsets: options.contains(WIDE_OFFSETS), context })
+    Ok(Module {
+        program,
+        summary,
+        code: code.into(),
+        binary,
+        wide_offsets: options.contains(WIDE_OFFSETS),
+        context,
+    })
 }
 
 pub(crate) unsafe fn zeModuleCreate(
@@ -169,7 +186,18 @@ pub(crate) unsafe fn zeKernelCreate(
     let opencl =
         opencl3::kernel::Kernel::create(&module.program, &name).or(Err(ZE_RESULT_ERROR_UNKNOWN))?;
     let state = Mutex::new(KernelState { arguments: vec![None; parameters.len()], group: [1; 3] });
-    *to = object::create(Kernel { opencl: Mutex::new(opencl), parameters, state, module });
+    let mut barred_from_host = Vec::new();
+    if PROFILE.host_access & ZE_MEMORY_ACCESS_CAP_FLAG_ATOMIC == 0 {
+        let is_atomic = atomic_parameters(&module.code, &name);
+        barred_from_host.extend((0..parameters.len()).filter(|&position| is_atomic[position]));
+    }
+    *to = object::create(Kernel {
+        opencl: Mutex::new(opencl),
+        parameters,
+        barred_from_host,
+        state,
+        module,
+    });
     Ok(())
 }
 
@@ -195,7 +223,7 @@ pub(crate) fn zeKernelSuggestGroupSize(
     y: &mut u32,
     z: &mut u32,
 ) -> Outcome {
-    (*x, *y, *z) = (PROFILE.max_kernel_group.min(1 << width.trailing_zeros().min(31)), 1, 1);
+    (*x, *y, *z) = (1 << width.trailing_zeros().min(PROFILE.max_kernel_group.ilog2()), 1, 1);
     Ok(())
 }
 
@@ -246,7 +274,7 @@ impl Kernel {
         drop(state);
 
         let (mut held, mut local_bytes) = (Vec::new(), 0);
-        for argument in &arguments {
+        for (position, argument) in arguments.iter().enumerate() {
             match *argument {
                 Argument::Pointer(address) => {
                     let allocation = memory::find(address, 0, context);
@@ -258,6 +286,11 @@ impl Kernel {
                     rule!(
                         reachable,
                         "a large allocation goes to a kernel that was built without {WIDE_OFFSETS}"
+                    );
+                    rule!(
+                        allocation.kind != memory::Kind::Host
+                            || !self.barred_from_host.contains(&position),
+                        "a kernel has an atomic on host memory, where the device faults on it"
                     );
                     held.push(allocation);
                 }
@@ -271,8 +304,8 @@ impl Kernel {
             "a kernel is given {local_bytes} bytes of local memory"
         );
         move |queue| {
-            let _held = held;
-            self.run(queue, &arguments, global, local).or(Err(ZE_RESULT_ERROR_DEVICE_LOST))
+            on_device(held, || self.run(queue, &arguments, global, local))
+                .or(Err(ZE_RESULT_ERROR_DEVICE_LOST))
         }
     }
 

@@ -4,7 +4,9 @@
 //! - `tight` has an old interface and low limits, so that small tests reach barriers between
 //!   commands, split launches, spilled arguments, fetched failure slots, copies by rows and relaxed
 //!   allocations.
-//! - `plain` is `roomy` without `f64` or 64-bit atomics.
+//! - `plain` is integrated, and has no `f64` or 64-bit atomics.
+//! - `discrete` has little memory, no atomics on host memory, and shared memory that migrates.
+//! - `cramped` runs each kernel in groups of at most 48.
 
 use std::sync::LazyLock;
 
@@ -13,6 +15,11 @@ use syclone_level_zero_sys::*;
 pub(crate) struct Profile {
     pub version: ze_api_version_t,
     pub maps_whole_regions: bool,
+    pub device_flags: ze_device_property_flags_t,
+    pub adds_floats: bool,
+    pub migrates: bool,
+    /// Device memory can be allocated past this, but not made resident.
+    pub global_bytes: usize,
     pub module_flags: ze_device_module_flags_t,
     pub host_access: ze_memory_access_cap_flags_t,
     pub max_groups: [u32; 3],
@@ -25,12 +32,15 @@ pub(crate) struct Profile {
 
 pub(crate) const MAX_GROUP: u32 = 1024;
 pub(crate) const LOCAL_BYTES: u32 = 64 << 10;
-pub(crate) const GLOBAL_BYTES: usize = 8 << 30;
 
 pub(crate) static PROFILE: LazyLock<Profile> = LazyLock::new(|| {
     let roomy = Profile {
         version: ZE_API_VERSION_1_7,
         maps_whole_regions: true,
+        device_flags: 0,
+        adds_floats: true,
+        migrates: false,
+        global_bytes: 8 << 30,
         module_flags: ZE_DEVICE_MODULE_FLAG_FP64 | ZE_DEVICE_MODULE_FLAG_INT64_ATOMICS,
         host_access: ZE_MEMORY_ACCESS_CAP_FLAG_RW | ZE_MEMORY_ACCESS_CAP_FLAG_ATOMIC,
         max_groups: [u32::MAX; 3],
@@ -41,10 +51,21 @@ pub(crate) static PROFILE: LazyLock<Profile> = LazyLock::new(|| {
     };
     match std::env::var("SYCLONE_TEST_ZE_PROFILE").as_deref() {
         Err(_) | Ok("roomy") => roomy,
-        Ok("plain") => Profile { module_flags: 0, ..roomy },
+        Ok("plain") => {
+            Profile { device_flags: ZE_DEVICE_PROPERTY_FLAG_INTEGRATED, module_flags: 0, ..roomy }
+        }
+        Ok("discrete") => Profile {
+            migrates: true,
+            global_bytes: 1 << 30,
+            max_allocation: 1 << 30,
+            host_access: ZE_MEMORY_ACCESS_CAP_FLAG_RW,
+            ..roomy
+        },
+        Ok("cramped") => Profile { max_kernel_group: 48, ..roomy },
         Ok("tight") => Profile {
             version: ZE_API_VERSION_1_3,
             maps_whole_regions: false,
+            adds_floats: false,
             host_access: ZE_MEMORY_ACCESS_CAP_FLAG_RW,
             max_groups: [64, 3, 2],
             max_kernel_group: 256,
@@ -53,6 +74,6 @@ pub(crate) static PROFILE: LazyLock<Profile> = LazyLock::new(|| {
             max_allocation: 64 << 10,
             ..roomy
         },
-        Ok(other) => panic!("SYCLONE_TEST_ZE_PROFILE is `{other}`, not roomy, tight or plain"),
+        Ok(other) => panic!("SYCLONE_TEST_ZE_PROFILE is `{other}`, which is no profile"),
     }
 });

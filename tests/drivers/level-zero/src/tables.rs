@@ -80,6 +80,7 @@ tables! {
     zeGetContextProcAddrTable {
         0 device::zeContextCreate(a b c)
         1 device::zeContextDestroy(a)
+        4 memory::zeContextMakeMemoryResident(a b c d)
     }
     zeGetCommandListProcAddrTable {
         1 list::zeCommandListCreateImmediate(a b c d)

@@ -1,7 +1,8 @@
 //! A layer over the real OpenCL loader, which `OPENCL_DYLIB_PATH` puts in its place.
 //!
 //! It counts objects, and fails a call on request. `SYCLONE_TEST_CL_HIDE` lists words, such as
-//! extensions, to blank out of what devices say. Only the platform whose name holds
+//! extensions, to blank out of what devices say; `acq_rel`, `seq_cst` and `device_scope` hide those
+//! capabilities of atomics and fences. Only the platform whose name holds
 //! `SYCLONE_TEST_CL_PLATFORM` is shown, or else the first.
 //!
 //! Every argument of these functions is an integer or a pointer, so each is passed on as a word.
@@ -20,6 +21,9 @@ const OUT_OF_RESOURCES: i32 = -5;
 const PLATFORM_NAME: usize = 0x0902;
 const DEVICE_EXTENSIONS: u32 = 0x1030;
 const DEVICE_IL_VERSION: u32 = 0x105b;
+const DEVICE_ATOMIC_CAPABILITIES: [u32; 2] = [0x1063, 0x1064];
+const ATOMIC_CAPABILITIES: [(&str, u8); 3] =
+    [("acq_rel", 1 << 1), ("seq_cst", 1 << 2), ("device_scope", 1 << 5)];
 const EVENT_STATUS: u32 = 0x11d3;
 
 /// A function of the real loader, or of the platform's extensions.
@@ -167,16 +171,21 @@ unsafe extern "C" fn clGetDeviceInfo(
     if is_due("clGetDeviceInfo") {
         return OUT_OF_RESOURCES;
     }
+    let hidden = std::env::var("SYCLONE_TEST_CL_HIDE").unwrap_or_default();
     // SAFETY: the arguments are the caller's, and `to` has `room` bytes.
     unsafe {
         let status = call!(clGetDeviceInfo(device, what, room, to, size) -> i32);
         if status == 0 && !to.is_null() && [DEVICE_EXTENSIONS, DEVICE_IL_VERSION].contains(&what) {
             let mut text = CStr::from_ptr(to.cast()).to_str().unwrap().to_owned();
-            for word in std::env::var("SYCLONE_TEST_CL_HIDE").unwrap_or_default().split_whitespace()
-            {
+            for word in hidden.split_whitespace() {
                 text = text.replace(word, &" ".repeat(word.len()));
             }
             to.copy_from(text.as_ptr(), text.len());
+        }
+        if status == 0 && !to.is_null() && DEVICE_ATOMIC_CAPABILITIES.contains(&what) {
+            for (_, flag) in ATOMIC_CAPABILITIES.iter().filter(|(word, _)| hidden.contains(word)) {
+                *to &= !flag;
+            }
         }
         status
     }
