@@ -92,3 +92,22 @@ fn a_loop_holds_a_check_a_branch_and_a_barrier() {
         assert_eq!(site_and_values(fault, 0).0, Site(2));
     });
 }
+
+#[test]
+fn the_last_of_a_long_run_of_checks_can_fail() {
+    let steps = (0..120).map(|site| {
+        format!("at: i64 = load m[at * 8]; ok: bool = ult at, end; check ok site {site}, at\n")
+    });
+    let text = format!(
+        "kernel chase range 1 {{ param end: i64; memory m: global align 8
+           at: i64 = global_id x; end: i64 = param end\n{} store m[at * 8], end }}",
+        String::from_iter(steps)
+    );
+    each_device(|rig| {
+        let (program, memory) = (rig.build(&text), rig.words(&Vec::from_iter(1..=121)));
+        let fault = rig.launch(&program, range([1; 3]), &[120], &[whole(&memory)]);
+        assert!(matches!(&fault, Some(Fault::Check(it)) if it.site == Site(119)), "{fault:?}");
+        assert_eq!(rig.launch(&program, range([1; 3]), &[999], &[whole(&memory)]), None);
+        assert_eq!(rig.read_words(&memory, 121)[120], 999);
+    });
+}

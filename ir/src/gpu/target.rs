@@ -126,6 +126,8 @@ pub struct Quirks {
     pub folds_float_zeros: bool,
     /// Its `mul_add` is not the exact result, rounded once.
     pub misrounds_mul_add: bool,
+    /// It crashes on a long run of early exits, such as checks.
+    pub crashes_on_many_exits: bool,
     /// It copies the gaps between rows too, if there are as many rows as bytes from one to the
     /// next. No pass helps: the back end splits such a copy.
     pub copies_gaps_in_squares: bool,
@@ -145,6 +147,7 @@ impl Quirks {
         crashes_on_trivial_logic: false,
         folds_float_zeros: false,
         misrounds_mul_add: false,
+        crashes_on_many_exits: false,
         copies_gaps_in_squares: false,
     };
 
@@ -171,5 +174,6 @@ impl Quirks {
         Self { folds_float_zeros: true, copies_gaps_in_squares: true, ..Self::NONE };
 
     /// Mesa's rusticl on llvmpipe, which is its CPU device.
-    pub const RUSTICL_CPU: Self = Self { misrounds_mul_add: true, ..Self::RUSTICL };
+    pub const RUSTICL_CPU: Self =
+        Self { misrounds_mul_add: true, crashes_on_many_exits: true, ..Self::RUSTICL };
 }

@@ -50,6 +50,7 @@ fn a_mul_add_in_software_rounds_once() {
         ));
         let quirks = Quirks { misrounds_mul_add: true, ..Quirks::NONE };
         let expanded = gpu::lower(&whole, &Target { features: Features::CUDA, quirks }).kernel;
+        expanded.verify().unwrap();
         assert_eq!(count(&expanded, "mul_add"), 0);
         for inputs in operands(ty).chunks(1024) {
             let items = inputs.len() as u64;

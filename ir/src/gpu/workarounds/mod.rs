@@ -7,6 +7,7 @@ mod accumulations;
 mod choices;
 mod continuations;
 mod counters;
+mod early_exits;
 mod float_zeros;
 mod known_votes;
 mod last_values;
@@ -42,11 +43,14 @@ pub(super) fn apply(kernel: &mut Kernel, inputs: &mut Inputs, quirks: &Quirks) {
     if quirks.crashes_on_known_votes {
         run_everywhere(kernel, inputs, known_votes::make_opaque);
     }
+    if quirks.folds_float_zeros {
+        run_everywhere(kernel, inputs, float_zeros::make_opaque);
+    }
     if quirks.misrounds_mul_add {
         mul_adds::fuse_in_software(kernel);
     }
-    if quirks.folds_float_zeros {
-        run_everywhere(kernel, inputs, float_zeros::make_opaque);
+    if quirks.crashes_on_many_exits {
+        run_everywhere(kernel, inputs, early_exits::leave_loops_instead);
     }
     if quirks.needs_continuations {
         continuations::select_continuations(kernel, inputs);

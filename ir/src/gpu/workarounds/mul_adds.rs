@@ -11,23 +11,53 @@ use crate::BinaryOp::{Add, And, FAdd, FMul, Mul, Or, SMax, Shl, Sub, UMin, UMulH
 use crate::Comparison::{Eq, Ne, SLt, ULt};
 use crate::Conversion::Bitcast;
 use crate::builder::{Builder, Emit};
-use crate::{FunctionId, Handle, Instruction, Kernel, Op, Type, UnaryOp, Value};
+use crate::{
+    Function, FunctionId, Grid, Handle, Instruction, Kernel, Op, Type, UnaryOp, Value, walk_mut,
+};
 
+/// Each `mul_add` becomes a call. Inlined, those of one `f64` function take a minute to compile.
 pub(super) fn fuse_in_software(kernel: &mut Kernel) {
-    for id in (0..kernel.functions.len()).map(FunctionId::new) {
-        fuse_in_software(&mut kernel.functions[id]);
+    let is_used = |float: &Type| {
+        let mut bodies = kernel.functions.iter().map(|(_, function)| function).chain([&*kernel]);
+        bodies.any(|body| {
+            body.contains(|it| matches!(*it, Instruction::Let(result, Op::MulAdd(..)) if body.values[result] == *float))
+        })
+    };
+    let floats = Vec::from_iter([Type::F32, Type::F64].into_iter().filter(is_used));
+    // A function calls only earlier ones, so these go first.
+    let callers =
+        mem::replace(&mut kernel.functions, floats.iter().copied().map(function).collect());
+    for (_, caller) in callers.iter() {
+        let id = kernel.functions.push(caller.clone());
+        redirect(&mut kernel.functions[id], &floats);
     }
-    let body = mem::take(&mut kernel.body);
-    let mut builder = Builder::new(kernel);
-    builder.rewrite(body, &mut |builder, mut instruction| {
-        if let Instruction::Let(_, op) = &mut instruction
-            && let Op::MulAdd(a, b, c) = *op
-        {
-            *op = mul_add(builder, [a, b, c]);
+    redirect(kernel, &floats);
+}
+
+/// Makes a body's calls suit a kernel whose first functions are those for `floats`.
+fn redirect(body: &mut Kernel, floats: &[Type]) {
+    walk_mut(&mut body.body, &mut |statement| match &mut statement.instruction {
+        Instruction::Call { function, .. } => {
+            *function = FunctionId::new(function.index() + floats.len())
         }
-        builder.push(instruction);
+        &mut Instruction::Let(result, Op::MulAdd(a, b, c)) => {
+            let function = FunctionId::new(usize::from(body.values[result] != floats[0]));
+            statement.instruction =
+                Instruction::Call { function, arguments: vec![a, b, c], results: vec![result] };
+        }
+        _ => {}
     });
-    builder.finish();
+}
+
+fn function(float: Type) -> Function {
+    let mut function = Function::new("fused", Grid::Range { dimensions: 1 });
+    let params = [(); 3].map(|()| function.params.push(float));
+    let mut code = Builder::new(&mut function);
+    let operands = params.map(|param| code.value(float, Op::Param(param)));
+    let result = mul_add(&mut code, operands);
+    code.push(Instruction::Return(vec![result]));
+    code.finish();
+    function
 }
 
 /// The layout of a float type.
@@ -75,8 +105,7 @@ struct Wide {
     low: Value,
 }
 
-/// Writes all but the last operation, which it gives.
-fn mul_add(code: &mut Builder<'_>, floats: [Value; 3]) -> Op {
+fn mul_add(code: &mut Builder<'_>, floats: [Value; 3]) -> Value {
     let encoding = Encoding::of(code.ty(floats[0]));
     let [a, b, c] = floats.map(|float| take_apart(code, encoding, float));
     let exact = fused_sum(code, encoding, [&a, &b, &c]);
@@ -89,7 +118,8 @@ fn mul_add(code: &mut Builder<'_>, floats: [Value; 3]) -> Op {
     let (finite, zero) =
         (code.binary(And, a.is_finite, b.is_finite), code.binary(Or, a.is_zero, b.is_zero));
     let nonzero = code.not(zero);
-    Op::Select(code.binary(And, finite, nonzero), of_plain_factors, unfused)
+    let factors_are_plain = code.binary(And, finite, nonzero);
+    code.select(factors_are_plain, of_plain_factors, unfused)
 }
 
 fn take_apart(code: &mut Builder<'_>, encoding: Encoding, float: Value) -> Parts {
