@@ -1,12 +1,5 @@
-// What the CUDA C kernels and their host program agree on. The workloads, sizes and inputs are those
-// of the SYCL peer.
+// The sizes and constants of kernels.cu, which are those of the SYCL peer.
 #pragma once
-
-#ifdef __CUDACC__
-#define ON_BOTH __host__ __device__ inline
-#else
-#define ON_BOTH inline
-#endif
 
 constexpr unsigned kBlock = 256;
 constexpr unsigned kStream = 1u << 25;  // triad and dot
@@ -20,7 +13,7 @@ constexpr unsigned kWordsPerThread = 64;
 
 constexpr float kRate = 0.02f, kVolatility = 0.3f, kSoftening = 0.01f;
 
-ON_BOTH unsigned escape_count(unsigned row, unsigned column) {
+__device__ inline unsigned escape_count(unsigned row, unsigned column) {
   const float cx = -2.0f + static_cast<float>(column) * (3.0f / 1024.0f);
   const float cy = -1.5f + static_cast<float>(row) * (3.0f / 1024.0f);
   float x = 0.0f, y = 0.0f;

@@ -9,6 +9,7 @@ use std::time::Instant;
 
 use syclone::{Error, Queue};
 
+pub use problems::{mix, small, unit};
 pub use workloads::WORKLOADS;
 
 type Result<T, E = Error> = std::result::Result<T, E>;

@@ -3,6 +3,7 @@
 //! Inputs have few significant bits, so that most results are exact in any order of summation.
 //! `peers/sycl_peer.cpp` makes the same ones.
 
+/// A scrambled word.
 pub fn mix(i: usize, seed: u32) -> u32 {
     let x = (i as u32).wrapping_add(seed.wrapping_mul(0x9E37_79B9)).wrapping_mul(2_654_435_761);
     (x ^ (x >> 15)).wrapping_mul(2_246_822_519)
