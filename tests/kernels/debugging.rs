@@ -18,6 +18,23 @@ fn on_each_device_apart(print: impl Fn(&Queue) -> support::Outcome, check: impl 
 }
 
 #[test]
+fn kernels_print_doubles() {
+    if child_role().is_some() {
+        let print = kernel!(|i: usize| println!("{:?}", i as f64 + 0.1 + 0.2));
+        return Queue::new().and_then(|queue| queue.parallel_for(1, print)?.wait()).unwrap();
+    }
+    support::on_each_device(|queue| {
+        if queue.device().info().f64 {
+            let (out, _) = succeed(&mut support::child_on(queue, "prints"));
+            assert!(out.contains("0.30000000000000004\n"), "{out}");
+        } else {
+            support::skip(&format!("{} has no `f64`", queue.device()));
+        }
+        Ok(())
+    });
+}
+
+#[test]
 fn kernels_print_with_rusts_formatting() {
     on_each_device_apart(
         |queue| {
@@ -27,7 +44,7 @@ fn kernels_print_with_rusts_formatting() {
                     println!(
                         "{i:>4} {values:?} {:#06x} {:+.1e} {} {{}}",
                         i as u8,
-                        -(i as f64),
+                        -(i as f32),
                         i > 3
                     );
                     eprintln!("{}", dbg!(-(i as i16)) + 1);

@@ -42,7 +42,7 @@ fn generator(stream: usize) -> Philox {
 #[test]
 fn draws_have_the_same_bits_on_every_device_as_on_the_host() {
     on_devices(
-        |device| device.info().f64 && device.info().exact_f32_division,
+        |device| device.info().exact_f32_division,
         |queue| {
             let draw: Kernel<usize, [f64; 4]> = kernel!(|i| {
                 let mut rng = generator(i);

@@ -47,9 +47,6 @@ fn floats_are_in_total_order_and_keep_their_bits() {
         let special = [f32::NAN, f32::INFINITY, 0.0, 1e-40].into_iter().flat_map(|it| [it, -it]);
         let singles = words(900).map(|word| f32::from_bits(word as u32)).chain(special.clone());
         check(queue, singles.collect(), f32::total_cmp)?;
-        if !queue.device().info().f64 {
-            return Ok(());
-        }
         let doubles = words(900).map(f64::from_bits).chain(special.map(f64::from));
         check(queue, doubles.collect(), f64::total_cmp)
     });

@@ -21,7 +21,8 @@ fn assert_accurate<T: Format>(functions: &[Function], inputs: impl Fn(Function) 
     let cases: Vec<_> = cases.collect();
     on_devices(runs_library::<T>, |queue| {
         for (function, inputs, judged) in &cases {
-            let (name, results) = (function.name(), function.run(queue, inputs)?);
+            // With `?`, an `f32` function that needed `f64` would pass for a skip.
+            let (name, results) = (function.name(), function.run(queue, inputs).unwrap());
             let judged = judged.get_or_init(|| {
                 for (&[x, y], &result) in inputs.iter().zip(&results) {
                     let truth = T::truth(*function, x, y);

@@ -8,6 +8,10 @@ macro_rules! programs {
         #[test]
         fn $name() {
             support::on_each_device(|queue| {
+                if stringify!($name) == "library" && !queue.device().info().f64 {
+                    support::skip(&format!("{} has no `f64`", queue.device()));
+                    return Ok(());
+                }
                 let path = env!(concat!("CARGO_BIN_EXE_", stringify!($name)));
                 let mut program = std::process::Command::new(path);
                 program.env("SYCLONE_DEVICE", queue.device().filter_string());

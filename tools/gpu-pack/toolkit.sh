@@ -35,6 +35,13 @@ describe_machine() {
     device=${device:-no device}
 }
 
+# The test driver knows little more PTX than syclone writes. So a shuffle loses its unused predicate,
+# arithmetic keeps denormals, and two words are joined by a shift.
+simplify_ptx() {
+    sed -i -E 's/\|%p[0-9]+//; s/\b(add|sub|mul|fma\.rn)\.ftz/\1/
+        s/bfi\.b64\s+(\S+), (\S+), (\S+), 32, 32;/shl.b64 \1, \2, 32; or.b64 \1, \1, \3;/' "$@"
+}
+
 # Builds every baseline at once. One that fails leaves only its own rows without a ratio.
 build_baselines() {
     local name
@@ -55,5 +62,6 @@ build_baselines() {
     for name in kernels strict fast driver cub; do
         if wait "${builds[$name]}"; then row "build_$name" pass; else failed "build_$name"; fi
     done
+    [ -z "$rehearsal" ] || simplify_ptx "$to"/{kernels,strict,fast} 2>/dev/null
     cp "$to"/{kernels,strict,fast} "$results/baselines" 2>/dev/null
 }

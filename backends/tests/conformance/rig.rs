@@ -23,6 +23,7 @@ static DEVICES: LazyLock<Vec<Opened>> = LazyLock::new(|| {
             match device {
                 Ok(device) => {
                     say(format_args!("testing {backend}: {}", device.info().name));
+                    say_what_is_skipped(device.info());
                     let context =
                         (backend == Backend::OpenCl).then(|| device.clone().open().unwrap());
                     opened.push((backend, device, context));
@@ -38,6 +39,17 @@ static DEVICES: LazyLock<Vec<Opened>> = LazyLock::new(|| {
     }
     opened
 });
+
+fn say_what_is_skipped(info: &DeviceInfo) {
+    let abilities = [
+        (info.f64, "`f64`"),
+        (info.atomics_64, "64-bit atomics"),
+        (info.shared_allocations, "shared or host memory"),
+    ];
+    for (_, ability) in abilities.into_iter().filter(|&(has, _)| !has) {
+        say(format_args!("skipped on {}: the parts that need {ability}", info.name));
+    }
+}
 
 /// Prints past the test harness's capture.
 pub fn say(text: std::fmt::Arguments<'_>) {

@@ -16,9 +16,7 @@ template <class T, class F> __device__ inline T over_warp(T value, F op) {
   return value;
 }
 
-// Each type and operator has its own scratch memory, so a kernel can use each once.
-template <class T, class F> __device__ inline T over_block(T value, F op) {
-  __shared__ T parts[kWarps];
+template <class T, class F> __device__ inline T over_block(T value, F op, T (&parts)[kWarps]) {
   value = over_warp(value, op);
   if (threadIdx.x % 32 == 0) parts[threadIdx.x / 32] = value;
   __syncthreads();
@@ -30,7 +28,8 @@ template <class T, class F> __device__ inline T over_block(T value, F op) {
 KERNEL increment(unsigned* counter) { *counter += 1; }
 
 KERNEL sum_words(unsigned* total, In<unsigned> terms) {
-  const unsigned sum = over_block(terms[id_x()], Plus{});
+  __shared__ unsigned parts[kWarps];
+  const unsigned sum = over_block(terms[id_x()], Plus{}, parts);
   if (threadIdx.x == 0) atomicAdd(total, sum);
 }
 
@@ -47,9 +46,10 @@ KERNEL checked_gather(Out<unsigned> out, In<unsigned> indices, unsigned n, unsig
 KERNEL triad(Out<double> a, In<double> b, In<double> c) { a[id_x()] = b[id_x()] + 3.0 * c[id_x()]; }
 
 KERNEL dot(double* total, In<double> a, In<double> b, unsigned n) {
+  __shared__ double parts[kWarps];
   double sum = 0;
   for (unsigned i = id_x(); i < n; i += gridDim.x * blockDim.x) sum += a[i] * b[i];
-  sum = over_block(sum, Plus{});
+  sum = over_block(sum, Plus{}, parts);
   if (threadIdx.x == 0) atomicAdd(total, sum);
 }
 
@@ -137,7 +137,11 @@ KERNEL histogram(unsigned* counts, In<unsigned> words) {
 }
 
 KERNEL warp_reduce(Out<float> y, In<float> x) { y[id_x()] = over_warp(x[id_x()], Plus{}); }
-KERNEL group_reduce(Out<float> y, In<float> x) { y[id_x()] = over_block(x[id_x()], Plus{}); }
+
+KERNEL group_reduce(Out<float> y, In<float> x) {
+  __shared__ float parts[kWarps];
+  y[id_x()] = over_block(x[id_x()], Plus{}, parts);
+}
 
 KERNEL group_scan(Out<float> y, In<float> x) {
   __shared__ float totals[kWarps];
@@ -155,11 +159,12 @@ KERNEL group_scan(Out<float> y, In<float> x) {
 }
 
 KERNEL softmax(Out<float> shares, In<float> scores, unsigned n) {
+  __shared__ float tops[kWarps], sums[kWarps];
   const unsigned row = blockIdx.x * n;
   float top = -INFINITY, sum = 0.0f;
   for (unsigned c = threadIdx.x; c < n; c += kBlock) top = fmaxf(top, scores[row + c]);
-  top = over_block(top, Greater{});
+  top = over_block(top, Greater{}, tops);
   for (unsigned c = threadIdx.x; c < n; c += kBlock) sum += expf(scores[row + c] - top);
-  const float inverse = 1.0f / over_block(sum, Plus{});
+  const float inverse = 1.0f / over_block(sum, Plus{}, sums);
   for (unsigned c = threadIdx.x; c < n; c += kBlock) shares[row + c] = expf(scores[row + c] - top) * inverse;
 }
