@@ -15,6 +15,8 @@ find_driver() {
     IFS=: read -ra folders <<<"${LD_LIBRARY_PATH:-}"
     folders+=(/usr/local/nvidia/{lib64,lib} "/usr/lib/$(uname -m)-linux-gnu"{,/nvidia/current} /usr/lib64
         /usr/lib /usr/lib/wsl/lib /run/opengl-driver/lib)
+    # The loader's cache is only the last resort.
+    mapfile -t -O "${#folders[@]}" folders < <(/sbin/ldconfig -p 2>/dev/null | sed -n 's|.*=> \(.*\)/libcuda.so.1$|\1|p')
     # The toolkit's stub opens no device.
     for folder in "${folders[@]}"; do
         [[ -e $folder/libcuda.so.1 && $(realpath "$folder/libcuda.so.1") != */stubs/* ]] || continue

@@ -66,3 +66,25 @@ fn bad_input_stops_every_rank_with_a_message() {
         assert!(String::from_utf8_lossy(&output.stderr).contains(words), "{output:?}");
     }
 }
+
+#[test]
+fn an_mpi_that_allows_no_threads_is_refused() {
+    // MPI's profiling interface lets a library stand in for any function.
+    const SINGLE_THREADED: &str = "#include <mpi.h>
+        int MPI_Init_thread(int *argc, char ***argv, int wanted, int *provided) {
+            return PMPI_Init_thread(argc, argv, MPI_THREAD_SINGLE, provided);
+        }";
+    let folder = std::path::Path::new(env!("CARGO_TARGET_TMPDIR"));
+    let (source, library) = (folder.join("single_threaded.c"), folder.join("single_threaded.so"));
+    std::fs::write(&source, SINGLE_THREADED).unwrap();
+    support::succeed(
+        Command::new("mpicc").args(["-shared", "-fPIC", "-o"]).args([&library, &source]),
+    );
+
+    let output = support::run(solver(&support::devices()[0], 2, "9", 1).env("LD_PRELOAD", library));
+    assert!(!output.status.success());
+    assert!(
+        String::from_utf8_lossy(&output.stderr).contains("allows no other threads"),
+        "{output:?}"
+    );
+}
