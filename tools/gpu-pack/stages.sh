@@ -22,7 +22,7 @@ digests_agree() {
 # benchmark NAME PROGRAM TARGET
 benchmark() {
     local -r name=$1 program=$2 target=$3
-    local ours theirs= our_digest their_digest ratio= result=alone remark="no baseline, so the result is unchecked"
+    local ours theirs='' our_digest their_digest ratio='' result=alone remark="no baseline, so the result is unchecked"
     local -a size=()
     [ -z "$rehearsal" ] || size=(--small)
     is_late && row "$name" late && return

@@ -62,21 +62,14 @@ impl Rectangle {
     }
 }
 
-/// If a copy has as many rows as bytes from one to the next, the copies of its first row and of the
-/// others. rusticl compares the pitch with the wrong extent, and takes such rows for one run.
-fn split_square<B: Copy>(
-    from: Place<B>,
-    to: Place<B>,
-    shape: Rows,
-) -> Option<[(Place<B>, Place<B>, Rows); 2]> {
-    let is_square = |place: &Place<B>| place.row_pitch == shape.rows;
-    let rest = |place: Place<B>| Place { offset: place.offset + place.row_pitch, ..place };
-    (shape.bytes < shape.rows && is_square(&from) && is_square(&to)).then(|| {
-        [
-            (from, to, Rows { rows: 1, ..shape }),
-            (rest(from), rest(to), Rows { rows: shape.rows - 1, ..shape }),
-        ]
-    })
+/// Whether a block has gaps, and as many rows as bytes from one to the next. rusticl compares the
+/// pitch with the wrong extent, and takes such rows for one run.
+fn is_square<B>(place: &Place<B>, shape: Rows) -> bool {
+    place.row_pitch == shape.rows && shape.bytes < shape.rows
+}
+
+fn from_second_row<B>(place: Place<B>) -> Place<B> {
+    Place { offset: place.offset + place.row_pitch, ..place }
 }
 
 fn handle(side: Side<'_>) -> Handle {
@@ -313,11 +306,16 @@ impl Queue for ClQueue {
         shape: Rows,
     ) -> Result<()> {
         if self.context.device.dialect.target.quirks.copies_gaps_in_squares
-            && let Some(parts) = split_square(from, to, shape)
+            && is_square(&from, shape)
+            && is_square(&to, shape)
         {
-            // SAFETY: the parts are the rows of the caller's blocks.
-            let mut copy = |(from, to, shape)| unsafe { self.copy(work, from, to, shape) };
-            return parts.into_iter().try_for_each(&mut copy);
+            let (first, others) =
+                (Rows { rows: 1, ..shape }, Rows { rows: shape.rows - 1, ..shape });
+            // SAFETY: together these are the rows of the caller's blocks.
+            return unsafe {
+                self.copy(work, from, to, first)?;
+                self.copy(work, from_second_row(from), from_second_row(to), others)
+            };
         }
         let work = work.own::<ClWork>();
         let (from, to) = (from.map(handle), to.map(handle));
