@@ -15,8 +15,10 @@
 //! |---|---|
 //! | Pick a device and submit to it | [`Device`], [`Queue`], [`Handler`], [`Event`] |
 //! | Hold data | [`Buffer`], [`Usm`], [`DeviceType`](derive@DeviceType) |
+//! | Use slices and vectors where they are | [`Queue::run`], [`scope`] |
 //! | Write kernels | [`kernel!`], [`macro@device`], [`Accessor`] |
 //! | Work in groups | [`NdRange`], [`NdItem`], [`Local`], [`Group`] |
+//! | Repeat commands, and have their kernels fused | [`Queue::record`], [`Graph`] |
 //! | Reduce, scan, sort and draw random numbers | [`ops`], [`algorithms`], [`random`] |
 //!
 //! A kernel means what the same Rust means in a release build, and what cannot be translated is
@@ -31,11 +33,11 @@ pub mod testing;
 
 #[doc(hidden)]
 pub use syclone_lang::__private;
-pub use syclone_lang::ops;
+pub use syclone_lang::{Borrows, HostData, HostDataMut, Owns, ops};
 pub use syclone_runtime::{
     Backend, CacheStats, Destination, DeviceInfo, DeviceKind, Download, DriverStatus, Error,
-    ErrorKind, HostArgs, HostGuard, HostOwned, HostView, Operand, Profile, QueueBuilder, Ranges,
-    Source, SourceLocation,
+    ErrorKind, Graph, HostArgs, HostGuard, HostOwned, HostView, Operand, Profile, QueueBuilder,
+    Ranges, Scope, Source, SourceLocation, scope,
 };
 
 #[doc(inline)]
@@ -77,6 +79,7 @@ mod manual {
         readme "../README.md"
         guide "../docs/guide.md"
         debugging "../docs/debugging.md"
+        graphs "../docs/graphs.md"
         language "../docs/language.md"
         library "../docs/library.md"
         runtime "../docs/runtime.md"

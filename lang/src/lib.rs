@@ -19,20 +19,20 @@ mod range;
 mod reduce;
 
 pub use data::{DeviceType, Element, Float, Int, Scalar};
-pub use kernel::Kernel;
-pub use memory::{Accessor, AtomicElement, Load, Local, Store, fence, mode};
+pub use kernel::{Borrows, Kernel, Owns};
+pub use memory::{Accessor, AtomicElement, HostData, HostDataMut, Load, Local, Store, fence, mode};
 pub use range::{Group, Launch, NdItem, NdRange, Shape, SubGroup};
 pub use reduce::{Reduce, ReduceOp, Reducer, ops};
 
 /// Makes a [`Kernel`] of a closure.
 ///
 /// It copies the values and clones the handles that the closure names, field paths such as `self.dt`
-/// included. Options go before the closure:
+/// included. For `Queue::run` it also borrows slices and vectors. Options go before the closure:
 ///
 /// | Option | Meaning |
 /// |---|---|
 /// | `name = "blur"` | Names the kernel in messages, symbols and dumps. |
-/// | `fast_math` | Lets devices fuse and reorder float arithmetic. |
+/// | `fast_math` | Lets devices fuse and reorder float arithmetic, and estimate `f32` quotients, roots, exponentials, logarithms, sines and cosines. |
 /// | `unsafe(unchecked)` | Leaves out bounds checks: an index out of bounds is undefined behaviour. |
 #[macro_export]
 macro_rules! kernel {
@@ -49,12 +49,13 @@ macro_rules! kernel {
 pub mod launch {
     pub use crate::data::{bytes_of, constant_of};
     pub use crate::kernel::{
-        Arguments, CapturedMemory, Invocation, KernelKey, MemoryHandle, MemorySource, SharedHandle,
+        Arguments, CapturedMemory, FusedMemory, Invocation, KernelKey, MemoryHandle, MemorySource,
+        SharedHandle,
     };
-    pub use crate::memory::{Layout, Owner, Owners};
+    pub use crate::memory::{Contiguous, ElementType, Layout, Owner, Owners, Span};
     pub use crate::program::{
-        CompileError, FailureKind, MemoryUse, Plan, Printed, Program, Step, StepArgument, Target,
-        describe_panic,
+        CompileError, FailureKind, Items, MemoryUse, Plan, Printed, Program, Step, StepArgument,
+        Target, describe_panic,
     };
     pub use crate::range::{IndexSpace, describe_position};
     pub use crate::reduce::{OldValue, Reduction};
@@ -63,10 +64,11 @@ pub mod launch {
 /// What the macros' output refers to. It changes without notice.
 #[doc(hidden)]
 pub mod __private {
-    pub use syclone_macros::{expand_kernel, expect_mark};
+    pub use syclone_macros::{device, expand_kernel, expect_mark};
 
-    pub use crate::data::{DeviceType, Element, Type, Words};
+    pub use crate::data::{DeviceType, Element, Repr, Type, Words};
     pub use crate::describe::*;
-    pub use crate::kernel::{Brand, Checks, Options, Reply, Take, kernel};
+    pub use crate::kernel::{Brand, Checks, Options, Reply, Take, TakeChanged, kernel};
+    pub use crate::memory::Copies;
     pub use crate::native::{Channel, print};
 }

@@ -3,11 +3,16 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod costs;
 mod counting;
 mod events;
+mod extremes;
 mod folding;
+mod gpu_forms;
+mod matrices;
 mod overlaps;
 mod random;
+mod recording;
 mod sorting;
 
 /// Around the ends of a run, of a group of runs and of a level of the scan, on CPUs and on GPUs.

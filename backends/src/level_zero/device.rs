@@ -225,6 +225,11 @@ unsafe fn float_adds(device: ze_device_handle_t) -> Result<FloatAdds> {
 }
 
 impl ZeDevice {
+    /// Whether an allocation of this size needs kernels with 64-bit offsets.
+    pub(super) fn is_large(&self, bytes: u64) -> bool {
+        bytes > self.max_plain_allocation.min(u32::MAX.into())
+    }
+
     /// # Safety
     /// The handles come from the loader.
     unsafe fn probe(driver: ze_driver_handle_t, handle: ze_device_handle_t) -> Result<Self> {
@@ -238,7 +243,9 @@ impl ZeDevice {
             return Err(Error::Unavailable(format!("{} does not run SPIR-V kernels", info.name)));
         };
         let mut features = Features {
+            claims_apart: info.kind == DeviceKind::Gpu,
             max_parameter_bytes: module.maxArgumentsSize as usize,
+            pointer_offsets: true,
             f64: info.f64,
             atomics_64: info.atomics_64,
             wide_accesses: info.kind == DeviceKind::Gpu,

@@ -17,6 +17,9 @@ pub(super) struct ZeMemory {
     start: Shared<u8>,
     /// A user's allocation counts as the device's.
     pub(super) kind: MemoryKind,
+    bytes: usize,
+    /// Whether its allocation may be past the reach of a kernel with 32-bit offsets.
+    may_be_large: bool,
     /// The allocation and its context, unless it is a user's.
     owned: Option<(Shared<u8>, ZeContext)>,
 }
@@ -24,6 +27,17 @@ pub(super) struct ZeMemory {
 /// The address of one of the back end's memories.
 pub(super) fn address(memory: &dyn Memory, offset: usize) -> *mut u8 {
     with_exposed_provenance_mut(memory.native() + offset)
+}
+
+/// Whether one of the back end's memories needs a kernel with 64-bit offsets.
+pub(super) fn may_be_large(memory: &dyn Memory) -> bool {
+    ZeMemory::of(memory).may_be_large
+}
+
+/// The address to give a kernel. A driver refuses one that is in no allocation, so an empty view at the
+/// very end, which the kernel cannot touch, gets the start.
+pub(super) fn argument_address(memory: &dyn Memory, offset: usize) -> usize {
+    memory.native() + if offset < ZeMemory::of(memory).bytes { offset } else { 0 }
 }
 
 impl ZeMemory {
@@ -82,6 +96,8 @@ impl ZeMemory {
         let memory = Self {
             start: Shared(allocation.map_addr(|address| address.next_multiple_of(align))),
             kind,
+            bytes,
+            may_be_large: context.device.is_large(size as u64),
             owned: Some((Shared(allocation), context.clone())),
         };
         // The driver may find room only when a command first needs it, and then no caller could free
@@ -93,13 +109,16 @@ impl ZeMemory {
         Ok(memory)
     }
 
-    pub(super) fn adopt(address: usize) -> Result<Self> {
+    pub(super) fn adopt(address: usize, bytes: usize) -> Result<Self> {
         if address == 0 {
             return Err(Error::InvalidArgument("the address to adopt is null".into()));
         }
         Ok(Self {
             start: Shared(with_exposed_provenance_mut(address)),
             kind: MemoryKind::Device,
+            bytes,
+            // It can be a small part of any allocation.
+            may_be_large: true,
             owned: None,
         })
     }

@@ -1,7 +1,7 @@
 //! From a launch to the driver's launches, each with its flat list of arguments.
 
 use smallvec::SmallVec;
-use syclone_ir::gpu::{Binding, Layout, Limits, Source};
+use syclone_ir::gpu::{self, Binding, Layout, Limits, Source};
 use syclone_ir::{Constant, Type};
 use syclone_spirv_gen::foreign::{self, Parameter};
 
@@ -10,7 +10,6 @@ use crate::{Argument, Error, Launch, Result};
 
 /// What a program takes.
 pub(crate) enum Signature {
-    /// Its layout passes offsets apart from their memories.
     Generated(Layout),
     Foreign(foreign::Signature),
 }
@@ -28,18 +27,19 @@ pub(crate) struct Dispatch<'a> {
 impl Signature {
     pub(crate) fn needs(&self) -> Needs {
         match self {
-            Self::Generated(layout) => Needs { slot: layout.can_fail(), scalars: layout.spills() },
+            Self::Generated(layout) => Needs::of(layout),
             Self::Foreign(_) => Needs::default(),
         }
     }
 
     /// Calls `run` for each launch that the driver has to make, until one fails.
+    #[inline]
     pub(crate) fn dispatch(
         &self,
         launch: &Launch<'_>,
         extras: Extras<'_>,
         limits: &Limits,
-        run: &mut dyn FnMut(Dispatch<'_>) -> Result<()>,
+        run: &mut impl FnMut(Dispatch<'_>) -> Result<()>,
     ) -> Result<()> {
         let layout = match self {
             Self::Generated(layout) => layout,
@@ -49,19 +49,26 @@ impl Signature {
                 return run(Dispatch { global, local, arguments: launch.arguments });
             }
         };
+        let slot = || extras.slot.expect("the stream gives what `needs` asks for");
         let resolve = |source| {
             let (memory, offset) = match source {
                 Source::Argument(index) => return launch.arguments[index],
-                Source::Failure => extras.slot.expect("the stream gives what `needs` asks for"),
+                Source::Failure => slot().record,
+                Source::Claim => slot().claim,
                 Source::Spill => (extras.scalars.expect("as for the slot"), 0),
             };
             Argument::Global { memory, offset }
         };
+        let is_offset =
+            |parameter: &gpu::Parameter| matches!(parameter, gpu::Parameter::ByteOffset(_));
+        let passes_offsets = layout.parameters().iter().any(is_offset);
         let argument = |binding| match binding {
             Binding::Scalar(constant) => Argument::Scalar(constant),
             Binding::Memory(source) => match resolve(source) {
-                Argument::Global { memory, .. } => Argument::Global { memory, offset: 0 },
-                local => local,
+                Argument::Global { memory, .. } if passes_offsets => {
+                    Argument::Global { memory, offset: 0 }
+                }
+                whole => whole,
             },
             Binding::ByteOffset(source) => {
                 let offset =

@@ -7,6 +7,7 @@ mod atomics;
 mod exit;
 mod faults;
 mod intel_gpus;
+mod large;
 mod process;
 #[allow(dead_code, reason = "the conformance suite uses the rest")]
 #[path = "../conformance/rig.rs"]

@@ -121,6 +121,7 @@ impl Lowering<'_> {
             UnaryOp::Ceil => ins.ceil(a),
             UnaryOp::Trunc => ins.trunc(a),
             UnaryOp::RoundEven => ins.nearest(a),
+            UnaryOp::Estimate(_) => unreachable!("a pass drops estimates"),
             UnaryOp::Not | UnaryOp::FNeg | UnaryOp::FAbs => {
                 unreachable!("the builder expands {op:?}")
             }
@@ -158,7 +159,9 @@ impl Lowering<'_> {
         use BinaryOp::*;
         let ins = self.at.ins();
         match op {
-            FastAdd | FastSub | FastMul | FastDiv => unreachable!("this form has no modes"),
+            FastAdd | FastSub | FastMul | FastDiv | EstimateOr => {
+                unreachable!("this form has no modes")
+            }
             Add => ins.iadd(a, b),
             Sub => ins.isub(a, b),
             Mul => ins.imul(a, b),

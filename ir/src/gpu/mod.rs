@@ -28,7 +28,7 @@ mod workarounds;
 pub use atomics::{FloatAdds, Orderings};
 pub use failure::{FAILURE_BYTES, decode_failure};
 pub use layout::{Binding, Layout, Parameter, Source};
-pub use plan::{Limits, Piece};
+pub use plan::{Limits, Piece, Pieces};
 pub use target::{Features, Quirks, SubGroups, Target};
 
 use crate::{Grid, Instruction, Kernel, MemoryId, SUB_GROUP_SIZE, passes};
@@ -59,6 +59,7 @@ pub struct Scratch {
 pub fn lower(kernel: &Kernel, Target { features, quirks }: &Target) -> Lowered {
     let mut kernel = kernel.clone();
     let mut inputs = layout::Inputs::of(&kernel);
+    passes::settle_estimates(&mut kernel, features.estimates);
     passes::expand_formats(&mut kernel, features.formats);
     races::mark_volatile(&mut kernel);
     passes::split_periodic_loops(&mut kernel, &|_| true);
@@ -71,7 +72,7 @@ pub fn lower(kernel: &Kernel, Target { features, quirks }: &Target) -> Lowered {
     } else {
         passes::emulate_sub_groups(&mut kernel);
     }
-    failure::lower_checks(&mut kernel, &mut inputs);
+    failure::lower_checks(&mut kernel, &mut inputs, features.claims_apart);
     grid::lower_grid(&mut kernel, &mut inputs);
     let mut sub_group_size =
         kernel.contains(Instruction::joins_sub_group).then_some(SUB_GROUP_SIZE);

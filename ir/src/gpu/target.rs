@@ -21,6 +21,8 @@ pub struct Features {
     /// Whether the host can offset a pointer. It cannot offset OpenCL's `cl_mem`, so each global
     /// memory then has a [`Parameter::ByteOffset`](super::Parameter::ByteOffset).
     pub pointer_offsets: bool,
+    /// Whether a failure is claimed in device memory, since its slot may lie across a bus.
+    pub claims_apart: bool,
     /// Whether it has `f64`.
     pub f64: bool,
     /// Whether it has 64-bit atomics.
@@ -31,6 +33,8 @@ pub struct Features {
     pub float_adds: FloatAdds,
     /// The 16-bit floats that it has conversions for.
     pub formats: &'static [Format],
+    /// Whether it has [estimates](crate::Elementary) of elementary functions, with known errors.
+    pub estimates: bool,
     /// Whether one access to several values is faster than one to each. On a CPU it hinders the vectoriser.
     pub wide_accesses: bool,
     /// Whether it has a work-group vote that is also a barrier.
@@ -66,11 +70,13 @@ impl Features {
     pub const OPENCL: Self = Self {
         max_parameter_bytes: 1024,
         pointer_offsets: false,
+        claims_apart: false,
         f64: true,
         atomics_64: true,
         orderings: Orderings::ALL,
         float_adds: FloatAdds::NONE,
         formats: &[],
+        estimates: false,
         wide_accesses: false,
         group_votes: false,
         sub_groups: SubGroups::Never,
@@ -87,11 +93,13 @@ impl Features {
     pub const CUDA: Self = Self {
         max_parameter_bytes: 4096,
         pointer_offsets: true,
+        claims_apart: true,
         f64: true,
         atomics_64: true,
         orderings: Orderings::ALL,
         float_adds: FloatAdds::ALL,
         formats: &[Format::F16],
+        estimates: true,
         wide_accesses: true,
         group_votes: true,
         sub_groups: SubGroups::Always,

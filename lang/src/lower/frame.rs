@@ -8,6 +8,7 @@ use syclone_syntax::{self as syntax, FactId, Function, LocalId, TargetId};
 
 use super::choice::Join;
 use super::place::{Contents, Place};
+use super::slice::Cursor;
 use super::value::Value;
 use super::{Flow, Lowering, MAX_CALLS, MAX_EMPTY_CALLS, MAX_STATEMENTS, Stop, pattern, reached};
 use crate::data::Type;
@@ -24,6 +25,13 @@ pub(super) struct Source {
 }
 
 impl Source {
+    /// What profiles and logs call the kernel with this code. One function may hold many with no `name`.
+    pub(super) fn label(&self, title: &str, name: Option<&str>) -> String {
+        let at = self.function.code.at;
+        let file = self.function.files[at.file as usize].rsplit(['/', '\\']).next().unwrap_or("");
+        name.map_or_else(|| format!("{title} at {file}:{}", at.line), str::to_owned)
+    }
+
     pub(super) fn decode(description: Description) -> Rc<Self> {
         let function = description.function();
         let Description { facts, parameters, identity, is_hidden, stands_in, .. } = description;
@@ -38,6 +46,7 @@ pub(super) enum Variable {
     Unset,
     Value(Value),
     Place(Place),
+    Cursor(Cursor),
 }
 
 /// A kernel, with its captures bound.
@@ -144,9 +153,23 @@ impl Lowering {
         self.variable_storage(local, ty).map(|place| place.holding(contents))
     }
 
+    /// Whether a `mut` variable holds slices whose lengths may differ. One that only ever holds whole arrays
+    /// keeps a copy instead, and so can be given any of them.
+    fn is_cut_later(&self, local: LocalId, value: &Value) -> bool {
+        let is_slice = self.frame.environment.source.function.locals[local as usize].is_slice;
+        matches!(value, Value::Slice(_))
+            || is_slice.is_some_and(|fact| matches!(self.fact(fact), Fact::IsSlice(true)))
+    }
+
     pub(super) fn bind(&mut self, local: LocalId, value: Value) -> Flow<()> {
         let is_mutable = self.is_mutable(local);
         if is_mutable {
+            if self.is_cut_later(local, &value) {
+                let slice = self.slice_of(&value)?;
+                let cursor = self.cursor(&slice)?;
+                *self.variable(local) = cursor.map_or(Variable::Value(value), Variable::Cursor);
+                return Ok(());
+            }
             self.check_mutable(&value)?;
         }
         let variable = match value.data_type() {
@@ -234,7 +257,7 @@ impl Lowering {
                 this.ir.debug.expect_parameter(pattern);
                 pattern::destructure(this, pattern, argument)?;
             }
-            this.expr(&code.body)
+            this.storing_slices(|this| this.expr(&code.body))
         });
         self.calls.pop();
         self.empty_calls += usize::from(self.ir.statements == statements);

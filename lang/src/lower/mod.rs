@@ -12,6 +12,7 @@
 //! | Functions that take it as `cx` | One construct each: [`call`], [`control`], [`pattern`], [`method`] and so on |
 
 mod blocks;
+mod borrows;
 mod builder;
 mod call;
 mod callers;
@@ -24,6 +25,8 @@ mod effects;
 mod entry;
 mod expr;
 mod frame;
+mod fusion;
+mod in_place;
 mod iterator;
 mod loan;
 mod locate;
@@ -35,6 +38,8 @@ mod place;
 mod reduction;
 mod report;
 mod sharing;
+mod slice;
+mod stored_enum;
 mod type_name;
 mod value;
 
@@ -101,6 +106,7 @@ struct Lowering {
     private_bytes: usize,
     /// The elements that iterators have copied in, each with the first label that was made after.
     loans: Vec<(usize, Rc<loan::Loan>)>,
+    borrows: borrows::Borrows,
     /// What each global and local memory is, in order.
     roles: Vec<(ir::MemoryId, MemoryRole)>,
     /// How many captured memories have been bound.
@@ -123,6 +129,8 @@ struct Lowering {
     /// The number of axes of the work-groups, or zero.
     group_axes: usize,
     exchange: Exchange,
+    fusion: fusion::Fused,
+    reduces_on_gpu: bool,
     host: Tables,
     accumulators: Vec<reduction::Accumulator>,
     errors: RefCell<Vec<CompileError>>,

@@ -1,12 +1,16 @@
 //! A compiled kernel, before any device has seen it.
 
 mod explain;
+mod items;
 mod plan;
+
+use std::sync::OnceLock;
 
 use syclone_ir as ir;
 use syclone_ir::debug::DebugLevel;
 
 pub use explain::{FailureKind, Printed, describe_panic};
+pub use items::Items;
 pub use plan::{Plan, Step, StepArgument, Target};
 
 use crate::kernel::{Exchange, Invocation};
@@ -33,6 +37,8 @@ pub struct MemoryUse {
     pub writes: bool,
     /// It has an atomic operation, which counts as both.
     pub atomic: bool,
+    /// It takes a slice, whose rules it has checked against this name of the memory alone.
+    pub sliced: bool,
 }
 
 /// Which of a program's kernels is meant.
@@ -41,12 +47,15 @@ pub(crate) enum Stage {
     Main,
     /// Folds the groups' totals, if there are reductions.
     Finish,
+    /// What one item does, with no groups around it. It is analysed, and never runs.
+    Item,
 }
 
 /// The IR of one `kernel!` site, with the tables that stay on the host.
 #[derive(Debug)]
 pub struct Program {
-    title: String,
+    /// One for each kernel.
+    labels: Vec<String>,
     dimensions: u8,
     kernels: Vec<ir::Kernel>,
     /// For each kernel, what its global and local memories are.
@@ -56,7 +65,27 @@ pub struct Program {
     /// Whether any of the kernels does exchange values, and through local memory.
     exchanges_locally: bool,
     uses: Vec<MemoryUse>,
+    has_slices: bool,
     tables: Tables,
+    items: OnceLock<Result<Items, &'static str>>,
+}
+
+fn on_deep_stack<T: Send>(
+    invocation: &Invocation,
+    lower: impl Fn() -> Result<T, CompileError> + Sync,
+) -> Result<T, CompileError> {
+    std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new()
+            .name("syclone-lower".into())
+            .stack_size(LOWERING_STACK_BYTES);
+        match thread.spawn_scoped(scope, &lower) {
+            Ok(thread) => thread.join().unwrap_or_else(|_| {
+                let message = "syclone panicked on this kernel, which is a fault of its own";
+                Err(CompileError { location: invocation.location(), message: message.into() })
+            }),
+            Err(_) => lower(),
+        }
+    })
 }
 
 impl Program {
@@ -67,23 +96,12 @@ impl Program {
         invocation: &Invocation,
         debug: DebugLevel,
     ) -> Result<Self, CompileError> {
-        std::thread::scope(|scope| {
-            let thread = std::thread::Builder::new()
-                .name("syclone-lower".into())
-                .stack_size(LOWERING_STACK_BYTES);
-            match thread.spawn_scoped(scope, || Self::lower(invocation, debug)) {
-                Ok(thread) => thread.join().unwrap_or_else(|_| {
-                    let message = "syclone panicked on this kernel, which is a fault of its own";
-                    Err(CompileError { location: invocation.location(), message: message.into() })
-                }),
-                Err(_) => Self::lower(invocation, debug),
-            }
-        })
+        on_deep_stack(invocation, || Self::lower(invocation, debug))
     }
 
     fn lower(invocation: &Invocation, debug: DebugLevel) -> Result<Self, CompileError> {
         let mut program = Self {
-            title: String::new(),
+            labels: Vec::new(),
             dimensions: invocation.space().dimensions,
             kernels: Vec::new(),
             roles: Vec::new(),
@@ -91,17 +109,19 @@ impl Program {
             exchange: invocation.exchange,
             exchanges_locally: false,
             uses: vec![MemoryUse::default(); invocation.arguments().memories.len()],
+            has_slices: false,
             tables: Tables::default(),
+            items: OnceLock::new(),
         };
         let finish = (!invocation.reductions().is_empty()).then_some(Stage::Finish);
         for stage in std::iter::once(Stage::Main).chain(finish) {
-            let Lowered { kernel, title, roles, partial_bytes } =
+            let Lowered { kernel, label, roles, sliced, partial_bytes } =
                 lower::lower(invocation, stage, debug, &mut program.tables)?;
             if let Err(error) = kernel.verify() {
                 let message = format!(
                     "syclone made invalid code of this kernel, which is a fault of its own: {error}"
                 );
-                return Err(CompileError { location: title, message });
+                return Err(CompileError { location: label, message });
             }
             let uses = kernel.memory_uses();
             for (memory, role) in &roles {
@@ -110,20 +130,29 @@ impl Program {
                     known.reads |= found.read || found.atomic;
                     known.writes |= found.written || found.atomic;
                     known.atomic |= found.atomic;
+                    known.sliced |= sliced.contains(memory);
+                    program.has_slices |= known.sliced;
                 }
             }
             program.exchanges_locally |= invocation.exchange == Exchange::Local
                 && roles.iter().any(|(_, role)| role.is_exchange());
             program.roles.push(roles.into_iter().map(|(_, role)| role).collect());
             program.kernels.push(kernel);
-            (program.title, program.partial_bytes) = (title, partial_bytes);
+            program.labels.push(label);
+            program.partial_bytes = partial_bytes;
         }
         Ok(program)
     }
 
     /// The kernel's name for people: its `name` option, or its enclosing function.
     pub fn title(&self) -> &str {
-        &self.title
+        if let [only] = &self.tables.titles[..] { only } else { &self.labels[0] }
+    }
+
+    /// What profiles and logs call one of its [kernels](Self::kernels).
+    #[inline]
+    pub fn label(&self, kernel: usize) -> &str {
+        &self.labels[kernel]
     }
 
     /// The user's kernel, and then any of our own that finish its reductions. Only the first
@@ -140,5 +169,11 @@ impl Program {
     /// One entry for each of [`Arguments::memories`](crate::launch::Arguments::memories).
     pub fn uses(&self) -> &[MemoryUse] {
         &self.uses
+    }
+
+    /// Whether any of those is [sliced](MemoryUse::sliced).
+    #[inline]
+    pub fn has_slices(&self) -> bool {
+        self.has_slices
     }
 }

@@ -7,11 +7,12 @@ use std::ops::{self, Deref, DerefMut, Index, IndexMut};
 use std::ptr::NonNull;
 
 use syclone_backends::MemoryKind;
-use syclone_lang::Element;
-use syclone_lang::launch::Layout;
+use syclone_lang::launch::{Contiguous, Layout, Span};
 use syclone_lang::mode::{Read, Writable};
+use syclone_lang::{Element, HostData, HostDataMut};
 
 use crate::error::Result;
+use crate::recorder::refuse_to_overtake;
 use crate::region::element_count;
 use crate::schedule::{Access, Mode, Permit, Scheduler, View, reclaiming};
 
@@ -103,6 +104,7 @@ impl<T, const D: usize, M> HostGuard<T, D, M> {
     /// For a view of `T` in `D` dimensions. `mode` writes if `M` does.
     pub(crate) fn acquire(view: &View, mode: Mode) -> Result<Self> {
         let access = view.access(mode);
+        refuse_to_overtake(&access)?;
         let elements = Elements::of(&access)?;
         let permit = Scheduler::global()?.acquire(access)?;
         // SAFETY: the permit holds the storage, and keeps writers off.
@@ -237,6 +239,24 @@ macro_rules! as_slices {
         impl<T: Element, M: Writable> AsMut<[T]> for $view {
             fn as_mut(&mut self) -> &mut [T] {
                 self
+            }
+        }
+
+        // SAFETY: it is the slice that it dereferences to.
+        unsafe impl<T: Element, M> HostData for $view {
+            type Element = T;
+            type Layout = Layout<1>;
+            type Order = Contiguous;
+
+            fn span(&self) -> Span {
+                (**self).span()
+            }
+        }
+
+        // SAFETY: as above.
+        unsafe impl<T: Element, M: Writable> HostDataMut for $view {
+            fn span_mut(&mut self) -> Span {
+                (**self).span_mut()
             }
         }
 

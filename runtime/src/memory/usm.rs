@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 
 use syclone_backends::{HostBlock, MemoryKind, reserve};
-use syclone_lang::launch::{Layout, MemoryHandle, SharedHandle};
+use syclone_lang::launch::{ElementType, Layout, MemoryHandle, SharedHandle};
 use syclone_lang::mode::{Read, ReadWrite};
 use syclone_lang::{Element, Shape};
 
@@ -14,10 +14,11 @@ use super::guard::HostGuard;
 use crate::error::{Error, ErrorKind, Result, refuse_forked_child};
 use crate::pool::Block;
 use crate::queue::Queue;
+use crate::recorder::refuse_to_overtake;
 use crate::region::padded;
 use crate::schedule::{
-    Access, Action, Command, ElementType, Explicit, HostBytes, Mode, Owner, Scheduler, Storage,
-    Transfer, View, Work, reclaiming,
+    Access, Action, Command, Explicit, HostBytes, Mode, Owner, Scheduler, Storage, Transfer, View,
+    Work, array_bytes, reclaiming,
 };
 
 /// A zeroed array in the memory of one context. Kernels capture it directly.
@@ -58,7 +59,7 @@ impl<T: Element, const D: usize> Usm<T, D> {
 
     fn allocate(queue: &Queue, kind: MemoryKind, shape: [usize; D]) -> Result<Self> {
         refuse_forked_child()?;
-        let (context, bytes) = (queue.context(), ElementType::of::<T>().bytes(&shape)?);
+        let (context, bytes) = (queue.context(), array_bytes::<T>(&shape)?);
         if context.borrows_host() {
             let host = reclaiming(|| HostBlock::zeroed(bytes, align_of::<T>()))?;
             // SAFETY: the storage owns `host`, and commands that use the block hold the storage.
@@ -90,8 +91,12 @@ impl<T: Element, const D: usize> Usm<T, D> {
     ) -> Result<Self> {
         let (element, context) = (ElementType::of::<T>(), queue.context().id().clone());
         let memory = Explicit { block: Arc::new(block), kind, context, owner: owner.into() };
-        let storage = Storage::usm(element, padded(&shape), element.bytes(&shape)?, memory);
-        Ok(Self { view: View::whole(storage), queue: queue.clone(), marker: PhantomData })
+        let storage = Storage::usm(element, padded(&shape), array_bytes::<T>(&shape)?, memory);
+        Ok(Self {
+            view: View::whole(storage),
+            queue: queue.with_recorder(None),
+            marker: PhantomData,
+        })
     }
 
     /// The number of elements.
@@ -159,6 +164,7 @@ impl<T: Element, const D: usize> Usm<T, D> {
     /// Runs a transfer under a guard. It has ended on return, so it may name borrowed bytes.
     fn transfer(&self, mode: Mode, action: Action) -> Result<()> {
         let (scheduler, stream) = (Scheduler::global()?, self.queue().context().transfers()?);
+        refuse_to_overtake(&self.view.access(mode))?;
         let mut permit = scheduler.acquire(self.view.access(mode))?;
         let mut command = Command::new(Work::Stream(action), Some(stream));
         let block = Some(Arc::clone(&self.explicit().block));
