@@ -15,8 +15,9 @@ const MAX_ALIGNMENT: usize = 4096;
 
 pub(super) struct ZeMemory {
     start: Shared<u8>,
+    /// A user's allocation counts as the device's.
+    pub(super) kind: MemoryKind,
     bytes: usize,
-    host_can_reach: bool,
     /// Whether its allocation may be past the reach of a kernel with 32-bit offsets.
     may_be_large: bool,
     /// The allocation and its context, unless it is a user's.
@@ -40,7 +41,8 @@ pub(super) fn argument_address(memory: &dyn Memory, offset: usize) -> usize {
 }
 
 impl ZeMemory {
-    fn of(memory: &dyn Memory) -> &Self {
+    /// The back end's own view of one of its memories.
+    pub(super) fn of(memory: &dyn Memory) -> &Self {
         (memory as &dyn Any).downcast_ref().expect("the memory belongs to the stream's context")
     }
 
@@ -91,13 +93,20 @@ impl ZeMemory {
             }?;
         }
         let allocation = allocation.cast::<u8>();
-        Ok(Self {
+        let memory = Self {
             start: Shared(allocation.map_addr(|address| address.next_multiple_of(align))),
+            kind,
             bytes,
-            host_can_reach: kind != MemoryKind::Device,
             may_be_large: context.device.is_large(size as u64),
             owned: Some((Shared(allocation), context.clone())),
-        })
+        };
+        // The driver may find room only when a command first needs it, and then no caller could free
+        // other memory and try again. Resident shared memory would move at every launch.
+        if kind == MemoryKind::Device {
+            // SAFETY: the handles are live, and the allocation has this size.
+            unsafe { ze!(zeContextMakeMemoryResident(raw, device, allocation.cast(), size))? };
+        }
+        Ok(memory)
     }
 
     pub(super) fn adopt(address: usize, bytes: usize) -> Result<Self> {
@@ -106,8 +115,8 @@ impl ZeMemory {
         }
         Ok(Self {
             start: Shared(with_exposed_provenance_mut(address)),
+            kind: MemoryKind::Device,
             bytes,
-            host_can_reach: false,
             // It can be a small part of any allocation.
             may_be_large: true,
             owned: None,
@@ -117,7 +126,7 @@ impl ZeMemory {
 
 impl Memory for ZeMemory {
     fn host_pointer(&self) -> Option<NonNull<u8>> {
-        NonNull::new(self.start.0).filter(|_| self.host_can_reach)
+        NonNull::new(self.start.0).filter(|_| self.kind != MemoryKind::Device)
     }
 
     fn native(&self) -> usize {

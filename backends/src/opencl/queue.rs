@@ -62,6 +62,16 @@ impl Rectangle {
     }
 }
 
+/// Whether a block has gaps, and as many rows as bytes from one to the next. rusticl compares the
+/// pitch with the wrong extent, and takes such rows for one run.
+fn is_square<B>(place: &Place<B>, shape: Rows) -> bool {
+    place.row_pitch == shape.rows && shape.bytes < shape.rows
+}
+
+fn from_second_row<B>(place: Place<B>) -> Place<B> {
+    Place { offset: place.offset + place.row_pitch, ..place }
+}
+
 fn handle(side: Side<'_>) -> Handle {
     match side {
         Side::Host(start) => Handle::Pointer(start),
@@ -295,6 +305,18 @@ impl Queue for ClQueue {
         to: Place<Side<'_>>,
         shape: Rows,
     ) -> Result<()> {
+        if self.context.device.dialect.target.quirks.copies_gaps_in_squares
+            && is_square(&from, shape)
+            && is_square(&to, shape)
+        {
+            let (first, others) =
+                (Rows { rows: 1, ..shape }, Rows { rows: shape.rows - 1, ..shape });
+            // SAFETY: together these are the rows of the caller's blocks.
+            return unsafe {
+                self.copy(work, from, to, first)?;
+                self.copy(work, from_second_row(from), from_second_row(to), others)
+            };
+        }
         let work = work.own::<ClWork>();
         let (from, to) = (from.map(handle), to.map(handle));
         if shape.rows * shape.slices > 1

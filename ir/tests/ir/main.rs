@@ -5,6 +5,7 @@ mod converge;
 mod estimates;
 mod formats;
 mod gpu;
+mod mul_adds;
 mod names;
 mod optimise;
 mod specialise;
