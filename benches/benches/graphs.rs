@@ -1,42 +1,13 @@
 //! Graphs on the default device, against doing the same work without one.
-//!
-//! Each round times one side and then the other. The ratio is the median of the rounds' ratios.
 
-use std::time::Instant;
+mod in_turn;
 
+use in_turn::{Outcome, compare, print_heading};
 use syclone::prelude::*;
 use syclone_benches::WORKLOADS;
 
-const ROUNDS: usize = 31;
 const TINY_KERNELS: usize = 100;
 const REPEATS: usize = 200;
-
-type Outcome<T = ()> = Result<T, syclone::Error>;
-
-fn microseconds(work: &mut dyn FnMut() -> Outcome) -> Outcome<f64> {
-    let start = Instant::now();
-    work().map(|()| 1e6 * start.elapsed().as_secs_f64())
-}
-
-/// Times are divided by `units`. The first round compiles kernels, and does not count.
-fn compare(
-    name: &str,
-    units: [usize; 2],
-    [ours, theirs]: [&mut dyn FnMut() -> Outcome; 2],
-) -> Outcome {
-    let round =
-        |_| Ok([microseconds(ours)? / units[0] as f64, microseconds(theirs)? / units[1] as f64]);
-    let rounds = (0..=ROUNDS).map(round).collect::<Outcome<Vec<_>>>()?;
-    let quartiles = |figure: fn(&[f64; 2]) -> f64| {
-        let mut figures: Vec<_> = rounds[1..].iter().map(figure).collect();
-        figures.sort_by(f64::total_cmp);
-        [1, 2, 3].map(|quarter| figures[ROUNDS * quarter / 4])
-    };
-    let (ours, theirs) = (quartiles(|times| times[0])[1], quartiles(|times| times[1])[1]);
-    let [low, ratio, high] = quartiles(|times| times[0] / times[1]);
-    println!("{ours:>10.2} {theirs:>10.2} {ratio:>6.2}  {low:.2} to {high:.2}  {name}");
-    Ok(())
-}
 
 /// Stencils, each from one of the buffers to the next, so that no two can be fused.
 fn stencils(queue: &Queue, buffers: &[Buffer<u32>], count: usize) -> Outcome {
@@ -48,10 +19,7 @@ fn stencils(queue: &Queue, buffers: &[Buffer<u32>], count: usize) -> Outcome {
 
 fn main() -> Outcome {
     let queue = Queue::new()?;
-    println!(
-        "{}\n      ours     theirs  ratio  quartiles     microseconds of",
-        queue.device().name()
-    );
+    print_heading(&queue);
     let [graph, by_hand] = ["chain5_graph", "chain5_fused"].map(|name| {
         (WORKLOADS.iter().find(|it| it.name == name).expect("it is one").prepare)(&queue)
     });
