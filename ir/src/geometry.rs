@@ -14,11 +14,13 @@ impl Axis {
     pub const ALL: [Self; 3] = [Self::X, Self::Y, Self::Z];
 
     /// The axis of each index of a row-major shape: the last index is the fastest.
+    #[inline]
     pub fn row_major(dimensions: usize) -> impl DoubleEndedIterator<Item = Self> {
         Self::ALL[..dimensions].iter().rev().copied()
     }
 
     /// Row-major extents in device order, padded with ones.
+    #[inline]
     pub fn arrange(shape: &[usize]) -> [u64; 3] {
         let mut extents = [1; 3];
         for (axis, &extent) in Self::row_major(shape.len()).zip(shape) {

@@ -114,8 +114,8 @@ impl HostProgram {
     /// The task of a launch, whose arguments go to `words`.
     pub fn task(&self, launch: &Launch<'_>, threads: usize, words: &mut Words) -> Result<Task> {
         let geometry = launch.geometry;
-        words.extend_from_slice(&extents(&geometry));
-        words.extend_from_slice(launch.scalars);
+        // For so few words, a call of `memcpy` costs more.
+        extents(&geometry).iter().chain(launch.scalars).for_each(|&word| words.push(word));
 
         let (mut huge, mut large, mut prefetched) = (false, 0, 0);
         let (mut local_words, mut local_bytes) = (SmallVec::<[usize; 8]>::new(), 0);
@@ -155,7 +155,9 @@ impl HostProgram {
 
         let shape = Shape { geometry, threads, local_bytes, huge, large, prefetched };
         let layout = match self.first.get() {
-            Some((first, scalars, layout)) if *first == shape && **scalars == *launch.scalars => {
+            Some((first, scalars, layout))
+                if *first == shape && scalars.iter().eq(launch.scalars) =>
+            {
                 *layout
             }
             _ => {

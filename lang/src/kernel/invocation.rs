@@ -191,6 +191,12 @@ pub struct KernelKey {
 }
 
 impl KernelKey {
+    /// The first closure, which is quicker to hash than the whole key.
+    #[inline]
+    pub fn outermost(&self) -> TypeId {
+        self.closures[0]
+    }
+
     pub(crate) fn push_closure(&mut self, closure: TypeId) {
         self.closures.push(closure);
     }

@@ -66,6 +66,8 @@ pub struct Program {
     exchanges_locally: bool,
     uses: Vec<MemoryUse>,
     has_slices: bool,
+    /// Whether it is one kernel with no memory of our own, as most are. Planning that is quick.
+    takes_captures_alone: bool,
     tables: Tables,
     items: OnceLock<Result<Items, &'static str>>,
 }
@@ -110,6 +112,7 @@ impl Program {
             exchanges_locally: false,
             uses: vec![MemoryUse::default(); invocation.arguments().memories.len()],
             has_slices: false,
+            takes_captures_alone: false,
             tables: Tables::default(),
             items: OnceLock::new(),
         };
@@ -141,6 +144,9 @@ impl Program {
             program.labels.push(label);
             program.partial_bytes = partial_bytes;
         }
+        let is_captured = |role: &MemoryRole| matches!(role, MemoryRole::Captured(_));
+        program.takes_captures_alone =
+            matches!(&program.roles[..], [only] if only.iter().all(is_captured));
         Ok(program)
     }
 

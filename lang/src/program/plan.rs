@@ -56,6 +56,7 @@ impl Plan {
     }
 
     /// Appends a step with no scalars or arguments.
+    #[inline]
     fn add_step(&mut self, kernel: usize, geometry: Geometry) -> &mut Step {
         if self.count == self.steps.len() {
             self.steps.reserve_exact(1);
@@ -185,6 +186,15 @@ impl Program {
             return step.arguments.extend(memories);
         }
         plan.prints = self.prints();
+        if self.takes_captures_alone {
+            let step = plan.add_step(0, geometry);
+            for role in &self.roles[0] {
+                if let MemoryRole::Captured(index) = *role {
+                    step.arguments.push(captured(arguments, index));
+                }
+            }
+            return arguments.scalars.iter().for_each(|&word| step.scalars.push(word));
+        }
         if !reduces {
             return self.add_step(plan, (0, geometry, target), arguments, &[], 0);
         }

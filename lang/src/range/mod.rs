@@ -84,6 +84,7 @@ impl IndexSpace {
         is_plain_index: false,
     };
 
+    #[inline]
     fn new(global: &[usize], local: Option<&[usize]>) -> Self {
         let geometry = Geometry { global: Axis::arrange(global), local: local.map(Axis::arrange) };
         Self { geometry, dimensions: global.len() as u8, is_plain_index: false }

@@ -3,13 +3,13 @@
 //! A [`Site`] is one `kernel!` with its captured kernels. A [`Bundle`] is one piece of code, which
 //! sites with equal code share; it has a program for each variant that launches have needed.
 
-use std::hash::Hash;
+use std::hash::{BuildHasher, Hash};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
 use parking_lot::Mutex;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use siphasher::sip128::{Hasher128, SipHasher13};
 use syclone_backends::{self as backends, ForeignCode, ForeignModule, note};
 use syclone_ir::specialise::{Options, Specialiser, Variant};
@@ -46,12 +46,41 @@ type CachedModule = Arc<Mutex<Option<Arc<dyn ForeignModule>>>>;
 
 #[derive(Default)]
 pub(crate) struct Bundles {
-    /// One map for each setting of `Checks`.
-    sites: [Mutex<FxHashMap<KernelKey, Arc<Site>>>; 2],
+    /// One for each setting of `Checks`.
+    sites: [Sites; 2],
     bundles: Mutex<FxHashMap<BundleKey, Arc<Bundle>>>,
     modules: Mutex<FxHashMap<u128, CachedModule>>,
     builds: AtomicU64,
     hits: AtomicU64,
+}
+
+#[derive(Default)]
+struct Sites {
+    all: Mutex<FxHashMap<KernelKey, Arc<Site>>>,
+    /// For each value of a closure's hash, the first site that had it. A submit finds these with no lock.
+    first: [OnceLock<(KernelKey, Arc<Site>)>; 32],
+}
+
+impl Sites {
+    #[inline]
+    fn first_like(&self, key: &KernelKey) -> &OnceLock<(KernelKey, Arc<Site>)> {
+        &self.first[FxBuildHasher.hash_one(key.outermost()) as usize % self.first.len()]
+    }
+
+    #[inline]
+    fn get(&self, key: &KernelKey) -> Option<Arc<Site>> {
+        match self.first_like(key).get()? {
+            (first, site) if first == key => Some(Arc::clone(site)),
+            _ => self.all.lock().get(key).cloned(),
+        }
+    }
+
+    /// Keeps the site that another thread has added meanwhile, if there is one.
+    fn add(&self, key: &KernelKey, site: Arc<Site>) -> Arc<Site> {
+        let site = Arc::clone(self.all.lock().entry(key.clone()).or_insert(site));
+        self.first_like(key).get_or_init(|| (key.clone(), Arc::clone(&site)));
+        site
+    }
 }
 
 pub(crate) struct Site {
@@ -89,7 +118,7 @@ impl Bundles {
         key: &KernelKey,
         checks: Checks,
     ) -> Result<Arc<Site>> {
-        let found = self.sites[checks as usize].lock().get(key).cloned();
+        let found = self.sites[checks as usize].get(key);
         found.map_or_else(|| self.compile(context, invocation, key, checks), Ok)
     }
 
@@ -113,8 +142,7 @@ impl Bundles {
                 super::dump::write(&folder, &general);
             }
         }
-        let site = Arc::new(Site { program, bundles });
-        Ok(Arc::clone(self.sites[checks as usize].lock().entry(key.clone()).or_insert(site)))
+        Ok(self.sites[checks as usize].add(key, Arc::new(Site { program, bundles })))
     }
 
     fn bundle(&self, context: &Context, kernel: &ir::Kernel, checks: Checks) -> Arc<Bundle> {

@@ -119,6 +119,7 @@ impl Action {
     /// The accesses are in the stream's context, and nothing outside the stream conflicts with them
     /// but other commands on a `Usm`.
     /// They and `self` stay alive until the last ticket has ended.
+    #[inline(always)]
     pub(super) unsafe fn enqueue(
         &self,
         stream: &Stream,

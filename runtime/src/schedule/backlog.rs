@@ -37,7 +37,7 @@ pub(crate) fn note_orphaned(account: usize, bytes: usize) {
 
 /// Runs code that has a stream's turn. A native command may submit from there, and that submit
 /// must not wait for the backlog, since the stream cannot advance until the turn is returned.
-#[inline]
+#[inline(always)]
 pub(super) fn holding_turn<R>(code: impl FnOnce() -> R) -> R {
     TURNS_HELD.set(TURNS_HELD.get() + 1);
     let result = code();

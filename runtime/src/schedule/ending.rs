@@ -157,7 +157,17 @@ impl Agenda {
 
 /// Works out how a command ended, and marks or clears what it could write. Conflicting commands
 /// end in order, so the marks that it finds are exactly those of the commands before it.
+#[inline]
 fn settle_marks(command: &mut Command, own: Option<Failure>) -> Option<Failure> {
+    let is_clean = own.is_none()
+        && command.after.is_empty()
+        && !command.accesses.iter().any(|access| access.storage.is_marked())
+        && !matches!(command.work, Work::Stream(Action::Run(_)));
+    if is_clean { None } else { settle_failures(command, own) }
+}
+
+#[inline(never)]
+fn settle_failures(command: &mut Command, own: Option<Failure>) -> Option<Failure> {
     let inherited = match &mut command.work {
         Work::Stream(Action::Run(run)) => {
             return run.settle(own, &command.after, &mut command.deferred);

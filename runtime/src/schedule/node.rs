@@ -98,7 +98,7 @@ pub(super) struct Node {
 }
 
 impl Node {
-    #[inline]
+    #[inline(always)]
     pub fn new(serial: u64, kind: Kind, attention: Attention) -> Self {
         Self {
             serial,

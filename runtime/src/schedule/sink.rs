@@ -65,7 +65,7 @@ impl<'a> Sink<'a> {
 
     /// # Safety
     /// As for [`push`](Self::push).
-    #[inline]
+    #[inline(always)]
     unsafe fn push_named(&mut self, operation: Operation<'_>, label: &str) -> backends::Result<()> {
         // SAFETY: the caller's promise. A graph's uploads are from vectors that it holds.
         self.last = Some(unsafe {

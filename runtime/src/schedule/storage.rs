@@ -230,6 +230,7 @@ impl Storage {
     }
 
     /// Whether a failure may mark some part of it.
+    #[inline]
     pub(super) fn is_marked(&self) -> bool {
         self.marked.load(Relaxed)
     }

@@ -46,14 +46,17 @@ pub enum Work {
 }
 
 impl Task {
+    #[inline]
     pub fn new(work: Work, units: u64, cost: Option<u64>, threads: usize) -> Self {
         let is_short = cost.is_some_and(|cost| cost <= SHORT);
         let grains =
             cost.map_or(u64::MAX, |cost| cost / GRAIN).clamp(1, GRAINS_IN_SHARE * threads as u64);
-        let grain = (units / grains).max(1);
+        // It saves a short task the division.
+        let grain = if is_short { units } else { units / grains }.max(1);
         Self { work, units, grain, is_short }
     }
 
+    #[inline]
     pub fn of(operation: Operation<'_>, threads: usize, words: &mut Words) -> Result<Self> {
         let transfer = match operation {
             Operation::Launch(launch) => {
