@@ -81,10 +81,14 @@ fn copy_kept<T: Element>(
                     // A later element replaces one that is not kept, which spares a branch that no
                     // processor could predict.
                     while to < end {
-                        let element = input[from];
-                        output[to] = element;
-                        to += keep.call(element) as usize;
-                        from += 1;
+                        // So many more are sure to be needed, and a counted loop is quicker.
+                        let needed = end - to;
+                        for at in from..from + needed {
+                            let element = input[at];
+                            output[to] = element;
+                            to += keep.call(element) as usize;
+                        }
+                        from += needed;
                     }
                     if run + 1 == runs.count {
                         count[0] = end;
