@@ -6,20 +6,21 @@ const ROUNDS: usize = 31;
 
 pub type Outcome<T = ()> = Result<T, syclone::Error>;
 
-fn microseconds(work: &mut dyn FnMut() -> Outcome) -> Outcome<f64> {
+/// The microseconds that `work` takes, and its result.
+pub fn timed<T>(work: impl FnOnce() -> T) -> (f64, T) {
     let start = Instant::now();
-    work().map(|()| 1e6 * start.elapsed().as_secs_f64())
+    let result = work();
+    (1e6 * start.elapsed().as_secs_f64(), result)
 }
 
-/// Times are divided by `units`. The first round compiles kernels, and does not count.
-pub fn compare(
-    name: &str,
-    units: [usize; 2],
-    [ours, theirs]: [&mut dyn FnMut() -> Outcome; 2],
-) -> Outcome {
-    let round =
-        |_| Ok([microseconds(ours)? / units[0] as f64, microseconds(theirs)? / units[1] as f64]);
-    let rounds = (0..=ROUNDS).map(round).collect::<Outcome<Vec<_>>>()?;
+pub fn microseconds<T>(work: impl FnOnce() -> Outcome<T>) -> Outcome<f64> {
+    let (time, outcome) = timed(work);
+    outcome.map(|_| time)
+}
+
+/// `round` gives our time and theirs. The first round compiles kernels, and does not count.
+pub fn compare(name: &str, mut round: impl FnMut() -> Outcome<[f64; 2]>) -> Outcome {
+    let rounds = (0..=ROUNDS).map(|_| round()).collect::<Outcome<Vec<_>>>()?;
     let quartiles = |figure: fn(&[f64; 2]) -> f64| {
         let mut figures: Vec<_> = rounds[1..].iter().map(figure).collect();
         figures.sort_by(f64::total_cmp);

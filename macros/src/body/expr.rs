@@ -135,7 +135,7 @@ impl Body {
             Expr::Reference(reference) => place::borrow(self, reference, Use::Read),
             Expr::Cast(cast) => self.cast(cast),
             Expr::Call(call) => call::function(self, call),
-            Expr::MethodCall(call) => call::method(self, call),
+            Expr::MethodCall(call) => super::method::translate(self, call),
             Expr::Macro(call) => macros::call(self, &call.mac, false),
             Expr::Struct(literal) => self.construct(literal),
             Expr::Range(range) => self.range(range),

@@ -11,6 +11,7 @@ mod control;
 mod expr;
 mod guard;
 mod macros;
+mod method;
 mod operator;
 mod pattern;
 mod place;

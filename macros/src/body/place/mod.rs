@@ -1,19 +1,22 @@
-//! Variables, fields and indexing.
-//!
-//! Memory has no `Index`, so `y[i]` becomes a method call that arrays answer too. Indexing stays as
-//! it is where the base can only be an array: a mutable variable, or a part of an element.
+//! Places: variables, their parts, and borrows of those.
+
+mod assignment;
+mod indexing;
 
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote, quote_spanned};
 use syclone_syntax::ExprKind as Kind;
 use syn::spanned::Spanned;
-use syn::{Expr, ExprAssign, ExprIndex, ExprReference, Ident, UnOp};
+use syn::{Expr, ExprReference, Ident, UnOp};
 
 use super::expr::{bare, is_table, start};
 use super::guard::Guard;
-use super::scope::{Change, Knowledge, Origin};
-use super::{Body, Output, alias, guard, ours, refuse};
+use super::scope::{Knowledge, Origin};
+use super::{Body, Output, alias, ours, refuse};
 use crate::derive::member_name;
+pub(super) use assignment::{assign, target};
+use indexing::indexed;
+pub(super) use indexing::{is_slicing, view_whole};
 
 const BORROWED_ELEMENT: &str = "a `&mut` to an element can be an argument, a receiver, or all of a \
     `let`, and cannot be moved on: copy the element with `let mut v = y[i];`, and store it with \
@@ -177,107 +180,6 @@ pub(super) fn translate_typed(
     Ok(place)
 }
 
-/// Whether the syntax shows that a place is no memory.
-fn is_array(cx: &Body, place: &Place) -> bool {
-    let is_mutable = matches!(place.root, Root::Local(local) if {
-        let binding = cx.binding(local);
-        binding.local.mutable || binding.knowledge == Knowledge::MutableReference
-    });
-    let is_part = |step: &Step| matches!(step, Step::Element | Step::Guarded | Step::Slice);
-    is_mutable || place.projection.iter().any(is_part)
-}
-
-pub(super) fn is_slicing(expr: &Expr) -> bool {
-    matches!(bare(expr), Expr::Index(index) if matches!(bare(&index.index), Expr::Range(_)))
-}
-
-/// `base[range]`.
-fn sliced(cx: &mut Body, expr: &ExprIndex, usage: Use, typed: bool) -> syn::Result<(Place, Kind)> {
-    let mut place = translate_typed(cx, &expr.expr, usage, typed)?;
-    let Output { code: range, tree, .. } = cx.expr(&expr.index)?;
-    let is_mutable = matches!(usage, Use::ReceiveMutably | Use::Update | Use::Assign);
-    let (base, span) = (&place.output.code, start(&expr.expr));
-    let is_row = matches!(bare(&expr.expr), Expr::MethodCall(call) if call.method == "row_mut");
-    let code = if is_row || is_array(cx, &place) {
-        place.in_copy |= is_row || place.guard.take().is_some();
-        quote_spanned!(expr.bracket_token.span.join()=> #base[#range])
-    } else if is_mutable {
-        if let Root::Local(local) = place.root {
-            cx.note_change(local, Change::Certain);
-        }
-        place.in_copy = true;
-        quote_spanned!(span=> (*#base.__slice_mut(#range)))
-    } else {
-        let copies = cx.copies();
-        quote_spanned!(span=> (*#base.__slice(#range, #copies)))
-    };
-    lend(cx, &place);
-    (place.output.code, cx.cuts_slices) = (code, true);
-    place.projection.push(Step::Slice);
-    let base = place.output.tree.clone();
-    Ok((place, Kind::Slice { base, range: tree, is_mutable }))
-}
-
-/// Lets a captured memory have the methods of slices.
-pub(super) fn view_whole(cx: &mut Body, place: &mut Place, usage: Use) {
-    let Root::Local(local) = place.root else { return };
-    if cx.binding(local).origin != Origin::Captured || !place.projection.is_empty() {
-        return;
-    }
-    let (base, span) = (&place.output.code, place.output.code.span());
-    place.output.code = if usage == Use::ReceiveMutably {
-        cx.note_change(local, Change::Possible);
-        place.in_copy = true;
-        quote_spanned!(span=> (*#base.__whole_mut()))
-    } else {
-        let copies = cx.copies();
-        quote_spanned!(span=> (*#base.__whole(#copies)))
-    };
-    place.projection.push(Step::Whole);
-}
-
-fn indexed(cx: &mut Body, expr: &ExprIndex, usage: Use, typed: bool) -> syn::Result<(Place, Kind)> {
-    if matches!(bare(&expr.index), Expr::Range(_)) {
-        return sliced(cx, expr, usage, typed);
-    }
-    let mut place = translate_typed(cx, &expr.expr, usage, typed)?;
-    let index = cx.expr(&expr.index)?;
-    let brackets = expr.bracket_token.span.join();
-    if is_array(cx, &place) {
-        let code = match &mut place.guard {
-            Some(guard) => guard::inner_index(cx, guard, &index),
-            None => index.code,
-        };
-        place.project(&quote_spanned!(brackets=> [#code]));
-        place.projection.push(Step::Element);
-    } else {
-        let method = match usage {
-            Use::Read | Use::Inspect => "__read",
-            Use::Receive | Use::ReceiveMutably | Use::Examine => "__receive",
-            Use::Atomic => "__atomic",
-            Use::Update => "__update",
-            Use::Assign => "__assign",
-        };
-        if let Root::Local(local) = place.root {
-            let change = match usage {
-                Use::Read | Use::Inspect | Use::Examine => Change::None,
-                Use::Receive | Use::ReceiveMutably => Change::Possible,
-                Use::Atomic | Use::Update | Use::Assign => Change::Certain,
-            };
-            cx.note_change(local, change);
-        }
-        // A panic's location is that of the method's name.
-        let span = start(&expr.expr);
-        let (base, method) = (&place.output.code, Ident::new(method, span));
-        let code = index.code;
-        place.guard = Some(Guard::new(quote_spanned!(span=> #base.#method(#code))));
-        place.project(&TokenStream::new());
-        place.projection.push(if usage == Use::Atomic { Step::Atomic } else { Step::Guarded });
-    }
-    let base = place.output.tree.clone();
-    Ok((place, Kind::Index { base, index: index.tree }))
-}
-
 /// An expression for dead code, with the type of a place that was translated as `typed`.
 pub(super) fn stand_in(cx: &mut Body, place: &Place) -> TokenStream {
     let slot = match &place.root {
@@ -354,77 +256,4 @@ pub(super) fn borrow(cx: &mut Body, expr: &ExprReference, usage: Use) -> syn::Re
         code = quote_spanned!(ours(and.span)=> #private::BorrowedCapture(#code).__get());
     }
     Ok(cx.output(and.span, code, Kind::Borrow { operand: place.output.tree, mutable }))
-}
-
-/// The left side of an assignment.
-pub(super) fn target(cx: &mut Body, expr: &Expr, usage: Use, typed: bool) -> syn::Result<Place> {
-    let place = translate_typed(cx, expr, usage, typed)?;
-    if matches!(place.root, Root::Local(l) if cx.binding(l).origin == Origin::Captured)
-        && !place.is_copied()
-    {
-        return refuse(
-            expr.span(),
-            "a kernel gets a copy of what it captures, and cannot assign to it: \
-             write to a buffer, or use a reduction",
-        );
-    }
-    Ok(place)
-}
-
-/// A place, `_`, or a tuple or array of those. `deferred` gains the variables that it sets first.
-fn assignee(
-    cx: &mut Body,
-    expr: &Expr,
-    deferred: &mut Vec<syclone_syntax::LocalId>,
-) -> syn::Result<Output> {
-    let span = start(expr);
-    let parts = match bare(expr) {
-        Expr::Infer(_) => return Ok(cx.output(span, expr.to_token_stream(), Kind::Discard)),
-        Expr::Tuple(tuple) => &tuple.elems,
-        Expr::Array(array) => &array.elems,
-        Expr::Call(_) | Expr::Struct(_) | Expr::Range(_) => {
-            return refuse(span, "destructure this with `let`, and then assign its parts");
-        }
-        _ => {
-            let output = target(cx, expr, Use::Assign, false)?.output;
-            if let Kind::Local { local } = *output.tree.kind
-                && cx.binding(local).origin == Origin::Deferred
-            {
-                deferred.push(local);
-            }
-            return Ok(output);
-        }
-    };
-    let parts =
-        parts.iter().map(|part| assignee(cx, part, deferred).map(|part| (part.code, part.tree)));
-    let (code, parts): (Vec<_>, _) = parts.collect::<syn::Result<_>>()?;
-    let code = match bare(expr) {
-        Expr::Tuple(_) => quote_spanned!(span=> (#(#code,)*)),
-        _ => quote_spanned!(span=> [#(#code),*]),
-    };
-    Ok(cx.output(span, code, Kind::Tuple { parts }))
-}
-
-pub(super) fn assign(cx: &mut Body, expr: &ExprAssign) -> syn::Result<Output> {
-    cx.effects += 1;
-    let Output { code: right, tree: value, .. } = cx.expr(&expr.right)?;
-    let mut deferred = Vec::new();
-    let Output { code: left, tree: place, .. } = assignee(cx, &expr.left, &mut deferred)?;
-    // It may be given a shorter slice, which lowering has to know from the start.
-    if let (Kind::Local { local }, Kind::Local { .. }, true) =
-        (&*place.kind, &*value.kind, cx.cuts_slices)
-    {
-        cx.note_borrowed(*local);
-    }
-    let mut peeks = TokenStream::new();
-    for local in
-        deferred.into_iter().filter(|_| cx.probes.role != super::Role::Native).collect::<Vec<_>>()
-    {
-        let (slot, ident) = (cx.local_slot(local), &cx.binding(local).ident);
-        peeks.extend(quote!(#slot.peek(&#ident);));
-    }
-    // The block drops the guard, which stores the element, before anything else runs.
-    let (span, equals) = (start(&expr.left), expr.eq_token);
-    let code = quote_spanned!(ours(span)=> { #left #equals #right; #peeks });
-    Ok(cx.output(span, code, Kind::Assign { place, value }))
 }
