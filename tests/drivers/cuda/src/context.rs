@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
 
-use parking_lot::Mutex;
+use parking_lot::{Mutex, RwLock};
 
 use crate::call::{INVALID_CONTEXT, Outcome, Status, call, give, misuse, require};
 use crate::memory::Heap;
@@ -16,6 +16,8 @@ pub(crate) struct Context {
     pub handle: Handle,
     pub heap: Heap,
     sticky: AtomicU32,
+    /// Each running command holds it for reading.
+    running: RwLock<()>,
 }
 
 impl Context {
@@ -24,6 +26,15 @@ impl Context {
         match self.sticky.load(SeqCst) {
             0 => Ok(()),
             status => Err(status),
+        }
+    }
+
+    /// Runs a stream's command, unless there is a sticky error. Its own error becomes one.
+    pub fn run(&self, command: impl FnOnce() -> Outcome) {
+        // It passes a waiting writer, as a running command may be waiting for this one.
+        let _running = self.running.read_recursive();
+        if let Err(status) = self.health().and_then(|()| command()) {
+            self.poison(status);
         }
     }
 
@@ -56,8 +67,13 @@ pub(crate) fn current() -> Outcome<Arc<Context>> {
     context.health().map(|()| context)
 }
 
+/// As on a GPU, nothing is running by the time that the error is seen.
 pub(crate) fn poison_all(status: Status) {
-    CONTEXTS.lock().values().for_each(|found| found.context.poison(status));
+    let all = Vec::from_iter(CONTEXTS.lock().values().map(|found| Arc::clone(&found.context)));
+    for context in all {
+        context.poison(status);
+        drop(context.running.write());
+    }
 }
 
 /// The number of contexts and of their allocations.
@@ -67,7 +83,8 @@ pub(crate) fn footprint() -> usize {
 
 fn create(contexts: &mut Contexts, primary_of: Option<usize>) -> Handle {
     let handle = objects::fresh_handle();
-    let context = Arc::new(Context { handle, heap: Heap::default(), sticky: AtomicU32::new(0) });
+    let (heap, sticky, running) = Default::default();
+    let context = Arc::new(Context { handle, heap, sticky, running });
     contexts.insert(handle, Registered { context, primary_of, holders: 1 });
     handle
 }

@@ -101,10 +101,7 @@ pub extern "C" fn cuStreamCreate(to: Option<&mut Handle>, flags: u32) -> Status 
         let run = move || {
             for command in commands {
                 control::wait_while_paused();
-                let context = &progress.context;
-                if let Err(status) = context.health().and_then(|()| command(context)) {
-                    context.poison(status);
-                }
+                progress.context.run(|| command(&progress.context));
                 *progress.ended.lock() += 1;
                 progress.changed.notify_all();
             }
