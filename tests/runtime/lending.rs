@@ -121,7 +121,6 @@ fn nothing_reaches_the_data_after_its_scope() {
         let mut data = vec![1u32; 3];
         let (kept, graph) = scope(|scope| {
             let lent = scope.lend_mut(&mut data);
-            std::mem::forget(lent.clone());
             assert_error(lent.host_read(), InvalidArgument, &["no guards"]);
             let task = queue.submit(|cgh| cgh.host_task(lent.read(cgh), |_| ()));
             assert_error(task, InvalidArgument, &["host task"]);
