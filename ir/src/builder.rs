@@ -27,6 +27,29 @@ impl<'a> Builder<'a> {
     }
 }
 
+/// Offers each operation of one body to `replace`, with its type. That may write code, and give the value
+/// which stands for the operation's from there on.
+pub(crate) fn replace_ops(
+    body: &mut Kernel,
+    replace: &mut dyn FnMut(&mut Builder<'_>, Op, Type) -> Option<Value>,
+) {
+    let (block, mut replaced) = (mem::take(&mut body.body), body.values.table(None));
+    let mut builder = Builder::new(body);
+    // The operands of a statement that holds others are defined before those, so the order is harmless.
+    builder.rewrite(block, &mut |builder, mut instruction| {
+        instruction.operands_mut(|value| *value = replaced[*value].unwrap_or(*value));
+        if let Instruction::Let(result, op) = instruction {
+            let ty = builder.ty(result);
+            replaced[result] = replace(builder, op, ty);
+            if replaced[result].is_some() {
+                return;
+            }
+        }
+        builder.push(instruction);
+    });
+    builder.finish();
+}
+
 impl<'a> Emit<'a> for Builder<'a> {
     fn builder(&mut self) -> &mut Builder<'a> {
         self
@@ -95,9 +118,44 @@ pub(crate) trait Emit<'a>: Sized {
         self.value(ty, Op::Get(var))
     }
 
-    fn not(&mut self, a: Value) -> Value {
+    fn unary(&mut self, op: UnaryOp, a: Value) -> Value {
         let ty = self.ty(a);
-        self.value(ty, Op::Unary(UnaryOp::Not, a))
+        self.value(ty, Op::Unary(op, a))
+    }
+
+    fn not(&mut self, a: Value) -> Value {
+        self.unary(UnaryOp::Not, a)
+    }
+
+    fn float(&mut self, ty: Type, number: f64) -> Value {
+        self.value(ty, Op::Constant(Constant::float(ty, number)))
+    }
+
+    /// The same bits as a `to`, which has their width.
+    fn bitcast(&mut self, a: Value, to: Type) -> Value {
+        if self.ty(a) == to { a } else { self.convert(Conversion::Bitcast, a, to) }
+    }
+
+    /// Runs one of two blocks, and gives the `ty` that it works out.
+    fn either(
+        &mut self,
+        ty: Type,
+        condition: Value,
+        then: impl FnOnce(&mut Self) -> Value,
+        otherwise: impl FnOnce(&mut Self) -> Value,
+    ) -> Value {
+        let result = self.var(ty);
+        let keep = |this: &mut Self, value| this.push(Instruction::Set(result, value));
+        let then = self.nested(|this| {
+            let value = then(this);
+            keep(this, value)
+        });
+        let otherwise = self.nested(|this| {
+            let value = otherwise(this);
+            keep(this, value)
+        });
+        self.push(Instruction::If { condition, then, otherwise });
+        self.get(result)
     }
 
     fn binary(&mut self, op: BinaryOp, a: Value, b: Value) -> Value {

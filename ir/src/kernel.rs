@@ -80,11 +80,20 @@ impl Kernel {
             })
     }
 
+    /// The kernel, and then each of its functions.
+    pub fn bodies(&self) -> impl Iterator<Item = &Self> {
+        std::iter::once(self).chain(self.functions.iter().map(|(_, function)| function))
+    }
+
+    /// Runs a pass on each function, and then on the kernel.
+    pub(crate) fn each_body(&mut self, pass: &mut dyn FnMut(&mut Self)) {
+        self.functions.values_mut().for_each(&mut *pass);
+        pass(self);
+    }
+
     /// The kernel's own memories, and then those of each function.
     pub fn all_memories(&self) -> impl Iterator<Item = &Memory> {
-        let bodies =
-            std::iter::once(self).chain(self.functions.iter().map(|(_, function)| function));
-        bodies.flat_map(|body| body.memories.iter().map(|(_, memory)| memory))
+        self.bodies().flat_map(|body| body.memories.iter().map(|(_, memory)| memory))
     }
 }
 

@@ -36,6 +36,15 @@ impl Type {
         u64::MAX >> (64 - self.bits())
     }
 
+    /// The integer type with a float's bits. Any other type is its own.
+    pub const fn as_int(self) -> Self {
+        match self {
+            Self::F32 => Self::I32,
+            Self::F64 => Self::I64,
+            other => other,
+        }
+    }
+
     /// Whether this is `I8` to `I64`.
     pub const fn is_int(self) -> bool {
         matches!(self, Self::I8 | Self::I16 | Self::I32 | Self::I64)

@@ -1,31 +1,83 @@
 //! Operations on scalars, each with exactly the IR's meaning.
 //!
-//! Plain instructions are preferred to OpenCL's built-in functions: drivers' optimisers and
+//! Plain instructions are preferred to built-in functions: drivers' optimisers and
 //! vectorisers see through them, and they leave a driver less to get wrong.
 
-use rspirv::spirv::{Op, OpenclStd100Op as Std};
-use syclone_ir::{BinaryOp, Comparison, Conversion, Type, UnaryOp};
+use rspirv::spirv::{Decoration, GlslStd450Op as Glsl, Op, OpenclStd100Op as Std};
+use syclone_ir::{BinaryOp, Comparison, Conversion, Elementary, FloatMode, Type, UnaryOp};
 
-use crate::module::{Id, Module};
+use crate::module::{Flavour, Id, Module, ids};
 
 impl Module {
     pub(crate) fn unary(&mut self, op: UnaryOp, ty: Type, x: Id) -> Id {
-        let function = match op {
+        let names = match op {
             UnaryOp::Not if ty == Type::Bool => return self.op(Op::LogicalNot, ty, [x]),
             UnaryOp::Not => return self.op(Op::Not, ty, [x]),
             UnaryOp::FNeg => return self.op(Op::FNegate, ty, [x]),
-            UnaryOp::CountOnes => Std::popcount,
-            UnaryOp::LeadingZeros => Std::clz,
-            UnaryOp::TrailingZeros => Std::ctz,
-            UnaryOp::FAbs => Std::fabs,
-            UnaryOp::Sqrt | UnaryOp::FastSqrt => Std::sqrt,
-            UnaryOp::Floor => Std::floor,
-            UnaryOp::Ceil => Std::ceil,
-            UnaryOp::Trunc => Std::trunc,
-            UnaryOp::RoundEven => Std::rint,
-            UnaryOp::Estimate(_) => unreachable!("lowering is told to drop estimates"),
+            UnaryOp::CountOnes | UnaryOp::LeadingZeros | UnaryOp::TrailingZeros => {
+                return self.count_bits(op, ty, x);
+            }
+            UnaryOp::Estimate(function) => return self.estimate(function, x),
+            UnaryOp::FAbs => (Std::fabs, Glsl::FAbs),
+            UnaryOp::Sqrt | UnaryOp::FastSqrt => (Std::sqrt, Glsl::Sqrt),
+            UnaryOp::Floor => (Std::floor, Glsl::Floor),
+            UnaryOp::Ceil => (Std::ceil, Glsl::Ceil),
+            UnaryOp::Trunc => (Std::trunc, Glsl::Trunc),
+            UnaryOp::RoundEven => (Std::rint, Glsl::RoundEven),
         };
-        self.call(function, ty, [x])
+        self.call(names, ty, &[x])
+    }
+
+    /// In a shader, `ty` is `I32`, and the search for a bit of zero gives -1.
+    fn count_bits(&mut self, op: UnaryOp, ty: Type, x: Id) -> Id {
+        match (self.flavour, op) {
+            (Flavour::OpenCl, UnaryOp::CountOnes) => self.call_opencl(Std::popcount, ty, &[x]),
+            (Flavour::OpenCl, UnaryOp::LeadingZeros) => self.call_opencl(Std::clz, ty, &[x]),
+            (Flavour::OpenCl, _) => self.call_opencl(Std::ctz, ty, &[x]),
+            (Flavour::Vulkan, UnaryOp::CountOnes) => self.op(Op::BitCount, ty, [x]),
+            (Flavour::Vulkan, UnaryOp::LeadingZeros) => {
+                let (top, highest) = (self.int(ty, 31), self.call_glsl(Glsl::FindUMsb, ty, &[x]));
+                self.op(Op::ISub, ty, [top, highest])
+            }
+            (Flavour::Vulkan, _) => {
+                let (width, lowest) = (self.int(ty, 32), self.call_glsl(Glsl::FindILsb, ty, &[x]));
+                self.binary(BinaryOp::UMin, ty, lowest, width)
+            }
+        }
+    }
+
+    fn estimate(&mut self, function: Elementary, x: Id) -> Id {
+        let names = match function {
+            Elementary::Exp2 => (Std::exp2, Glsl::Exp2),
+            Elementary::Log2 => (Std::log2, Glsl::Log2),
+            Elementary::Sin => (Std::sin, Glsl::Sin),
+            Elementary::Cos => (Std::cos, Glsl::Cos),
+            Elementary::InverseSqrt => (Std::rsqrt, Glsl::InverseSqrt),
+        };
+        self.call(names, Type::F32, &[x])
+    }
+
+    pub(crate) fn mul_add(&mut self, ty: Type, operands: [Id; 3]) -> Id {
+        let result = self.call((Std::fma, Glsl::Fma), ty, &operands);
+        self.keep_as_written(result)
+    }
+
+    /// Keeps a shader's compiler from fusing, splitting or reordering a float operation. An OpenCL module says
+    /// that once for all.
+    fn keep_as_written(&mut self, result: Id) -> Id {
+        if self.flavour == Flavour::Vulkan {
+            self.builder.decorate(result, Decoration::NoContraction, []);
+        }
+        result
+    }
+
+    fn high_product(&mut self, ty: Type, a: Id, b: Id) -> Id {
+        if self.flavour == Flavour::OpenCl {
+            return self.call_opencl(Std::u_mul_hi, ty, &[a, b]);
+        }
+        let halves = self.result_type(&[ty, ty]);
+        let product = self.emit(Op::UMulExtended, halves, ids(&[a, b]));
+        self.extract(ty, product, 1)
     }
 
     pub(crate) fn binary(&mut self, op: BinaryOp, ty: Type, a: Id, b: Id) -> Id {
@@ -54,12 +106,17 @@ impl Module {
             BinaryOp::UMin => return self.pick(Op::ULessThan, ty, a, b),
             BinaryOp::SMax => return self.pick(Op::SGreaterThan, ty, a, b),
             BinaryOp::UMax => return self.pick(Op::UGreaterThan, ty, a, b),
-            BinaryOp::FMin => return self.call(Std::fmin, ty, [a, b]),
-            BinaryOp::FMax => return self.call(Std::fmax, ty, [a, b]),
-            BinaryOp::UMulHigh => return self.call(Std::u_mul_hi, ty, [a, b]),
+            BinaryOp::FMin => return self.call((Std::fmin, Glsl::NMin), ty, &[a, b]),
+            BinaryOp::FMax => return self.call((Std::fmax, Glsl::NMax), ty, &[a, b]),
+            BinaryOp::UMulHigh => return self.high_product(ty, a, b),
             BinaryOp::EstimateOr => unreachable!("lowering settles estimates"),
         };
-        self.op(instruction, ty, [a, b])
+        let result = self.op(instruction, ty, [a, b]);
+        if op.is_float() && op.mode() == FloatMode::Strict {
+            self.keep_as_written(result)
+        } else {
+            result
+        }
     }
 
     /// `a` if it compares with `b` as `test` asks, and otherwise `b`.

@@ -1,6 +1,5 @@
 //! How results leave a function: one as itself, and several as a struct.
 
-use rspirv::dr::Operand;
 use rspirv::spirv::Op;
 use syclone_ir::Type;
 
@@ -38,10 +37,6 @@ impl Module {
         if types.len() == 1 {
             return vec![whole];
         }
-        let extract = |(position, &ty): (u32, _)| {
-            let ty = self.scalar(ty);
-            self.emit(Op::CompositeExtract, ty, vec![Operand::IdRef(whole), position.into()])
-        };
-        (0..).zip(types).map(extract).collect()
+        (0..).zip(types).map(|(position, &ty)| self.extract(ty, whole, position)).collect()
     }
 }

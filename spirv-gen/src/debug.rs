@@ -3,6 +3,8 @@
 //! `OpLine` alone gives no breakpoints, so line tables describe functions and scopes too. They add
 //! only instructions that have no meaning. At `Full`, a variable that points elsewhere also gets a
 //! stack slot.
+//!
+//! Vulkan does not take that set, so a shader has only the files and lines.
 
 use rspirv::dr::Operand;
 use rspirv::spirv::{Op, OpenclDebuginfo100Op as Debug, SourceLanguage, StorageClass, Word};
@@ -12,7 +14,7 @@ use syclone_ir::debug::{
 use syclone_ir::{Arena, Kernel, LocationId, MemoryId, Type};
 
 use crate::memory::Pointer;
-use crate::module::{Id, Module, extended};
+use crate::module::{Flavour, Id, Module, extended};
 
 const FORMAT_VERSION: u32 = 0x1_0000;
 const DWARF_VERSION: u32 = 4;
@@ -51,7 +53,9 @@ impl Position {
     /// Gives the following instructions of the present block this position.
     pub(crate) fn mark(self, module: &mut Module) {
         let Frame { scope, inlined_at, file } = self.frame;
-        module.note(Debug::DebugScope, &[&[scope], inlined_at.as_slice()]);
+        if module.flavour == Flavour::OpenCl {
+            module.note(Debug::DebugScope, &[&[scope], inlined_at.as_slice()]);
+        }
         module.effect_with(
             Op::Line,
             vec![Operand::IdRef(file.0), self.line.into(), self.column.into()],
@@ -112,6 +116,9 @@ impl<'a> Source<'a> {
         // A scope of the function before would be invalid here.
         module.position = None;
         let (main, info) = (kernel.debug.as_deref()?, body.debug.as_deref()?);
+        if module.flavour == Flavour::Vulkan {
+            return Some(Self::lines_alone(module, info));
+        }
         // All functions share the kernel's compilation unit.
         let main_file = main.scopes.iter().find_map(|(_, scope)| match scope {
             Scope::Function { file, inlined_at: None, .. } => Some(file.as_str()),
@@ -130,6 +137,20 @@ impl<'a> Source<'a> {
         }
         module.position = Some(this.position(info.entry));
         Some(this)
+    }
+
+    /// The ids of descriptions are zero, and are never written.
+    fn lines_alone(module: &mut Module, info: &'a DebugInfo) -> Self {
+        let mut this = Self { info, unit: 0, frames: Arena::default() };
+        for (_, scope) in info.scopes.iter() {
+            let file = match scope {
+                Scope::Block { start } => this.position(*start).frame.file,
+                Scope::Function { file, .. } => (module.string(file), 0),
+            };
+            this.frames.push(Frame { scope: 0, inlined_at: None, file });
+        }
+        module.position = Some(this.position(info.entry));
+        this
     }
 
     pub(crate) fn position(&self, location: LocationId) -> Position {

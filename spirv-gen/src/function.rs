@@ -1,58 +1,71 @@
-//! The entry point and what it calls: their signatures, storage, and statements as basic blocks.
+//! The entry point and what it calls, with their statements as basic blocks.
 //!
-//! Variables stay in memory, since every driver promotes them itself. The OpenCL flavour needs no
-//! merge instructions, only that a block follows those that dominate it.
+//! Variables stay in memory, since every driver promotes them itself. The OpenCL flavour needs only that a block
+//! follows those that dominate it. A shader also says where each branch and loop ends.
 
 use rspirv::dr::Operand;
-use rspirv::spirv::{
-    BuiltIn, Capability, Decoration, ExecutionMode, ExecutionModel, FunctionControl,
-    FunctionParameterAttribute, LinkageType, MemoryAccess, Op as S, OpenclStd100Op, StorageClass,
-};
-use syclone_ir::gpu::{Features, Lowered, Parameter, Scratch};
+use rspirv::spirv::{FunctionControl, LoopControl, MemoryAccess, Op as S, SelectionControl};
 use syclone_ir::{
-    Address, Arena, AtomicOp, Axis, Block, Builtin, Conversion, FloatMode, Function, FunctionId,
-    Instruction, Kernel, Label, MemoryId, Op, Ordering, Param, Space, SubGroupOp, Type, Value, Var,
+    Address, Arena, AtomicOp, Axis, Block, Builtin, Function, FunctionId, Instruction, Kernel,
+    Label, Op, Ordering, Param, SubGroupOp, Type, Value, Var,
 };
 
 use crate::debug::Source;
-use crate::memory::{Pointer, unit};
-use crate::module::{Id, Module, ids};
+use crate::memory::Pointer;
+use crate::module::{Flavour, Id, Module, ids};
 
-/// Translates a lowered kernel. The module is finished by the caller, who checks what it needs.
-pub(crate) fn translate(lowered: &Lowered, features: Features) -> Module {
-    let kernel = &lowered.kernel;
-    let (mut module, mut functions) = (Module::new(features), Arena::default());
+/// How a flavour's code gets at what is not a value: arguments, memories and positions.
+pub(crate) trait Environment {
+    /// Starts the entry point, and gives the scalars that it reads.
+    fn arguments(&mut self, module: &mut Module, kernel: &Kernel) -> Arena<Param, Id>;
+
+    /// Declares the memories of a function, or those of the kernel that are no arguments.
+    fn storage(&mut self, module: &mut Module, body: &Kernel, source: Option<&Source<'_>>);
+
+    /// A pointer to `count` values of a type. `index` is the address's, with its type.
+    fn pointer(
+        &mut self,
+        module: &mut Module,
+        at: Address,
+        index: (Id, Type),
+        to: (Type, u32),
+    ) -> Pointer;
+
+    /// A position or an extent, as an `I64`.
+    fn builtin(&mut self, module: &mut Module, builtin: Builtin, axis: Axis) -> Id;
+}
+
+/// Translates a lowered kernel's functions, and then its own body, which stays the module's present function.
+pub(crate) fn translate(module: &mut Module, kernel: &Kernel, environment: &mut dyn Environment) {
+    let mut functions = Arena::default();
     for (_, function) in kernel.functions.iter() {
-        let source = Source::describe(&mut module, kernel, function);
-        let id = translate_function(&mut module, function, &functions, source);
+        let source = Source::describe(module, kernel, function);
+        let id = translate_function(module, environment, function, &functions, source);
         functions.push(id);
     }
-    let source = Source::describe(&mut module, kernel, kernel);
-    let mut writer = Writer::new(&mut module, kernel, &functions, source);
-    for &parameter in lowered.layout.parameters() {
-        writer.parameter(parameter);
-    }
-    writer.storage(lowered.scratch);
-    if let Some(lanes) = lowered.sub_group_size {
-        writer.module.require_sub_group_size(lanes);
-    }
+    let source = Source::describe(module, kernel, kernel);
+    let params = environment.arguments(module, kernel);
+    let mut writer = Writer::new(module, environment, kernel, params, &functions, source);
     if writer.block(&kernel.body) == Flow::GoesOn {
-        writer.module.effect(S::Return, &[]);
+        module.effect(S::Return, &[]);
     }
-    writer.declare_entry_point();
-    module
+    module.builder.name(module.function, &kernel.name);
 }
 
 /// Translates a function that calls some of `earlier`.
 fn translate_function(
     module: &mut Module,
+    environment: &mut dyn Environment,
     function: &Function,
     earlier: &Arena<FunctionId, Id>,
     source: Option<Source<'_>>,
 ) -> Id {
-    let mut writer = Writer::new(module, function, earlier, source);
-    function.params.iter().for_each(|(param, _)| writer.parameter(Parameter::Scalar(param)));
-    writer.storage(None);
+    let declare = |(_, &ty)| {
+        let ty = module.scalar(ty);
+        module.parameter(ty)
+    };
+    let params = function.params.iter().map(declare).collect();
+    let mut writer = Writer::new(module, environment, function, params, earlier, source);
     writer.block(&function.body);
     let types = writer.types_of(function.results());
     let result = module.result_type(&types);
@@ -73,36 +86,30 @@ enum Flow {
 struct Writer<'a> {
     kernel: &'a Kernel,
     module: &'a mut Module,
+    environment: &'a mut dyn Environment,
     functions: &'a Arena<FunctionId, Id>,
     source: Option<Source<'a>>,
     values: Arena<Value, Id>,
     params: Arena<Param, Id>,
     vars: Arena<Var, Id>,
-    memories: Arena<MemoryId, Option<Pointer>>,
     /// The block after each labelled statement that something has left so far.
     exits: Arena<Label, Option<Id>>,
-    builtins: Vec<(BuiltIn, Id)>,
 }
 
 impl<'a> Writer<'a> {
+    /// Declares the storage of a body, which is to be written next.
     fn new(
         module: &'a mut Module,
+        environment: &'a mut dyn Environment,
         kernel: &'a Kernel,
+        params: Arena<Param, Id>,
         functions: &'a Arena<FunctionId, Id>,
         source: Option<Source<'a>>,
     ) -> Self {
-        Self {
-            kernel,
-            module,
-            functions,
-            source,
-            values: kernel.values.table(0),
-            params: kernel.params.table(0),
-            vars: Arena::default(),
-            memories: kernel.memories.table(None),
-            exits: kernel.labels.table(None),
-            builtins: Vec::new(),
-        }
+        environment.storage(module, kernel, source.as_ref());
+        let vars = kernel.vars.iter().map(|(_, &ty)| module.zeroed_variable(ty)).collect();
+        let (values, exits) = (kernel.values.table(0), kernel.labels.table(None));
+        Self { kernel, module, environment, functions, source, values, params, vars, exits }
     }
 
     fn types_of(&self, values: &[Value]) -> Vec<Type> {
@@ -111,77 +118,6 @@ impl<'a> Writer<'a> {
 
     fn ids_of(&self, values: &[Value]) -> Vec<Id> {
         values.iter().map(|&value| self.values[value]).collect()
-    }
-
-    fn parameter(&mut self, parameter: Parameter) {
-        match parameter {
-            Parameter::Scalar(param) => {
-                let ty = self.module.scalar(self.kernel.params[param]);
-                self.params[param] = self.module.parameter(ty);
-            }
-            Parameter::Memory(memory) => {
-                let space = &self.kernel.memories[memory].space;
-                let (class, pointee) = match space {
-                    // A driver may align local memory for its declared type alone.
-                    Space::Local => (StorageClass::Workgroup, self.module.scalar(Type::I64)),
-                    // Intel's GPU compiler adds an offset of its own to each address, unless the
-                    // declared type shows alignment.
-                    _ => {
-                        let unit = unit(self.kernel.memories[memory].align);
-                        (StorageClass::CrossWorkgroup, self.module.scalar(unit))
-                    }
-                };
-                let ty = self.module.pointer(class, pointee);
-                let id = self.module.parameter(ty);
-                if *space == (Space::Global { disjoint: true }) {
-                    let no_alias = FunctionParameterAttribute::NoAlias.into();
-                    self.module.builder.decorate(id, Decoration::FuncParamAttr, [no_alias]);
-                }
-                self.memories[memory] = Some(Pointer { id, class, pointee });
-            }
-            Parameter::ByteOffset(memory) => {
-                let ty = self.module.scalar(Type::I64);
-                let offset = self.module.parameter(ty);
-                let bytes = self.module.cast(self.memory(memory), Type::I8);
-                self.memories[memory] = Some(self.module.advance(bytes, offset));
-            }
-        }
-    }
-
-    fn memory(&self, id: MemoryId) -> Pointer {
-        self.memories[id].expect("a memory is declared before its use")
-    }
-
-    fn storage(&mut self, scratch: Option<Scratch>) {
-        if let Some(Scratch { memory, bytes }) = scratch {
-            self.memories[memory] =
-                Some(self.module.local(bytes, self.kernel.memories[memory].align));
-        }
-        for (id, memory) in self.kernel.memories.iter() {
-            let pointer = match &memory.space {
-                Space::Private { bytes } => self.module.private(*bytes, memory.align),
-                Space::Constant(bytes) => self.module.table(bytes, memory.align),
-                Space::Global { .. } | Space::Local | Space::Params => continue,
-            };
-            self.memories[id] = Some(pointer);
-        }
-        for (_, &ty) in self.kernel.vars.iter() {
-            let variable = self.module.zeroed_variable(ty);
-            self.vars.push(variable);
-        }
-        if let Some(source) = &self.source {
-            source.declare_variables(self.module, &self.memories);
-        }
-    }
-
-    fn declare_entry_point(self) {
-        let (id, builder) = (self.module.function, &mut self.module.builder);
-        let inputs: Vec<_> = self.builtins.iter().map(|&(_, variable)| variable).collect();
-        builder.entry_point(ExecutionModel::Kernel, id, &self.kernel.name, inputs);
-        builder.name(id, &self.kernel.name);
-        if self.kernel.floats() == FloatMode::Strict {
-            builder.execution_mode(id, ExecutionMode::ContractionOff, []);
-        }
     }
 
     fn block(&mut self, block: &Block) -> Flow {
@@ -228,11 +164,7 @@ impl<'a> Writer<'a> {
             Instruction::Set(var, value) => {
                 self.module.effect(S::Store, &[self.vars[var], self.values[value]]);
             }
-            Instruction::Store(address, value) => {
-                let ty = self.kernel.values[value];
-                let to = self.address(address, ty);
-                self.module.store(to, ty, self.values[value]);
-            }
+            Instruction::Store(address, value) => self.store(address, &[value]),
             Instruction::If { condition, ref then, ref otherwise } => {
                 return self.branch(self.values[condition], [then, otherwise]);
             }
@@ -244,9 +176,7 @@ impl<'a> Writer<'a> {
                 return self.resume(label);
             }
             Instruction::Loop { label, ref body } => {
-                let head = self.start_loop();
-                self.block_to(body, head);
-                return self.resume(label);
+                return self.repeat(label, body, |_| ());
             }
             Instruction::For { label, index, count, ref body } => {
                 return self.counted_loop(label, index, count, body);
@@ -258,15 +188,10 @@ impl<'a> Writer<'a> {
             }
             Instruction::WideLoad(address, ref results) => {
                 let ty = self.kernel.values[results[0]];
-                let first = self.address(address, ty);
-                let ids = self.module.wide_load(first, ty, results.len() as u32);
+                let ids = self.load(address, ty, results.len(), MemoryAccess::NONE);
                 results.iter().zip(ids).for_each(|(&result, id)| self.values[result] = id);
             }
-            Instruction::WideStore(address, ref values) => {
-                let (ty, ids) = (self.kernel.values[values[0]], self.ids_of(values));
-                let first = self.address(address, ty);
-                self.module.wide_store(first, ty, &ids);
-            }
+            Instruction::WideStore(address, ref values) => self.store(address, values),
             Instruction::Barrier(ordered) => self.module.barrier(ordered),
             Instruction::Fence(ordering) => self.module.fence(ordering),
             Instruction::Check { .. } => unreachable!("the GPU lowering leaves no checks"),
@@ -289,6 +214,10 @@ impl<'a> Writer<'a> {
         }
         let join = self.module.id();
         let labels = arms.map(|arm| if arm.is_empty() { join } else { self.module.id() });
+        if self.module.flavour == Flavour::Vulkan {
+            let operands = vec![Operand::IdRef(join), SelectionControl::NONE.into()];
+            self.module.effect_with(S::SelectionMerge, operands);
+        }
         self.module.effect(S::BranchConditional, &[condition, labels[0], labels[1]]);
         let mut flow = Flow::Leaves;
         for (arm, label) in arms.into_iter().zip(labels) {
@@ -299,36 +228,57 @@ impl<'a> Writer<'a> {
                 flow = Flow::GoesOn;
             }
         }
-        if flow == Flow::GoesOn {
+        // A shader has the block where its branch ends, even if control cannot get there.
+        if flow == Flow::GoesOn || self.module.flavour == Flavour::Vulkan {
             self.module.block(join);
+            return Flow::GoesOn;
         }
-        flow
+        Flow::Leaves
     }
 
-    /// Jumps to the head of a new loop, and gives its label.
-    fn start_loop(&mut self) -> Id {
-        let head = self.module.id();
-        self.module.effect(S::Branch, &[head]);
-        self.module.block(head);
-        head
+    /// Jumps to a new block, and gives its label.
+    fn start_block(&mut self) -> Id {
+        let block = self.module.id();
+        self.module.effect(S::Branch, &[block]);
+        self.module.block(block);
+        block
+    }
+
+    /// Writes a loop, each of whose rounds starts with what `head` writes.
+    fn repeat(&mut self, label: Label, body: &Block, head: impl FnOnce(&mut Self)) -> Flow {
+        let start = self.start_block();
+        if self.module.flavour == Flavour::OpenCl {
+            head(self);
+            self.block_to(body, start);
+            return self.resume(label);
+        }
+        let (end, next_round) = (self.module.id(), self.module.id());
+        let operands = [ids(&[end, next_round]), vec![LoopControl::NONE.into()]].concat();
+        self.module.effect_with(S::LoopMerge, operands);
+        self.start_block();
+        self.exits[label] = Some(end);
+        head(self);
+        self.block_to(body, next_round);
+        self.module.block(next_round);
+        self.module.effect(S::Branch, &[start]);
+        self.resume(label)
     }
 
     fn counted_loop(&mut self, label: Label, index: Value, count: Value, body: &Block) -> Flow {
         let ty = self.kernel.values[index];
         let (count, counter) = (self.values[count], self.module.zeroed_variable(ty));
-        let head = self.start_loop();
-        let current = self.module.op(S::Load, ty, [counter]);
-        self.values[index] = current;
-        let more = self.module.op(S::ULessThan, Type::Bool, [current, count]);
-        let (inside, exit) = (self.module.id(), self.exit(label));
-        self.module.effect(S::BranchConditional, &[more, inside, exit]);
+        self.repeat(label, body, |this| {
+            let current = this.module.op(S::Load, ty, [counter]);
+            this.values[index] = current;
+            let more = this.module.op(S::ULessThan, Type::Bool, [current, count]);
+            let (inside, exit) = (this.module.id(), this.exit(label));
+            this.module.effect(S::BranchConditional, &[more, inside, exit]);
 
-        self.module.block(inside);
-        let one = self.module.int(ty, 1);
-        let next = self.module.op(S::IAdd, ty, [current, one]);
-        self.module.effect(S::Store, &[counter, next]);
-        self.block_to(body, head);
-        self.resume(label)
+            this.module.block(inside);
+            let one = this.module.int(ty, 1);
+            let next = this.module.op(S::IAdd, ty, [current, one]);
+            this.module.effect(S::Store, &[counter, next]);
+        })
     }
 
     fn op(&mut self, op: Op, ty: Type) -> Id {
@@ -336,48 +286,46 @@ impl<'a> Writer<'a> {
         match op {
             Op::Constant(constant) => module.constant(constant),
             Op::Param(param) => self.params[param],
-            Op::Builtin(builtin, axis) => self.builtin(spirv_name(builtin), axis),
+            Op::Builtin(builtin, axis) => self.environment.builtin(module, builtin, axis),
             Op::Get(var) => module.op(S::Load, ty, [self.vars[var]]),
             Op::Unary(op, x) => module.unary(op, ty, values[x]),
             Op::Binary(op, a, b) => module.binary(op, ty, values[a], values[b]),
             Op::Compare(comparison, a, b) => module.compare(comparison, values[a], values[b]),
             Op::Convert(how, x) => module.convert(how, self.kernel.values[x], ty, values[x]),
-            Op::MulAdd(a, b, c) => {
-                module.call(OpenclStd100Op::fma, ty, [a, b, c].map(|x| values[x]))
-            }
+            Op::MulAdd(a, b, c) => module.mul_add(ty, [a, b, c].map(|x| values[x])),
             Op::Select(first, a, b) => module.op(S::Select, ty, [first, a, b].map(|x| values[x])),
-            Op::Load(address) => self.load(address, ty, MemoryAccess::NONE),
-            Op::VolatileLoad(address) => self.load(address, ty, MemoryAccess::VOLATILE),
+            Op::Load(address) => self.load(address, ty, 1, MemoryAccess::NONE)[0],
+            Op::VolatileLoad(address) => self.load(address, ty, 1, MemoryAccess::VOLATILE)[0],
             Op::Atomic(op, address, ordering) => self.atomic(op, address, ty, ordering),
             Op::GroupAny(_) => unreachable!("the GPU lowering is told to emulate votes"),
             Op::SubGroup(SubGroupOp::Any(vote)) => module.sub_group_any(values[vote]),
             Op::SubGroup(SubGroupOp::Reduce(op, x)) => module.sub_group_reduce(op, values[x]),
             Op::SubGroup(SubGroupOp::Shuffle(how, x, operand)) => {
-                let id = self.builtin(BuiltIn::LocalInvocationId, Axis::X);
+                let id = self.environment.builtin(module, Builtin::LocalId, Axis::X);
                 self.module.shuffle(how, ty, [self.values[x], self.values[operand], id])
             }
             Op::SubGroup(SubGroupOp::Scan(..)) => unreachable!("lowering expands scans"),
         }
     }
 
-    fn address(&mut self, Address { memory, index, stride, offset }: Address, ty: Type) -> Pointer {
-        let index = match self.kernel.values[index] {
-            Type::I64 => self.values[index],
-            // Intel's GPU compiler has shorter addresses where it knows that the index is not negative.
-            narrow => {
-                self.module.convert(Conversion::ZeroExtend, narrow, Type::I64, self.values[index])
-            }
-        };
-        self.module.element(self.memory(memory), ty, index, stride, offset)
+    fn pointer(&mut self, at: Address, ty: Type, count: usize) -> Pointer {
+        let index = (self.values[at.index], self.kernel.values[at.index]);
+        self.environment.pointer(self.module, at, index, (ty, count as u32))
     }
 
-    fn load(&mut self, address: Address, ty: Type, flags: MemoryAccess) -> Id {
-        let from = self.address(address, ty);
-        self.module.load(from, ty, flags)
+    fn load(&mut self, address: Address, ty: Type, count: usize, flags: MemoryAccess) -> Vec<Id> {
+        let from = self.pointer(address, ty, count);
+        self.module.load(from, ty, count, flags)
+    }
+
+    fn store(&mut self, address: Address, values: &[Value]) {
+        let ty = self.kernel.values[values[0]];
+        let to = self.pointer(address, ty, values.len());
+        self.module.store(to, ty, &self.ids_of(values));
     }
 
     fn atomic(&mut self, op: AtomicOp, address: Address, ty: Type, ordering: Ordering) -> Id {
-        let at = self.address(address, ty);
+        let at = self.pointer(address, ty, 1);
         let (module, values) = (&mut self.module, &self.values);
         match op {
             AtomicOp::Load => module.atomic(S::AtomicLoad, at, ty, ordering, &[]),
@@ -392,39 +340,5 @@ impl<'a> Writer<'a> {
                 module.atomic_update(op, at, ty, ordering, values[value])
             }
         }
-    }
-
-    fn builtin(&mut self, builtin: BuiltIn, axis: Axis) -> Id {
-        let size = self.module.scalar(Type::I64);
-        let vector =
-            self.module.shared(S::TypeVector, None, vec![Operand::IdRef(size), 3u32.into()]);
-        let known = self.builtins.iter().find(|&&(known, _)| known == builtin).map(|&(_, id)| id);
-        let variable = known.unwrap_or_else(|| self.declare_builtin(builtin, vector));
-        let all = self.module.emit(S::Load, vector, ids(&[variable]));
-        self.module.emit(S::CompositeExtract, size, vec![Operand::IdRef(all), (axis as u32).into()])
-    }
-
-    fn declare_builtin(&mut self, builtin: BuiltIn, vector: Id) -> Id {
-        let module = &mut self.module;
-        let variable = module.global_variable(StorageClass::Input, vector, None);
-        module.builder.decorate(variable, Decoration::BuiltIn, [builtin.into()]);
-        module.builder.decorate(variable, Decoration::Constant, []);
-        // Drivers that descend from the Khronos translator find built-ins by this name.
-        let import = [format!("__spirv_BuiltIn{builtin:?}").into(), LinkageType::Import.into()];
-        module.builder.decorate(variable, Decoration::LinkageAttributes, import);
-        module.require(Capability::Linkage);
-        self.builtins.push((builtin, variable));
-        variable
-    }
-}
-
-fn spirv_name(builtin: Builtin) -> BuiltIn {
-    match builtin {
-        Builtin::GlobalId => BuiltIn::GlobalInvocationId,
-        Builtin::GlobalRange => BuiltIn::GlobalSize,
-        Builtin::LocalId => BuiltIn::LocalInvocationId,
-        Builtin::LocalRange => BuiltIn::WorkgroupSize,
-        Builtin::GroupId => BuiltIn::WorkgroupId,
-        Builtin::GroupRange => BuiltIn::NumWorkgroups,
     }
 }

@@ -1,26 +1,30 @@
-//! Generates SPIR-V from syclone's IR, in the flavour that OpenCL and Level Zero take.
+//! Generates SPIR-V from syclone's IR, in two flavours: [`compile`] gives the one that OpenCL and Level Zero
+//! take, and [`vulkan`] gives compute shaders.
 //!
 //! - [`syclone_ir::gpu`] decides the signature, guards ranges, turns checks into code and works round
 //!   drivers' faults. This crate translates what is left, and [`foreign`] vets modules that come
 //!   from elsewhere.
-//! - A module declares only the capabilities and extensions that it uses. It is SPIR-V 1.0, unless it asks
-//!   for a size of sub-group.
-//! - Contraction is off unless all of the kernel's float operations are fast.
+//! - The flavours share the translation of statements, and differ in their `Environment`.
+//! - A module declares only the capabilities and extensions that it uses.
+//! - No strict float operation may be contracted.
 #![forbid(unsafe_code)]
 
 mod arithmetic;
 mod calls;
 mod debug;
-mod float_atomics;
 pub mod foreign;
 mod function;
 mod memory;
 mod module;
+mod opencl;
 mod sub_groups;
+pub mod vulkan;
 
 use rspirv::spirv::Capability;
-use syclone_ir::gpu::{self, Features, FloatAdds, Quirks, Target};
+use syclone_ir::gpu::{self, Features, Lowered, Target};
 use syclone_ir::{Kernel, Ordering};
+
+pub use opencl::{Compiled, compile, dump};
 
 /// An ability that a kernel needs and a device lacks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -65,40 +69,11 @@ fn check_capabilities(
     }
 }
 
-/// A module with one entry point, named as the kernel is.
-#[derive(Clone, Debug)]
-pub struct Compiled {
-    /// The contents of a `.spv` file.
-    pub bytes: Vec<u8>,
-    /// How to launch it.
-    pub layout: gpu::Layout,
-}
-
-/// Translates a verified kernel for a device.
-pub fn compile(kernel: &Kernel, target: &Target) -> Result<Compiled, Unsupported> {
+/// Lowers a verified kernel to what both flavours can say.
+fn lower(kernel: &Kernel, target: &Target) -> Lowered {
     // `OpGroupAny` is no barrier, so it cannot serve as a vote on any device.
-    let features =
-        Features { group_votes: false, formats: &[], estimates: false, ..target.features };
-    let lowered = gpu::lower(kernel, &Target { features, ..*target });
-    let (needed, allowed) = (8 * lowered.layout.parameters().len(), features.max_parameter_bytes);
-    if needed > allowed {
-        return Err(Unsupported::Arguments { needed, allowed });
-    }
-    if let Some((ordering, purpose)) = features.orderings.first_lacking(&lowered.kernel) {
-        return Err(Unsupported::Ordering { ordering, purpose });
-    }
-    let module = function::translate(&lowered, features);
-    check_capabilities(|capability| module.requires(capability), &features)?;
-    Ok(Compiled { bytes: module.finish(), layout: lowered.layout })
-}
-
-/// The contents of a `.spv` file for a verified kernel, as for an Intel GPU that has every type.
-pub fn dump(kernel: &Kernel) -> Vec<u8> {
-    let features = Features {
-        wide_accesses: true,
-        float_adds: FloatAdds::ALL,
-        ..Features::OPENCL.with_intel_sub_groups()
-    };
-    let target = Target { features, quirks: Quirks::INTEL_GPU };
-    function::translate(&gpu::lower(kernel, &target), features).finish()
+    let features = Features { group_votes: false, formats: &[], ..target.features };
+    let mut lowered = gpu::lower(kernel, &Target { features, ..*target });
+    gpu::expand_float_adds(&mut lowered.kernel, features.float_adds);
+    lowered
 }

@@ -8,8 +8,7 @@ use std::mem;
 use rspirv::binary::Assemble;
 use rspirv::dr::{self, Builder, Instruction, Operand};
 use rspirv::spirv::{
-    AddressingModel, Capability, ExecutionMode, FunctionControl, MemoryModel, Op, OpenclStd100Op,
-    StorageClass, Word,
+    Capability, FunctionControl, GlslStd450Op, Op, OpenclStd100Op, StorageClass, Word,
 };
 use syclone_ir::gpu::Features;
 use syclone_ir::{Constant, Type};
@@ -32,7 +31,17 @@ pub(crate) fn extended(set: Id, instruction: Word, operands: &[Word]) -> Vec<Ope
     [vec![Operand::IdRef(set), Operand::LiteralExtInstInteger(instruction)], ids(operands)].concat()
 }
 
+/// The two dialects of SPIR-V.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Flavour {
+    /// Kernels, for OpenCL and Level Zero.
+    OpenCl,
+    /// Compute shaders.
+    Vulkan,
+}
+
 pub(crate) struct Module {
+    pub(crate) flavour: Flavour,
     /// What the device can do.
     pub(crate) features: Features,
     /// Everything but the present function.
@@ -53,14 +62,16 @@ pub(crate) struct Module {
     strings: HashMap<String, Id>,
     imports: HashMap<&'static str, Id>,
     capabilities: Vec<Capability>,
+    extensions: Vec<&'static str>,
 }
 
 impl Module {
     /// A module whose function's first block is started.
-    pub(crate) fn new(features: Features) -> Self {
+    pub(crate) fn new(flavour: Flavour, features: Features) -> Self {
         let mut builder = Builder::new();
         let (function, first_block) = (builder.id(), builder.id());
         let mut module = Self {
+            flavour,
             features,
             builder,
             function,
@@ -72,7 +83,8 @@ impl Module {
             shared: HashMap::new(),
             strings: HashMap::new(),
             imports: HashMap::new(),
-            capabilities: vec![Capability::Addresses, Capability::Kernel],
+            capabilities: Vec::new(),
+            extensions: Vec::new(),
         };
         module.block(first_block);
         module
@@ -88,9 +100,13 @@ impl Module {
         }
     }
 
-    pub(crate) fn require_sub_group_size(&mut self, lanes: u32) {
-        self.require(Capability::SubgroupDispatch);
-        self.builder.execution_mode(self.function, ExecutionMode::SubgroupSize, [lanes]);
+    /// Requires a capability that an extension brings.
+    pub(crate) fn require_from(&mut self, extension: &'static str, capability: Capability) {
+        self.require(capability);
+        if !self.extensions.contains(&extension) {
+            self.extensions.push(extension);
+            self.builder.extension(extension);
+        }
     }
 
     pub(crate) fn requires(&self, capability: Capability) -> bool {
@@ -148,13 +164,21 @@ impl Module {
         match ty {
             Type::Bool => self.shared(Op::TypeBool, None, Vec::new()),
             Type::F32 | Type::F64 => self.shared(Op::TypeFloat, None, vec![ty.bits().into()]),
-            // OpenCL's integer types have no sign.
+            // OpenCL's integer types have no sign, and Vulkan's operations ignore it.
             _ => self.shared(Op::TypeInt, None, vec![ty.bits().into(), 0u32.into()]),
         }
     }
 
     pub(crate) fn pointer(&mut self, class: StorageClass, pointee: Id) -> Id {
         self.shared(Op::TypePointer, None, vec![class.into(), Operand::IdRef(pointee)])
+    }
+
+    pub(crate) fn vector(&mut self, ty: Type, count: u32) -> Id {
+        let scalar = self.scalar(ty);
+        match count {
+            1 => scalar,
+            _ => self.shared(Op::TypeVector, None, vec![Operand::IdRef(scalar), count.into()]),
+        }
     }
 
     pub(crate) fn array(&mut self, element: Id, length: u32) -> Id {
@@ -263,15 +287,38 @@ impl Module {
         self.emit(op, ty, ids(&operands))
     }
 
-    /// Appends a call of an OpenCL built-in function.
-    pub(crate) fn call<const N: usize>(
+    /// Appends an instruction that takes one part of a vector or a struct.
+    pub(crate) fn extract(&mut self, ty: Type, whole: Id, position: u32) -> Id {
+        let ty = self.scalar(ty);
+        self.emit(Op::CompositeExtract, ty, vec![Operand::IdRef(whole), position.into()])
+    }
+
+    /// Appends a call of a function that both flavours have built in.
+    pub(crate) fn call(
+        &mut self,
+        names: (OpenclStd100Op, GlslStd450Op),
+        ty: Type,
+        operands: &[Id],
+    ) -> Id {
+        match self.flavour {
+            Flavour::OpenCl => self.call_opencl(names.0, ty, operands),
+            Flavour::Vulkan => self.call_glsl(names.1, ty, operands),
+        }
+    }
+
+    pub(crate) fn call_opencl(
         &mut self,
         function: OpenclStd100Op,
         ty: Type,
-        operands: [Id; N],
+        operands: &[Id],
     ) -> Id {
         let (set, ty) = (self.import("OpenCL.std"), self.scalar(ty));
-        self.emit(Op::ExtInst, ty, extended(set, function as Word, &operands))
+        self.emit(Op::ExtInst, ty, extended(set, function as Word, operands))
+    }
+
+    pub(crate) fn call_glsl(&mut self, function: GlslStd450Op, ty: Type, operands: &[Id]) -> Id {
+        let (set, ty) = (self.import("GLSL.std.450"), self.scalar(ty));
+        self.emit(Op::ExtInst, ty, extended(set, function as Word, operands))
     }
 
     /// Ends the present function, which returns a `result`, and starts the next.
@@ -297,10 +344,6 @@ impl Module {
     pub(crate) fn finish(mut self) -> Vec<u8> {
         let void = self.void();
         self.end_function(void, FunctionControl::NONE);
-        self.import("OpenCL.std");
-        self.builder.memory_model(AddressingModel::Physical64, MemoryModel::OpenCL);
-        // Every driver that takes SPIR-V takes version 1.0.
-        self.builder.set_version(1, self.requires(Capability::SubgroupDispatch).into());
         for &capability in &self.capabilities {
             self.builder.capability(capability);
         }

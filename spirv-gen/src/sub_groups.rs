@@ -1,47 +1,60 @@
-//! Whole sub-groups of 32 items, with the shuffles of `SPV_INTEL_subgroups`.
+//! Whole sub-groups of 32 items: with the shuffles of `SPV_INTEL_subgroups`, or Vulkan's non-uniform operations.
 
 use rspirv::dr::Operand;
 use rspirv::spirv::{Capability, GroupOperation, Op, Scope};
 use syclone_ir::{BinaryOp, Comparison, SUB_GROUP_SIZE, Shuffle, Type};
 
-use crate::module::{Id, Module};
+use crate::module::{Flavour, Id, Module};
 
 impl Module {
-    fn sub_group_scope(&mut self) -> Id {
-        self.require(Capability::Groups);
+    /// The scope of an operation, which needs that capability in a shader.
+    fn sub_group_scope(&mut self, in_shaders: Capability) -> Id {
+        self.require(if self.flavour == Flavour::Vulkan { in_shaders } else { Capability::Groups });
         self.int(Type::I32, Scope::Subgroup as u64)
     }
 
+    /// An operation's name in this flavour, of those in OpenCL and in Vulkan.
+    fn named(&self, names: [Op; 2]) -> Op {
+        names[usize::from(self.flavour == Flavour::Vulkan)]
+    }
+
     pub(crate) fn sub_group_any(&mut self, vote: Id) -> Id {
-        let scope = self.sub_group_scope();
-        self.op(Op::GroupAny, Type::Bool, [scope, vote])
+        let scope = self.sub_group_scope(Capability::GroupNonUniformVote);
+        self.op(self.named([Op::GroupAny, Op::GroupNonUniformAny]), Type::Bool, [scope, vote])
     }
 
     pub(crate) fn sub_group_reduce(&mut self, op: BinaryOp, value: Id) -> Id {
-        let op = match op {
-            BinaryOp::Add => Op::GroupIAdd,
-            BinaryOp::SMin => Op::GroupSMin,
-            BinaryOp::UMin => Op::GroupUMin,
-            BinaryOp::SMax => Op::GroupSMax,
-            BinaryOp::UMax => Op::GroupUMax,
+        let op = self.named(match op {
+            BinaryOp::Add => [Op::GroupIAdd, Op::GroupNonUniformIAdd],
+            BinaryOp::SMin => [Op::GroupSMin, Op::GroupNonUniformSMin],
+            BinaryOp::UMin => [Op::GroupUMin, Op::GroupNonUniformUMin],
+            BinaryOp::SMax => [Op::GroupSMax, Op::GroupNonUniformSMax],
+            BinaryOp::UMax => [Op::GroupUMax, Op::GroupNonUniformUMax],
             _ => unreachable!("lowering expands other reductions"),
-        };
-        let (scope, ty) = (Operand::IdScope(self.sub_group_scope()), self.scalar(Type::I32));
+        });
+        let scope = Operand::IdScope(self.sub_group_scope(Capability::GroupNonUniformArithmetic));
+        let ty = self.scalar(Type::I32);
         self.emit(op, ty, vec![scope, GroupOperation::Reduce.into(), Operand::IdRef(value)])
+    }
+
+    fn shuffle_by(&mut self, names: [Op; 2], ty: Type, value: Id, operand: Id) -> Id {
+        if self.flavour == Flavour::OpenCl {
+            self.require_from("SPV_INTEL_subgroups", Capability::SubgroupShuffleINTEL);
+            return self.op(names[0], ty, [value, operand]);
+        }
+        let scope = self.sub_group_scope(Capability::GroupNonUniformShuffle);
+        self.op(names[1], ty, [scope, value, operand])
     }
 
     /// `id` is the item's local id along a row.
     pub(crate) fn shuffle(&mut self, how: Shuffle, ty: Type, [value, operand, id]: [Id; 3]) -> Id {
-        if !self.requires(Capability::SubgroupShuffleINTEL) {
-            self.require(Capability::SubgroupShuffleINTEL);
-            self.builder.extension("SPV_INTEL_subgroups");
-        }
         let last = self.int(Type::I32, (SUB_GROUP_SIZE - 1).into());
         let operand = self.binary(BinaryOp::And, Type::I32, operand, last);
         let source = match how.arithmetic() {
             None => operand,
             Some(BinaryOp::Xor) => {
-                return self.op(Op::SubgroupShuffleXorINTEL, ty, [value, operand]);
+                let names = [Op::SubgroupShuffleXorINTEL, Op::GroupNonUniformShuffleXor];
+                return self.shuffle_by(names, ty, value, operand);
             }
             Some(op) => {
                 let id = self.op(Op::UConvert, Type::I32, [id]);
@@ -51,6 +64,6 @@ impl Module {
                 self.op(Op::Select, Type::I32, [exists, named, lane])
             }
         };
-        self.op(Op::SubgroupShuffleINTEL, ty, [value, source])
+        self.shuffle_by([Op::SubgroupShuffleINTEL, Op::GroupNonUniformShuffle], ty, value, source)
     }
 }

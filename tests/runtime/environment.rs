@@ -117,11 +117,11 @@ fn a_hostile_kernel_name_stays_text_in_dumps_and_logs() {
             symbol.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_'),
             "{symbol}"
         );
-        for extension in ["ir", "spv", "ptx"] {
+        for extension in ["ir", "spv", "vk.spv", "ptx"] {
             let code = std::fs::read(folder.join(format!("{symbol}.{extension}"))).unwrap();
             assert!(String::from_utf8_lossy(&code).contains(symbol));
         }
-        assert_eq!([&folder, parent.path()].map(|path| path.read_dir().unwrap().count()), [3, 1]);
+        assert_eq!([&folder, parent.path()].map(|path| path.read_dir().unwrap().count()), [4, 1]);
         let launch = log.lines().find(|line| line.starts_with("syclone: launch")).unwrap();
         assert!(
             [symbol, "over [2, 3]", "4242"].iter().all(|word| launch.contains(word)),

@@ -17,12 +17,17 @@ pub struct Orderings {
 
 impl Orderings {
     /// Every ordering, for every purpose.
-    pub const ALL: Self = Self {
-        local_atomics: Ordering::SeqCst,
-        global_atomics: Ordering::SeqCst,
-        barriers: Ordering::SeqCst,
-        fences: Ordering::SeqCst,
-    };
+    pub const ALL: Self = Self::up_to(Ordering::SeqCst);
+
+    /// The same for every purpose.
+    pub const fn up_to(strongest: Ordering) -> Self {
+        Self {
+            local_atomics: strongest,
+            global_atomics: strongest,
+            barriers: strongest,
+            fences: strongest,
+        }
+    }
 
     /// The first ordering that a kernel asks for in vain, and what for.
     pub fn first_lacking(&self, kernel: &Kernel) -> Option<(Ordering, &'static str)> {

@@ -33,12 +33,21 @@ pub fn decode_failure(slot: &[u8]) -> Option<Failure> {
     })
 }
 
+/// The memories of the launch's slot, and of the word that failing items compete for.
+pub(super) fn slot_and_claim(
+    kernel: &mut Kernel,
+    inputs: &mut Inputs,
+    claims_apart: bool,
+) -> [MemoryId; 2] {
+    let claim = if claims_apart { Source::Claim } else { Source::Failure };
+    [Source::Failure, claim].map(|source| inputs.memory(kernel, source))
+}
+
 pub(super) fn lower_checks(kernel: &mut Kernel, inputs: &mut Inputs, claims_apart: bool) {
     if kernel.check_count() == 0 {
         return;
     }
-    let slot = inputs.add_memory(kernel, Source::Failure);
-    let claim = if claims_apart { inputs.add_memory(kernel, Source::Claim) } else { slot };
+    let [slot, claim] = slot_and_claim(kernel, inputs, claims_apart);
     let body = mem::take(&mut kernel.body);
     let mut builder = Builder::new(kernel);
     let exit = builder.label();

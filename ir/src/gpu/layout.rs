@@ -82,6 +82,12 @@ impl Inputs {
         self.memories.push(Some(source))
     }
 
+    /// The memory that is bound to `source`, which is added if there is none.
+    pub fn memory(&mut self, kernel: &mut Kernel, source: Source) -> MemoryId {
+        let known = self.memories.iter().find(|(_, other)| **other == Some(source));
+        known.map(|(id, _)| id).unwrap_or_else(|| self.add_memory(kernel, source))
+    }
+
     /// A memory that the generated module declares itself.
     pub fn add_own_memory(&mut self, kernel: &mut Kernel, space: Space) -> MemoryId {
         kernel.memories.push(Memory { space, align: 8 });
@@ -166,6 +172,14 @@ impl Layout {
     /// The parameters of the generated function, in order.
     pub fn parameters(&self) -> &[Parameter] {
         &self.parameters
+    }
+
+    /// What a launch binds to a memory, if that is a parameter.
+    pub fn source_of(&self, memory: MemoryId) -> Option<Source> {
+        self.parameters.iter().zip(&self.origins).find_map(|entry| match entry {
+            (&Parameter::Memory(id), &Origin::Memory(source)) if id == memory => Some(source),
+            _ => None,
+        })
     }
 
     /// Whether a launch binds [`Source::Failure`].

@@ -13,12 +13,15 @@
 //! - It does without the [`Features`] that the device lacks, and avoids its [`Quirks`].
 
 mod atomics;
+mod exchanges;
 mod failure;
 mod grid;
 mod latency;
 mod layout;
 mod plan;
 mod races;
+mod seq_cst;
+pub mod shader;
 mod target;
 mod turns;
 mod votes;
@@ -26,10 +29,11 @@ mod wide;
 mod workarounds;
 
 pub use atomics::{FloatAdds, Orderings};
+pub use exchanges::expand_float_adds;
 pub use failure::{FAILURE_BYTES, decode_failure};
 pub use layout::{Binding, Layout, Parameter, Source};
 pub use plan::{Limits, Piece, Pieces};
-pub use target::{Features, Quirks, SubGroups, Target};
+pub use target::{Features, Floats, Quirks, SubGroups, Target};
 
 use crate::{Grid, Instruction, Kernel, MemoryId, SUB_GROUP_SIZE, passes};
 
@@ -64,7 +68,7 @@ pub fn lower(kernel: &Kernel, Target { features, quirks }: &Target) -> Lowered {
     races::mark_volatile(&mut kernel);
     passes::split_periodic_loops(&mut kernel, &|_| true);
     if kernel.takes_locks {
-        turns::take_turns(&mut kernel);
+        turns::take_turns(&mut kernel, features.lanes_in_step.into());
     }
     passes::converge(&mut kernel);
     if features.sub_groups.suit(kernel.grid) {
@@ -73,6 +77,9 @@ pub fn lower(kernel: &Kernel, Target { features, quirks }: &Target) -> Lowered {
         passes::emulate_sub_groups(&mut kernel);
     }
     failure::lower_checks(&mut kernel, &mut inputs, features.claims_apart);
+    if features.builds_seq_cst {
+        seq_cst::build_from_updates(&mut kernel, &mut inputs, features.claims_apart);
+    }
     grid::lower_grid(&mut kernel, &mut inputs);
     let mut sub_group_size =
         kernel.contains(Instruction::joins_sub_group).then_some(SUB_GROUP_SIZE);

@@ -2,7 +2,7 @@
 
 use super::{FloatAdds, Orderings};
 use crate::passes::Reductions;
-use crate::{Format, Grid};
+use crate::{Format, Grid, Ordering, Type};
 
 /// A device, as [`lower`](super::lower) sees it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -29,6 +29,10 @@ pub struct Features {
     pub atomics_64: bool,
     /// How strongly it can order atomics and fences. A kernel that asks for more is refused.
     pub orderings: Orderings,
+    /// Whether `SeqCst`, which it lacks, is built from `AcqRel` and not refused.
+    pub builds_seq_cst: bool,
+    /// The most consecutive items that it may run in step: a power of two.
+    pub lanes_in_step: u32,
     /// Its atomic additions of floats.
     pub float_adds: FloatAdds,
     /// The 16-bit floats that it has conversions for.
@@ -74,6 +78,8 @@ impl Features {
         f64: true,
         atomics_64: true,
         orderings: Orderings::ALL,
+        builds_seq_cst: false,
+        lanes_in_step: 64,
         float_adds: FloatAdds::NONE,
         formats: &[],
         estimates: false,
@@ -89,6 +95,18 @@ impl Features {
         Self { sub_groups: SubGroups::InWholeRows, reductions: Reductions::Arithmetic, ..self }
     }
 
+    /// A Vulkan device with every optional type, and no optional instruction.
+    pub const VULKAN: Self = Self {
+        // Those that push constants cannot hold go to memory in any case.
+        max_parameter_bytes: 4096,
+        pointer_offsets: true,
+        claims_apart: true,
+        orderings: Orderings::up_to(Ordering::AcqRel),
+        builds_seq_cst: true,
+        lanes_in_step: 128,
+        ..Self::OPENCL
+    };
+
     /// Every CUDA device that syclone supports.
     pub const CUDA: Self = Self {
         max_parameter_bytes: 4096,
@@ -97,6 +115,8 @@ impl Features {
         f64: true,
         atomics_64: true,
         orderings: Orderings::ALL,
+        builds_seq_cst: false,
+        lanes_in_step: 64,
         float_adds: FloatAdds::ALL,
         formats: &[Format::F16],
         estimates: true,
@@ -108,7 +128,27 @@ impl Features {
     };
 }
 
-/// The faults of a driver's compiler.
+/// The float types that something holds for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[expect(missing_docs, reason = "the names are the types'")]
+pub struct Floats {
+    pub f32: bool,
+    pub f64: bool,
+}
+
+impl Floats {
+    /// Neither type.
+    pub const NONE: Self = Self { f32: false, f64: false };
+    /// Both types.
+    pub const BOTH: Self = Self { f32: true, f64: true };
+
+    /// Whether `ty` is one of them.
+    pub fn has(self, ty: Type) -> bool {
+        ty == Type::F32 && self.f32 || ty == Type::F64 && self.f64
+    }
+}
+
+/// The faults of a driver's compiler, and the liberties that it takes with floats.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Quirks {
     /// It takes the negation of the least integer for positive.
@@ -133,7 +173,13 @@ pub struct Quirks {
     /// It simplifies arithmetic with a known zero as if there were no NaN and no negative zero.
     pub folds_float_zeros: bool,
     /// Its `mul_add` is not the exact result, rounded once.
-    pub misrounds_mul_add: bool,
+    pub misrounds_mul_add: Floats,
+    /// Its quotients are estimates, within 2.5 ULP of an `f32`.
+    pub misrounds_quotients: Floats,
+    /// Its square roots are estimates.
+    pub misrounds_roots: Floats,
+    /// Its `round_ties_even` can give the wrong neighbour.
+    pub misrounds_ties: Floats,
     /// It crashes on a long run of early exits, such as checks.
     pub crashes_on_many_exits: bool,
     /// It copies the gaps between rows too, if there are as many rows as bytes from one to the
@@ -154,7 +200,10 @@ impl Quirks {
         overflows_its_stack: false,
         crashes_on_trivial_logic: false,
         folds_float_zeros: false,
-        misrounds_mul_add: false,
+        misrounds_mul_add: Floats::NONE,
+        misrounds_quotients: Floats::NONE,
+        misrounds_roots: Floats::NONE,
+        misrounds_ties: Floats::NONE,
         crashes_on_many_exits: false,
         copies_gaps_in_squares: false,
     };
@@ -183,5 +232,8 @@ impl Quirks {
 
     /// Mesa's rusticl on llvmpipe, which is its CPU device.
     pub const RUSTICL_CPU: Self =
-        Self { misrounds_mul_add: true, crashes_on_many_exits: true, ..Self::RUSTICL };
+        Self { misrounds_mul_add: Floats::BOTH, crashes_on_many_exits: true, ..Self::RUSTICL };
+
+    /// Mesa's Vulkan driver on llvmpipe, without what it does to floats: that is found by trying.
+    pub const LAVAPIPE: Self = Self { crashes_on_many_exits: true, ..Self::NONE };
 }

@@ -15,10 +15,8 @@ use crate::{
     Value, walk, walk_mut,
 };
 
-/// No device runs more consecutive items in step.
-const LANES: u64 = 64;
-
-pub(super) fn take_turns(kernel: &mut Kernel) {
+/// `lanes` is the most consecutive items that the device runs in step.
+pub(super) fn take_turns(kernel: &mut Kernel, lanes: u64) {
     // A driver may move the accesses of a disjoint memory out of a critical section.
     for (id, uses) in kernel.memory_uses().iter() {
         if let Space::Global { disjoint } = &mut kernel.memories[id].space {
@@ -28,8 +26,8 @@ pub(super) fn take_turns(kernel: &mut Kernel) {
     let body = mem::take(&mut kernel.body);
     let mut builder = Builder::new(kernel);
     let (linear, _) = builder.linear(Builtin::LocalId, Builtin::LocalRange);
-    let lane = builder.binary_with(BinaryOp::And, linear, LANES - 1);
-    let mut turns = Turns { builder, lane, renamed: FxHashMap::default() };
+    let lane = builder.binary_with(BinaryOp::And, linear, lanes - 1);
+    let mut turns = Turns { builder, lane, lanes, renamed: FxHashMap::default() };
     turns.block(body);
     turns.builder.finish();
 }
@@ -37,6 +35,7 @@ pub(super) fn take_turns(kernel: &mut Kernel) {
 struct Turns<'a> {
     builder: Builder<'a>,
     lane: Value,
+    lanes: u64,
     /// What stands for each value of a turn in the code after it.
     renamed: FxHashMap<Value, Value>,
 }
@@ -116,7 +115,7 @@ impl Turns<'_> {
             })
         });
 
-        let (none, count) = (self.constant(Type::I32, 0), self.constant(Type::I64, LANES));
+        let (none, count) = (self.constant(Type::I32, 0), self.constant(Type::I64, self.lanes));
         self.push(Instruction::Set(pending, none));
         let (label, index) = (self.label(), self.builder.kernel.values.push(Type::I64));
         let body = self.nested(|this| {

@@ -23,6 +23,7 @@ pub(crate) use converge::converge_failures;
 pub use estimates::settle_estimates;
 pub use formats::expand_formats;
 pub use periodic::{periods, split_periodic_loops};
+pub(crate) use structure::break_counts;
 pub use sub_groups::{Reductions, emulate_sub_groups, expand_sub_groups};
 pub use uniformity::Uniformity;
 

@@ -13,7 +13,7 @@ pub(super) fn flatten(kernel: &mut Kernel) {
 }
 
 /// The number of breaks to each label.
-pub(super) fn break_counts(kernel: &Kernel) -> Arena<Label, u32> {
+pub(crate) fn break_counts(kernel: &Kernel) -> Arena<Label, u32> {
     let mut breaks = kernel.labels.table(0);
     walk(&kernel.body, &mut |statement| {
         if let Instruction::Break(label) = statement.instruction {

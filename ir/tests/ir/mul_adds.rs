@@ -1,7 +1,7 @@
 //! `mul_add` in integers, against the processor's.
 
 use fastrand::Rng;
-use syclone_ir::gpu::{self, Features, Quirks, Target};
+use syclone_ir::gpu::{self, Features, Floats, Quirks, Target};
 use syclone_ir::testing::interpret;
 use syclone_ir::{Constant, Type};
 
@@ -48,7 +48,7 @@ fn a_mul_add_in_software_rounds_once() {
                a: {name} = load from[i * 24]; b: {name} = load from[i * 24 + 8]
                c: {name} = load from[i * 24 + 16]; r: {name} = mul_add a, b, c; store to[i * 8], r }}"
         ));
-        let quirks = Quirks { misrounds_mul_add: true, ..Quirks::NONE };
+        let quirks = Quirks { misrounds_mul_add: Floats::BOTH, ..Quirks::NONE };
         let expanded = gpu::lower(&whole, &Target { features: Features::CUDA, quirks }).kernel;
         expanded.verify().unwrap();
         assert_eq!(count(&expanded, "mul_add"), 0);

@@ -9,6 +9,7 @@ pub(super) fn write(folder: &Path, kernel: &Kernel) {
     let forms = [
         ("ir", kernel.to_string().into_bytes()),
         ("spv", syclone_spirv_gen::dump(kernel)),
+        ("vk.spv", syclone_spirv_gen::vulkan::dump(kernel)),
         (
             "ptx",
             syclone_ptx_gen::generate_for(kernel, syclone_ptx_gen::FULL_CAPABILITY)

@@ -39,6 +39,16 @@ pub(super) enum Fault {
     WrongKind { id: Word, kind: &'static str },
     #[error("it is not in the OpenCL flavour with 64-bit addresses")]
     Flavour,
+    #[error("it is not in Vulkan's flavour")]
+    NotForVulkan,
+    #[error(
+        "`{0}` uses descriptors, and arguments can only be push constants, with device addresses for memory"
+    )]
+    Descriptors(String),
+    #[error("it is not clear which of several blocks of push constants `{0}` takes")]
+    SeveralBlocks(String),
+    #[error("`{0}` has no size of work-group")]
+    NoGroupSize(String),
     #[error("it has no entry point")]
     NoEntryPoint,
     #[error("it has an entry point that is not a kernel")]

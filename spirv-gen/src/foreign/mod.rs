@@ -6,6 +6,7 @@
 
 mod error;
 mod read;
+mod shaders;
 
 use rspirv::dr::{Instruction, Operand};
 use rspirv::spirv::{
@@ -16,6 +17,7 @@ use syclone_ir::gpu::Features;
 use self::error::Fault;
 pub use self::error::Malformed;
 use self::read::Module;
+pub use self::shaders::Shader;
 use crate::{Unsupported, check_capabilities};
 
 /// What a kernel takes in one position.
@@ -45,15 +47,15 @@ pub struct Signature {
 
 /// What a module offers and needs.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Summary {
+pub struct Summary<Entry = Signature> {
     /// The SPIR-V version, major first.
     pub version: (u8, u8),
     /// Its kernels. There is at least one.
-    pub kernels: Vec<Signature>,
+    pub kernels: Vec<Entry>,
     capabilities: Vec<Capability>,
 }
 
-impl Summary {
+impl<Entry> Summary<Entry> {
     /// Whether the module declares a capability.
     pub fn declares(&self, capability: Capability) -> bool {
         self.capabilities.contains(&capability)
@@ -65,25 +67,45 @@ impl Summary {
     }
 }
 
-/// Checks the contents of a `.spv` file.
+/// Checks the contents of a `.spv` file in the OpenCL flavour.
 pub fn inspect(bytes: &[u8]) -> Result<Summary, Malformed> {
-    Ok(Module::read(bytes)?.summary()?)
+    let module = Module::read(bytes)?;
+    if module.model() != [AddressingModel::Physical64.into(), MemoryModel::OpenCL.into()] {
+        return Err(Fault::Flavour.into());
+    }
+    Ok(module.summary(Module::signature)?)
+}
+
+/// Checks the contents of a `.spv` file of compute shaders, which use no descriptors.
+pub fn inspect_shaders(bytes: &[u8]) -> Result<Summary<Shader>, Malformed> {
+    let module = Module::read(bytes)?;
+    if !matches!(
+        module.model(),
+        [_, Operand::MemoryModel(MemoryModel::GLSL450 | MemoryModel::Vulkan)]
+    ) {
+        return Err(Fault::NotForVulkan.into());
+    }
+    Ok(module.summary(Module::shader)?)
 }
 
 impl Module {
-    fn summary(&self) -> Result<Summary, Fault> {
-        let model = [AddressingModel::Physical64.into(), MemoryModel::OpenCL.into()];
+    /// Its addressing and memory models.
+    fn model(&self) -> &[Operand] {
         let declared =
             self.instructions.iter().rfind(|other| other.class.opcode == Op::MemoryModel);
-        if declared.is_none_or(|declared| declared.operands != model) {
-            return Err(Fault::Flavour);
-        }
+        declared.map_or(&[], |declared| &declared.operands)
+    }
+
+    fn summary<Entry>(
+        &self,
+        entry: fn(&Self, &[Operand]) -> Result<Entry, Fault>,
+    ) -> Result<Summary<Entry>, Fault> {
         self.instructions.iter().try_for_each(|instruction| self.check(instruction))?;
 
         let (mut kernels, mut capabilities) = (Vec::new(), Vec::new());
         for instruction in &self.instructions {
             match (instruction.class.opcode, &instruction.operands[..]) {
-                (Op::EntryPoint, operands) => kernels.push(self.signature(operands)?),
+                (Op::EntryPoint, operands) => kernels.push(entry(self, operands)?),
                 (Op::Capability, &[Operand::Capability(capability)]) => {
                     capabilities.push(capability)
                 }
@@ -151,25 +173,30 @@ impl Module {
         else {
             return Err(Fault::NotAKernel);
         };
+        Ok(Signature { name: name.clone(), parameters: self.parameters(*function, name)? })
+    }
+
+    /// Those of an entry point's function, which must have code.
+    fn parameters(&self, function: Word, name: &str) -> Result<Vec<Parameter>, Fault> {
         let mut parameters = Vec::new();
-        for instruction in &self.instructions[self.position(*function)?..] {
+        for instruction in &self.instructions[self.position(function)?..] {
             match (instruction.class.opcode, instruction.result_type) {
                 (Op::FunctionParameter, Some(ty)) => parameters.push(parameter(self.get(ty)?)),
-                (Op::Label, _) => return Ok(Signature { name: name.clone(), parameters }),
+                (Op::Label, _) => return Ok(parameters),
                 (Op::FunctionEnd, _) => break,
                 _ => {}
             }
         }
-        Err(Fault::NoCode(name.clone()))
+        Err(Fault::NoCode(name.into()))
     }
 }
 
 fn parameter(ty: &Instruction) -> Parameter {
-    use StorageClass::{CrossWorkgroup, UniformConstant, Workgroup};
+    use StorageClass::{CrossWorkgroup, PhysicalStorageBuffer, UniformConstant, Workgroup};
     match (ty.class.opcode, ty.operands.first()) {
         (Op::TypePointer | Op::TypeUntypedPointerKHR, Some(Operand::StorageClass(class))) => {
             match class {
-                CrossWorkgroup | UniformConstant => Parameter::Global,
+                CrossWorkgroup | PhysicalStorageBuffer | UniformConstant => Parameter::Global,
                 Workgroup => Parameter::Local,
                 _ => Parameter::Other,
             }

@@ -79,7 +79,6 @@ fn judge(command: &mut Command, module: &[u8], said: &Once) -> Option<tempfile::
 }
 
 pub fn validate(module: &[u8]) {
-    static SAID: Once = Once::new();
     // The validator's OpenCL environments do not know the extensions for atomics and shuffles.
     let has = |capability| text(module).contains(&format!("OpCapability {capability}"));
     let environment = match (
@@ -91,6 +90,11 @@ pub fn validate(module: &[u8]) {
         (false, false) => "opencl2.1",
         (false, true) => "opencl2.2",
     };
+    validate_for(environment, module);
+}
+
+pub fn validate_for(environment: &str, module: &[u8]) {
+    static SAID: Once = Once::new();
     judge(
         Command::new("spirv-val").args(["--target-env", environment, "module.spv"]),
         module,

@@ -4,6 +4,7 @@ mod debug;
 mod foreign;
 mod judges;
 mod modules;
+mod shaders;
 
 use syclone_ir::Kernel;
 

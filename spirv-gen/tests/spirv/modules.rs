@@ -1,8 +1,8 @@
 //! Validity, capabilities and float modes.
 
-use syclone_ir::Ordering;
 use syclone_ir::gpu::{Features, FloatAdds, Orderings, Quirks, Target};
 use syclone_ir::testing::{Case, Repertoire};
+use syclone_ir::{Kernel, Ordering};
 use syclone_spirv_gen::{Unsupported, compile, dump};
 
 use crate::judges::{compile_for_intel_gpu, text, validate};
@@ -17,9 +17,9 @@ fn with_features(features: Features) -> Target {
 }
 
 /// Each kind of storage, loop, atomic and synchronisation, with floats of the type `float`.
-fn every_feature(float: &str, int: &str) -> Vec<u8> {
+pub fn every_feature(float: &str, int: &str) -> Kernel {
     let table = "01".repeat(20_000);
-    dump(&kernel(&format!(
+    kernel(&format!(
         "kernel features groups 3 {{ param n: i64; param small: i8; param scale: {float}
          memory m: global disjoint align 8; memory tile: local align 8; memory given: params align 8
          memory own: private 64 align 4; memory table: constant #{table} align 1; var total: {float}
@@ -39,12 +39,12 @@ fn every_feature(float: &str, int: &str) -> Vec<u8> {
          t: {float} = get total; u: {int} = float_to_signed t; r: {float} = atomic relaxed fadd m[i * 8], t
          r: {int} = atomic acq_rel smin m[l * 8], u; r: i32 = atomic release swap tile[g * 8], w
          r: i32 = atomic relaxed umax tile[l * 8], w }}"
-    )))
+    ))
 }
 
 #[test]
 fn every_feature_is_valid_and_compiles_for_intel_gpus() {
-    let (single, double) = (every_feature("f32", "i32"), every_feature("f64", "i64"));
+    let (single, double) = (dump(&every_feature("f32", "i32")), dump(&every_feature("f64", "i64")));
     for (module, device) in [(&single, "tgllp"), (&single, "dg2"), (&double, "pvc")] {
         validate(module);
         compile_for_intel_gpu(module, "features", device, "-ze-fp32-correctly-rounded-divide-sqrt");

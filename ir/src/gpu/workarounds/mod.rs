@@ -12,15 +12,16 @@ mod float_zeros;
 mod known_votes;
 mod last_values;
 mod logic;
-mod mul_adds;
 mod negated_floats;
 mod opaque;
 mod signs;
+mod soft_floats;
+mod ties;
 
 use self::opaque::run_everywhere;
 use super::Quirks;
 use super::layout::Inputs;
-use crate::{FunctionId, Handle, Instruction, Kernel};
+use crate::{Instruction, Kernel};
 
 /// Runs the workarounds that a device needs, on a kernel that has no checks left.
 pub(super) fn apply(kernel: &mut Kernel, inputs: &mut Inputs, quirks: &Quirks) {
@@ -46,9 +47,8 @@ pub(super) fn apply(kernel: &mut Kernel, inputs: &mut Inputs, quirks: &Quirks) {
     if quirks.folds_float_zeros {
         run_everywhere(kernel, inputs, float_zeros::make_opaque);
     }
-    if quirks.misrounds_mul_add {
-        mul_adds::fuse_in_software(kernel);
-    }
+    soft_floats::round_in_software(kernel, quirks);
+    ties::round_by_adding(kernel, quirks.misrounds_ties);
     if quirks.crashes_on_many_exits {
         run_everywhere(kernel, inputs, early_exits::leave_loops_instead);
     }
@@ -56,9 +56,6 @@ pub(super) fn apply(kernel: &mut Kernel, inputs: &mut Inputs, quirks: &Quirks) {
         continuations::select_continuations(kernel, inputs);
     }
     if quirks.crashes_on_trivial_logic {
-        logic::remove_trivial_logic(kernel);
-        for id in (0..kernel.functions.len()).map(FunctionId::new) {
-            logic::remove_trivial_logic(&mut kernel.functions[id]);
-        }
+        kernel.each_body(&mut logic::remove_trivial_logic);
     }
 }

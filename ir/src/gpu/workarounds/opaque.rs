@@ -120,7 +120,7 @@ impl<'a> Opaque<'a> {
 
     /// The bits of a float.
     pub fn bits(&mut self, float: Value) -> Value {
-        let int = if self.ty(float) == Type::F32 { Type::I32 } else { Type::I64 };
+        let int = self.ty(float).as_int();
         self.convert(Conversion::Bitcast, float, int)
     }
 }

@@ -1,9 +1,7 @@
 //! Builds scans, reductions and shuffles of any width from shuffles of 32 bits.
 
-use std::mem;
-
 use super::Position;
-use crate::builder::{Builder, Emit};
+use crate::builder::{Builder, Emit, replace_ops};
 use crate::{
     BinaryOp, Comparison, Conversion, Instruction, Kernel, Op, Shuffle, SubGroupOp, Type, Value,
 };
@@ -38,24 +36,19 @@ pub fn expand_sub_groups(kernel: &mut Kernel, reductions: Reductions) {
     if !kernel.contains(Instruction::joins_sub_group) {
         return;
     }
-    let (body, mut replaced) = (mem::take(&mut kernel.body), kernel.values.table(None));
-    let mut builder = Builder::new(kernel);
-    let position = Position::new(&mut builder);
-    builder.rewrite(body, &mut |builder, mut instruction| {
-        instruction.operands_mut(|value| *value = replaced[*value].unwrap_or(*value));
-        let Instruction::Let(result, Op::SubGroup(op)) = instruction else {
-            return builder.push(instruction);
-        };
-        replaced[result] = Some(match op {
-            SubGroupOp::Shuffle(how, value, operand) => shuffle(builder, how, value, operand),
-            SubGroupOp::Scan(op, value) => scan(builder, position, op, value),
-            SubGroupOp::Reduce(op, value) if !reductions.include(op, builder.ty(value)) => {
-                reduce(builder, position, op, value)
-            }
-            SubGroupOp::Any(_) | SubGroupOp::Reduce(..) => return builder.push(instruction),
-        });
+    let mut start = Builder::new(kernel);
+    let (position, prologue) = (Position::new(&mut start), start.block);
+    replace_ops(kernel, &mut |builder, op, ty| match op {
+        Op::SubGroup(SubGroupOp::Shuffle(how, value, operand)) => {
+            Some(shuffle(builder, how, value, operand))
+        }
+        Op::SubGroup(SubGroupOp::Scan(op, value)) => Some(scan(builder, position, op, value)),
+        Op::SubGroup(SubGroupOp::Reduce(op, value)) if !reductions.include(op, ty) => {
+            Some(reduce(builder, position, op, value))
+        }
+        _ => None,
     });
-    builder.finish();
+    kernel.body.splice(..0, prologue);
 }
 
 fn shuffle(builder: &mut Builder<'_>, how: Shuffle, value: Value, operand: Value) -> Value {
