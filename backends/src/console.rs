@@ -3,7 +3,6 @@
 //! A program can hold `stdout().lock()` while it waits for a kernel that prints. So no thread of the
 //! runtime waits long for those locks: text that cannot get one is written past it.
 
-use std::fs::File;
 use std::io::{self, Write};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
@@ -11,6 +10,7 @@ use std::time::Duration;
 use crossbeam::channel::{SendTimeoutError, bounded};
 use parking_lot::Mutex;
 
+use crate::system::duplicate;
 use crate::{Fault, Finding};
 
 /// How long text waits for a lock that the program holds.
@@ -86,14 +86,4 @@ impl Console {
         let name = if self == Self::Out { "stdout" } else { "stderr" };
         format!("failed printing to {name}: {error}")
     }
-}
-
-#[cfg(unix)]
-fn duplicate(stream: impl std::os::fd::AsFd) -> io::Result<File> {
-    stream.as_fd().try_clone_to_owned().map(File::from)
-}
-
-#[cfg(windows)]
-fn duplicate(stream: impl std::os::windows::io::AsHandle) -> io::Result<File> {
-    stream.as_handle().try_clone_to_owned().map(File::from)
 }

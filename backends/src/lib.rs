@@ -15,8 +15,7 @@ mod cuda;
 mod device;
 mod ending;
 mod error;
-mod fork;
-#[cfg(any(feature = "cuda", feature = "level-zero", feature = "opencl"))]
+#[cfg(feature = "driver")]
 mod gpu;
 mod host;
 #[cfg(feature = "level-zero")]
@@ -29,12 +28,12 @@ mod program;
 #[cfg(any(feature = "level-zero", feature = "opencl"))]
 mod spirv;
 mod stream;
+pub mod system;
 
 pub use console::print_for_kernel;
 pub use device::{Backend, Behaviour, Context, Device, DeviceInfo, DeviceKind, NativeHandles};
 pub use ending::{AT_ENDING, Ending};
 pub use error::{Error, Result};
-pub use fork::{is_forked_child, watch_for_fork};
 pub use host::{HostBlock, HostMemory, reserve};
 pub use memory::{Allocation, Memory, MemoryKind, Place, Rows};
 pub use program::{BinaryCache, ForeignCode, ForeignModule, NoCache, Program};
@@ -42,3 +41,4 @@ pub use stream::{
     Argument, Fault, Finding, Launch, Operation, Recorder, Recording, Report, Stream, Ticket,
     Timing,
 };
+pub use system::{is_forked_child, watch_for_fork};

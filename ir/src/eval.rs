@@ -19,9 +19,10 @@ fn evaluate(op: &Op, ty: Type, operand: &dyn Fn(Value) -> Option<Constant>) -> O
         Op::Convert(conversion, a) => convert(conversion, operand(a)?, ty),
         Op::MulAdd(a, b, c) => {
             let [a, b, c] = [operand(a)?, operand(b)?, operand(c)?].map(Constant::to_f64);
+            // std would call the C library's, and MinGW's rounds wrongly.
             match ty {
-                Type::F32 => Constant::float(ty, (a as f32).mul_add(b as f32, c as f32).into()),
-                _ => Constant::float(ty, a.mul_add(b, c)),
+                Type::F32 => Constant::float(ty, libm::fmaf(a as f32, b as f32, c as f32).into()),
+                _ => Constant::float(ty, libm::fma(a, b, c)),
             }
         }
         Op::Select(condition, a, b) => {

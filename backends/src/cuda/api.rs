@@ -15,6 +15,7 @@ use cudarc::driver::sys::*;
 use libloading::Library;
 
 use crate::Error;
+use crate::system::libraries;
 
 /// A call that did not succeed.
 #[derive(Clone, Copy, Debug)]
@@ -63,9 +64,6 @@ pub(super) struct Handle<T>(pub T);
 unsafe impl<T> Send for Handle<*mut T> {}
 // SAFETY: as for `Send`.
 unsafe impl<T> Sync for Handle<*mut T> {}
-
-/// The name under which NVIDIA's driver installs the library.
-const LIBRARY: &str = if cfg!(windows) { "nvcuda.dll" } else { "libcuda.so.1" };
 
 /// # Safety
 /// `F` is a pointer to a function with the signature of `name`.
@@ -193,35 +191,16 @@ impl Api {
     /// Loads the driver, the first time.
     pub fn get() -> Result<&'static Self, Error> {
         let load = || {
-            // SAFETY: this runs the initialisers of a driver that the user installed, which is trusted.
-            let library = unsafe { Library::new(LIBRARY) }.map_err(|_| {
+            Self::load(libraries::open(libraries::CUDA).ok_or_else(|| {
                 Error::Unavailable("libcuda was not found: install NVIDIA's driver".into())
-            })?;
-            // The driver's threads and exit handlers need it until the process ends.
-            Self::load(Box::leak(Box::new(library)))
+            })?)
         };
         API.get_or_init(load).as_ref().map_err(Error::clone)
     }
 
-    /// The driver's release, such as `580.65.06`. No call tells it, but the library's true name ends in it.
-    #[cfg(unix)]
+    /// The driver's release, such as `580.65.06`.
     pub fn release(&self) -> Option<String> {
-        let mut found = std::mem::MaybeUninit::<libc::Dl_info>::uninit();
-        // SAFETY: on success `found` is filled in, with the path of a library that is never unloaded.
-        let path = unsafe {
-            (libc::dladdr(self.cuInit as *const c_void, found.as_mut_ptr()) != 0).then_some(())?;
-            CStr::from_ptr(found.assume_init().dli_fname)
-        };
-        let path = std::fs::canonicalize(path.to_str().ok()?).ok()?;
-        path.file_name()?.to_str()?.strip_prefix("libcuda.so.").map(str::to_owned)
-    }
-
-    /// Here the name tells nothing, so the time at which the library was written stands for the release.
-    #[cfg(not(unix))]
-    pub fn release(&self) -> Option<String> {
-        let system = std::path::PathBuf::from(std::env::var_os("SystemRoot")?).join("System32");
-        let written = system.join(LIBRARY).metadata().ok()?.modified().ok()?;
-        Some(format!("of time {}", written.duration_since(std::time::UNIX_EPOCH).ok()?.as_secs()))
+        libraries::cuda_release(self.cuInit as *const c_void)
     }
 
     fn status_name(&self, status: c_uint) -> Option<String> {

@@ -3,7 +3,8 @@
 //! `exit` runs the drivers' static destructors under their worker threads and ours, which crashes
 //! or hangs. A handler of ours therefore runs first. It lets the runtime finish what it must, refuses
 //! new operations, gives pending ones a moment, and then refuses every driver call. If work is still
-//! running after that moment, it ends the process with the same status, skipping the remaining handlers.
+//! running after that moment, it ends the process with the same status where it [can](crate::system), skipping
+//! the remaining handlers.
 //!
 //! Handlers run newest first, and drivers add theirs lazily. So ours is added again after builds,
 //! and by a thread-local destructor, which `exit` runs before any handler. The main thread has that
@@ -16,9 +17,8 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
+use crate::system::{EXIT_GRACE, add_exit_handler};
 use crate::{AT_ENDING, Ending, Error, Result, is_forked_child};
-
-const GRACE: Duration = Duration::from_millis(500);
 
 const RUNNING: u8 = 0;
 const DRAINING: u8 = 1;
@@ -71,7 +71,7 @@ impl Drop for InDriver {
 }
 
 /// Makes a driver call, unless the driver may have been torn down.
-#[cfg(any(feature = "cuda", feature = "opencl"))]
+#[cfg(any(feature = "cuda", feature = "opencl", feature = "vulkan"))]
 #[inline]
 pub(crate) fn call_driver<T>(call: impl FnOnce() -> T) -> Result<T> {
     let Some(_in_driver) = InDriver::enter() else { return Err(exiting()) };
@@ -83,12 +83,12 @@ pub(crate) fn overtake_driver() {
     // Handlers are never freed, and a driver adds nearly all of its own early on.
     let times = OVERTAKES.fetch_add(1, SeqCst) + 1;
     if times < 64 || times.is_power_of_two() {
-        system::add_handler();
+        add_exit_handler();
     }
     watch_thread(false);
 }
 
-fn watch_thread(is_main: bool) {
+pub(crate) fn watch_thread(is_main: bool) {
     /// Any thread's end may be an exit. This bounds the handlers that the others leave behind.
     const MAX_THREAD_ENDS: usize = 4096;
     static THREAD_ENDS: AtomicUsize = AtomicUsize::new(0);
@@ -100,7 +100,7 @@ fn watch_thread(is_main: bool) {
             let is_due = self.is_main.get() == Some(&true)
                 || THREAD_ENDS.fetch_add(1, SeqCst) < MAX_THREAD_ENDS;
             if is_due && OVERTAKES.load(SeqCst) > 0 {
-                system::add_handler();
+                add_exit_handler();
             }
         }
     }
@@ -109,14 +109,14 @@ fn watch_thread(is_main: bool) {
     let _ = GUARD.try_with(|guard| guard.is_main.set(is_main));
 }
 
-fn tell_runtime(ending: Ending) {
+pub(crate) fn tell_runtime(ending: Ending) {
     if let Some(listener) = AT_ENDING.get() {
         listener(ending);
     }
 }
 
 /// Winds down, and tells whether the drivers can safely be torn down.
-fn quiesce() -> bool {
+pub(crate) fn quiesce() -> bool {
     if is_forked_child() {
         return false;
     }
@@ -124,7 +124,7 @@ fn quiesce() -> bool {
     if STAGE.compare_exchange(RUNNING, DRAINING, SeqCst, SeqCst).is_err() {
         return true;
     }
-    let deadline = Instant::now() + GRACE;
+    let deadline = Instant::now() + EXIT_GRACE;
     let eventually = |holds: &dyn Fn() -> bool| {
         while !holds() {
             if Instant::now() > deadline {
@@ -145,56 +145,4 @@ fn quiesce() -> bool {
     tell_runtime(Ending::Idle);
     STAGE.store(CLOSED, SeqCst);
     eventually(&|| CALLS_IN_PROGRESS.load(SeqCst) == 0)
-}
-
-#[cfg(all(target_os = "linux", target_env = "gnu"))]
-mod system {
-    use std::ffi::{c_int, c_void};
-    use std::ptr::null_mut;
-
-    unsafe extern "C" {
-        fn on_exit(handler: extern "C" fn(c_int, *mut c_void), argument: *mut c_void) -> c_int;
-        fn fflush(stream: *mut c_void) -> c_int;
-        safe fn _exit(status: c_int) -> !;
-    }
-
-    /// The main thread usually makes the exit, and may never use a driver itself.
-    #[used]
-    // SAFETY: the loader calls each entry of this section once, and the function only sets a
-    // thread-local.
-    #[unsafe(link_section = ".init_array")]
-    static WATCH_MAIN_THREAD: extern "C" fn() = {
-        extern "C" fn watch() {
-            super::watch_thread(true);
-        }
-        watch
-    };
-
-    pub(super) fn add_handler() {
-        extern "C" fn handler(status: c_int, _: *mut c_void) {
-            if !super::quiesce() {
-                super::tell_runtime(super::Ending::Abrupt);
-                // SAFETY: a null stream means all streams.
-                unsafe { fflush(null_mut()) };
-                _exit(status);
-            }
-        }
-        // SAFETY: the handler ignores its argument. If it cannot be added, exit goes on without.
-        unsafe { on_exit(handler, null_mut()) };
-    }
-}
-
-/// Elsewhere a handler is not told the status, so it can only wait.
-#[cfg(not(all(target_os = "linux", target_env = "gnu")))]
-mod system {
-    unsafe extern "C" {
-        safe fn atexit(handler: extern "C" fn()) -> std::ffi::c_int;
-    }
-
-    pub(super) fn add_handler() {
-        extern "C" fn handler() {
-            super::quiesce();
-        }
-        atexit(handler);
-    }
 }

@@ -117,16 +117,10 @@ pub(super) fn exhausted(bytes: usize) -> Error {
     Error::OutOfMemory(format!("the host cannot allocate {bytes} bytes"))
 }
 
-#[cfg(target_os = "linux")]
 fn advise_huge_pages(start: *mut u8, bytes: usize) {
     if bytes >= LARGE {
         let skipped = start.addr().wrapping_neg() % HUGE_PAGE;
         let length = (bytes - skipped) / HUGE_PAGE * HUGE_PAGE;
-        // SAFETY: the range lies in the caller's allocation, and the advice changes no contents.
-        // A kernel that refuses it costs only speed.
-        unsafe { libc::madvise(start.add(skipped).cast(), length, libc::MADV_HUGEPAGE) };
+        crate::system::advise_huge_pages(start.wrapping_add(skipped), length);
     }
 }
-
-#[cfg(not(target_os = "linux"))]
-fn advise_huge_pages(_: *mut u8, _: usize) {}

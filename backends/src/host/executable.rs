@@ -1,12 +1,9 @@
-//! Generated code in memory, which is first writable and then executable, never both.
+//! Generated code in memory, ready to call.
 
-use std::io;
-
-use memmap2::{Mmap, MmapMut};
 use syclone_cpu_gen::Code;
 use syclone_ir::Kernel;
-use wasmtime_internal_jit_icache_coherence::{clear_cache, pipeline_flush_mt};
 
+use crate::system::CodePages;
 use crate::{Error, Result};
 
 /// A function that follows [`syclone_cpu_gen::abi`].
@@ -27,38 +24,22 @@ pub struct Executable {
     pub entry: Entry,
     #[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
     _announcement: super::announce::Announcement,
-    _mapping: Mmap,
+    _mapping: CodePages,
 }
 
 impl Executable {
     pub fn new(kernel: &Kernel, code: &Code) -> Result<Self> {
         crate::note!(Debug, "host: {} bytes of code for {}", code.text_bytes, kernel.name);
-        let mapping = map_executable(&code.bytes).map_err(|error| {
+        let mapping = CodePages::new(&code.bytes).map_err(|error| {
             Error::Build(format!("the system gave no executable memory: {error}"))
         })?;
         // SAFETY: the mapping is executable, and starts with a function of this type.
-        let function = unsafe { std::mem::transmute::<*const u8, Function>(mapping.as_ptr()) };
+        let function = unsafe { std::mem::transmute::<*const u8, Function>(mapping.start()) };
         Ok(Self {
             entry: Entry { function, scratch_bytes: code.scratch_bytes },
             #[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
-            _announcement: super::announce::Announcement::new(
-                kernel,
-                code,
-                mapping.as_ptr().addr(),
-            ),
+            _announcement: super::announce::Announcement::new(kernel, code, mapping.start().addr()),
             _mapping: mapping,
         })
     }
-}
-
-/// The steps of Cranelift's JIT, in its order. On Arm, a core runs stale instructions until both its
-/// instruction cache and its pipeline have been flushed.
-fn map_executable(code: &[u8]) -> io::Result<Mmap> {
-    let mut writable = MmapMut::map_anon(code.len())?;
-    writable.copy_from_slice(code);
-    // SAFETY: the range is mapped.
-    unsafe { clear_cache(writable.as_ptr().cast(), writable.len()) }.map_err(io::Error::other)?;
-    let executable = writable.make_exec()?;
-    pipeline_flush_mt().map_err(io::Error::other)?;
-    Ok(executable)
 }

@@ -9,7 +9,6 @@ mod pool;
 mod program;
 mod recording;
 mod stream;
-mod system;
 mod task;
 
 use std::sync::Arc;
@@ -19,7 +18,7 @@ use syclone_ir::Kernel;
 
 use crate::{
     Allocation, Behaviour, BinaryCache, Context, Device, DeviceInfo, DeviceKind, Error,
-    ForeignCode, ForeignModule, Memory, Program, Result, Stream,
+    ForeignCode, ForeignModule, Memory, Program, Result, Stream, system,
 };
 pub use block::{HostBlock, reserve};
 pub use memory::HostMemory;

@@ -108,27 +108,13 @@ fn items_on_a_stack(kernel: &Kernel) -> Result<u64> {
             Space::Private { bytes } => u64::from(bytes).next_multiple_of(64),
             _ => 0,
         });
-    let (bytes, room) = (private.sum::<u64>(), thread_stack_bytes() / 2);
+    let (bytes, room) = (private.sum::<u64>(), crate::system::thread_stack_bytes() / 2);
     if bytes > room {
         return Err(Error::Unsupported(format!(
             "a work-item has {bytes} bytes of arrays, and PoCL's threads have room for {room}"
         )));
     }
     Ok(room / bytes.max(1))
-}
-
-/// As glibc gives it to a new thread.
-fn thread_stack_bytes() -> u64 {
-    #[cfg(target_os = "linux")]
-    {
-        let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: 0 };
-        // SAFETY: the pointer is to a local, which a failure leaves alone.
-        unsafe { libc::getrlimit(libc::RLIMIT_STACK, &mut limit) };
-        if limit.rlim_cur != libc::RLIM_INFINITY {
-            return limit.rlim_cur;
-        }
-    }
-    2 << 20
 }
 
 impl Program for ClProgram {

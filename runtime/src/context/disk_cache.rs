@@ -13,6 +13,7 @@ use std::time::SystemTime;
 
 use etcetera::BaseStrategy;
 use siphasher::sip128::{Hasher128, SipHasher13};
+use syclone_backends::system::{create_private_file, create_private_folder, require_private};
 use syclone_backends::{BinaryCache, note};
 
 use crate::settings;
@@ -43,9 +44,9 @@ impl Default for DiskCache {
         let folder = match settings::path("SYCLONE_CACHE_DIR") {
             Some(off) if off.as_os_str().eq_ignore_ascii_case("off") => None,
             Some(folder) => Some(folder),
-            None => {
-                etcetera::choose_base_strategy().ok().map(|base| base.cache_dir().join("syclone"))
-            }
+            None => etcetera::base_strategy::choose_native_strategy()
+                .ok()
+                .map(|base| base.cache_dir().join("syclone")),
         };
         Self { folder, limit: 256 << 20 }
     }
@@ -61,19 +62,8 @@ fn entry_path(folder: &Path, key: u128) -> PathBuf {
     folder.join(format!("{key:032x}.{EXTENSION}"))
 }
 
-#[cfg(unix)]
-fn require_private(metadata: &fs::Metadata) -> io::Result<()> {
-    use std::os::unix::fs::MetadataExt;
-    // SAFETY: `geteuid` takes nothing and cannot fail.
-    if metadata.uid() == unsafe { libc::geteuid() } && metadata.mode() & 0o022 == 0 {
-        return Ok(());
-    }
-    Err(io::Error::new(io::ErrorKind::PermissionDenied, "other users can write to it"))
-}
-
-#[cfg(not(unix))]
-fn require_private(_: &fs::Metadata) -> io::Result<()> {
-    Ok(())
+fn require_private_folder(folder: &Path) -> io::Result<()> {
+    require_private(folder, &fs::metadata(folder)?)
 }
 
 impl DiskCache {
@@ -95,39 +85,35 @@ impl DiskCache {
 
     /// Why the folder, if it exists, will not be used.
     pub fn problem(&self) -> Option<io::Error> {
-        require_private(&fs::metadata(self.folder.as_ref()?).ok()?).err()
+        require_private_folder(self.folder.as_ref().filter(|folder| folder.exists())?).err()
     }
 
     fn read(&self, folder: &Path, key: u128) -> io::Result<Vec<u8>> {
-        require_private(&fs::metadata(folder)?)?;
-        let mut file = File::open(entry_path(folder, key))?;
-        require_private(&file.metadata()?)?;
+        require_private_folder(folder)?;
+        let path = entry_path(folder, key);
+        let mut file = File::open(&path)?;
+        require_private(&path, &file.metadata()?)?;
         let (mut checksum, mut binary) = ([0; 16], Vec::new());
         file.read_exact(&mut checksum)?;
         (&file).take(self.limit).read_to_end(&mut binary)?;
         if u128::from_le_bytes(checksum) != digest((key, &binary)) {
             return Err(io::Error::new(io::ErrorKind::InvalidData, "its checksum is wrong"));
         }
-        // On a read-only folder the entry merely looks older than it is.
-        let _ = file.set_modified(SystemTime::now());
+        // Windows sets times only through a handle that can write. A read-only entry merely looks older than it is.
+        let writable = File::options().write(true).open(path);
+        let _ = writable.and_then(|file| file.set_modified(SystemTime::now()));
         Ok(binary)
     }
 
     fn write(&self, folder: &Path, key: u128, binary: &[u8]) -> io::Result<()> {
         static DRAFTS: AtomicU64 = AtomicU64::new(0);
-        let (mut builder, mut options) = (fs::DirBuilder::new(), File::options());
-        #[cfg(unix)]
-        {
-            std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-            std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-        }
-        builder.recursive(true).create(folder)?;
-        require_private(&fs::metadata(folder)?)?;
+        create_private_folder(folder)?;
+        require_private_folder(folder)?;
 
         // A draft that a crash leaves behind ages out like any entry.
         let unique = (key, std::process::id(), DRAFTS.fetch_add(1, Relaxed), SystemTime::now());
         let draft = entry_path(folder, digest(unique));
-        let mut file = options.write(true).create_new(true).open(&draft)?;
+        let mut file = create_private_file(&draft)?;
         let published = (file.write_all(&digest((key, binary)).to_le_bytes()))
             .and_then(|()| file.write_all(binary))
             .and_then(|()| fs::rename(&draft, entry_path(folder, key)));
@@ -208,7 +194,7 @@ mod tests {
         let parent = tempfile::tempdir().unwrap();
         let cache = cache(&parent, 2500);
         for (key, age) in [(b"a", 1), (b"b", 2)] {
-            let file = File::open(put(&cache, key, &[0; 1000])).unwrap();
+            let file = File::options().write(true).open(put(&cache, key, &[0; 1000])).unwrap();
             file.set_modified(SystemTime::UNIX_EPOCH + std::time::Duration::from_secs(age))
                 .unwrap();
         }

@@ -1,7 +1,6 @@
 //! An operation as numbered units of work, which any threads can run in any order.
 
 mod boxes;
-mod bytes;
 mod transfer;
 
 use std::ops::Range;

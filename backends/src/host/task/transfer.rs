@@ -4,8 +4,8 @@ use std::ops::Range;
 use std::ptr;
 
 use super::Words;
-use super::bytes::copy_racing;
 use crate::host::memory::HostMemory;
+use crate::system::copy_racing;
 use crate::{Memory, Place, Result, Rows};
 
 /// Long rows are cut into pieces of this size.

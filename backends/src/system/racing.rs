@@ -25,7 +25,37 @@ pub unsafe fn copy_racing(from: *const u8, to: *mut u8, bytes: usize) {
 
 /// # Safety
 /// As on x86-64.
-#[cfg(not(target_arch = "x86_64"))]
+#[cfg(target_arch = "aarch64")]
+pub unsafe fn copy_racing(from: *const u8, to: *mut u8, bytes: usize) {
+    // SAFETY: the loops touch just those bytes, each atomically, and the compiler assumes nothing about them.
+    unsafe {
+        std::arch::asm!(
+            "2: subs {left}, {left}, #32",
+            "b.lo 3f",
+            "ldp {low:q}, {high:q}, [{from}], #32",
+            "stp {low:q}, {high:q}, [{to}], #32",
+            "b 2b",
+            "3: adds {left}, {left}, #32",
+            "b.eq 5f",
+            "4: ldrb {byte:w}, [{from}], #1",
+            "strb {byte:w}, [{to}], #1",
+            "subs {left}, {left}, #1",
+            "b.ne 4b",
+            "5:",
+            from = inout(reg) from => _,
+            to = inout(reg) to => _,
+            left = inout(reg) bytes => _,
+            byte = out(reg) _,
+            low = out(vreg) _,
+            high = out(vreg) _,
+            options(nostack),
+        );
+    }
+}
+
+/// # Safety
+/// As on x86-64.
+#[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
 pub unsafe fn copy_racing(from: *const u8, to: *mut u8, bytes: usize) {
     use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
     for at in 0..bytes {
