@@ -23,7 +23,7 @@ const COUNT: &str = "kernel count groups 1 { param limit: i64; memory m: global 
     x: i64 = load m[i * 8]; y: i64 = add x, n; store m[i * 8], y }";
 
 fn main() {
-    for device in Backend::OpenCl.discover().unwrap_or_else(|error| vec![Err(error)]) {
+    for device in Backend::OpenCl.discover(&NoCache).unwrap_or_else(|error| vec![Err(error)]) {
         match device {
             Ok(device) => {
                 [false, true].into_iter().for_each(|can_fail| compare(device.clone(), can_fail))

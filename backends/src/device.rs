@@ -18,6 +18,8 @@ pub enum Backend {
     Cuda,
     /// Intel GPUs, through SPIR-V.
     LevelZero,
+    /// Any device with Vulkan 1.2, through SPIR-V.
+    Vulkan,
     /// Any OpenCL device that takes SPIR-V.
     OpenCl,
     /// The built-in CPU device.
@@ -32,6 +34,7 @@ impl Backend {
         match self {
             Self::Cuda => "cuda",
             Self::LevelZero => "level_zero",
+            Self::Vulkan => "vulkan",
             Self::OpenCl => "opencl",
             Self::Host => "host",
             Self::Check => "check",
@@ -39,9 +42,11 @@ impl Backend {
     }
 
     /// Loads the driver and lists its devices in a stable order. A device that cannot be used is
-    /// listed as the reason why. The runtime calls this once for each back end.
+    /// listed as the reason why. The runtime calls this once for each back end. What is learnt by
+    /// running kernels goes in `cache`.
     #[doc(hidden)]
-    pub fn discover(self) -> Result<Vec<Result<Arc<dyn Device>>>> {
+    #[cfg_attr(not(feature = "vulkan"), expect(unused_variables))]
+    pub fn discover(self, cache: &dyn BinaryCache) -> Result<Vec<Result<Arc<dyn Device>>>> {
         match self {
             Self::Host => crate::host::discover(),
 
@@ -56,8 +61,23 @@ impl Backend {
             // CUDA.
             #[cfg(feature = "cuda")]
             Self::Cuda => crate::cuda::discover(),
+
+            // Vulkan.
+            #[cfg(feature = "vulkan")]
+            Self::Vulkan => crate::vulkan::discover(cache),
             _ => Err(Error::Unavailable(format!("this build has no `{self}` back end"))),
         }
+    }
+
+    /// False if no device that [`discover`](Self::discover) would list [beats the host](Behaviour::beats_host),
+    /// and that is much quicker to learn.
+    #[doc(hidden)]
+    pub fn may_beat_host(self) -> bool {
+        #[cfg(feature = "vulkan")]
+        if self == Self::Vulkan {
+            return crate::vulkan::has_default_device();
+        }
+        true
     }
 }
 
@@ -108,6 +128,8 @@ pub struct DeviceInfo {
     pub atomics_64: bool,
     /// Whether `f32` arithmetic keeps denormals.
     pub f32_denormals: bool,
+    /// Whether there is `f64` arithmetic, and it keeps denormals.
+    pub f64_denormals: bool,
     /// Whether `f32` division and square root are correctly rounded.
     pub exact_f32_division: bool,
     /// Whether shared and host allocations are available.
@@ -133,6 +155,8 @@ pub struct Behaviour {
     pub may_load_twice: bool,
     /// Its kernels can use atomics on host allocations.
     pub host_atomics: bool,
+    /// If it is a GPU, whether a program that names no device should get it, and not `host`.
+    pub beats_host: bool,
 }
 
 impl Behaviour {
@@ -146,6 +170,7 @@ impl Behaviour {
         wide_indices: false,
         may_load_twice: true,
         host_atomics: true,
+        beats_host: true,
     };
 
     /// That of a device of some kind under a driver.
@@ -215,10 +240,13 @@ pub trait Context: Any + Send + Sync {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct NativeHandles {
-    /// A `CUdevice`, `ze_device_handle_t` or `cl_device_id`.
+    /// A `VkInstance`.
+    pub instance: usize,
+    /// A `CUdevice`, `ze_device_handle_t`, `VkPhysicalDevice` or `cl_device_id`.
     pub device: usize,
-    /// A `CUcontext`, `ze_context_handle_t` or `cl_context`.
+    /// A `CUcontext`, `ze_context_handle_t`, `VkDevice` or `cl_context`.
     pub context: usize,
-    /// A `CUstream`, an in-order immediate `ze_command_list_handle_t` or a `cl_command_queue`.
+    /// A `CUstream`, an in-order immediate `ze_command_list_handle_t`, a `VkCommandBuffer` that is being
+    /// recorded, or a `cl_command_queue`.
     pub queue: usize,
 }

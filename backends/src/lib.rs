@@ -25,10 +25,12 @@ mod memory;
 #[cfg(feature = "opencl")]
 mod opencl;
 mod program;
-#[cfg(any(feature = "level-zero", feature = "opencl"))]
+#[cfg(any(feature = "level-zero", feature = "opencl", feature = "vulkan"))]
 mod spirv;
 mod stream;
 pub mod system;
+#[cfg(feature = "vulkan")]
+mod vulkan;
 
 pub use console::print_for_kernel;
 pub use device::{Backend, Behaviour, Context, Device, DeviceInfo, DeviceKind, NativeHandles};
@@ -36,7 +38,7 @@ pub use ending::{AT_ENDING, Ending};
 pub use error::{Error, Result};
 pub use host::{HostBlock, HostMemory, reserve};
 pub use memory::{Allocation, Memory, MemoryKind, Place, Rows};
-pub use program::{BinaryCache, ForeignCode, ForeignModule, NoCache, Program};
+pub use program::{BinaryCache, ForeignCode, ForeignModule, KeptCache, NoCache, Program};
 pub use stream::{
     Argument, Fault, Finding, Launch, Operation, Recorder, Recording, Report, Stream, Ticket,
     Timing,

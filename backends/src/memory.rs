@@ -31,7 +31,7 @@ pub trait Memory: Any + Send + Sync {
     /// memory.
     fn host_pointer(&self) -> Option<NonNull<u8>>;
 
-    /// The driver's name for it: a `cl_mem` for OpenCL device memory, and otherwise its address.
+    /// The driver's name for it: a `VkBuffer`, a `cl_mem` for OpenCL device memory, and otherwise its address.
     fn native(&self) -> usize;
 }
 

@@ -20,7 +20,7 @@ pub trait Program: Any + Send + Sync {
 /// Code that syclone did not generate.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum ForeignCode<'a> {
-    /// A SPIR-V module in the OpenCL flavour.
+    /// A SPIR-V module: compute shaders for Vulkan, and otherwise in the OpenCL flavour.
     SpirV(&'a [u8]),
     /// PTX text.
     Ptx(&'a str),
@@ -44,7 +44,15 @@ pub trait BinaryCache {
 
     /// Stores the result of `binary`, which is called only if the cache is on.
     fn store(&self, key: &[&[u8]], binary: &mut dyn FnMut() -> Option<Vec<u8>>);
+
+    /// The same cache, for a program that compiles when it is launched.
+    fn keep(&self) -> KeptCache {
+        Box::new(NoCache)
+    }
 }
+
+/// A cache that outlives the call that it was given to.
+pub type KeptCache = Box<dyn BinaryCache + Send + Sync>;
 
 /// The cache that keeps nothing.
 #[derive(Clone, Copy, Debug)]

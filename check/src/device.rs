@@ -30,6 +30,7 @@ impl NativeDevice {
         // It has whatever the host can allocate.
         (info.global_memory, info.max_allocation) = (isize::MAX as u64, isize::MAX as u64);
         (info.f64, info.atomics_64, info.f32_denormals) = (true, true, true);
+        info.f64_denormals = true;
         (info.exact_f32_division, info.shared_allocations) = (true, true);
         Self { info, scrutiny }
     }

@@ -9,11 +9,12 @@ use syclone_runtime::tool::{Survey, default_device};
 use crate::{Outcome, size};
 
 /// Each with its key in JSON, and its name for people.
-fn abilities(info: &DeviceInfo) -> [(&'static str, &'static str, bool); 5] {
+fn abilities(info: &DeviceInfo) -> [(&'static str, &'static str, bool); 6] {
     [
         ("f64", "f64", info.f64),
         ("atomics_64", "64-bit atomics", info.atomics_64),
         ("f32_denormals", "f32 denormals", info.f32_denormals),
+        ("f64_denormals", "f64 denormals", info.f64_denormals),
         ("exact_f32_division", "exact f32 division", info.exact_f32_division),
         ("shared_allocations", "shared allocations", info.shared_allocations),
     ]

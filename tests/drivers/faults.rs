@@ -1,5 +1,5 @@
-//! Failure injection and a count of live objects, as the OpenCL and Level Zero test drivers export
-//! them. A test reaches these functions by loading the same library.
+//! Failure injection and a count of live objects, as the test drivers for OpenCL, Level Zero and Vulkan
+//! export them. A test reaches these functions by loading the same library.
 
 use std::sync::atomic::{AtomicI64, Ordering::SeqCst};
 

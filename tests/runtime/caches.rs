@@ -85,7 +85,16 @@ fn run_two_kernels() {
 }
 
 fn caches_binaries(device: &Device) -> bool {
-    matches!(device.backend(), Backend::Cuda | Backend::LevelZero | Backend::OpenCl)
+    matches!(
+        device.backend(),
+        Backend::Cuda | Backend::LevelZero | Backend::OpenCl | Backend::Vulkan
+    )
+}
+
+/// Those of the two kernels, and of the probes of each Vulkan device.
+fn entries(device: &Device) -> usize {
+    let probed = support::devices().iter().filter(|it| it.backend() == Backend::Vulkan).count();
+    if device.backend() == Backend::Vulkan { 2 + probed } else { 2 }
 }
 
 #[test]
@@ -95,9 +104,9 @@ fn a_damaged_disk_cache_is_rebuilt() {
     }
     on_devices(caches_binaries, |queue| {
         let parent = tempfile::tempdir().unwrap();
-        let folder = parent.path().join("cache");
+        let (folder, all) = (parent.path().join("cache"), entries(queue.device()));
         let run = |folder: &Path| hits(support::child("runs"), queue.device(), folder);
-        assert_eq!([run(&folder), run(&folder)], [0, 2]);
+        assert_eq!([run(&folder), run(&folder)], [0, all]);
         let files: Vec<PathBuf> =
             folder.read_dir().unwrap().map(|file| file.unwrap().path()).collect();
         let [a, b] = [0, 1].map(|at| fs::read(&files[at]).unwrap());
@@ -105,7 +114,7 @@ fn a_damaged_disk_cache_is_rebuilt() {
         flipped[a.len() / 2] ^= 1;
         for damaged in [[flipped, b[..b.len() / 2].to_vec()], [b, vec![]]] {
             files.iter().zip(damaged).for_each(|(file, bytes)| fs::write(file, bytes).unwrap());
-            assert_eq!(run(&folder), 0);
+            assert_eq!(run(&folder), all - 2);
         }
         // A read-only folder serves what it has, and an entry that it cannot take is only missed.
         fs::remove_file(&files[1]).unwrap();
@@ -113,7 +122,7 @@ fn a_damaged_disk_cache_is_rebuilt() {
         let mut read_only = writable.clone();
         read_only.set_readonly(true);
         fs::set_permissions(&folder, read_only).unwrap();
-        assert_eq!(run(&folder), 1);
+        assert_eq!(run(&folder), all - 1);
         fs::set_permissions(&folder, writable).unwrap();
         // Root can write to that, but no user can make a folder below a file.
         assert_eq!([run(&files[0].join("below")), run(Path::new("off"))], [0, 0]);
@@ -136,8 +145,8 @@ fn many_processes_share_one_cold_disk_cache() {
                 scope.spawn(move || hits(child, queue.device(), folder));
             }
         });
-        assert_eq!(folder.read_dir().unwrap().count(), 2);
-        assert_eq!(hits(support::child("runs"), queue.device(), folder), 2);
+        assert_eq!(folder.read_dir().unwrap().count(), entries(queue.device()));
+        assert_eq!(hits(support::child("runs"), queue.device(), folder), entries(queue.device()));
         Ok(())
     });
 }

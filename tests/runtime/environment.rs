@@ -40,6 +40,31 @@ fn bad_filters_name_their_token() {
 }
 
 #[test]
+fn a_vulkan_device_is_the_default_only_if_it_is_a_full_discrete_gpu() {
+    if support::child_role().is_some() {
+        let [default, gpu] =
+            ["", "gpu"].map(|filter| Device::select(filter).map(|it| it.backend()).ok());
+        return println!("got {default:?} {gpu:?}");
+    }
+    if std::env::var_os("SYCLONE_TEST_VK_LAYER").is_none() {
+        return support::skip("it needs `tools/with-test-driver vulkan`");
+    }
+    for (profile, selector, want) in [
+        ("discrete", "vulkan:*;host:*", "Some(Vulkan) Some(Vulkan)"),
+        ("discrete", "*:cpu", "Some(Host) None"),
+        ("integrated", "vulkan:*;host:*", "Some(Host) Some(Vulkan)"),
+        ("apple", "vulkan:gpu;host:*", "Some(Host) Some(Vulkan)"),
+        ("apple", "vulkan:*", "Some(Vulkan) Some(Vulkan)"),
+        ("", "vulkan:*;host:*", "Some(Host) None"),
+    ] {
+        let mut child = support::child("reports");
+        child.env("SYCLONE_TEST_VK_PROFILE", profile).env("ONEAPI_DEVICE_SELECTOR", selector);
+        let (output, _) = support::succeed(&mut child);
+        assert!(output.contains(&format!("got {want}")), "{profile} with {selector}: {output}");
+    }
+}
+
+#[test]
 fn the_variables_pick_the_default_and_limit_what_is_visible() {
     if support::child_role().is_some() {
         let default = Queue::new().map(|queue| queue.device().backend().to_string());

@@ -12,10 +12,13 @@ use crate::tools::{Gate, assert_error, has_own_memory};
 
 const PTX: &str = include_str!("scale.ptx");
 
-fn spirv() -> Option<Vec<u8>> {
-    let source = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/runtime/scale.spvasm");
+/// The module in the flavour of a back end, which for most is OpenCL's.
+fn spirv(backend: Backend) -> Option<Vec<u8>> {
+    let (name, version) =
+        if backend == Backend::Vulkan { ("scale.vk", "spv1.5") } else { ("scale", "spv1.0") };
+    let source = format!("{}/tests/runtime/{name}.spvasm", env!("CARGO_MANIFEST_DIR"));
     let output = Command::new("spirv-as")
-        .args(["--target-env", "spv1.0", source, "-o", "-"])
+        .args(["--target-env", version, &source, "-o", "-"])
         .output()
         .ok()?;
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
@@ -29,7 +32,7 @@ fn with_module(body: impl Fn(&Queue, Load<'_>) -> Outcome) {
         if queue.device().backend() == Backend::Cuda {
             return body(queue, &|context| Module::from_ptx(context, PTX));
         }
-        let Some(code) = spirv() else {
+        let Some(code) = spirv(queue.device().backend()) else {
             support::skip_without("spirv-as");
             return Ok(());
         };
@@ -83,10 +86,16 @@ fn modules_share_the_cache_and_stay_in_their_context() {
 
 #[test]
 fn truncated_code_and_code_of_another_kind_are_errors() {
-    let Some(code) = spirv() else { return support::skip_without("spirv-as") };
+    if spirv(Backend::OpenCl).is_none() {
+        return support::skip_without("spirv-as");
+    }
     support::on_each_device(|queue| {
+        let code = spirv(queue.device().backend()).unwrap();
         let context = &Context::new(queue.device())?;
-        if matches!(queue.device().backend(), Backend::OpenCl | Backend::LevelZero) {
+        if matches!(
+            queue.device().backend(),
+            Backend::OpenCl | Backend::LevelZero | Backend::Vulkan
+        ) {
             for length in 0..code.len() {
                 assert_error(
                     Module::from_spirv(context, &code[..length]),
@@ -102,4 +111,42 @@ fn truncated_code_and_code_of_another_kind_are_errors() {
         assert_eq!(context.cache_stats().builds, 0);
         Ok(())
     });
+}
+
+#[test]
+fn a_shader_is_refused_where_its_flavour_groups_or_arguments_do_not_fit() {
+    on_devices(
+        |device| device.backend() == Backend::Vulkan,
+        |queue| {
+            let (Some(shader), Some(other)) = (spirv(Backend::Vulkan), spirv(Backend::OpenCl))
+            else {
+                support::skip_without("spirv-as");
+                return Ok(());
+            };
+            assert_error(
+                Module::from_spirv(queue.context(), &other),
+                Unsupported,
+                &["OpenCL flavour"],
+            );
+            let kernel = Module::from_spirv(queue.context(), &shader)?.kernel("scale")?;
+            let grid = Usm::<f32, 2>::device(queue, [1 << 17, 1])?;
+            let launch = |rows: usize, group: usize, scalars: usize| {
+                let event = queue.submit(|cgh| {
+                    let arguments =
+                        (0..scalars).fold(Arguments::new(cgh), |all, _| all.scalar(0f32));
+                    // SAFETY: with two scalars these are its parameters, and it writes one element for each item.
+                    unsafe {
+                        kernel.launch(NdRange::new([rows, 1], [group, 1]), arguments.array(&grid))
+                    };
+                });
+                event?.wait()
+            };
+            assert_error(launch(2, 2, 2), InvalidArgument, &["`scale` has groups of [1, 1, 1]"]);
+            assert_error(launch(2, 1, 3), InvalidArgument, &["takes 7 arguments, but got 8"]);
+            if queue.device().name().contains("llvmpipe") {
+                assert_error(launch(1 << 17, 1, 2), Unsupported, &["131072", "65535"]);
+            }
+            launch(2, 1, 2)
+        },
+    );
 }

@@ -23,6 +23,8 @@ unsafe fn driver_fill(scope: &NativeScope, to: NativeMemory, value: &'static u32
         unsafe extern "C" fn(usize, usize, &u32, usize, usize, Nothing, u32, Nothing) -> i32;
     type OpenCl =
         unsafe extern "C" fn(usize, usize, &u32, usize, usize, usize, u32, Nothing, Nothing) -> i32;
+    type Vulkan = unsafe extern "system" fn(usize, usize, usize, usize, u32);
+    type FindVulkan = unsafe extern "system" fn(usize, *const std::ffi::c_char) -> Vulkan;
     let (queue, address, bytes) = (scope.handles().queue, to.handle + to.offset, 4 * count);
     // SAFETY: syclone has these libraries loaded, and the signatures are those of their headers.
     let status = unsafe {
@@ -41,6 +43,14 @@ unsafe fn driver_fill(scope: &NativeScope, to: NativeMemory, value: &'static u32
                 let library = open("libOpenCL.so.1");
                 let fill = library.get::<OpenCl>(b"clEnqueueFillBuffer").unwrap();
                 fill(queue, to.handle, value, 4, to.offset, bytes, 0, null(), null())
+            }
+            Backend::Vulkan => {
+                let library = open("libvulkan.so.1");
+                let find = library.get::<FindVulkan>(b"vkGetDeviceProcAddr").unwrap();
+                find(scope.handles().context, c"vkCmdFillBuffer".as_ptr())(
+                    queue, to.handle, to.offset, bytes, *value,
+                );
+                0
             }
             _ => {
                 let first = std::ptr::with_exposed_provenance_mut(address);

@@ -29,7 +29,9 @@ pub fn devices() -> &'static [Device] {
         }
         let names: Vec<_> = devices.iter().map(Device::filter_string).collect();
         say(&format!("testing on {}", names.join(", ")));
-        for backend in [Backend::Cuda, Backend::LevelZero, Backend::OpenCl, Backend::Host] {
+        for backend in
+            [Backend::Cuda, Backend::LevelZero, Backend::Vulkan, Backend::OpenCl, Backend::Host]
+        {
             if devices.iter().all(|device| device.backend() != backend) {
                 say(&format!(
                     "skipped: `{backend}` has no visible device; `syclone devices` says why"

@@ -115,6 +115,7 @@ impl CudaDevice {
             f64: true,
             atomics_64: true,
             f32_denormals: true,
+            f64_denormals: true,
             exact_f32_division: true,
             shared_allocations: true,
         };

@@ -153,7 +153,7 @@ impl Queue for CudaQueue {
         // A push of its own, in case the calls make another context current.
         let _current = primary.make_current()?;
         work.append(|_, stream| {
-            call(NativeHandles { device, context, queue: stream as usize });
+            call(NativeHandles { instance: 0, device, context, queue: stream as usize });
             Ok(())
         })
     }

@@ -31,6 +31,27 @@ pub(crate) struct Extras<'a> {
     pub(crate) scalars: Option<&'a dyn Memory>,
 }
 
+#[cfg(any(feature = "level-zero", feature = "opencl", feature = "vulkan"))]
+impl<'a> Extras<'a> {
+    /// The memory that a launch with these extras binds.
+    #[inline]
+    pub(crate) fn resolve(
+        self,
+        launch: &Launch<'a>,
+        source: syclone_ir::gpu::Source,
+    ) -> crate::Argument<'a> {
+        use syclone_ir::gpu::Source;
+        let slot = || self.slot.expect("the stream gives what `needs` asks for");
+        let (memory, offset) = match source {
+            Source::Argument(index) => return launch.arguments[index],
+            Source::Failure => slot().record,
+            Source::Claim => slot().claim,
+            Source::Spill => (self.scalars.expect("as for the slot"), 0),
+        };
+        crate::Argument::Global { memory, offset }
+    }
+}
+
 /// Which [`Extras`] a program takes.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Needs {

@@ -49,6 +49,7 @@ pub(crate) fn discover() -> Result<Vec<Result<Arc<dyn Device>>>> {
             f64: true,
             atomics_64: true,
             f32_denormals: true,
+            f64_denormals: true,
             exact_f32_division: true,
             shared_allocations: true,
         };

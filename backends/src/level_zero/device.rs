@@ -185,6 +185,7 @@ impl Properties {
             max_allocation: device.maxMemAllocSize.max(if is_relaxed { global_memory } else { 0 }),
             f64: module.flags & ZE_DEVICE_MODULE_FLAG_FP64 != 0,
             atomics_64: module.flags & ZE_DEVICE_MODULE_FLAG_INT64_ATOMICS != 0,
+            f64_denormals: module.flags & ZE_DEVICE_MODULE_FLAG_FP64 != 0,
             f32_denormals: module.fp32flags & ZE_DEVICE_FP_FLAG_DENORM != 0,
             exact_f32_division: module.fp32flags & ZE_DEVICE_FP_FLAG_ROUNDED_DIVIDE_SQRT != 0,
             shared_allocations: shared & ZE_MEMORY_ACCESS_CAP_FLAG_RW != 0,

@@ -265,6 +265,7 @@ impl Queue for ZeQueue {
         let mut barrier = || unsafe { append!(self, work, zeCommandListAppendBarrier()) };
         barrier()?;
         call(NativeHandles {
+            instance: 0,
             device: self.context.device.handle.0.expose_provenance(),
             context: self.context.raw().expose_provenance(),
             queue: self.lists.compute().expose_provenance(),

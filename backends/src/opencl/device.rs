@@ -145,6 +145,7 @@ impl ClDevice {
             max_allocation: ask(device, Handle::max_mem_alloc_size)?,
             f64: has("cl_khr_fp64"),
             atomics_64: has("cl_khr_int64_base_atomics") && has("cl_khr_int64_extended_atomics"),
+            f64_denormals: has("cl_khr_fp64"),
             f32_denormals: floats & CL_FP_DENORM != 0,
             exact_f32_division: floats & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT != 0,
             shared_allocations: usm.is_some(),

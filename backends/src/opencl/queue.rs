@@ -411,6 +411,7 @@ impl Queue for ClQueue {
             self.mark(work)?;
         }
         enqueue(NativeHandles {
+            instance: 0,
             device: self.context.device.id().expose_provenance(),
             context: self.context.raw().expose_provenance(),
             queue: self.handle.raw().expose_provenance(),

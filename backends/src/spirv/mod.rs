@@ -1,97 +1,54 @@
-//! What the two back ends that take SPIR-V have in common: how a module comes about, and how a
-//! launch becomes a driver's arguments.
+//! What the back ends that take SPIR-V have in common. OpenCL and Level Zero also share its flavour, and so
+//! how a module comes about and how a launch becomes a driver's arguments.
 
+#[cfg(any(feature = "level-zero", feature = "opencl"))]
+mod dialect;
+#[cfg(any(feature = "level-zero", feature = "opencl"))]
 mod signature;
 
 use std::ffi::CString;
+use std::fmt::Display;
 
 use syclone_ir::Kernel;
 use syclone_ir::debug::DebugLevel;
-use syclone_ir::gpu::{Quirks, Target};
-use syclone_spirv_gen::Compiled;
-use syclone_spirv_gen::foreign::{self, Summary};
+use syclone_spirv_gen::foreign::{self, Parameter};
 
-pub(crate) use signature::{Dispatch, Signature};
-
-use crate::{DeviceInfo, DeviceKind, Error, ForeignCode, Result};
+#[cfg(any(feature = "level-zero", feature = "opencl"))]
+pub(crate) use self::{dialect::*, signature::*};
+use crate::{Argument, DeviceInfo, Error, ForeignCode, Result};
 
 /// Local memory that is withheld from users, for generated code's votes and for padding.
-const RESERVED_LOCAL_BYTES: usize = 256;
+pub(crate) const RESERVED_LOCAL_BYTES: usize = 256;
 
-/// What users get of the local memory that a driver reports. Intel's GPU driver rounds the sum of the
-/// arguments up to a KiB, and only then adds the kernel's own.
-pub(crate) fn usable_local_memory(bytes: usize, kind: DeviceKind) -> usize {
-    let rounding = if kind == DeviceKind::Gpu { 1024 } else { 0 };
-    bytes.saturating_sub(rounding + RESERVED_LOCAL_BYTES)
+pub(crate) fn cannot_run(what: &str, device: &DeviceInfo, reason: &dyn Display) -> Error {
+    Error::Unsupported(format!("the {what} cannot run on {}: {reason}", device.name))
 }
 
-/// The PCI vendor id.
-pub(crate) const INTEL: u32 = 0x8086;
-
-/// The name of Mesa's OpenCL platform.
-pub(crate) const RUSTICL: &str = "rusticl";
-
-/// The faults of the OpenCL runtime for CPUs whose platform name is in `description`, if any is.
-pub(crate) fn cpu_runtime_quirks(description: &str) -> Option<Quirks> {
-    let known = [
-        ("Intel(R) OpenCL", Quirks::INTEL_CPU),
-        ("Portable Computing Language", Quirks::POCL_CPU),
-        (RUSTICL, Quirks::RUSTICL_CPU),
-    ];
-    known.into_iter().find(|(name, _)| description.contains(name)).map(|(_, quirks)| quirks)
-}
-
-/// What a device's compiler takes.
-pub(crate) struct Dialect {
-    pub(crate) target: Target,
-    /// The newest version of SPIR-V, major first.
-    pub(crate) version: (u8, u8),
-}
-
-impl Dialect {
-    pub(crate) fn generate(&self, kernel: &Kernel, device: &DeviceInfo) -> Result<Compiled> {
-        syclone_spirv_gen::compile(kernel, &self.target).map_err(|reason| {
-            Error::Unsupported(format!("the kernel cannot run on {}: {reason}", device.name))
-        })
-    }
-
-    /// The bytes of foreign code, once it is known that a driver can be shown them.
-    pub(crate) fn vet<'a>(
-        &self,
-        code: ForeignCode<'a>,
-        device: &DeviceInfo,
-    ) -> Result<(&'a [u8], Summary)> {
-        let refuse = |reason: &dyn std::fmt::Display| {
-            Error::Unsupported(format!("the module cannot run on {}: {reason}", device.name))
-        };
-        let ForeignCode::SpirV(bytes) = code else {
-            return Err(refuse(&"it is PTX, and the device takes SPIR-V"));
-        };
-        let summary =
-            foreign::inspect(bytes).map_err(|why| Error::InvalidArgument(why.to_string()))?;
-        if summary.version > self.version {
-            let ((a, b), (c, d)) = (summary.version, self.version);
-            return Err(refuse(&format_args!(
-                "it is SPIR-V {a}.{b}, and the device stops at {c}.{d}"
-            )));
+pub(crate) fn spirv_of<'a>(code: ForeignCode<'a>, device: &DeviceInfo) -> Result<&'a [u8]> {
+    match code {
+        ForeignCode::SpirV(bytes) => Ok(bytes),
+        ForeignCode::Ptx(_) => {
+            Err(cannot_run("module", device, &"it is PTX, and the device takes SPIR-V"))
         }
-        summary.check(&self.target.features).map_err(|reason| refuse(&reason))?;
-        Ok((bytes, summary))
     }
 }
 
-/// The names of a foreign module's kernels.
-pub(crate) fn kernel_names(summary: &Summary) -> Vec<String> {
-    summary.kernels.iter().map(|kernel| kernel.name.clone()).collect()
+/// Refuses a module that is newer than a device takes. Versions are major first.
+pub(crate) fn check_version(module: (u8, u8), newest: (u8, u8), device: &DeviceInfo) -> Result<()> {
+    if module <= newest {
+        return Ok(());
+    }
+    let ((a, b), (c, d)) = (module, newest);
+    Err(cannot_run(
+        "module",
+        device,
+        &format_args!("it is SPIR-V {a}.{b}, and the device stops at {c}.{d}"),
+    ))
 }
 
-/// The signature of a foreign module's kernel.
-pub(crate) fn find_kernel(summary: &Summary, name: &str) -> Result<Signature> {
-    let kernel = summary.kernels.iter().find(|kernel| kernel.name == name).ok_or_else(|| {
-        let names = kernel_names(summary).join("`, `");
-        Error::InvalidArgument(format!("the module has no kernel `{name}`; it has `{names}`"))
-    })?;
-    Ok(Signature::Foreign(kernel.clone()))
+pub(crate) fn no_such_kernel(name: &str, names: &[String]) -> Error {
+    let names = names.join("`, `");
+    Error::InvalidArgument(format!("the module has no kernel `{name}`; it has `{names}`"))
 }
 
 pub(crate) fn debug_level(kernel: &Kernel) -> DebugLevel {
@@ -100,4 +57,38 @@ pub(crate) fn debug_level(kernel: &Kernel) -> DebugLevel {
 
 pub(crate) fn c_string(text: &str) -> Result<CString> {
     CString::new(text).map_err(|_| Error::InvalidArgument(format!("{text:?} holds a NUL")))
+}
+
+/// Drivers check little of this, and keep stale arguments from the launch before.
+pub(crate) fn check_arguments(
+    kernel: &foreign::Signature,
+    arguments: &[Argument<'_>],
+) -> Result<()> {
+    let foreign::Signature { name, parameters } = kernel;
+    if arguments.len() != parameters.len() {
+        let (takes, got) = (parameters.len(), arguments.len());
+        return Err(Error::InvalidArgument(format!(
+            "`{name}` takes {takes} arguments, but got {got}"
+        )));
+    }
+    let describe = |parameter| match parameter {
+        Parameter::Global => "global memory".into(),
+        Parameter::Local => "local memory".into(),
+        Parameter::Scalar { bytes } => format!("a scalar of {bytes} bytes"),
+        Parameter::Other => "a vector, struct or image, which cannot be passed".to_string(),
+    };
+    for (index, (&takes, argument)) in parameters.iter().zip(arguments).enumerate() {
+        let got = match argument {
+            Argument::Global { .. } => Parameter::Global,
+            Argument::Local { .. } => Parameter::Local,
+            Argument::Scalar(constant) => Parameter::Scalar { bytes: constant.ty().bytes() },
+        };
+        if got != takes {
+            let (takes, got) = (describe(takes), describe(got));
+            return Err(Error::InvalidArgument(format!(
+                "argument {index} of `{name}` is {takes}, but got {got}"
+            )));
+        }
+    }
+    Ok(())
 }

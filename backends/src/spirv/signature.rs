@@ -1,12 +1,13 @@
 //! From a launch to the driver's launches, each with its flat list of arguments.
 
 use smallvec::SmallVec;
-use syclone_ir::gpu::{self, Binding, Layout, Limits, Source};
+use syclone_ir::gpu::{self, Binding, Layout, Limits};
 use syclone_ir::{Constant, Type};
-use syclone_spirv_gen::foreign::{self, Parameter};
+use syclone_spirv_gen::foreign;
 
+use super::check_arguments;
 use crate::gpu::{Extras, Needs, pieces};
-use crate::{Argument, Error, Launch, Result};
+use crate::{Argument, Launch, Result};
 
 /// What a program takes.
 pub(crate) enum Signature {
@@ -49,16 +50,7 @@ impl Signature {
                 return run(Dispatch { global, local, arguments: launch.arguments });
             }
         };
-        let slot = || extras.slot.expect("the stream gives what `needs` asks for");
-        let resolve = |source| {
-            let (memory, offset) = match source {
-                Source::Argument(index) => return launch.arguments[index],
-                Source::Failure => slot().record,
-                Source::Claim => slot().claim,
-                Source::Spill => (extras.scalars.expect("as for the slot"), 0),
-            };
-            Argument::Global { memory, offset }
-        };
+        let resolve = |source| extras.resolve(launch, source);
         let is_offset =
             |parameter: &gpu::Parameter| matches!(parameter, gpu::Parameter::ByteOffset(_));
         let passes_offsets = layout.parameters().iter().any(is_offset);
@@ -84,35 +76,4 @@ impl Signature {
         }
         Ok(())
     }
-}
-
-/// Drivers check little of this, and keep stale arguments from the launch before.
-fn check_arguments(kernel: &foreign::Signature, arguments: &[Argument<'_>]) -> Result<()> {
-    let foreign::Signature { name, parameters } = kernel;
-    if arguments.len() != parameters.len() {
-        let (takes, got) = (parameters.len(), arguments.len());
-        return Err(Error::InvalidArgument(format!(
-            "`{name}` takes {takes} arguments, but got {got}"
-        )));
-    }
-    let describe = |parameter| match parameter {
-        Parameter::Global => "global memory".into(),
-        Parameter::Local => "local memory".into(),
-        Parameter::Scalar { bytes } => format!("a scalar of {bytes} bytes"),
-        Parameter::Other => "a vector, struct or image, which cannot be passed".to_string(),
-    };
-    for (index, (&takes, argument)) in parameters.iter().zip(arguments).enumerate() {
-        let got = match argument {
-            Argument::Global { .. } => Parameter::Global,
-            Argument::Local { .. } => Parameter::Local,
-            Argument::Scalar(constant) => Parameter::Scalar { bytes: constant.ty().bytes() },
-        };
-        if got != takes {
-            let (takes, got) = (describe(takes), describe(got));
-            return Err(Error::InvalidArgument(format!(
-                "argument {index} of `{name}` is {takes}, but got {got}"
-            )));
-        }
-    }
-    Ok(())
 }

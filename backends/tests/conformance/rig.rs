@@ -1,11 +1,13 @@
 //! The devices under test, and safe shorthands for the contract.
 
+use std::collections::HashMap;
 use std::io::Write;
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, LazyLock, Mutex};
 
 use syclone_backends::{
-    Allocation, Argument, Backend, Context, Device, DeviceInfo, Fault, Launch, Memory, MemoryKind,
-    NoCache, Operation, Place, Program, Report, Result, Rows, Stream, Ticket,
+    Allocation, Argument, Backend, BinaryCache, Context, Device, DeviceInfo, Fault, KeptCache,
+    Launch, Memory, MemoryKind, NoCache, Operation, Place, Program, Report, Result, Rows, Stream,
+    Ticket,
 };
 use syclone_ir::{Geometry, Kernel};
 
@@ -15,11 +17,13 @@ type Opened = (Backend, Arc<dyn Device>, Option<Arc<dyn Context>>);
 static DEVICES: LazyLock<Vec<Opened>> = LazyLock::new(|| {
     let wanted = std::env::var("SYCLONE_TEST_BACKENDS").ok();
     let mut opened = Vec::new();
-    for backend in [Backend::Host, Backend::OpenCl, Backend::LevelZero, Backend::Cuda] {
+    for backend in
+        [Backend::Host, Backend::OpenCl, Backend::LevelZero, Backend::Cuda, Backend::Vulkan]
+    {
         if wanted.as_ref().is_some_and(|list| !list.split(',').any(|name| name == backend.name())) {
             continue;
         }
-        for device in backend.discover().unwrap_or_else(|error| vec![Err(error)]) {
+        for device in backend.discover(&NoCache).unwrap_or_else(|error| vec![Err(error)]) {
             match device {
                 Ok(device) => {
                     say(format_args!("testing {backend}: {}", device.info().name));
@@ -63,6 +67,46 @@ pub fn each_device(mut test: impl FnMut(&Rig)) {
         let context = &context.clone().unwrap_or_else(|| device.clone().open().unwrap());
         let stream = context.stream(false).unwrap();
         test(&Rig { backend: *backend, info: device.info(), device, context, stream });
+    }
+}
+
+type Entries = HashMap<Vec<Vec<u8>>, Vec<u8>>;
+
+/// Binaries in memory, and how many were stored.
+#[derive(Clone, Default)]
+pub struct Cache(Arc<Mutex<(Entries, usize)>>);
+
+impl Cache {
+    /// Another cache, which starts with the same binaries.
+    #[allow(dead_code, reason = "only the tests of drivers use it")]
+    pub fn fork(&self) -> Self {
+        Self(Arc::new(Mutex::new(self.0.lock().unwrap().clone())))
+    }
+
+    pub fn stores(&self) -> usize {
+        self.0.lock().unwrap().1
+    }
+
+    pub fn damage(&self) {
+        self.0.lock().unwrap().0.values_mut().for_each(|binary| *binary = vec![0x5a; 999]);
+    }
+}
+
+impl BinaryCache for Cache {
+    fn load(&self, key: &[&[u8]]) -> Option<Vec<u8>> {
+        self.0.lock().unwrap().0.get(&Vec::from_iter(key.iter().map(|part| part.to_vec()))).cloned()
+    }
+
+    fn store(&self, key: &[&[u8]], binary: &mut dyn FnMut() -> Option<Vec<u8>>) {
+        if let Some(binary) = binary() {
+            let (entries, stores) = &mut *self.0.lock().unwrap();
+            entries.insert(key.iter().map(|part| part.to_vec()).collect(), binary);
+            *stores += 1;
+        }
+    }
+
+    fn keep(&self) -> KeptCache {
+        Box::new(self.clone())
     }
 }
 

@@ -103,6 +103,41 @@ fn a_column_of_a_square_of_bytes_moves_alone() {
 }
 
 #[test]
+fn long_rows_and_many_rows_pass_whole_behind_other_work() {
+    each_device(|rig| {
+        let rng = &mut Rng::with_seed(5);
+        for shape in [
+            Rows { bytes: 3_000_001, rows: 3, slices: 1 },
+            Rows { bytes: 3, rows: 5000, slices: 1 },
+        ] {
+            let (row_pitch, mut sent) = (shape.bytes + 1, vec![0; (shape.bytes + 1) * shape.rows]);
+            rng.fill(&mut sent);
+            let (memory, mut received) =
+                (rig.memory(MemoryKind::Device, &sent), vec![0; sent.len()]);
+            let rows = Place { base: (), offset: 0, row_pitch, slice_pitch: 0 };
+            let (device, all) = (on(&*memory, rows), Rows::contiguous(sent.len()));
+            rig.enqueue(Operation::Fill { to: Place::at(&*memory, 0), shape: all, pattern: &[9] })
+                .unwrap();
+            rig.enqueue(Operation::Upload { from: on(sent.as_ptr(), rows), to: device, shape })
+                .unwrap();
+            rig.run(Operation::Download {
+                from: device,
+                to: on(received.as_mut_ptr(), rows),
+                shape,
+            });
+            assert!(
+                received == copied(&sent, rows, &vec![0; sent.len()], rows, shape),
+                "{shape:?}"
+            );
+            assert!(
+                rig.read(&memory, sent.len())
+                    == copied(&sent, rows, &vec![9; sent.len()], rows, shape)
+            );
+        }
+    });
+}
+
+#[test]
 fn a_copy_can_interleave_with_its_source() {
     each_device(|rig| {
         for &kind in rig.kinds() {

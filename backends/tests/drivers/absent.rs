@@ -8,7 +8,7 @@ use crate::rig::{each_device, kernel};
 #[test]
 fn a_missing_or_broken_driver_is_an_error_that_says_why_and_prints_nothing() {
     if let Some(backend) = role() {
-        let outcome = backend.discover().and_then(|mut devices| devices.remove(0));
+        let outcome = backend.discover(&NoCache).and_then(|mut devices| devices.remove(0));
         let Err(Error::Unavailable(reason)) = outcome else { panic!("{:?}", outcome.err()) };
         return println!("<{reason}>");
     }

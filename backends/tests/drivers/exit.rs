@@ -2,7 +2,7 @@
 
 use syclone_backends::Backend;
 
-use crate::process::{child, expect, has_drivers, role};
+use crate::process::{child, expect, has_drivers, has_lavapipe, role};
 use crate::rig::{each_device, range, whole};
 
 const SPIN: &str = "kernel spin range 1 { param rounds: i64; memory m: global align 8
@@ -32,7 +32,7 @@ fn exit_keeps_its_status_under_short_and_endless_kernels() {
             status => std::process::exit(status),
         }
     }
-    if !has_drivers() {
+    if !has_drivers() || !has_lavapipe() {
         return;
     }
     for (backend, platform, status, rounds) in [
@@ -42,6 +42,8 @@ fn exit_keeps_its_status_under_short_and_endless_kernels() {
         (Backend::OpenCl, "Portable", 101, u64::MAX),
         (Backend::LevelZero, "Intel", 0, 1000),
         (Backend::LevelZero, "Intel", 3, u64::MAX),
+        (Backend::Vulkan, "", 0, 1000),
+        (Backend::Vulkan, "", 3, u64::MAX),
     ] {
         let mut command = child(backend);
         // With no cache, PoCL is still compiling when the process exits.

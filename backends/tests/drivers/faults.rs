@@ -1,28 +1,26 @@
 //! Each driver call fails in turn.
 
-use std::cell::RefCell;
 use std::collections::BTreeSet;
 
 use libloading::Library;
 use syclone_backends::{
-    Allocation, Argument, Backend, BinaryCache, Error, Fault, Launch, MemoryKind, Operation, Place,
-    Result, Rows,
+    Allocation, Argument, Backend, Error, Fault, Launch, MemoryKind, Operation, Place, Result, Rows,
 };
 use syclone_ir::Site;
 
-use crate::process::{child, expect, has_drivers, library, role};
-use crate::rig::{each_device, kernel, range, whole};
+use crate::process::{child, expect, has_drivers, has_lavapipe, library, role};
+use crate::rig::{Cache, each_device, kernel, range, whole};
 
 /// The exports of `tests/drivers/faults.rs`.
-struct Faults(Library);
+pub struct Faults(Library);
 
 impl Faults {
-    fn of(backend: Backend) -> Self {
+    pub fn of(backend: Backend) -> Self {
         // SAFETY: the test drivers have no initialisers.
         Self(unsafe { Library::new(library(backend)) }.unwrap())
     }
 
-    fn fail_after(&self, calls: i64) {
+    pub fn fail_after(&self, calls: i64) {
         // SAFETY: the export has this type.
         unsafe { self.0.get::<extern "C" fn(i64)>("syclone_test_fail_after") }.unwrap()(calls);
     }
@@ -44,22 +42,16 @@ impl Faults {
     }
 
     fn live_objects(&self) -> i64 {
-        // SAFETY: the export has this type.
-        unsafe { self.0.get::<extern "C" fn() -> i64>("syclone_test_live_objects") }.unwrap()()
-    }
-}
-
-/// Holds one binary.
-#[derive(Default)]
-struct Cache(RefCell<Option<Vec<u8>>>);
-
-impl BinaryCache for Cache {
-    fn load(&self, _: &[&[u8]]) -> Option<Vec<u8>> {
-        self.0.borrow().clone()
+        self.count("syclone_test_live_objects")
     }
 
-    fn store(&self, _: &[&[u8]], binary: &mut dyn FnMut() -> Option<Vec<u8>>) {
-        *self.0.borrow_mut() = binary();
+    pub fn submissions(&self) -> i64 {
+        self.count("syclone_test_submissions")
+    }
+
+    fn count(&self, export: &str) -> i64 {
+        // SAFETY: both exports have this type.
+        unsafe { self.0.get::<extern "C" fn() -> i64>(export) }.unwrap()()
     }
 }
 
@@ -68,8 +60,8 @@ const ADD: &str = "kernel add range 1 { param limit: i64; memory m: global align
     check ok site 5; x: i8 = load m[i * 1]; y: i8 = truncate n; z: i8 = add x, y; store m[i * 1], z }";
 
 /// Uses every kind of operation and memory. If nothing reports an error, the result must be right.
-fn workload(backend: Backend, cache: &Cache) -> Result<()> {
-    let device = backend.discover()?.remove(0)?;
+pub fn workload(backend: Backend, cache: &Cache) -> Result<()> {
+    let device = backend.discover(cache)?.remove(0)?;
     let other_kind =
         if device.info().shared_allocations { MemoryKind::Shared } else { MemoryKind::Device };
     let context = device.open()?;
@@ -139,6 +131,7 @@ fn is_dispensable(call: &str) -> bool {
         "Free",
         "HostReset", // Freeing.
         "Binary",
+        "CacheData",
         "clGetProgramInfo",
         "clBuildProgram",
         "zeModuleCreate", // The cache.
@@ -146,6 +139,7 @@ fn is_dispensable(call: &str) -> bool {
         "Synchronize",
         "clGetEventInfo",
         "QueryStatus",
+        "CounterValue",
         "a command",       // Asked again.
         "CreateImmediate", // Tried without the in-order flag.
         "zeDriverGet",
@@ -161,8 +155,9 @@ fn sweep(backend: Backend) {
     let (mut reported, mut misses) = (BTreeSet::new(), 0);
     // How often an event is polled varies, so one run may end before the call that the next fails.
     for call in 0.. {
-        let is_building = reported.iter().all(|name: &String| !name.ends_with("Kernel"));
-        for cache in [Cache(warm.0.clone())].into_iter().chain(is_building.then(Cache::default)) {
+        let has_built = |name: &String| name.ends_with("Kernel") || name == "vkQueueSubmit";
+        let is_building = !reported.iter().any(has_built);
+        for cache in [warm.fork()].into_iter().chain(is_building.then(Cache::default)) {
             faults.fail_after(call);
             let outcome = workload(backend, &cache);
             let failed = faults.failed_call();
@@ -228,7 +223,20 @@ fn each_failed_level_zero_call_is_an_error_and_leaks_nothing() {
 }
 
 #[test]
-fn a_lost_level_zero_device_fails_all_that_is_pending() {
+fn each_failed_vulkan_call_is_an_error_and_leaks_nothing() {
+    if let Some(backend) = role() {
+        return sweep(backend);
+    }
+    if has_lavapipe() {
+        let printed = expect(0, child(Backend::Vulkan).env("SYCLONE_TEST_VK_PROFILE", "discrete"));
+        let calls = "CreateDevice AllocateMemory MapMemory CreateComputePipelines EndCommandBuffer QueueSubmit \
+                     GetQueryPoolResults";
+        assert!(calls.split_whitespace().all(|call| printed.contains(call)), "{printed}");
+    }
+}
+
+#[test]
+fn a_lost_device_fails_all_that_is_pending() {
     if let Some(backend) = role() {
         return each_device(|rig| {
             let (memory, faults) = (rig.words(&[0]), Faults::of(backend));
@@ -239,6 +247,9 @@ fn a_lost_level_zero_device_fails_all_that_is_pending() {
             let lost = reports.iter().filter(|it| format!("{it:?}").contains("DEVICE_LOST"));
             assert_eq!(lost.count(), 3, "{reports:?}");
         });
+    }
+    if has_lavapipe() {
+        expect(0, &mut child(Backend::Vulkan));
     }
     if has_drivers() {
         expect(0, &mut child(Backend::LevelZero));

@@ -1,6 +1,7 @@
-//! The OpenCL and Level Zero back ends over drivers that fail, lack things or are absent.
+//! The OpenCL, Level Zero and Vulkan back ends over drivers that fail, lack things or are absent.
 //!
 //! Loaders read their environment once, so each test does its work in a process of its own.
+#![cfg(target_os = "linux")]
 
 mod absent;
 mod atomics;
@@ -12,3 +13,4 @@ mod process;
 #[allow(dead_code, reason = "the conformance suite uses the rest")]
 #[path = "../conformance/rig.rs"]
 mod rig;
+mod vulkan;

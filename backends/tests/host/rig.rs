@@ -45,7 +45,7 @@ pub fn range(global: [u64; 3]) -> Geometry {
 
 impl Rig {
     pub fn new() -> Self {
-        let context = Backend::Host.discover().unwrap().remove(0).unwrap().open().unwrap();
+        let context = Backend::Host.discover(&NoCache).unwrap().remove(0).unwrap().open().unwrap();
         Self { stream: context.stream(false).unwrap(), context }
     }
 

@@ -134,7 +134,7 @@ fn a_process_can_exit_while_a_kernel_runs() {
 #[test]
 fn a_bad_thread_count_is_the_reason_that_there_is_no_device() {
     if with_threads(&["many"]) {
-        let reason = Backend::Host.discover().unwrap().remove(0).err();
+        let reason = Backend::Host.discover(&syclone_backends::NoCache).unwrap().remove(0).err();
         assert!(
             matches!(reason, Some(Error::InvalidArgument(why)) if why.contains("SYCLONE_THREADS is `many`"))
         );

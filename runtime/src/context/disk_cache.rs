@@ -14,14 +14,14 @@ use std::time::SystemTime;
 use etcetera::BaseStrategy;
 use siphasher::sip128::{Hasher128, SipHasher13};
 use syclone_backends::system::{create_private_file, create_private_folder, require_private};
-use syclone_backends::{BinaryCache, note};
+use syclone_backends::{BinaryCache, KeptCache, note};
 
 use crate::settings;
 
 const EXTENSION: &str = "syclone";
 
 /// The cache that `SYCLONE_CACHE_DIR` names, or else the user's.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct DiskCache {
     /// Absent if the cache is off.
     pub folder: Option<PathBuf>,
@@ -156,6 +156,10 @@ impl BinaryCache for DiskCache {
         {
             note!(Warn, "cannot write to the disk cache in {}: {error}", folder.display());
         }
+    }
+
+    fn keep(&self) -> KeptCache {
+        Box::new(self.clone())
     }
 }
 

@@ -5,8 +5,14 @@ use syclone_backends::{Backend, DeviceKind};
 use crate::error::{Error, ErrorKind, Result};
 
 /// Every back end, in order of preference.
-pub(crate) const BACKENDS: [Backend; 5] =
-    [Backend::Cuda, Backend::LevelZero, Backend::OpenCl, Backend::Host, Backend::Check];
+pub(crate) const BACKENDS: [Backend; 6] = [
+    Backend::Cuda,
+    Backend::LevelZero,
+    Backend::Vulkan,
+    Backend::OpenCl,
+    Backend::Host,
+    Backend::Check,
+];
 
 const KINDS: [DeviceKind; 3] = [DeviceKind::Cpu, DeviceKind::Gpu, DeviceKind::Accelerator];
 

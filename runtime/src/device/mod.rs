@@ -101,6 +101,15 @@ impl Device {
 
 impl Alternative {
     fn first_match(&self, selector: &Selector) -> Result<Option<Device>> {
+        // Listing Vulkan's devices runs kernels on each, which a program that gets none of them should not wait for.
+        if *self == Self::default()
+            && selector.may_show(Backend::Vulkan)
+            && let Some(best) = Survey::of(selector, &|it| it != Backend::Vulkan)?.devices.first()
+            && let rank = survey::rank(best)
+            && (rank < (0, Backend::Vulkan) || rank.0 <= 1 && !Backend::Vulkan.may_beat_host())
+        {
+            return Ok(Some(best.clone()));
+        }
         let survey = Survey::of(selector, &|backend| self.backend.is_none_or(|b| b == backend))?;
         let devices = survey.devices.into_iter();
         let mut matches = devices.filter(|d| self.kind.is_none_or(|kind| d.info().kind == kind));
@@ -110,7 +119,7 @@ impl Alternative {
 
 fn unmatched(filter: &str, selector: &Selector) -> Error {
     let searched = |backend| match backend {
-        Backend::Cuda | Backend::LevelZero | Backend::OpenCl => {
+        Backend::Cuda | Backend::LevelZero | Backend::Vulkan | Backend::OpenCl => {
             survey::is_loaded(backend) || !selector.may_show(backend)
         }
         _ => true,

@@ -8,6 +8,7 @@ use syclone_backends::{self as backends, Backend, Behaviour, DeviceKind};
 use super::Device;
 use super::filter::BACKENDS;
 use super::selector::Selector;
+use crate::context::disk_cache::DiskCache;
 use crate::error::{Error, Result, refuse_forked_child};
 
 /// A usable device. It lasts as long as the process, as its driver does.
@@ -36,7 +37,7 @@ pub(super) fn is_loaded(backend: Backend) -> bool {
 }
 
 fn discover(backend: Backend) -> Discovered {
-    let listed = match (backend, backend.discover()) {
+    let listed = match (backend, backend.discover(&DiskCache::default())) {
         (Backend::Check, _) => Ok(vec![Ok(syclone_check::device())]),
         // The processor has no code generator.
         (Backend::Host, Err(_)) => Ok(vec![Ok(syclone_check::native_host())]),
@@ -111,10 +112,13 @@ impl Survey {
 /// Lower is better.
 pub(super) fn rank(device: &Device) -> (u8, Backend) {
     let class = match (device.backend(), device.info().kind) {
-        (Backend::Check, _) => 3,
-        (_, DeviceKind::Gpu) => 0,
+        (Backend::Check, _) => 5,
         (Backend::Host, _) => 1,
-        _ => 2,
+        (_, DeviceKind::Gpu) if device.behaviour().beats_host => 0,
+        (_, DeviceKind::Gpu) => 2,
+        // A rasteriser in software is the slowest way to use a processor.
+        (Backend::Vulkan, _) => 4,
+        _ => 3,
     };
     (class, device.backend())
 }

@@ -21,7 +21,8 @@ pub struct Module {
 }
 
 impl Module {
-    /// Compiles a SPIR-V module in the OpenCL flavour, for an OpenCL or Level Zero device.
+    /// Compiles a SPIR-V module: in the OpenCL flavour for an OpenCL or Level Zero device, or compute shaders
+    /// for a Vulkan one. A shader's parameters are its push constants, and it has no descriptors.
     ///
     /// # Errors
     /// `InvalidArgument` if it is malformed, `Build` with the driver's log, or `Unsupported`.

@@ -17,7 +17,7 @@ pub struct NativeToken(usize);
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct NativeMemory {
-    /// The allocation: a `cl_mem` for OpenCL device memory, and otherwise its address.
+    /// The allocation: a `VkBuffer`, a `cl_mem` for OpenCL device memory, and otherwise its address.
     pub handle: usize,
     /// Bytes from the start of the allocation.
     pub offset: usize,
@@ -62,7 +62,8 @@ pub fn native_token<'g, T: Element, const D: usize>(
 
 /// Makes `calls` the group's command. They append work to the driver's in-order queue, after the
 /// group's dependencies, and the command ends when that work has. `host` and `check` have no such
-/// queue: there the calls run as a host task, and do the work themselves.
+/// queue: there the calls run as a host task, and do the work themselves. On `vulkan` they record commands
+/// in a command buffer, and put their own barriers between those.
 ///
 /// The calls may run on any thread, before or after `submit` returns. A panic in them is a
 /// `HostTaskPanic`.
@@ -104,7 +105,8 @@ fn native_work(
 /// # Safety
 /// `handle` is as in [`NativeMemory`]: an allocation of this context, aligned for `T`, that holds
 /// `shape` valid elements and stays alive as long as `owner`. Nothing else uses it while a command or
-/// a transfer does, and it overlaps no other memory that syclone knows.
+/// a transfer does, and it overlaps no other memory that syclone knows. A `VkBuffer` is bound, and its usage
+/// has `SHADER_DEVICE_ADDRESS`, `TRANSFER_SRC` and `TRANSFER_DST`.
 pub unsafe fn adopt<T: Element, const D: usize>(
     queue: &Queue,
     handle: usize,

@@ -14,6 +14,8 @@ pub(super) const FIRST_LENGTH: u32 = 3;
 /// What a back end needs to launch a shader.
 #[derive(Clone, Debug)]
 pub struct Interface {
+    /// The name of the entry point.
+    pub entry: String,
     /// The arguments, and the plan of a launch.
     pub layout: Layout,
     /// The kernel's constant tables. If there are any, [`words`](Self::words) needs the address of a copy, which is
@@ -60,6 +62,7 @@ impl Interface {
             !matches!(*parameter, Parameter::Memory(id) if kernel.memories[id].space == Space::Local)
         }));
         let mut interface = Self {
+            entry: kernel.name.clone(),
             layout: layout.clone(),
             tables,
             sub_group_size: *sub_group_size,

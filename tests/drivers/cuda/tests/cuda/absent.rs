@@ -15,7 +15,7 @@ fn is_unavailable(reason: &str) {
         eprintln!("{panic}");
         std::process::abort()
     }));
-    match Backend::Cuda.discover().err() {
+    match Backend::Cuda.discover(&syclone_backends::NoCache).err() {
         Some(Error::Unavailable(text)) => assert!(text.contains(reason), "{text}"),
         other => panic!("{other:?}"),
     }

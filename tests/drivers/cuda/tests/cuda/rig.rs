@@ -17,7 +17,7 @@ pub const ADD_IDS: &str = "kernel add_ids range 3 { param bad: i64; memory m: gl
     old: i64 = load m[i * 8]; new: i64 = add old, i; store m[i * 8], new }";
 
 pub fn devices() -> Result<Vec<Arc<dyn Device>>> {
-    Backend::Cuda.discover()?.into_iter().collect()
+    Backend::Cuda.discover(&NoCache)?.into_iter().collect()
 }
 
 pub fn range(global: [u64; 3]) -> Geometry {
