@@ -39,14 +39,13 @@ fn an_absent_driver_or_a_failed_instance_is_an_error_that_says_why() {
         return println!("{}", backend.discover(&NoCache).err().unwrap());
     }
     let cases = [
-        ("VK_DRIVER_FILES", "/nowhere.json", "no driver for Vulkan 1.2 was found"),
+        ("VK_LOADER_DRIVERS_DISABLE", "*", "no driver for Vulkan 1.2 was found"),
         ("CALLS", "0", "vkEnumerateInstanceExtensionProperties failed"),
         ("CALLS", "2", "vkCreateInstance failed"),
     ];
     for (variable, value, reason) in cases.into_iter().filter(|_| has_lavapipe()) {
-        // Khronos's layer would stop at the loader's complaint.
         let printed =
-            expect(0, child(Backend::Vulkan).env(variable, value).env_remove("VK_INSTANCE_LAYERS"));
+            expect(0, child(Backend::Vulkan).env(variable, value));
         assert!(printed.contains(reason), "{printed}");
     }
 }
