@@ -1,4 +1,5 @@
 //! Real gdb on kernels, and the line tables that it reads.
+#![cfg(target_os = "linux")]
 
 mod check;
 mod debuggee;

@@ -3,6 +3,7 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+#[cfg(target_os = "linux")]
 mod no_driver;
 
 use std::collections::{BTreeMap, BTreeSet};

@@ -7,6 +7,9 @@ use syclone::prelude::*;
 use crate::support::{self, Outcome, on_each_device};
 use crate::tools::{Gate, OnDrop, affine};
 
+/// The roles that end in `process::exit`, as the harness does after a panic.
+const CALLS_EXIT: [&str; 4] = ["exits", "panics", "guard", "blocked"];
+
 /// Runs `body` in a process of its own for each role and device, all at once, since some wait long.
 fn in_children<const N: usize>(
     roles: [&str; N],
@@ -16,8 +19,13 @@ fn in_children<const N: usize>(
     if let Some(role) = support::child_role() {
         return body(&Queue::new().unwrap(), &role).unwrap();
     }
+    let is_possible = |role: &&str| !cfg!(windows) || !CALLS_EXIT.contains(role);
+    if !roles.iter().all(is_possible) {
+        support::skip("on Windows, `process::exit` runs no handler");
+    }
     let children = std::sync::Mutex::new(Vec::new());
     on_each_device(|queue| {
+        let roles = roles.into_iter().filter(is_possible);
         children.lock().unwrap().extend(roles.map(|role| (role, support::child_on(queue, role))));
         Ok(())
     });

@@ -3,6 +3,7 @@
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+#[cfg(target_os = "linux")]
 use std::time::Duration;
 
 use syclone::Backend;

@@ -130,7 +130,7 @@ fn a_shader_is_refused_where_its_flavour_groups_or_arguments_do_not_fit() {
             );
             let kernel = Module::from_spirv(queue.context(), &shader)?.kernel("scale")?;
             let launch = |rows: usize, group: usize, scalars: usize| {
-let grid = Usm::<f32, 2>::device(queue, [rows, 1])?;
+                let grid = Usm::<f32, 2>::device(queue, [rows, 1])?;
                 let event = queue.submit(|cgh| {
                     let arguments =
                         (0..scalars).fold(Arguments::new(cgh), |all, _| all.scalar(0f32));

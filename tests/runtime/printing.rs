@@ -5,6 +5,7 @@ use std::io::Write;
 use syclone::prelude::*;
 
 use crate::support::{self, Outcome, on_each_device};
+#[cfg(target_os = "linux")]
 use crate::tools::assert_error;
 
 fn count_aloud(queue: &Queue, counter: &Buffer<u32>) -> Result<Event, syclone::Error> {

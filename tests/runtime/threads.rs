@@ -2,6 +2,7 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Barrier};
+#[cfg(target_os = "linux")]
 use std::time::{Duration, Instant};
 
 use syclone::Backend;

@@ -6,7 +6,7 @@ declare -a failed_logs=()
 declare device="no device"
 
 format_row() {
-    printf '%-22s %-8s %12s %12s %6s %6s  %s\n' "$@" | sed 's/ *$//'
+    printf '%-28s %-8s %12s %12s %6s %6s  %s\n' "$@" | sed 's/ *$//'
 }
 
 # row NAME RESULT [SYCLONE BASELINE RATIO TARGET REMARK]
@@ -65,7 +65,7 @@ finish() {
     done
     {
         printf '\nOn %s\n' "$device"
-        [ -z "$rehearsal" ] || echo "A rehearsal: the test driver is no GPU, and these times mean nothing."
+        [ -z "$rehearsal" ] || echo "A rehearsal: the driver is no GPU, and these times mean nothing."
         format_row check result 'syclone, us' 'baseline, us' ratio target
         cat "$work/rows"
         echo "$failures failed or were left out, in $SECONDS s."

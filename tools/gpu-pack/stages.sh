@@ -121,3 +121,43 @@ stage_debugger() {
     done < <(sed -n 's/^# expect //p' debug.gdb)
     row debugger pass
 }
+
+# The workloads have no baseline of their own here. Where they have just run on CUDA, that is their baseline.
+time_on_vulkan() {
+    local name ours theirs our_digest their_digest result
+    local -a size=()
+    [ -z "$rehearsal" ] || size=(--small)
+    check vulkan_benchmarks 120 bin/gpu-benchmarks "${size[@]}"
+    while IFS=$'\t' read -r name ours our_digest; do
+        theirs='' result=alone
+        if [ -e "$results/logs/$name.log" ] && read -r theirs their_digest < <(figures "$name" "$name"); then
+            if digests_agree "$our_digest" "$their_digest"; then result=pass; else result=FAIL; fi
+        fi
+        row "vulkan_$name" "$result" "$ours" "$theirs"
+    done < <(grep -s $'\t' "$results/logs/vulkan_benchmarks.log")
+}
+
+stage_vulkan() {
+    local kind=gpu program suite
+    [ -z "$rehearsal" ] || kind=cpu
+    local -x SYCLONE_DEVICE=vulkan:$kind SYCLONE_EXPECT_DEVICES=vulkan:$kind SYCLONE_TEST_BACKENDS=vulkan
+    local -x ONEAPI_DEVICE_SELECTOR="vulkan:$kind;host:*;!check:*"
+    is_late && row vulkan late && return
+    if ! logged vulkan_devices 60 env SYCLONE_LOG=debug bin/syclone devices; then
+        # Only a run that asked for nothing else fails for want of a device.
+        if [[ ${stages[*]} == vulkan ]]; then failed vulkan_devices; else skip vulkan "see vulkan_devices.log"; fi
+        return
+    fi
+    [[ ${stages[*]} != vulkan ]] || device=$(sed -n 's/  (default)$//p' "$results/logs/vulkan_devices.log")
+    for program in programs/*; do
+        if [[ $program == */library ]] && grep -qE '^ +lacks +f64(,|$)' "$results/logs/vulkan_devices.log"; then
+            skip vulkan_library "it needs f64"
+        else
+            check "vulkan_${program#*/}" 30 "$program"
+        fi
+    done
+    time_on_vulkan
+    for suite in conformance kernels library runtime math batch; do
+        check "vulkan_${suite}_tests" 300 env -u SYCLONE_DEVICE "tests/$suite"
+    done
+}

@@ -49,3 +49,45 @@ pub(crate) fn duplicate(stream: impl std::os::fd::AsFd) -> io::Result<File> {
 pub(crate) fn duplicate(stream: impl std::os::windows::io::AsHandle) -> io::Result<File> {
     stream.as_handle().try_clone_to_owned().map(File::from)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_is_made_here_is_private_until_everyone_may_write_it() {
+        let parent = tempfile::tempdir().unwrap();
+        let (folder, file) = (parent.path().join("a/b"), parent.path().join("a/b/file"));
+        create_private_folder(&folder).unwrap();
+        create_private_file(&file).unwrap();
+        let verdict =
+            |path: &Path| require_private(path, &path.metadata().unwrap()).map_err(|it| it.kind());
+        assert_eq!([verdict(&folder), verdict(&file)], [Ok(()); 2]);
+        open_to_everyone(&file);
+        assert_eq!(verdict(&file), Err(io::ErrorKind::PermissionDenied));
+    }
+
+    #[cfg(unix)]
+    fn open_to_everyone(path: &Path) {
+        std::fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(0o666))
+            .unwrap();
+    }
+
+    #[cfg(windows)]
+    fn open_to_everyone(path: &Path) {
+        use std::os::windows::ffi::OsStrExt;
+
+        use windows_sys::Win32::Security::Authorization::ConvertStringSecurityDescriptorToSecurityDescriptorW as parse;
+        use windows_sys::Win32::Security::{DACL_SECURITY_INFORMATION, SetFileSecurityW};
+        let (path, mut rights) =
+            (Vec::from_iter(path.as_os_str().encode_wide().chain([0])), std::ptr::null_mut());
+        // SAFETY: both strings end in a NUL.
+        unsafe {
+            assert_ne!(
+                parse(windows_sys::w!("D:(A;;FA;;;WD)"), 1, &mut rights, std::ptr::null_mut()),
+                0
+            );
+            assert_ne!(SetFileSecurityW(path.as_ptr(), DACL_SECURITY_INFORMATION, rights), 0);
+        }
+    }
+}

@@ -65,3 +65,17 @@ pub unsafe fn copy_racing(from: *const u8, to: *mut u8, bytes: usize) {
         to.store(from.load(Relaxed), Relaxed);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn every_length_is_copied_and_no_byte_more() {
+        let source = Vec::from_iter(1..=100u8);
+        for length in 0..source.len() {
+            let mut target = [0; 102];
+            // SAFETY: both have room.
+            unsafe { super::copy_racing(source.as_ptr(), target[1..].as_mut_ptr(), length) };
+            assert_eq!(target[..], [&[0], &source[..length], &vec![0; 101 - length]].concat());
+        }
+    }
+}

@@ -44,8 +44,7 @@ fn an_absent_driver_or_a_failed_instance_is_an_error_that_says_why() {
         ("CALLS", "2", "vkCreateInstance failed"),
     ];
     for (variable, value, reason) in cases.into_iter().filter(|_| has_lavapipe()) {
-        let printed =
-            expect(0, child(Backend::Vulkan).env(variable, value));
+        let printed = expect(0, child(Backend::Vulkan).env(variable, value));
         assert!(printed.contains(reason), "{printed}");
     }
 }

@@ -5,6 +5,7 @@
 //! driver would check nothing and misbehave, this one names the broken rule and aborts.
 //!
 //! `SYCLONE_TEST_ZE_PROFILE` picks the device: see [`profile`].
+#![cfg(target_os = "linux")]
 #![allow(non_snake_case)]
 
 mod atomics;

@@ -6,6 +6,7 @@
 //! `SYCLONE_TEST_CL_PLATFORM` is shown, or else the first.
 //!
 //! Every argument of these functions is an integer or a pointer, so each is passed on as a word.
+#![cfg(target_os = "linux")]
 #![allow(non_snake_case)]
 
 mod faults;

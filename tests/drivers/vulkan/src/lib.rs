@@ -2,6 +2,7 @@
 //!
 //! It checks the barriers between commands, counts objects, fails a call on request, and makes the device
 //! pose as another. A broken rule ends the process with its name.
+#![cfg(target_os = "linux")]
 #![allow(non_snake_case)]
 
 mod barriers;
