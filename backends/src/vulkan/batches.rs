@@ -7,6 +7,7 @@
 //! A barrier comes between any two commands, and each batch ends with one that includes the host.
 
 use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
 
 use ash::vk;
 use parking_lot::{Condvar, Mutex};
@@ -340,8 +341,8 @@ impl Batch {
         }
     }
 
-    /// Blocks until it has ended. If the driver will not wait, it returns early.
-    pub(super) fn wait(&self) {
+    /// Polls for so long, and then blocks until it has ended. If the driver will not wait, it returns early.
+    pub(super) fn wait(&self, polling: Duration) {
         if self.submitted.get().is_none() && !crate::is_forked_child() {
             let mut recorder = self.stream.recorder.lock();
             if self.submitted.get().is_none() {
@@ -349,6 +350,11 @@ impl Batch {
             }
         }
         if let Some(Ok(())) = self.submitted.get() {
+            let start = Instant::now();
+            while start.elapsed() < polling && self.ended().is_none() {
+                // A driver for CPUs needs the core.
+                std::thread::yield_now();
+            }
             self.stream.timeline.wait(self.number);
         }
     }

@@ -12,6 +12,9 @@ use super::transfer::Delivery;
 use crate::gpu::Work;
 use crate::{Result, Timing};
 
+/// Waking from the driver's wait takes about as long as a small operation, so that is polled for first.
+const POLLING: Duration = Duration::from_micros(100);
+
 /// Turns a queue's ticks into times since its first.
 pub(super) struct Clock {
     nanoseconds_per_tick: f64,
@@ -75,7 +78,9 @@ impl Work for VkWork {
     }
 
     fn wait(&self) {
-        self.batches.iter().for_each(|batch| batch.wait());
+        self.batches
+            .iter()
+            .for_each(|batch| batch.wait(if self.is_slow { Duration::ZERO } else { POLLING }));
     }
 
     fn timing(&self) -> Result<Timing> {

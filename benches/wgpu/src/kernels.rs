@@ -49,13 +49,15 @@ fn saxpy(queue: &Queue, x: &Buffer<f32>, y: &Buffer<f32>) -> Outcome<Event> {
 }
 
 fn stencil(queue: &Queue, x: &Buffer<f32>, y: &Buffer<f32>) -> Outcome<Event> {
-    let average = kernel!(fast_math, |[row, column]| {
-        let at = row * SIDE + column;
-        if row > 0 && row < SIDE - 1 && column > 0 && column < SIDE - 1 {
-            y[at] = 0.25 * (x[at - SIDE] + x[at + SIDE] + x[at - 1] + x[at + 1]);
-        }
-    });
-    queue.parallel_for([SIDE, SIDE], average)
+    queue.parallel_for(
+        [SIDE, SIDE],
+        kernel!(fast_math, |[row, column]| {
+            let at = row * SIDE + column;
+            if row > 0 && row < SIDE - 1 && column > 0 && column < SIDE - 1 {
+                y[at] = 0.25 * (x[at - SIDE] + x[at + SIDE] + x[at - 1] + x[at + 1]);
+            }
+        }),
+    )
 }
 
 fn logistic(queue: &Queue, x: &Buffer<f32>, y: &Buffer<f32>) -> Outcome<Event> {
@@ -85,19 +87,21 @@ fn nbody(queue: &Queue, x: &Buffer<f32>, y: &Buffer<f32>) -> Outcome<Event> {
 fn tiled_square(queue: &Queue, x: &Buffer<f32>, y: &Buffer<f32>) -> Outcome<Event> {
     queue.submit(|cgh| {
         let [left, right] = [(); 2].map(|()| cgh.local::<f32, 2>([TILE, TILE]));
-        let multiply = kernel!(fast_math, |it| {
-            let ([row, column], [r, c], mut sum) = (it.global_id(), it.local_id(), 0.0);
-            for base in (0..ORDER).step_by(TILE) {
-                left[[r, c]] = x[row * ORDER + base + c];
-                right[[r, c]] = x[(base + r) * ORDER + column];
-                it.barrier();
-                for k in 0..TILE {
-                    sum += left[[r, k]] * right[[k, c]];
+        cgh.parallel_for(
+            NdRange::new([ORDER, ORDER], [TILE, TILE]),
+            kernel!(fast_math, |it| {
+                let ([row, column], [r, c], mut sum) = (it.global_id(), it.local_id(), 0.0);
+                for base in (0..ORDER).step_by(TILE) {
+                    left[[r, c]] = x[row * ORDER + base + c];
+                    right[[r, c]] = x[(base + r) * ORDER + column];
+                    it.barrier();
+                    for k in 0..TILE {
+                        sum += left[[r, k]] * right[[k, c]];
+                    }
+                    it.barrier();
                 }
-                it.barrier();
-            }
-            y[row * ORDER + column] = sum;
-        });
-        cgh.parallel_for(NdRange::new([ORDER, ORDER], [TILE, TILE]), multiply);
+                y[row * ORDER + column] = sum;
+            }),
+        );
     })
 }
