@@ -1,5 +1,5 @@
 //! A SYCL-style kernel runtime for stable Rust. Closures run as vector code on the CPU, or on a GPU
-//! through CUDA, Level Zero or OpenCL.
+//! through CUDA, Level Zero, Vulkan or OpenCL.
 //!
 //! ```
 //! use syclone::prelude::*;

@@ -147,7 +147,7 @@ impl VkMemory {
         })
     }
 
-    /// Where the host can copy to and from it at full speed, which on an integrated GPU includes device memory.
+    /// Where the host can copy to and from it at full speed, which on some integrated GPUs includes device memory.
     pub(super) fn cached_mapping(&self) -> Option<*mut u8> {
         self.mapping.filter(|_| self.is_cached).map(NonNull::as_ptr)
     }
