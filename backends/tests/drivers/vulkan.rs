@@ -33,9 +33,8 @@ fn an_old_or_wrong_device_is_missing_with_the_reason() {
 #[test]
 fn an_absent_driver_or_a_failed_instance_is_an_error_that_says_why() {
     if let Some(backend) = role() {
-        if let Ok(calls) = std::env::var("CALLS") {
-            Faults::of(backend).fail_after(calls.parse().unwrap());
-        }
+        let faults = Faults::of(backend);
+        faults.fail_after(std::env::var("CALLS").map_or(-1, |calls| calls.parse().unwrap()));
         return println!("{}", backend.discover(&NoCache).err().unwrap());
     }
     let cases = [
@@ -77,6 +76,31 @@ fn the_checker_notices_a_missing_barrier() {
         let output = child(Backend::Vulkan).env(PROFILE, "forgetful").output().unwrap();
         let printed = String::from_utf8_lossy(&output.stderr);
         assert!(!output.status.success() && printed.contains("a barrier is missing"), "{printed}");
+    }
+}
+
+#[test]
+fn the_validation_layer_ends_the_process_at_a_mistake() {
+    if role().is_some() {
+        return each_device(|rig| {
+            type Fill = unsafe extern "system" fn(usize, usize, u64, u64, u32);
+            type Find = unsafe extern "system" fn(usize, *const std::ffi::c_char) -> Fill;
+            let memory = rig.words(&[0]);
+            // SAFETY: the functions have these types. The fill is out of line, but within the buffer.
+            rig.run(Operation::Native(&mut |handles| unsafe {
+                let loader = libloading::Library::new("libvulkan.so.1").unwrap();
+                let fill = loader.get::<Find>("vkGetDeviceProcAddr").unwrap()(
+                    handles.context,
+                    c"vkCmdFillBuffer".as_ptr(),
+                );
+                fill(handles.queue, memory.native(), 1, 4, 0);
+            }));
+        });
+    }
+    if has_lavapipe() {
+        let output = child(Backend::Vulkan).output().unwrap();
+        let printed = String::from_utf8_lossy(&output.stdout);
+        assert!(!output.status.success() && printed.contains("VUID-vkCmdFillBuffer"), "{output:?}");
     }
 }
 
