@@ -24,7 +24,8 @@ fn main() -> Result<(), Error> {
             Work::ColdStart => {
                 let time = workload
                     .measure(&queue, Sampling::Single)?
-                    .expect("the first kernel's result is right");
+                    .expect("the first kernel's result is right")
+                    .time;
                 println!("{name}: {time:.3} {}, once", workload.unit());
                 continue;
             }

@@ -3,6 +3,7 @@
 //! `cargo bench` reports their throughput, and the `compare` program their time beside the peers'.
 
 mod problems;
+mod suite;
 mod workloads;
 
 use std::time::Instant;
@@ -10,6 +11,7 @@ use std::time::Instant;
 use syclone::{Error, Queue};
 
 pub use problems::{mix, small, unit};
+pub use suite::SUITE;
 pub use workloads::WORKLOADS;
 
 type Result<T, E = Error> = std::result::Result<T, E>;
@@ -20,8 +22,25 @@ pub struct Workload {
     pub name: &'static str,
     /// What one run does.
     pub work: Work,
+    /// The other programs that have it.
+    pub peers: &'static [Peer],
     /// Makes its buffers.
     pub prepare: fn(&Queue) -> Result<Prepared>,
+}
+
+/// A program that syclone is compared with.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Peer {
+    /// SYCL, on Intel's runtime for CPUs.
+    Dpcpp,
+    /// Plain Rust.
+    Rayon,
+    /// OpenCL's own API.
+    OpenCl,
+    /// Intel's SPMD compiler.
+    Ispc,
+    /// numpy, with OpenBLAS.
+    Numpy,
 }
 
 /// What one run of a [`Workload`] does.
@@ -50,7 +69,16 @@ pub enum Sampling {
 pub struct Prepared {
     run: Box<dyn Fn() -> Result<()>>,
     is_right: Box<dyn Fn(usize) -> Result<bool>>,
+    digest: Option<Box<dyn Fn() -> Result<f64>>>,
     runs: usize,
+}
+
+/// What a program reports of a workload.
+pub struct Measurement {
+    /// The median, of a run or a launch.
+    pub time: f64,
+    /// Of the output, if only a peer can judge that.
+    pub digest: Option<f64>,
 }
 
 impl Prepared {
@@ -65,6 +93,7 @@ impl Prepared {
         Ok(Self {
             run: Box::new(move || submit(&queue, &data).and_then(|()| queue.wait())),
             is_right: Box::new(move |runs| is_right(&same_data, runs)),
+            digest: None,
             runs: 0,
         })
     }
@@ -87,13 +116,18 @@ impl Workload {
         self.name.trim_end_matches("_graph")
     }
 
+    /// Whether its time is that of kernels, and not of launching or compiling them.
+    pub fn is_kernel(&self) -> bool {
+        matches!(self.work, Work::Bytes(_) | Work::Elements(_))
+    }
+
     /// The unit of [`measure`](Self::measure).
     pub fn unit(&self) -> &'static str {
         if matches!(self.work, Work::Launches(_)) { "us" } else { "ms" }
     }
 
-    /// The median time of a run or a launch. A wrong answer has none.
-    pub fn measure(&self, queue: &Queue, sampling: Sampling) -> Result<Option<f64>> {
+    /// Times it. A wrong answer has no time.
+    pub fn measure(&self, queue: &Queue, sampling: Sampling) -> Result<Option<Measurement>> {
         let (warm_ups, samples) = match (sampling, self.work) {
             (Sampling::Single, _) | (_, Work::ColdStart) => (0, 1),
             (Sampling::AsPeers, Work::Launches(_)) => (1, 3),
@@ -109,6 +143,9 @@ impl Workload {
             times.push(start.elapsed().as_secs_f64() * scale);
         }
         times[warm_ups..].sort_by(f64::total_cmp);
-        Ok(prepared.is_right()?.then_some(times[warm_ups + samples / 2]))
+        let digest = prepared.digest.as_ref().map(|digest| digest()).transpose()?;
+        Ok(prepared
+            .is_right()?
+            .then_some(Measurement { time: times[warm_ups + samples / 2], digest }))
     }
 }

@@ -307,3 +307,20 @@ pub mod slab {
         })
     }
 }
+
+/// One layer of GPT-2, as a matrix that multiplies a vector.
+pub mod layer {
+    pub const ROWS: usize = 3072;
+    pub const COLS: usize = 768;
+    /// The products in one run.
+    pub const ROUNDS: usize = 8;
+
+    pub fn byte(i: usize, seed: u32) -> i8 {
+        (super::mix(i, seed) >> 24) as i8
+    }
+}
+
+/// A sum of an output in which each place has its own weight.
+pub fn digest<T: Into<f64>>(output: Vec<T>) -> f64 {
+    (0..).zip(output).map(|(i, value)| value.into().abs() * f64::from(1 + i % 251)).sum()
+}

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use syclone::Queue;
-use syclone_benches::{Sampling, WORKLOADS, Workload};
+use syclone_benches::{Measurement, SUITE, Sampling, WORKLOADS, Workload};
 
 use self::contender::Contender;
 use self::report::Row;
@@ -21,11 +21,18 @@ usage: compare [OPTION...] [WORKLOAD...]
 Runs the named workloads, or all, on the device that SYCLONE_DEVICE selects.
 
   --rounds N        runs of each program on each workload (9)
-  --against A,B     from dpcpp, rayon, opencl (the raw API), unchecked and debug (dpcpp,rayon)
+  --against A,B     from dpcpp, rayon, ispc, numpy, opencl (the raw API), unchecked and debug (dpcpp,rayon)
   --chart FILE      also draws the ratios as SVG
   --once            prints syclone's own times, as the peers' programs do
   --single          with --once: one run of each, with no warm-up
   --unchecked       with --once: turns the kernels' checks off";
+
+/// Digests may differ by this part: peers add in other orders, and have their own math libraries.
+const TOLERANCE: f64 = 1e-5;
+
+fn all() -> impl Iterator<Item = &'static Workload> {
+    WORKLOADS.iter().chain(SUITE)
+}
 
 struct Arguments {
     rounds: usize,
@@ -62,9 +69,9 @@ impl Arguments {
                 "--once" => parsed.once = true,
                 "--single" => parsed.sampling = Sampling::Single,
                 "--unchecked" => parsed.unchecked = true,
-                name if WORKLOADS.iter().any(|workload| workload.name == name) => names.push(word),
+                name if all().any(|workload| workload.name == name) => names.push(word),
                 _ => {
-                    let known: Vec<_> = WORKLOADS.iter().map(|workload| workload.name).collect();
+                    let known: Vec<_> = all().map(|workload| workload.name).collect();
                     return Err(format!(
                         "unknown argument `{word}`\n\n{USAGE}\n\nWorkloads: {}",
                         known.join(" ")
@@ -76,7 +83,7 @@ impl Arguments {
         let is_wanted = |workload: &&Workload| {
             names.is_empty() || names.iter().any(|name| name == workload.name)
         };
-        parsed.workloads = WORKLOADS.iter().filter(is_wanted).collect();
+        parsed.workloads = all().filter(is_wanted).collect();
         Ok(parsed)
     }
 }
@@ -101,10 +108,11 @@ fn once(arguments: &Arguments) -> Result<()> {
         Queue::new()?
     };
     for workload in &arguments.workloads {
-        let time = workload
+        let Measurement { time, digest } = workload
             .measure(&queue, arguments.sampling)?
             .ok_or_else(|| format!("{}: wrong result", workload.name))?;
-        println!("{}\t{time:.3}\t{}", workload.name, workload.unit());
+        let digest = digest.map_or(String::new(), |digest| format!("\t{digest:e}"));
+        println!("{}\t{time:.3}\t{}{digest}", workload.name, workload.unit());
     }
     Ok(())
 }
@@ -122,11 +130,19 @@ fn compare(arguments: &Arguments) -> Result<()> {
     for workload in &arguments.workloads {
         let entrants: Vec<_> =
             contenders.iter().filter(|contender| contender.has(workload)).collect();
-        let mut times = vec![Vec::new(); entrants.len()];
+        let (mut times, mut first_digest) = (vec![Vec::new(); entrants.len()], None);
         for round in 0..if entrants.len() > 1 { arguments.rounds } else { 0 } {
             // Each round starts with another program, so that none always follows the same one.
             for turn in (0..entrants.len()).map(|turn| (turn + round) % entrants.len()) {
-                times[turn].push(entrants[turn].time(workload)?);
+                let Measurement { time, digest } = entrants[turn].measure(workload)?;
+                let ours = *first_digest.get_or_insert(digest);
+                if !agree(ours, digest) {
+                    let (name, peer) = (workload.name, entrants[turn].name);
+                    return Err(
+                        format!("{name}: {peer} has the digest {digest:?}, not {ours:?}").into()
+                    );
+                }
+                times[turn].push(time);
             }
         }
         for (peer, theirs) in entrants.iter().zip(&times).skip(1) {
@@ -143,9 +159,21 @@ fn compare(arguments: &Arguments) -> Result<()> {
     Ok(())
 }
 
+fn agree(ours: Option<f64>, theirs: Option<f64>) -> bool {
+    ours.zip(theirs).map_or(ours == theirs, |(a, b)| (a - b).abs() <= TOLERANCE * a)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn digests_agree_only_if_both_are_there_and_close() {
+        assert!(agree(None, None) && agree(Some(1e9), Some(1e9 + 1.0)));
+        assert!(
+            [None, Some(1.001e9), Some(f64::NAN)].iter().all(|&other| !agree(Some(1e9), other))
+        );
+    }
 
     #[test]
     fn a_workload_is_right_only_once_it_has_run() -> Result<()> {

@@ -4,20 +4,6 @@ use std::fmt::{self, Display};
 
 use syclone_benches::Workload;
 
-/// The kernels whose ratios to DPC++ make the overall figure.
-const TEN_KERNELS: [&str; 10] = [
-    "triad",
-    "dot",
-    "stencil",
-    "chain5",
-    "black_scholes",
-    "mandelbrot",
-    "nbody",
-    "matmul_tiled",
-    "reduce_tree",
-    "histogram",
-];
-
 /// One workload against one peer.
 pub struct Row {
     workload: &'static Workload,
@@ -67,12 +53,14 @@ pub fn print_heading() {
 }
 
 pub fn print_mean(rows: &[Row]) {
-    let counted =
-        rows.iter().filter(|row| row.peer == "DPC++" && TEN_KERNELS.contains(&row.workload.name));
+    // The fused chains would count one kernel three times.
+    let is_counted =
+        |row: &&Row| row.workload.is_kernel() && !row.workload.name.starts_with("chain5_");
+    let counted = rows.iter().filter(|row| row.peer == "DPC++").filter(is_counted);
     let logarithms: Vec<_> = counted.map(|row| row.quartiles[1].ln()).collect();
-    if logarithms.len() == TEN_KERNELS.len() {
-        let mean = (logarithms.iter().sum::<f64>() / logarithms.len() as f64).exp();
-        println!("\nGeometric mean of the ten kernels' ratios to DPC++: {mean:.2}");
+    if let count @ 2.. = logarithms.len() {
+        let mean = (logarithms.iter().sum::<f64>() / count as f64).exp();
+        println!("\nGeometric mean of {count} kernels' ratios to DPC++: {mean:.2}");
     }
 }
 

@@ -1,10 +1,12 @@
 //! The workloads as a Rust programmer would write them with rayon: safe iterators, no intrinsics.
 //!
 //! Arguments select workloads by name. Each prints `name<TAB>median<TAB>unit`, once its result is
-//! checked.
+//! checked. One of the wider set prints the digest of its result after those.
 #![forbid(unsafe_code)]
 
 mod problems;
+mod suite;
+mod tracer;
 mod workloads;
 
 use std::process::ExitCode;
@@ -31,20 +33,19 @@ fn median_ms(mut run: impl FnMut()) -> f64 {
 }
 
 fn main() -> ExitCode {
-    let wanted: Vec<String> = std::env::args().skip(1).collect();
-    if let Some(name) =
-        wanted.iter().find(|&wanted| workloads::ALL.iter().all(|(name, _)| name != wanted))
-    {
-        eprintln!("unknown workload: {name}");
-        return ExitCode::from(2);
-    }
-    for (name, run) in workloads::ALL {
-        if wanted.is_empty() || wanted.iter().any(|wanted| wanted == name) {
+    for name in std::env::args().skip(1) {
+        if let Some((_, run)) = suite::ALL.iter().find(|(known, _)| *known == name) {
+            let (ms, digest) = run();
+            println!("{name}\t{ms:.3}\tms\t{digest:e}");
+        } else if let Some((_, run)) = workloads::ALL.iter().find(|(known, _)| *known == name) {
             let (ms, true) = run() else {
                 eprintln!("{name}: wrong result");
                 return ExitCode::FAILURE;
             };
             println!("{name}\t{ms:.3}\tms");
+        } else {
+            eprintln!("unknown workload: {name}");
+            return ExitCode::from(2);
         }
     }
     ExitCode::SUCCESS

@@ -1,0 +1,1 @@
+../../../../src/suite/tracer.rs
