@@ -10,6 +10,7 @@
 #![forbid(unsafe_code)]
 
 pub mod abi;
+mod arrange;
 mod object;
 #[cfg(any(target_arch = "aarch64", all(target_arch = "x86_64", feature = "portable")))]
 mod portable;
@@ -132,6 +133,8 @@ impl Target {
 pub struct Variant {
     /// Items in a block: one, or those of one, two or four registers.
     pub lanes: u32,
+    /// With one lane, whether the item's own loops are vectorised, where their rounds are independent.
+    pub own_loops: bool,
     /// The axis along which the items of a block lie.
     pub axis: Axis,
     /// The way through a range of more than one row.
@@ -204,7 +207,7 @@ pub fn compile(
     target: Target,
     load: &mut dyn FnMut(&Function, &Code) -> Result<u64, Error>,
 ) -> Result<Code, Error> {
-    let target = target.for_lanes(variant.lanes);
+    let target = if variant.own_loops { target } else { target.for_lanes(variant.lanes) };
     let kernel = &mut kernel.clone();
     syclone_ir::passes::settle_estimates(kernel, false);
     syclone_ir::passes::expand_formats(kernel, &[]);

@@ -1,8 +1,11 @@
 //! How each index moves with an item's place in its row, `x`, and with the row, `y`.
 
 use syclone_ir::{
-    Axis, BinaryOp, Builtin, Conversion, Handle, Instruction, Kernel, Op, Param, Value, walk,
+    Address, Axis, BinaryOp, Builtin, Conversion, Handle, Instruction, Kernel, Op, Param, Value,
+    walk,
 };
+
+use crate::arrange::QUAD_BYTES;
 
 /// The most operations in a sum that is followed, which bounds the work of building it again.
 const MOST_OPERATIONS: u32 = 48;
@@ -126,6 +129,12 @@ impl Slopes {
         self.values[value.index()].slope
     }
 
+    /// Whether neighbouring items may reach an address far apart.
+    pub fn is_scattered(&self, address: &Address) -> bool {
+        let Step::Constant(step) = self.get(address.index).x else { return true };
+        step.unsigned_abs().saturating_mul(address.stride.into()) >= QUAD_BYTES.into()
+    }
+
     /// The position of an index's slope in [`of_indices`](Self::of_indices).
     pub fn position(&self, index: Value) -> Option<usize> {
         self.of_indices.iter().position(|&slope| slope == self.get(index))
@@ -139,7 +148,9 @@ impl Slopes {
         });
         let factor = |value: Value| self.values[value.index()].factor;
         let slope = match op {
-            Op::Builtin(Builtin::GlobalId, Axis::X) => Slope { x: Step::Constant(1), y: STILL },
+            Op::Builtin(Builtin::GlobalId | Builtin::LocalId, Axis::X) => {
+                Slope { x: Step::Constant(1), y: STILL }
+            }
             Op::Builtin(Builtin::GlobalId, Axis::Y) => Slope { x: STILL, y: Step::Constant(1) },
             _ if operations > MOST_OPERATIONS => mixed,
             Op::Convert(Conversion::Truncate, a) => self.get(a),

@@ -6,10 +6,11 @@ mod weight;
 use std::iter;
 
 use syclone_ir::{Axis, Geometry, Instruction, Kernel, Op, SUB_GROUP_SIZE, Space};
-use walks::Walks;
+use walks::{CACHE_WAYS, Walks};
 use weight::Weight;
 
-use crate::{HUGE, Order, Pitches, Target, Variant};
+use crate::slopes::Step;
+use crate::{HUGE, Order, Pitches, Target, Variant, arrange, vectorise};
 
 /// The widest block.
 pub const MAX_LANES: u32 = 64;
@@ -21,8 +22,8 @@ const LONG_ITEM: u64 = 1 << 12;
 const LONG_KERNEL: usize = 3000;
 /// The fields of larger elements fill the registers by themselves.
 const LARGE_STRUCT: u32 = 32;
-/// Rows whose pitch is a multiple of a page share one set of the first cache, which has this many ways.
-const ROWS_AT_ONCE: u32 = 8;
+/// With fewer rounds than this, combining the lanes of a total costs more than transposing rows.
+const LONG_LOOP: i64 = 48;
 /// The private memory of a block should fit the cache.
 const BLOCK_PRIVATE_BYTES: u64 = 256 << 10;
 
@@ -36,6 +37,10 @@ pub struct Profile {
     shuffles: bool,
     weight: Weight,
     walks: Walks,
+    /// The length of each loop whose rounds could be the lanes.
+    own_rounds: Vec<Step>,
+    /// Whether it reads rows several elements at a time, and so needs each line only briefly.
+    takes_quads: bool,
     write_only: u64,
 }
 
@@ -51,19 +56,33 @@ pub struct Tiling {
 impl Profile {
     /// Reads a verified kernel.
     pub fn of(kernel: &Kernel, target: Target) -> Self {
-        let ((walks, weight), register) = (Walks::weigh(kernel), target.register_lanes());
+        let may_loop =
+            target.has_masked_access() && kernel.contains(|i| matches!(i, Instruction::For { .. }));
+        let own_loops = if may_loop { vectorise::own_loops(kernel) } else { Default::default() };
+        let ((walks, weight), register) =
+            (Walks::weigh(kernel, &own_loops), target.register_lanes());
         let is_range = matches!(kernel.grid, syclone_ir::Grid::Range { .. });
+        // AArch64 has twice as many registers as AVX2, each half as wide.
+        let roomy = if cfg!(target_arch = "aarch64") { 4 * register } else { 2 * register };
         let most = match weight {
             _ if kernel.takes_locks => 1,
             // Rows of a sparse matrix, say: each access would be a gather, with many lanes idle.
             _ if is_range && weight.ragged > weight.all / 2 && !weight.is_compute_bound() => 1,
+            // A walk down a tree: its lanes soon part, and the more there are, the more of them wait.
+            _ if is_range && weight.traversing > weight.all / 2 => {
+                if target.has_mask_registers() {
+                    register
+                } else {
+                    1
+                }
+            }
             _ if weight.statements > LONG_KERNEL || weight.stride > LARGE_STRUCT => register,
             // More registers a value hide latency, until they spill.
-            _ if weight.doubles > weight.all / 4 => 2 * register,
+            _ if weight.doubles > weight.all / 4 => roomy,
             _ if is_range && target.has_mask_registers() && weight.tight > weight.all / 4 * 3 => {
                 MAX_LANES
             }
-            _ if weight.open > weight.all / 2 => 2 * register,
+            _ if weight.open > weight.all / 2 => roomy,
             _ => USUAL_LANES.min(4 * register),
         };
         let private = kernel.all_memories().map(|memory| match memory.space {
@@ -87,6 +106,8 @@ impl Profile {
                 && !kernel.takes_locks,
             weight,
             walks,
+            takes_quads: may_loop && !arrange::row_walks(kernel).is_empty(),
+            own_rounds: own_loops.values().map(|own| own.rounds).collect(),
             write_only: write_only.map(|(memory, _)| 1 << memory.0).sum(),
         }
     }
@@ -110,7 +131,8 @@ impl Profile {
     pub fn tile(&self, geometry: &Geometry, scalars: &[u64], threads: u64) -> Tiling {
         let (is_range, register) =
             (geometry.local.is_none(), self.target.register_lanes().min(self.lanes));
-        let order = if is_range && self.lanes > 1 {
+        let is_alone = is_range && self.prefers_own_loops(scalars);
+        let order = if is_range && self.lanes > 1 && !is_alone {
             self.walks.order(&self.weight, geometry, scalars, register.into(), self.lanes.into())
         } else {
             Order::Rows
@@ -123,7 +145,9 @@ impl Profile {
             .unwrap_or(Axis::X);
         let extent = extents[axis as usize];
         let items = geometry.global.iter().fold(1u64, |items, &n| items.saturating_mul(n));
-        let most = if is_range && axis == Axis::X {
+        let most = if is_alone {
+            1
+        } else if is_range && axis == Axis::X {
             self.most_lanes(scalars, items / threads)
         } else {
             self.lanes
@@ -149,6 +173,7 @@ impl Profile {
         let left = extent % u64::from(lanes);
         let main = Variant {
             lanes,
+            own_loops: lanes == 1 && self.has_long_own_loops(scalars),
             axis,
             order,
             pitches: if lanes > 1 { self.walks.short_pitches(scalars) } else { Pitches::default() },
@@ -171,15 +196,33 @@ impl Profile {
         }
     }
 
+    fn has_long_own_loops(&self, scalars: &[u64]) -> bool {
+        self.own_rounds
+            .iter()
+            .any(|rounds| rounds.given(scalars).is_none_or(|rounds| rounds >= LONG_LOOP))
+    }
+
+    /// Whether each item spends its time along its own rows, in rounds that may run in any order.
+    fn prefers_own_loops(&self, scalars: &[u64]) -> bool {
+        self.weight.independent > self.weight.all / 8 * 7
+            && self.has_long_own_loops(scalars)
+            && self.walks.own_rows(scalars) > self.weight.accesses / 4
+    }
+
     /// The most lanes for a range of which each thread runs `share` items.
     fn most_lanes(&self, scalars: &[u64], share: u64) -> u32 {
-        let mostly_loads_rows = self.walks.own_rows(scalars) > self.weight.accesses / 3
-            && !self.weight.is_compute_bound();
-        match mostly_loads_rows {
-            true if share < ROWS_AT_ONCE.into() => 1,
-            true => self.lanes.min(ROWS_AT_ONCE),
-            false => self.lanes,
+        if self.weight.is_compute_bound() {
+            return self.lanes;
         }
+        let most = match self.walks.own_rows(scalars) > self.weight.accesses / 3 {
+            true if share < CACHE_WAYS.into() => 1,
+            // More rows would be more streams than the processor prefetches.
+            true => self.target.register_lanes().max(CACHE_WAYS),
+            false => self.lanes,
+        };
+        let uncrowded =
+            self.walks.uncrowded_lanes(scalars, self.weight.accesses).filter(|_| !self.takes_quads);
+        self.lanes.min(most).min(uncrowded.unwrap_or(most))
     }
 
     /// The lanes for a short run of items that may not fill them.

@@ -1,8 +1,10 @@
 //! How a kernel's accesses walk through memory, and the order of rows that suits them.
 
-use syclone_ir::{Address, Geometry, Handle, Kernel, Space};
+use rustc_hash::FxHashMap;
+use syclone_ir::{Address, Geometry, Handle, Kernel, Label};
 
 use super::weight::Weight;
+use crate::arrange::OwnLoop;
 use crate::slopes::{Slope, Slopes, Step};
 use crate::{HUGE, MOST_JOINED_WIDTH, Order, Pitches};
 
@@ -18,6 +20,10 @@ const SHORT_PITCH: u64 = 16;
 const LONG_ROW: u64 = 64;
 /// In smaller launches everything stays in the cache in any order.
 const ITEMS_FOR_STRIPS: u64 = 1 << 14;
+
+/// The words in a page, and in one way of the first cache.
+const PAGE_WORDS: i64 = 1024;
+pub const CACHE_WAYS: u32 = 8;
 
 /// The accesses whose indices have one slope.
 #[derive(Clone, Copy, Debug)]
@@ -38,16 +44,15 @@ impl Walk {
 pub struct Walks(Vec<Walk>);
 
 impl Walks {
-    pub fn weigh(kernel: &Kernel) -> (Self, Weight) {
+    pub fn weigh(kernel: &Kernel, own_loops: &FxHashMap<Label, OwnLoop>) -> (Self, Weight) {
         let slopes = Slopes::of(kernel);
         let mut walks: Vec<_> = slopes
             .of_indices
             .iter()
             .map(|&slope| Walk { slope, weight: 0, repeats: false })
             .collect();
-        let weight = Weight::of(kernel, &mut |address: &Address, times| {
-            let is_private = matches!(kernel.memories[address.memory].space, Space::Private { .. });
-            if let Some(position) = slopes.position(address.index).filter(|_| !is_private) {
+        let weight = Weight::of(kernel, own_loops, &mut |address: &Address, times| {
+            if let Some(position) = slopes.position(address.index) {
                 let walk = &mut walks[position];
                 walk.weight = walk.weight.saturating_add(times);
                 walk.repeats |= times > 1;
@@ -65,6 +70,19 @@ impl Walks {
     /// The weight of the accesses in loops whose lanes lie far apart, as each item's own row does.
     pub fn own_rows(&self, scalars: &[u64]) -> u64 {
         self.weight_where(&|walk| walk.repeats && walk.is_strided(scalars))
+    }
+
+    /// The most lanes whose lines stay in the first cache. At a pitch of whole pages they share one set.
+    pub fn uncrowded_lanes(&self, scalars: &[u64], accesses: u64) -> Option<u32> {
+        let crowds = |pitch: i64| {
+            let is_multiple =
+                |walk: &Walk| walk.slope.x.given(scalars).is_some_and(|x| x != 0 && x % pitch == 0);
+            self.weight_where(&is_multiple) > accesses / 3
+        };
+        [1, 2]
+            .into_iter()
+            .find(|&sets| crowds(PAGE_WORDS / i64::from(sets)))
+            .map(|sets| sets * CACHE_WAYS)
     }
 
     /// The first short pitches that lie between lanes. As constants they allow shuffles.

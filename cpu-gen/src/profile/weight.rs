@@ -1,7 +1,12 @@
 //! Weighs a kernel's statements by how often an item is expected to run them.
 
+use rustc_hash::FxHashMap;
 use syclone_ir::passes::periods;
-use syclone_ir::{Address, Arena, Block, Builtin, Handle, Instruction, Kernel, Op, Type, Value};
+use syclone_ir::{
+    Address, Arena, Block, Builtin, Handle, Instruction, Kernel, Label, Op, Space, Type, Value,
+};
+
+use crate::arrange::OwnLoop;
 
 /// What a loop of unknown length counts for when weighing statements.
 const TYPICAL_ROUNDS: u64 = 64;
@@ -21,10 +26,16 @@ pub struct Weight {
     pub ragged: u64,
     /// Those in loops that only a break ends.
     pub open: u64,
+    /// Those in open loops that take the index of their next element from a private array, as from a stack.
+    pub traversing: u64,
+    /// The accesses by such an index, each counted once.
+    pops: u64,
     /// Those in tight loops.
     pub tight: u64,
+    /// Those in loops whose rounds could be the lanes.
+    pub independent: u64,
     pub unbounded: bool,
-    /// The most bytes between the elements of an array that it reaches.
+    /// The most bytes between the elements of an array of which each item has its own.
     pub stride: u32,
     pub statements: usize,
     /// Whether it has any branch or loop.
@@ -39,12 +50,15 @@ enum Origin {
     Position,
     /// Memory at a place that differs between items.
     OwnData,
+    /// The item's private memory.
+    Private,
 }
 
 struct Scales<'a> {
     kernel: &'a Kernel,
     /// Of each function that the code may call.
     callees: &'a [Weight],
+    own_loops: &'a FxHashMap<Label, OwnLoop>,
     weight: Weight,
     values: Vec<Origin>,
     vars: Vec<Origin>,
@@ -53,6 +67,10 @@ struct Scales<'a> {
 }
 
 impl Scales<'_> {
+    fn is_private(&self, address: &Address) -> bool {
+        matches!(self.kernel.memories[address.memory].space, Space::Private { .. })
+    }
+
     fn origin(&self, op: Op) -> Origin {
         let mut most = Origin::Shared;
         op.operands(|operand| most = most.max(self.values[operand.index()]));
@@ -60,6 +78,11 @@ impl Scales<'_> {
             Op::Constant(constant) => Origin::Constant(constant.bits()),
             Op::Builtin(Builtin::GlobalId | Builtin::LocalId, _) => Origin::Position,
             Op::Get(var) => self.vars[var.index()],
+            _ if let Some(at) = op.address()
+                && self.is_private(at) =>
+            {
+                Origin::Private
+            }
             _ if op.address().is_some() && most > Origin::Shared => Origin::OwnData,
             _ => most,
         }
@@ -103,12 +126,17 @@ impl Scales<'_> {
             }
             self.weight.statements += 1;
             self.weight.branches |= instruction.blocks().next().is_some();
-            self.weight.stride =
-                instruction.address().map_or(0, |at| at.stride).max(self.weight.stride);
             add(&mut self.weight.all, cost);
             if let Some(address) = instruction.address() {
                 add(&mut self.weight.accesses, 1);
-                (self.visit)(address, times);
+                if self.values[address.index.index()] > Origin::Shared {
+                    self.weight.stride = self.weight.stride.max(address.stride);
+                }
+                if !self.is_private(address) {
+                    self.weight.pops +=
+                        u64::from(self.values[address.index.index()] == Origin::Private);
+                    (self.visit)(address, times);
+                }
             }
 
             let count = if let Origin::Constant(count) = rounds { Some(count) } else { None };
@@ -121,6 +149,12 @@ impl Scales<'_> {
             if instruction.is_loop() && weight.statements - before.statements <= TIGHT_LOOP {
                 weight.tight = before.tight.saturating_add(weight.all - before.all);
             }
+            if instruction.label().is_some_and(|label| self.own_loops.contains_key(&label)) {
+                weight.independent = before.independent.saturating_add(weight.all - before.all);
+            }
+            if matches!(instruction, Instruction::Loop { .. }) && weight.pops > before.pops {
+                weight.traversing = before.traversing.saturating_add(weight.all - before.all);
+            }
             if rounds == Origin::OwnData {
                 weight.ragged = before.ragged.saturating_add(weight.all - before.all);
             } else if matches!(instruction, Instruction::Loop { .. }) {
@@ -131,22 +165,32 @@ impl Scales<'_> {
 }
 
 impl Weight {
-    /// Also calls `visit` with each access and its weight.
-    pub fn of(kernel: &Kernel, visit: &mut dyn FnMut(&Address, u64)) -> Self {
+    /// Also calls `visit` with each access to shared memory and its weight.
+    pub fn of(
+        kernel: &Kernel,
+        own_loops: &FxHashMap<Label, OwnLoop>,
+        visit: &mut dyn FnMut(&Address, u64),
+    ) -> Self {
         let mut callees = Vec::new();
         for (_, function) in kernel.functions.iter() {
-            callees.push(Self::of_body(function, &callees, &mut |_, _| ()));
+            callees.push(Self::of_body(function, &callees, &FxHashMap::default(), &mut |_, _| ()));
         }
-        let weight = Self::of_body(kernel, &callees, visit);
+        let weight = Self::of_body(kernel, &callees, own_loops, visit);
         let in_functions: usize = callees.iter().map(|callee| callee.statements).sum();
         Self { statements: weight.statements + in_functions, ..weight }
     }
 
-    fn of_body(kernel: &Kernel, callees: &[Self], visit: &mut dyn FnMut(&Address, u64)) -> Self {
+    fn of_body(
+        kernel: &Kernel,
+        callees: &[Self],
+        own_loops: &FxHashMap<Label, OwnLoop>,
+        visit: &mut dyn FnMut(&Address, u64),
+    ) -> Self {
         let (values, vars) =
             (vec![Origin::Shared; kernel.values.len()], vec![Origin::Shared; kernel.vars.len()]);
         let (weight, periods) = (Self { all: 1, ..Self::default() }, periods(kernel));
-        let mut scales = Scales { kernel, callees, weight, values, vars, periods, visit };
+        let mut scales =
+            Scales { kernel, callees, own_loops, weight, values, vars, periods, visit };
         scales.weigh(&kernel.body, 1);
         scales.weight
     }

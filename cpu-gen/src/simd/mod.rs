@@ -2,11 +2,13 @@
 //! the kernel, its control flow or which lanes are active.
 
 mod arithmetic;
+mod fold;
 mod form;
 mod scratch;
 mod shuffle;
 
 pub use arithmetic::mark_regular;
+pub use fold::identity;
 pub use form::{Form, Shape};
 pub use scratch::{FIXED_SCRATCH, RESULT_SLOT, SLOT_BYTES};
 

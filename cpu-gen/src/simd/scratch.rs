@@ -28,9 +28,9 @@ impl Simd {
         self.scratch(offset, zero, 1)
     }
 
-    /// A word of the scratch for a loop over the lanes to use if it has no result.
+    /// A word of the scratch for a loop over the lanes to use if it has at most two operands.
     pub fn accumulator(&mut self) -> Place {
-        self.scratch_at(FIRST_SLOT + RESULT_SLOT as u64 * SLOT_BYTES)
+        self.scratch_at(FIRST_SLOT + (RESULT_SLOT as u64 - 1) * SLOT_BYTES)
     }
 
     pub fn slot(&mut self, slot: usize, lane: Val, ty: Type) -> Place {

@@ -47,8 +47,12 @@ impl Builder {
                 (base, index, is_unsigned) =
                     (self.binary(BinaryOp::Add, base, outer), inner, false);
             }
-            let extension =
-                if is_unsigned { Conversion::ZeroExtend } else { Conversion::SignExtend };
+            // The fields of an element share a product, if they extend its index alike.
+            let extension = if is_unsigned && scale == stride {
+                Conversion::ZeroExtend
+            } else {
+                Conversion::SignExtend
+            };
             let index = self.resize(extension, index, Type::I64);
             self.with(BinaryOp::Mul, index, stride / scale)
         });
@@ -74,6 +78,18 @@ impl Builder {
             self.binary(BinaryOp::Add, place.base, scaled)
         });
         self.with(BinaryOp::Add, sum, i64::from(place.offset) as u64)
+    }
+
+    /// The bytes from one place to another, if that is a constant.
+    pub fn distance(&self, from: Place, to: Place) -> Option<i64> {
+        let [(a, a_term), (b, b_term)] =
+            [from.index?, to.index?].map(|index| match self.op(index) {
+                Op::Convert(_, narrow) => self.terms(narrow),
+                _ => self.terms(index),
+            });
+        let bytes = b_term.wrapping_sub(a_term).wrapping_mul(from.scale.into());
+        ((from.base, a, from.scale) == (to.base, b, to.scale))
+            .then(|| bytes.wrapping_add((to.offset - from.offset).into()))
     }
 
     /// What `val` would be with `round` for a loop's `index`, as far as sums and products show.

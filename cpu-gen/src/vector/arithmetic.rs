@@ -101,8 +101,9 @@ impl Builder {
                 self.select(less, first, second)
             }
             FMin | FMax => {
+                let (a, b) = if self.is_number(a) { (b, a) } else { (a, b) };
                 let picked = self.pure(Op::Binary(op, a, b), kind);
-                if self.float(b).is_some_and(|b| !b.is_nan()) {
+                if self.is_number(b) {
                     return picked;
                 }
                 let is_nan = self.compare(Comparison::FNe, b, b);
@@ -127,9 +128,18 @@ impl Builder {
         }
     }
 
-    fn float(&self, a: Val) -> Option<f64> {
-        let (bits, wide) = (self.bits(a)?, self.kind(a).is_wide());
-        Some(if wide { f64::from_bits(bits) } else { f32::from_bits(bits as u32).into() })
+    /// Whether a float is certain not to be NaN.
+    fn is_number(&self, mut a: Val) -> bool {
+        loop {
+            a = match self.op(a) {
+                Op::Constant(bits) if self.kind(a).is_wide() => {
+                    return !f64::from_bits(bits).is_nan();
+                }
+                Op::Constant(bits) => return !f32::from_bits(bits as u32).is_nan(),
+                Op::Binary(FMin | FMax, _, second) | Op::Splat(second) => second,
+                op => return matches!(op, Op::Convert(Conversion::SignedToFloat, _)),
+            };
+        }
     }
 
     fn multiply_halves(&mut self, a: Val, b: Val) -> Val {
@@ -222,6 +232,11 @@ impl Builder {
                 && same == condition =>
             {
                 self.select(condition, a, b)
+            }
+            None if let Op::Compare(_, compared, _) = self.op(condition)
+                && self.kind(compared) == kind =>
+            {
+                self.pure(Op::Select(condition, a, b), kind)
             }
             None if kind.ty.is_float() && !kind.vector => {
                 let (a, b) = (self.bitcast(a, kind.int()), self.bitcast(b, kind.int()));

@@ -196,7 +196,7 @@ pub enum Op {
     MulHalves(Val, Val),
     /// Without mask registers, vectors of integers have only `Eq` and `SLt`.
     Compare(Comparison, Val, Val),
-    /// Scalars are integers, and any non-zero condition is true.
+    /// For scalars, any non-zero condition is true. That for floats is a comparison of their kind.
     Select(Val, Val, Val),
     MulAdd(Val, Val, Val),
     /// Never `UnsignedToFloat` or `FloatToUnsigned`. `FloatToSigned` is unspecified out of range.
@@ -216,6 +216,8 @@ pub enum Op {
     /// The 32-bit words of the first operand whose bits are set, and the others of the second. Only
     /// with masked access and no mask registers.
     Blend(Val, Val, u8),
+    /// In each 16 bytes, the elements of a type from one half of each operand, in turn. Only with masked access.
+    Interleave(Val, Val, Half, Type),
     /// The lowest lane of a vector of `I32`.
     FirstLane(Val),
     /// One bit for each lane of a vector of truth values.
@@ -226,12 +228,19 @@ pub enum Op {
     Lanes(Val),
     /// Reads consecutive elements of a type, and extends narrow ones with zeros.
     Load(Place, Type),
-    /// Reads the lanes that a mask selects. Only with masked access, like the other three below,
+    /// Reads the lanes that a mask selects. Only with masked access, like the six below,
     /// and for narrow types only with mask registers.
     MaskedLoad(Place, Val, Type),
     /// Reads the lanes that a mask selects. The index is a vector of signed `I32`, of which 64-bit
     /// lanes use one half.
     Gather(Place, Half, Val),
+    /// The reverse, with a value and then a mask. Only with mask registers.
+    Scatter(Place, Half, Val, Val),
+    /// Reads 16 bytes into the part of a register that has that number. The others come from the operand,
+    /// which the first part does not have.
+    LoadQuad(Place, Option<Val>, u8),
+    /// Writes such a part.
+    StoreQuad(Place, Val, u8),
     /// Writes the lanes of the first operand that the second selects.
     MaskedStore(Place, Val, Val, Type),
     /// Writes a vector past the cache.
@@ -266,6 +275,8 @@ impl Op {
         matches!(
             self,
             MaskedStore(..)
+                | Scatter(..)
+                | StoreQuad(..)
                 | StreamingStore(..)
                 | Store(..)
                 | Atomic(..)
@@ -287,20 +298,26 @@ impl Op {
             | MulHalves(a, b)
             | Call(a, b)
             | Permute(a, b)
+            | Interleave(a, b, ..)
             | Blend(a, b, _)
             | SignBitsOfTwo(a, b)
             | Compare(_, a, b)
             | Narrow(_, a, b) => (None, &[a, b]),
             Select(a, b, c) | MulAdd(a, b, c) | PermuteTwo(a, b, c) => (None, &[a, b, c]),
-            Load(at, _) | Prefetch(at, _) | Atomic(self::Atomic::Load, at) => (Some(at), &[]),
+            Load(at, _)
+            | LoadQuad(at, None, _)
+            | Prefetch(at, _)
+            | Atomic(self::Atomic::Load, at) => (Some(at), &[]),
             MaskedLoad(at, a, _)
             | Gather(at, _, a)
+            | LoadQuad(at, Some(a), _)
+            | StoreQuad(at, a, _)
             | StreamingStore(at, a, _)
             | Store(at, a, _) => (Some(at), &[a]),
             Atomic(self::Atomic::Swap(a) | self::Atomic::Add(a), at) => (Some(at), &[a]),
-            MaskedStore(at, a, b, _) | Atomic(self::Atomic::CompareExchange(a, b), at) => {
-                (Some(at), &[a, b])
-            }
+            MaskedStore(at, a, b, _)
+            | Scatter(at, _, a, b)
+            | Atomic(self::Atomic::CompareExchange(a, b), at) => (Some(at), &[a, b]),
         };
         if let Some(place) = place {
             visit(place.base);

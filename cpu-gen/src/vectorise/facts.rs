@@ -7,6 +7,9 @@ use syclone_ir::{
     Block, Comparison, Conversion, Handle, Instruction, Kernel, Label, Op, Space, Type, Value, Var,
 };
 
+use crate::arrange::{OwnLoop, own_loops};
+use crate::slopes::Slopes;
+
 /// Facts about a block and everything in it.
 #[derive(Default)]
 pub struct BlockFacts {
@@ -64,6 +67,7 @@ pub struct Facts {
     pub values: Vec<ValueFacts>,
     /// The size of the widest access to each memory.
     pub widest: Vec<u32>,
+    pub slopes: Slopes,
 }
 
 impl Facts {
@@ -73,6 +77,7 @@ impl Facts {
             vars: vec![VarFacts::default(); kernel.vars.len()],
             values: vec![ValueFacts::default(); kernel.values.len()],
             widest: vec![1; kernel.memories.len()],
+            slopes: Slopes::of(kernel),
         };
         let mut walk = Walk {
             kernel,
@@ -92,6 +97,10 @@ impl Facts {
             block.assigned.retain(|var| vars[var.index()].last_read > block.end);
         }
         walk.facts
+    }
+
+    pub fn own_loops(&self, kernel: &Kernel) -> FxHashMap<Label, OwnLoop> {
+        own_loops(kernel, &|body| self.block(body).assigned.clone())
     }
 
     pub fn block(&self, block: &Block) -> &BlockFacts {

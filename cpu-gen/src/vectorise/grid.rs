@@ -20,6 +20,8 @@ const STRIP_ROWS: u64 = 32;
 pub struct Items {
     /// False between regions, where the first block stands for all.
     pub are_running: bool,
+    /// Whether the lanes are the rounds of one item's loop, and not items.
+    pub is_alone: bool,
     pub region: Option<Label>,
     /// The group's id.
     pub group: [Val; 3],
@@ -27,6 +29,11 @@ pub struct Items {
     pub id: [Val; 3],
     /// The block's number, among those whose state is kept.
     pub block: Val,
+}
+
+/// The items of a block.
+pub(super) fn items_in_block(cx: &Vectoriser<'_>) -> u32 {
+    if cx.items.is_alone { 1 } else { cx.simd.variant.lanes }
 }
 
 pub(super) fn launch(cx: &mut Vectoriser<'_>) {
@@ -162,7 +169,7 @@ fn each_block_below(
 }
 
 pub(super) fn builtin(cx: &mut Vectoriser<'_>, builtin: Builtin, axis: Axis) -> Form {
-    let (at, step) = (axis as usize, (axis == cx.simd.variant.axis).into());
+    let (at, step) = (axis as usize, (axis == cx.simd.variant.axis && !cx.items.is_alone).into());
     let size = cx.simd.variant.group.map_or(1, |size| size[at].into());
     let (group, id, count) = (cx.items.group[at], cx.items.id[at], cx.simd.argument(at, Type::I64));
     match builtin {

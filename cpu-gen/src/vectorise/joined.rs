@@ -8,7 +8,7 @@ use syclone_ir::{Axis, BinaryOp, Builtin, Conversion, Handle, Op, Type, Value};
 use super::Vectoriser;
 use crate::profile::MAX_LANES;
 use crate::simd::Form;
-use crate::slopes::{Slope, Slopes};
+use crate::slopes::Slope;
 use crate::vector::Val;
 use crate::{HUGE, MOST_JOINED_WIDTH};
 
@@ -18,7 +18,6 @@ const _: () = assert!((MOST_JOINED_WIDTH + MAX_LANES as u64) * MOST_JOINED_WIDTH
 const _: () = assert!((MAX_LANES as u64) << LANE_BITS <= u32::MAX as u64);
 
 pub struct Joined {
-    slopes: Slopes,
     /// One bit for each slope that runs on.
     runs_on: u32,
     width: Val,
@@ -30,7 +29,7 @@ pub(super) fn join_rows(cx: &mut Vectoriser<'_>, runs_on: u32) {
     let (width, all) = (cx.simd.argument(Axis::X as usize, Type::I64), cx.simd.b.word(u64::MAX));
     cx.simd.b.assume(width, MOST_JOINED_WIDTH, 1);
     let reciprocal = cx.simd.b.binary(BinaryOp::UDiv, all, width);
-    cx.joined = Some(Joined { slopes: Slopes::of(cx.kernel), runs_on, width, reciprocal });
+    cx.joined = Some(Joined { runs_on, width, reciprocal });
 }
 
 /// The id of each lane along `x` or `y`, if rows are joined.
@@ -63,13 +62,13 @@ pub(super) fn id(cx: &mut Vectoriser<'_>, axis: Axis) -> Option<Form> {
 /// The form of an address's index.
 pub(super) fn index_form(cx: &mut Vectoriser<'_>, index: Value) -> Form {
     let runs_on = |joined: &Joined| {
-        joined.slopes.position(index).is_some_and(|bit| joined.runs_on >> bit & 1 == 1)
+        cx.facts.slopes.position(index).is_some_and(|bit| joined.runs_on >> bit & 1 == 1)
     };
     if cx.joined.as_ref().is_some_and(runs_on) { along_plane(cx, index) } else { cx.form(index) }
 }
 
 fn along_plane(cx: &mut Vectoriser<'_>, value: Value) -> Form {
-    let is_level = cx.joined.as_ref().is_none_or(|joined| joined.slopes.get(value) == Slope::LEVEL);
+    let is_level = cx.facts.slopes.get(value) == Slope::LEVEL;
     match cx.facts.values[value.index()].op.filter(|_| !is_level) {
         Some(Op::Builtin(Builtin::GlobalId, Axis::X)) => cx.simd.affine(cx.items.id[0], 1),
         Some(Op::Builtin(Builtin::GlobalId, Axis::Y)) => Form::Uniform(cx.simd.b.word(0)),

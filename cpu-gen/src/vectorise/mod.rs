@@ -18,6 +18,7 @@ mod kept;
 mod lanes;
 mod memory;
 mod regions;
+mod rounds;
 mod sub_groups;
 mod sweeps;
 mod values;
@@ -32,12 +33,13 @@ use kept::Kept;
 use memory::Reuse;
 use rustc_hash::{FxHashMap, FxHashSet};
 use syclone_ir::passes::{Reductions, emulate_sub_groups, expand_sub_groups, split_periodic_loops};
-use syclone_ir::{Block, Handle, Instruction, Kernel, Label, Space, Statement, Type, Var};
+use syclone_ir::{Axis, Block, Handle, Instruction, Kernel, Label, Space, Statement, Type, Var};
 
+use crate::arrange::{self, OwnLoop};
 use crate::simd::{Form, Shape, Simd};
 use crate::vector::{Builder, Function, Op};
 use crate::{Error, MAX_SCRATCH, Order, Pitches, Target, Variant};
-use memory::{caches, store, strided};
+use memory::{caches, fields, store, strided};
 
 /// After this many walks, a loop that has been wrong about one variable gives up on all, so that a
 /// long chain of them costs no more walks.
@@ -63,8 +65,17 @@ pub fn kernel(
         sweeps::find(kernel)
     };
     split_periodic_loops(kernel, &|label| !sweeps.contains(&label));
+    if variant.lanes > 1 && variant.axis == Axis::X && !variant.huge && target.has_masked_access() {
+        arrange::unroll_row_walks(kernel);
+        arrange::cluster_accesses(kernel);
+    }
     let split = if is_one_block { None } else { regions::split(kernel, &sweeps) };
     vectorise(kernel, split, variant, target, linkage, Role::Kernel)
+}
+
+/// The loops that [`Variant::own_loops`] would vectorise.
+pub fn own_loops(kernel: &Kernel) -> FxHashMap<Label, OwnLoop> {
+    Facts::of(kernel, &FxHashSet::default()).own_loops(kernel)
 }
 
 /// The code of the next function that `linkage` lacks, for one block of the kernel's `variant`.
@@ -93,6 +104,12 @@ fn vectorise(
         None => (kernel, &no_regions, &no_vars),
     };
     let facts = Facts::of(kernel, regions);
+    let has_own_loops = variant.own_loops
+        && variant.lanes == 1
+        && !variant.huge
+        && !matches!(variant.order, Order::Joined(_))
+        && target.has_masked_access();
+    let own_loops = if has_own_loops { facts.own_loops(kernel) } else { FxHashMap::default() };
     let mut learned = Learned::default();
     loop {
         let mut b = Builder::new(target);
@@ -103,6 +120,7 @@ fn vectorise(
             linkage,
             role,
             facts: &facts,
+            own_loops: &own_loops,
             regions,
             own,
             learned: Learned { walks: learned.walks + 1, changed: false, ..learned },
@@ -111,6 +129,7 @@ fn vectorise(
             frames: Vec::new(),
             items: Items {
                 are_running: false,
+                is_alone: false,
                 region: None,
                 group: [zero; 3],
                 id: [zero; 3],
@@ -184,6 +203,7 @@ struct Vectoriser<'a> {
     linkage: &'a Linkage,
     role: Role,
     facts: &'a Facts,
+    own_loops: &'a FxHashMap<Label, OwnLoop>,
     regions: &'a FxHashSet<Label>,
     /// If there are regions, the variables that each item has for itself.
     own: &'a FxHashSet<Var>,
@@ -242,7 +262,17 @@ impl Vectoriser<'_> {
         let mut rest = &block[..];
         while !rest.is_empty() && self.simd.b.is_reachable() {
             let record = strided::record_at(self, rest);
+            let fields = if record.is_none() { fields::fields_at(self, rest) } else { Vec::new() };
             let now;
+            if fields.len() > 1 {
+                (now, rest) = rest.split_at(fields.len());
+                self.simd.b.location = now[0].location;
+                match now[0].instruction {
+                    Instruction::Store(..) => fields::store_fields(self, fields),
+                    _ => fields::load_fields(self, fields),
+                }
+                continue;
+            }
             (now, rest) = rest.split_at(record.as_ref().map_or(1, |record| record.statements));
             for Statement { instruction, location } in now {
                 self.simd.b.location = *location;
@@ -272,6 +302,12 @@ impl Vectoriser<'_> {
             Instruction::Scope { label, body } => self.scope(*label, body),
             Instruction::Loop { label, body } => {
                 caches::in_loop(self, None, body, &mut |this| this.repeat(*label, None, body))
+            }
+            Instruction::For { label, index, body, .. }
+                if let Some(own) = self.own_loops.get(label)
+                    && self.items.are_running =>
+            {
+                rounds::side_by_side(self, own, *index, body)
             }
             &Instruction::For { label, index, count, ref body } => {
                 caches::in_loop(self, Some(index), body, &mut |this| {

@@ -5,7 +5,7 @@ use syclone_ir::{
 };
 
 use super::Vectoriser;
-use crate::simd::Form;
+use crate::simd::{Form, identity};
 use crate::vector::Regs;
 
 /// Every item of the sub-group is active, so the mask tells which lanes exist.
@@ -70,7 +70,7 @@ fn reduce_lanes(cx: &mut Vectoriser<'_>, op: BinaryOp, ty: Type, mut value: Form
         let identity = cx.simd.uniform(identity(op, ty));
         value = cx.simd.select(ty, Form::Bits(cx.mask()), value, identity);
     }
-    let (mut regs, lanes) = (cx.simd.regs(value), i64::from(cx.simd.register_lanes(ty)));
+    let mut regs = cx.simd.regs(value);
     let is_ordered = matches!(op, BinaryOp::FAdd | BinaryOp::FMul);
     while regs.len() > 1 {
         let halved = regs.chunks(2).map(|pair| {
@@ -82,26 +82,5 @@ fn reduce_lanes(cx: &mut Vectoriser<'_>, op: BinaryOp, ty: Type, mut value: Form
         });
         regs = halved.collect();
     }
-    let total = (0..lanes.ilog2()).fold(regs[0], |total, bit| {
-        let other = cx.simd.shuffle(&[total], &|lane| lane ^ 1 << bit);
-        cx.simd.b.typed_binary(op, ty, total, other)
-    });
-    let (total, first) = (Form::vector(Regs::one(total)), cx.simd.b.word(0));
-    cx.simd.spread(total, 0);
-    Form::Uniform(cx.simd.lane(total, 0, first))
-}
-
-/// What changes no bit of the other operand.
-fn identity(op: BinaryOp, ty: Type) -> Constant {
-    let bits = match op {
-        BinaryOp::FAdd => return Constant::float(ty, -0.0),
-        BinaryOp::FMul => return Constant::float(ty, 1.0),
-        BinaryOp::FMin | BinaryOp::FMax => return Constant::float(ty, f64::NAN),
-        BinaryOp::Mul => 1,
-        BinaryOp::And | BinaryOp::UMin => ty.mask(),
-        BinaryOp::SMin => ty.mask() >> 1,
-        BinaryOp::SMax => 1 << (ty.bits() - 1),
-        _ => 0,
-    };
-    Constant::new(ty, bits)
+    Form::Uniform(cx.simd.fold_lanes(op, ty, regs[0]))
 }

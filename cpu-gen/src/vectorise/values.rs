@@ -1,6 +1,8 @@
 //! Gives each value of the IR its form.
 
-use syclone_ir::{BinaryOp, Comparison, Constant, Conversion, FloatMode, Handle, Op, Type, Value};
+use syclone_ir::{
+    BinaryOp, Comparison, Constant, Conversion, FloatMode, Handle, Op, Type, UnaryOp, Value,
+};
 
 use super::calls::Role;
 use super::memory::{atomics, load};
@@ -42,7 +44,9 @@ impl Vectoriser<'_> {
 
     pub(super) fn evaluate(&mut self, value: Value, op: Op) -> Form {
         let ty = self.ty(value);
-        // The IR's passes have already made what they can of the fast mode.
+        if let Some(sum) = self.fused(op) {
+            return sum;
+        }
         match op.in_mode(FloatMode::Strict) {
             Op::Constant(constant) => {
                 Form::Uniform(self.simd.b.constant(Kind::scalar(ty), constant.bits()))
@@ -74,9 +78,7 @@ impl Vectoriser<'_> {
             }
             Op::MulAdd(a, b, c) => {
                 let forms = [a, b, c].map(|operand| self.form(operand));
-                self.simd.each_register(forms, |b, [x, y, z]| {
-                    b.pure(vector::Op::MulAdd(x, y, z), b.kind(x))
-                })
+                self.multiply_add(forms)
             }
             Op::Select(condition, a, b) => {
                 let [condition, a, b] = [condition, a, b].map(|operand| self.form(operand));
@@ -87,6 +89,29 @@ impl Vectoriser<'_> {
             Op::GroupAny(condition) => grid::group_any(self, condition),
             Op::SubGroup(op) => sub_groups::operation(self, op, ty),
         }
+    }
+
+    fn multiply_add(&mut self, forms: [Form; 3]) -> Form {
+        self.simd
+            .each_register(forms, |b, [x, y, z]| b.pure(vector::Op::MulAdd(x, y, z), b.kind(x)))
+    }
+
+    /// A fast sum of a fast product. The IR's passes leave those that add to a total.
+    fn fused(&mut self, op: Op) -> Option<Form> {
+        let Op::Binary(op @ (BinaryOp::FastAdd | BinaryOp::FastSub), a, b) = op else {
+            return None;
+        };
+        let factors = |product| match self.op_here(product)? {
+            Op::Binary(BinaryOp::FastMul, x, y) => Some([x, y]),
+            _ => None,
+        };
+        let ([x, y], z, negated) =
+            factors(b).map(|xy| (xy, a, 0)).or_else(|| Some((factors(a)?, b, 2)))?;
+        let mut forms = [x, y, z].map(|operand| self.form(operand));
+        if op == BinaryOp::FastSub {
+            forms[negated] = self.simd.unary(UnaryOp::FNeg, self.ty(a), forms[negated]);
+        }
+        Some(self.multiply_add(forms))
     }
 
     pub(super) fn binary(&mut self, op: BinaryOp, ty: Type, a: Form, b: Form) -> Form {
@@ -117,7 +142,11 @@ impl Vectoriser<'_> {
                 this.simd.b.binary(op, a, b)
             });
         }
-        let keeps_runs = matches!(op, Add | Sub | And | SRem | URem | SMin | UMin | SMax | UMax);
+        // As in a butterfly, whose partners are consecutive unless they are near.
+        let is_variable =
+            |form| matches!(form, Form::Uniform(val) if self.simd.b.bits(val).is_none());
+        let keeps_runs = matches!(op, Add | Sub | And | SRem | URem | SMin | UMin | SMax | UMax)
+            || op == Xor && (is_variable(a) || is_variable(b));
         let result =
             self.simd.each_register([a, b], |builder, [a, b]| builder.typed_binary(op, ty, a, b));
         mark_regular(result, keeps_runs && (a.shape().is_regular() || b.shape().is_regular()))

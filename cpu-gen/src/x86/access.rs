@@ -106,14 +106,8 @@ impl Lowering<'_> {
                 }
                 return;
             }
-            Op::Gather(Place { base, index, scale, offset }, half, mask) => {
-                let kind = self.kind(val);
-                let from = Rm::Memory {
-                    base: self.reg(base),
-                    index: index.map(|index| self.half(index, half)),
-                    scale,
-                    offset,
-                };
+            Op::Gather(place, half, mask) => {
+                let (kind, from) = (self.kind(val), self.places(place, half));
                 // A gather clears its mask as it goes, and keeps what it does not load.
                 let (out, opcode) =
                     (write_early(self.result(val)), x::VPGATHERDD.wide(kind.is_wide()));
@@ -135,6 +129,55 @@ impl Lowering<'_> {
             op => unreachable!("{op:?} needs no masked access"),
         };
         self.emit(&[encoding]);
+    }
+
+    /// A place whose index is a vector, of which 64-bit lanes use one half.
+    fn places(&mut self, Place { base, index, scale, offset }: Place, half: Half) -> Rm<Reg> {
+        Rm::Memory {
+            base: self.reg(base),
+            index: index.map(|index| self.half(index, half)),
+            scale,
+            offset,
+        }
+    }
+
+    pub fn scatter(&mut self, place: Place, half: Half, value: Val, mask: Val) {
+        let (to, opcode) =
+            (self.places(place, half), x::VPSCATTERDD.wide(self.kind(value).is_wide()));
+        // A scatter clears its mask as it goes.
+        let (remaining, value) = (write_early(self.fresh(RegClass::Vector)), self.reg(value));
+        let copy = two(x::KMOVW, remaining, Rm::Register(self.mask(mask)));
+        self.emit(&[copy, two(opcode, value, to).masked(remaining, false)]);
+    }
+
+    pub fn load_quad(&mut self, val: Val, place: Place, others: Option<Val>, part: u8) {
+        let (out, from) = (write(self.result(val)), self.place(place));
+        let insert = if self.evex { x::VINSERTF32X4 } else { x::VINSERTF128 };
+        let load = match others {
+            Some(others) => three(insert, out, self.reg(others), from).byte(part),
+            None => two(x::VMOVUPS_QUAD, out, from),
+        };
+        self.emit(&[load]);
+    }
+
+    pub fn store_quad(&mut self, place: Place, value: Val, part: u8) {
+        let extract = if self.evex { x::VEXTRACTF32X4 } else { x::VEXTRACTF128 };
+        let store = two(extract, self.reg(value), self.place(place)).byte(part);
+        self.emit(&[store]);
+    }
+
+    /// The load that gives `val`, if that shifts a vector of narrow integers up and down to extend their signs.
+    pub fn signed_load(&mut self, val: Val) -> Option<Encoding<Reg>> {
+        let Op::Binary(BinaryOp::SShr, top, down) = self.function[val].op else { return None };
+        let Op::Binary(BinaryOp::Shl, narrow, up) = self.function[top].op else { return None };
+        let Op::Load(place, ty @ (Type::I8 | Type::I16)) = self.function[narrow].op else {
+            return None;
+        };
+        let extends = up == down && self.constant(up) == Some((32 - ty.bits()).into());
+        (extends && self.is_absorbable(top) && self.is_absorbable(narrow)).then(|| {
+            let opcode = if ty == Type::I8 { x::VPMOVSXBD } else { x::VPMOVSXWD };
+            two(opcode, write(self.result(val)), self.place(place))
+        })
     }
 
     pub fn atomic(&mut self, val: Val, atomic: Atomic, place: Place) {

@@ -6,6 +6,7 @@ use std::ops::Range;
 use regalloc2::{Allocation, Block, Edit, Function, Inst, InstOrEdit, Output, RegClass};
 use syclone_ir::LocationId;
 
+use super::copies::without_idle_copies;
 use super::encode::{self as x, Encoding, Immediate, Rm};
 use super::machine::{Condition, Machine, SCRATCH, Slot, Step};
 use crate::Code;
@@ -73,11 +74,10 @@ pub fn assemble(machine: &Machine, allocated: &Output, spills: usize, streams: b
         locations: vec![(0, None)],
     };
     // A block that only jumps forwards or back to a loop's start stands for its target.
-    let count = machine.blocks.len();
+    let (count, contents) = (machine.blocks.len(), without_idle_copies(machine, allocated));
     let mut targets: Vec<_> = (0..count).map(Block::new).collect();
     for number in (1..count).rev().filter(|&number| !machine.blocks[number].header) {
-        let mut contents = allocated.block_insts_and_edits(machine, Block::new(number));
-        if let Some(InstOrEdit::Inst(first)) = contents.next()
+        if let Some(&InstOrEdit::Inst(first)) = contents[number].first()
             && let [Step::Jump] = machine.steps(first)
         {
             targets[number] = targets[machine.blocks[number].successors[0].index()];
@@ -96,8 +96,8 @@ pub fn assemble(machine: &Machine, allocated: &Output, spills: usize, streams: b
         starts[block.index()] = assembler.bytes.len();
         assembler.movable.clear();
         let successors: Vec<_> = facts.successors.iter().map(|to| targets[to.index()]).collect();
-        for item in allocated.block_insts_and_edits(machine, block) {
-            match item {
+        for item in &contents[block.index()] {
+            match *item {
                 InstOrEdit::Inst(inst) => {
                     assembler.place(inst, &successors, layout.get(position + 1).copied())
                 }

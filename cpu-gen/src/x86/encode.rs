@@ -63,6 +63,11 @@ impl Opcode {
         Self { broadcast: true, ..self }
     }
 
+    /// The form for the low 16 bytes of registers.
+    pub const fn short(self) -> Self {
+        Self { long: false, ..self }
+    }
+
     const fn quad(self) -> Self {
         Self { quad: true, ..self }
     }
@@ -131,6 +136,9 @@ opcodes! { COMMON:
     MULX = vex(3, 2, 0xf6, false);
 
     VMOVUPS = ymm(0, 1, 0x10);
+    VMOVUPS_QUAD = xmm(0, 1, 0x10);
+    VUNPCKLPS = ymm(0, 1, 0x14);
+    VUNPCKHPS = ymm(0, 1, 0x15);
     VMOVUPS_STORE = ymm(0, 1, 0x11);
     VMOVNTPS_HALF = xmm(0, 1, 0x2b);
     VMOVNTPS = ymm(0, 1, 0x2b);
@@ -165,6 +173,8 @@ opcodes! { COMMON:
     VCVTTPD2DQ = ymm(1, 1, 0xe6).quad();
     VCVTSI2SS = xmm(2, 1, 0x2a);
     VCVTTSS2SI = xmm(2, 1, 0x2c);
+    VPMOVSXBD = ymm(1, 2, 0x21);
+    VPMOVSXWD = ymm(1, 2, 0x23);
     VPMOVZXBD = ymm(1, 2, 0x31);
     VPMOVZXWD = ymm(1, 2, 0x33);
     VPMOVZXDQ = ymm(1, 2, 0x35);
@@ -233,6 +243,8 @@ opcodes! { AVX512:
     VINSERTF32X8 = ymm(1, 3, 0x1a);
     VEXTRACTF32X8 = ymm(1, 3, 0x1b);
     VEXTRACTF32X4 = ymm(1, 3, 0x19);
+    VINSERTF32X4 = ymm(1, 3, 0x18);
+    VPSCATTERDD = ymm(1, 2, 0xa0);
     VPERMI2D = ymm(1, 2, 0x76);
     VPMOVDB = ymm(2, 2, 0x31);
     VPMOVDW = ymm(2, 2, 0x33);

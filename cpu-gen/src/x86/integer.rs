@@ -26,6 +26,13 @@ pub fn with_immediate(operation: u8, wide: bool, rm: Rm<Reg>, word: i32) -> Enco
 impl Lowering<'_> {
     /// An instruction that sets the flags, and what holds of them if `condition` is not zero.
     pub fn test(&mut self, condition: Val) -> (Encoding<Reg>, Condition) {
+        if let Op::Binary(BinaryOp::Xor, truth, one) = self.function[condition].op
+            && matches!(self.function[truth].op, Op::Compare(..))
+            && self.constant(one) == Some(1)
+        {
+            let (test, holds) = self.test(truth);
+            return (test, holds.opposite());
+        }
         if let Op::Compare(comparison, a, b) = self.function[condition].op
             && let Some(test) = self.comparison(comparison, a, b)
         {

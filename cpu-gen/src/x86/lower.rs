@@ -200,6 +200,9 @@ impl Lowering<'_> {
             Op::MaskedLoad(..) | Op::Gather(..) | Op::MaskedStore(..) | Op::StreamingStore(..) => {
                 self.masked_access(val)
             }
+            Op::Scatter(place, half, value, mask) => self.scatter(place, half, value, mask),
+            Op::LoadQuad(place, others, part) => self.load_quad(val, place, others, part),
+            Op::StoreQuad(place, value, part) => self.store_quad(place, value, part),
             Op::Prefetch(place, cache) => self.prefetch(place, cache),
             Op::Atomic(atomic, place) => self.atomic(val, atomic, place),
             Op::Fence => self.emit_with(&[], &[], Some(Step::Bytes(&[0x0f, 0xae, 0xf0]))),
@@ -306,12 +309,17 @@ impl Lowering<'_> {
         }))
     }
 
+    /// Whether a node has one user, and no effect lies between it and the present node.
+    pub fn is_absorbable(&self, val: Val) -> bool {
+        self.function.uses[val.0 as usize] == 1 && self.stretches[val.0 as usize] == self.stretch
+    }
+
     /// The place of a load that its only user, the present node, can do itself.
     pub fn foldable(&self, val: Val) -> Option<Place> {
-        let index = val.0 as usize;
-        let near = self.function.uses[index] == 1 && self.stretches[index] == self.stretch;
         match self.function[val].op {
-            Op::Load(place, ty) if near && ty == self.kind(val).ty => Some(place),
+            Op::Load(place, ty) if self.is_absorbable(val) && ty == self.kind(val).ty => {
+                Some(place)
+            }
             _ => None,
         }
     }

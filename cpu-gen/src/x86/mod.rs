@@ -2,6 +2,7 @@
 
 mod access;
 mod assemble;
+mod copies;
 mod encode;
 mod integer;
 mod lower;

@@ -1,10 +1,20 @@
 //! Selects instructions whose result is in a vector register, as scalar floats are too.
 
+use regalloc2::RegClass;
 use syclone_ir::{BinaryOp, Comparison, Conversion, UnaryOp};
 
 use super::encode::{self as x, Encoding, Immediate, Rm};
-use super::lower::{Lowering, Reg, three, two, write};
-use crate::vector::{Half, Op, Val};
+use super::lower::{Lowering, Reg, read, three, two, write};
+use crate::vector::{Half, Kind, Op, Val};
+
+fn predicate(comparison: Comparison) -> u8 {
+    match comparison {
+        Comparison::FEq => 0,
+        Comparison::FLt => 1,
+        Comparison::FLe => 2,
+        _ => 4,
+    }
+}
 
 impl Lowering<'_> {
     pub fn simd(&mut self, val: Val) {
@@ -29,6 +39,11 @@ impl Lowering<'_> {
                 two(if wide { x::VROUNDPD } else { x::VROUNDPS }, out, self.spillable(a))
                     .byte(QUIETLY | mode)
             }
+            Op::Binary(..) if let Some(load) = self.signed_load(val) => load,
+            Op::Interleave(a, b, half, ty) => {
+                let opcode = if half == Half::Low { x::VUNPCKLPS } else { x::VUNPCKHPS };
+                three(opcode.floats(Kind::vector(ty)), out, self.reg(a), self.spillable(b))
+            }
             Op::Binary(op, a, b) => self.simd_binary(out, op, a, b),
             Op::Permute(a, words) => three(x::VPERMD, out, self.reg(words), self.rm(a)),
             Op::PermuteTwo(a, b, words) => {
@@ -45,6 +60,7 @@ impl Lowering<'_> {
                 Encoding { reg: out, ..self.float_comparison(comparison, a, b) }
             }
             Op::Blend(a, b, words) => three(x::VPBLENDD, out, self.reg(b), self.rm(a)).byte(words),
+            Op::Select(condition, a, b) if !kind.vector => self.select_float(out, condition, a, b),
             Op::Select(mask, a, b) if self.evex => {
                 let (opcode, a) = match self.broadcastable(a) {
                     Some(place) => (x::VBLENDMPS.broadcasting(), self.place(place)),
@@ -149,6 +165,28 @@ impl Lowering<'_> {
         self.emit(&[encoding]);
     }
 
+    /// Chooses between two scalars without leaving the vector registers.
+    fn select_float(&mut self, out: Reg, condition: Val, a: Val, b: Val) -> Encoding<Reg> {
+        let Op::Compare(comparison, x, y) = self.function[condition].op else {
+            unreachable!("the builder selects other floats as integers")
+        };
+        // The comparison may be repeated, and so absorbs no load.
+        let (kind, y) = (self.kind(a), self.spillable(y));
+        let compare =
+            three(x::VCMPPS.floats(kind), out, self.reg(x), y).byte(predicate(comparison));
+        let (a, b) = (Rm::Register(self.reg(a)), self.reg(b));
+        let mask = self.fresh(if self.evex { RegClass::Vector } else { RegClass::Float });
+        self.emit(&[Encoding { reg: write(mask), ..compare }]);
+        if self.evex {
+            three(x::VBLENDMPS.wide(kind.is_wide()).short(), out, b, a).masked(read(mask), false)
+        } else {
+            Encoding {
+                immediate: Immediate::Register(read(mask)),
+                ..three(x::VBLENDVPS.short(), out, b, a)
+            }
+        }
+    }
+
     /// A register whose low half is `half` of `val`.
     pub fn half(&mut self, val: Val, half: Half) -> Reg {
         let (whole, extract) =
@@ -163,12 +201,9 @@ impl Lowering<'_> {
     pub fn float_comparison(&mut self, comparison: Comparison, a: Val, b: Val) -> Encoding<Reg> {
         let swapped = self.prefers_memory(a);
         let predicate = match (comparison, swapped) {
-            (Comparison::FEq, _) => 0,
-            (Comparison::FLt, false) => 1,
-            (Comparison::FLe, false) => 2,
             (Comparison::FLe, true) => 13,
             (Comparison::FLt, true) => 14,
-            _ => 4,
+            _ => predicate(comparison),
         };
         let (a, b) = if swapped { (b, a) } else { (a, b) };
         three(x::VCMPPS.floats(self.kind(a)), Reg::Fixed(0), self.reg(a), self.rm(b))

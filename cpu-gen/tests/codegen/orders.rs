@@ -104,16 +104,27 @@ fn a_short_pitch_between_lanes_is_compiled_in() {
 }
 
 #[test]
-fn items_that_each_sum_a_row_run_eight_at_a_time_unless_they_are_few() {
+fn items_that_each_sum_a_row_in_order_fill_one_register_unless_they_are_few() {
     let kernel = on_rows(
         "first: i64 = mul x, pitch
          for l k: i64 in pitch { next: i64 = add first, k; a: i32 = load from[next * 4]
-                                 old: i32 = get sum; new: i32 = add old, a; set sum, new }
+                                 old: i32 = get sum; new: i32 = sub a, old; set sum, new }
          total: i32 = get sum; store to[x * 4], total",
     );
     for target in targets() {
+        let whole = target.register_lanes().max(8);
+        let lanes = |rows, pitch| {
+            Profile::of(&kernel, target).tile(&range(rows, 1, 1), &[pitch], 2).main.lanes
+        };
+        assert_eq!([lanes(1024, 1024), lanes(1024, 1000), lanes(12, 1024)], [whole, whole, 1]);
+    }
+}
+
+#[test]
+fn a_transposition_of_whole_pages_has_no_more_lanes_than_the_cache_has_ways() {
+    for target in targets() {
         let lanes =
-            |rows| Profile::of(&kernel, target).tile(&range(rows, 1, 1), &[1024], 2).main.lanes;
-        assert_eq!((lanes(1024), lanes(12)), (8, 1));
+            |n| Profile::of(&on_rows(TRANSPOSE), target).tile(&range(n, n, 1), &[n], 2).main.lanes;
+        assert_eq!([1024, 512, 640].map(lanes), [8, 16, 32.min(4 * target.register_lanes())]);
     }
 }

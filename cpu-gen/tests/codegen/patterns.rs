@@ -246,3 +246,39 @@ fn terms_of_an_index_may_wrap_where_their_sum_does_not() {
         check_all(text, 32, None, &scalars, vec![noise(4 * 36), noise(4 * 32)]);
     }
 }
+
+#[test]
+fn lanes_that_update_one_place_each_see_the_updates_before_theirs() {
+    // Each item appends its number, so the interpreter's order of items gives the only right output.
+    let text = "kernel append range 1 { memory words: global align 4; memory out: global align 4; memory end: global align 4
+        i: i64 = global_id x; word: i32 = load words[i * 4]; zero: i32 = const 0; some: bool = slt word, zero
+        if some { byte: i8 = truncate word; size: i32 = zero_extend byte; old: i32 = atomic relaxed add end[zero * 4], size
+          store out[i * 8], old; term: f32 = signed_to_float word
+          sum: f32 = atomic relaxed fadd end[zero * 4 + 4], term; store out[i * 8 + 4], sum } }";
+    check_all(
+        text,
+        70,
+        None,
+        &[],
+        vec![noise(4 * 70), noise(8 * 70), Argument::Global(vec![0; 8])],
+    );
+}
+
+#[test]
+fn an_arm_for_far_floats_runs_for_the_few_lanes_that_have_one() {
+    let text = "kernel far range 1 { memory data: global align 4; var y: f32
+        i: i64 = global_id x; word: i32 = load data[i * 4]; x: f32 = signed_to_float word; set y, x
+        bound: f32 = const 2000000000.0; far: bool = fle bound, x
+        if far { byte: i8 = load data[i * 4 + 1]; other: f32 = unsigned_to_float byte; less: bool = flt other, x
+                 root: f32 = sqrt x; picked: f32 = select less, root, other; set y, picked }
+        y: f32 = get y; store data[i * 4], y }";
+    check_all(text, 256, None, &[], vec![noise(4 * 256)]);
+}
+
+#[test]
+fn blocks_on_an_edge_do_not_see_what_the_code_for_the_inside_sets() {
+    let text = "kernel edge range 1 { memory data: global align 4; var x: i32
+        i: i64 = global_id x; first: i32 = truncate i; set x, first; edge: i64 = const 5; inside: bool = ult edge, i
+        if inside { old: i32 = get x; new: i32 = mul old, old; set x, new; now: i32 = get x; store data[i * 8], now } }";
+    check_all(text, 128, None, &[], vec![noise(8 * 128)]);
+}

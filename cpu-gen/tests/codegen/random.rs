@@ -6,7 +6,7 @@ use syclone_ir::{Axis, passes};
 
 use crate::run::{check, joined, targets, variant};
 
-fn seeds() -> std::ops::Range<u64> {
+pub fn seeds() -> std::ops::Range<u64> {
     let range = std::env::var("SYCLONE_TEST_SEEDS").unwrap_or_else(|_| "0..120".into());
     let (start, end) = range.split_once("..").expect("SYCLONE_TEST_SEEDS is `start..end`");
     start.parse().unwrap()..end.parse().unwrap()

@@ -64,6 +64,7 @@ pub fn variant(target: Target, geometry: &Geometry, registers: u32, axis: Axis) 
     let extent = geometry.local.unwrap_or(geometry.global)[axis as usize];
     Variant {
         lanes,
+        own_loops: lanes == 1,
         axis,
         order: Order::Rows,
         pitches: [None; 2],

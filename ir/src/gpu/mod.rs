@@ -63,6 +63,7 @@ pub struct Scratch {
 pub fn lower(kernel: &Kernel, Target { features, quirks }: &Target) -> Lowered {
     let mut kernel = kernel.clone();
     let mut inputs = layout::Inputs::of(&kernel);
+    passes::fuse_totals(&mut kernel);
     passes::settle_estimates(&mut kernel, features.estimates);
     passes::expand_formats(&mut kernel, features.formats);
     races::mark_volatile(&mut kernel);

@@ -17,15 +17,18 @@ mod strength;
 mod structure;
 mod sub_groups;
 mod uniformity;
+mod unroll;
 
 pub use converge::converge;
 pub(crate) use converge::converge_failures;
 pub use estimates::settle_estimates;
 pub use formats::expand_formats;
 pub use periodic::{periods, split_periodic_loops};
+pub use strength::fuse_totals;
 pub(crate) use structure::break_counts;
 pub use sub_groups::{Reductions, emulate_sub_groups, expand_sub_groups};
 pub use uniformity::Uniformity;
+pub use unroll::unroll_loops;
 
 use crate::debug::DebugLevel;
 use crate::visit::size;
@@ -41,7 +44,7 @@ const MAX_ROUNDS: usize = 6;
 pub fn optimise(kernel: &mut Kernel) {
     if may_optimise(kernel) {
         clean_up(kernel);
-        if strength::reduce(kernel) {
+        if strength::reduce(kernel, false) {
             clean_up(kernel);
         }
     }

@@ -8,7 +8,10 @@ use std::mem;
 use rustc_hash::FxHashMap;
 
 use crate::builder::{Builder, Emit};
-use crate::{Arena, BinaryOp, Comparison, Instruction, Kernel, Op, Statement, Value};
+use crate::{
+    Address, Arena, BinaryOp, Builtin, Comparison, Instruction, Kernel, Op, Space, Statement,
+    Value, walk,
+};
 
 /// The most checks taken out of one loop, each of which copies the statements before it.
 const MAX_CHECKS: usize = 4;
@@ -30,7 +33,7 @@ struct Removed {
 /// Tells whether anything changed.
 pub(super) fn shorten(kernel: &mut Kernel) -> bool {
     let (definitions, mut changed) = (kernel.definitions(), false);
-    let body = mem::take(&mut kernel.body);
+    let (may_differ, body) = (may_differ(kernel), mem::take(&mut kernel.body));
     let mut builder = Builder::new(kernel);
     builder.rewrite(body, &mut |builder, mut instruction| {
         let Instruction::For { label, index, count, body } = &mut instruction else {
@@ -40,7 +43,7 @@ pub(super) fn shorten(kernel: &mut Kernel) -> bool {
             |inner: &Instruction| inner.is_collective() || *inner == Instruction::Break(*label);
         let (index, written, mut removed) = (*index, *count, Vec::new());
         while removed.len() < MAX_CHECKS
-            && let Some(bound) = first_bound(&definitions, index, written, body)
+            && let Some(bound) = first_bound(&definitions, &may_differ, index, written, body)
             && !body.iter().any(|statement| statement.instruction.contains(&is_obstacle))
         {
             let round = body[..=bound.position].to_vec();
@@ -67,17 +70,23 @@ fn safe_count(
     written: Value,
     removed: &[Removed],
 ) -> Option<(Value, Value)> {
-    let mut least: [Option<Bound>; 2] = [None; 2];
+    let mut least = Vec::<Bound>::new();
     for &Removed { bound, .. } in removed {
-        let merged = &mut least[usize::from(bound.start.is_none())];
-        let limit = merged
-            .map_or(bound.limit, |other| builder.binary(BinaryOp::UMin, other.limit, bound.limit));
-        *merged = Some(Bound { limit, ..bound });
+        match least.iter_mut().find(|other| other.start == bound.start) {
+            Some(other) => other.limit = builder.binary(BinaryOp::UMin, other.limit, bound.limit),
+            None => least.push(bound),
+        }
     }
+    // The bound on the range's own counter replaces the count, so it goes first.
+    let is_own =
+        |bound: &Bound| bound.start.is_some() && bound.start == start_of(definitions, written);
+    least.sort_by_key(|bound| !is_own(bound));
     let (mut count, mut doubt) = (written, None);
-    for bound in least.into_iter().flatten() {
+    for bound in least {
         let short;
-        if let Some((start, end)) = bound.start.zip(end_of(definitions, written)) {
+        if let Some((start, end)) =
+            bound.start.zip(end_of(definitions, written)).filter(|_| is_own(&bound))
+        {
             short = builder.compare(Comparison::ULt, bound.limit, end);
             let limit = builder.binary(BinaryOp::UMin, end, bound.limit);
             count = room(builder, Bound { start: Some(start), limit, ..bound });
@@ -89,6 +98,12 @@ fn safe_count(
         doubt = Some(doubt.map_or(short, |other| builder.binary(BinaryOp::Or, other, short)));
     }
     Some((count, doubt?))
+}
+
+/// What `count` subtracts, as the length of `start..end` does its `start`.
+fn start_of(definitions: &Arena<Value, Option<Op>>, count: Value) -> Option<Value> {
+    let Op::Binary(BinaryOp::Sub, _, start) = definitions[count]? else { return None };
+    Some(start)
 }
 
 /// The `end` of `start..end`, if `count` is its length.
@@ -123,8 +138,33 @@ fn fail(builder: &mut Builder<'_>, index: Value, mut count: Value, removed: &[Re
     failures.into_iter().rev().for_each(|failure| builder.push(failure));
 }
 
+/// Whether each value may differ between the items of a group.
+fn may_differ(kernel: &Kernel) -> Arena<Value, bool> {
+    let mut differs = kernel.values.table(true);
+    walk(&kernel.body, &mut |statement| {
+        let (value, mut own) = match statement.instruction {
+            Instruction::Let(
+                value,
+                Op::Get(_) | Op::Builtin(Builtin::GlobalId | Builtin::LocalId, _),
+            ) => (value, true),
+            Instruction::Let(value, op) => {
+                let is_private = |at: &Address| {
+                    matches!(kernel.memories[at.memory].space, Space::Private { .. })
+                };
+                (value, op.has_effect() || op.address().is_some_and(is_private))
+            }
+            Instruction::For { index, .. } => (index, false),
+            _ => return,
+        };
+        statement.instruction.operands(|operand| own |= differs[operand]);
+        differs[value] = own;
+    });
+    differs
+}
+
 fn first_bound(
     definitions: &Arena<Value, Option<Op>>,
+    may_differ: &Arena<Value, bool>,
     index: Value,
     count: Value,
     body: &[Statement],
@@ -136,23 +176,20 @@ fn first_bound(
     let Op::Compare(Comparison::ULt, at, limit) = definitions[condition]? else { return None };
     let start = match definitions[at] {
         _ if at == index => None,
-        // Any other start might give each item its own count where all had the same.
-        Some(Op::Binary(BinaryOp::Add, a, b)) => match definitions[count]? {
-            Op::Binary(BinaryOp::Sub, _, start)
-                if [a, b] == [start, index] || [b, a] == [start, index] =>
-            {
-                Some(start)
-            }
-            _ => return None,
-        },
+        Some(Op::Binary(BinaryOp::Add, a, b)) if a == index || b == index => {
+            Some(if a == index { b } else { a })
+        }
         _ => return None,
     };
-    let defines_limit = |statement: &Statement| matches!(statement.instruction, Instruction::Let(value, _) if value == limit);
-    (limit != index && !body[..position].iter().any(defines_limit)).then_some(Bound {
-        position,
-        start,
-        limit,
-    })
+    let is_fixed = |value: Value| {
+        value != index
+            && !body[..position].iter().any(|statement| statement.instruction.results() == [value])
+    };
+    // Any other start might give each item its own count where all had the same.
+    let suits = |start: Value| {
+        is_fixed(start) && (!may_differ[start] || start_of(definitions, count) == Some(start))
+    };
+    (is_fixed(limit) && start.is_none_or(suits)).then_some(Bound { position, start, limit })
 }
 
 /// Straight-line `statements` with new values, and with `round` for `index`.

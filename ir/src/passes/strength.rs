@@ -4,14 +4,27 @@
 
 use std::mem;
 
+use super::{dead_code, may_optimise};
 use crate::BinaryOp::{
     Add, FastAdd, FastMul, FastSub, Mul, SDiv, SRem, SShr, Sub, UDiv, UMulHigh, URem, UShr, Xor,
 };
 use crate::builder::{Builder, Emit};
-use crate::{BinaryOp, Constant, Instruction, Kernel, Op, UnaryOp, Value, walk};
+use crate::{Arena, BinaryOp, Constant, Instruction, Kernel, Op, UnaryOp, Value, walk};
+
+/// Fuses the fast sums that add products to a variable, in a kernel and its functions. Optimising leaves
+/// those apart, since a fused operation no longer says that a back end may reorder it.
+pub fn fuse_totals(kernel: &mut Kernel) {
+    let fuse = |body: &mut Kernel| {
+        if may_optimise(body) && reduce(body, true) {
+            dead_code::remove(body);
+        }
+    };
+    kernel.functions.values_mut().for_each(fuse);
+    fuse(kernel);
+}
 
 /// Tells whether anything changed.
-pub(super) fn reduce(kernel: &mut Kernel) -> bool {
+pub(super) fn reduce(kernel: &mut Kernel, fuses_totals: bool) -> bool {
     let definitions = kernel.definitions();
     let mut uses = kernel.values.table(0);
     walk(&kernel.body, &mut |statement| statement.instruction.operands(|value| uses[value] += 1));
@@ -21,11 +34,17 @@ pub(super) fn reduce(kernel: &mut Kernel) -> bool {
     };
 
     let (body, mut changed) = (mem::take(&mut kernel.body), false);
+    let mut is_total: Arena<Value, bool> =
+        definitions.iter().map(|(_, op)| matches!(op, Some(Op::Get(_)))).collect();
     let mut builder = Builder::new(kernel);
     builder.rewrite(body, &mut |builder, instruction| {
         let Instruction::Let(value, Op::Binary(op, a, b)) = instruction else {
             return builder.push(instruction);
         };
+        if !fuses_totals && matches!(op, FastAdd | FastSub) && (is_total[a] || is_total[b]) {
+            is_total[value] = true;
+            return builder.push(instruction);
+        }
         let ty = builder.ty(value);
         let mut negated = |value| builder.value(ty, Op::Unary(UnaryOp::FNeg, value));
         let reduced = match (op, product(a), product(b), definitions[b]) {

@@ -253,3 +253,19 @@ fn a_loop_that_ends_in_a_periodic_branch_splits_and_keeps_its_meaning() {
         }
     }
 }
+
+#[test]
+fn a_fast_total_stays_a_sum_until_a_back_end_fuses_it() {
+    let mut kernel = kernel(
+        "kernel k range 1 { param n: i64; memory a: global align 4; var sum: f32; n: i64 = param n
+           for l k: i64 in n { x: f32 = load a[k * 4]; square: f32 = fast_mul x, x; old: f32 = get sum
+                               new: f32 = fast_add old, square; set sum, new }
+           total: f32 = get sum; store a[n * 4], total }",
+    );
+    let counts =
+        |kernel: &Kernel| ["fast_mul", "fast_add", "mul_add"].map(|word| count(kernel, word));
+    optimise(&mut kernel);
+    assert_eq!(counts(&kernel), [1, 1, 0]);
+    syclone_ir::passes::fuse_totals(&mut kernel);
+    assert_eq!(counts(&kernel), [0, 0, 1]);
+}

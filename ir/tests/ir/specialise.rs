@@ -233,6 +233,41 @@ fn checks_on_a_counter_leave_a_loop_whose_ends_come_from_memory() {
 }
 
 #[test]
+fn checks_from_several_starts_leave_a_loop_unless_items_would_then_part() {
+    for (other, stays) in [("load data[one * 8]", 0), ("global_id x", 1)] {
+        let copy = on_array(&format!(
+            "start: i64 = load data[zero * 8]; other: i64 = {other}; end: i64 = const 5
+             end: i64 = umax end, start; count: i64 = sub end, start
+             for l k: i64 in count {{ near: i64 = add other, k; below: bool = ult near, n; check below site 1, near
+               at: i64 = add start, k; below: bool = ult at, n; check below site 2, at; ACCESS }}"
+        ));
+        let kernel = Specialiser::new(copy.clone(), Options::default()).kernel(Variant::GENERAL);
+        let mut checked = 0;
+        walk(&kernel.body, &mut |Statement { instruction, .. }| {
+            let checks = instruction.contains(&|inner| matches!(inner, Instruction::Check { .. }));
+            checked += usize::from(instruction.is_loop() && checks);
+        });
+        assert_eq!(checked, stays, "{kernel}");
+
+        let starts = [0, 2, 4, 7, u64::MAX - 1];
+        for (start, other) in
+            starts.into_iter().flat_map(|start| starts.map(|other| (start, other)))
+        {
+            for n in [0, 3, 4, 8] {
+                let launch = launch(1, None, &[6, n], &[&[start, other, 9, 9, 9, 9]]);
+                let [want, got] =
+                    [&copy, &kernel].map(|kernel| interpret(kernel, &launch).unwrap());
+                assert_eq!(
+                    (got.arguments, got.failures),
+                    (want.arguments, want.failures),
+                    "{start} {other} {n}"
+                );
+            }
+        }
+    }
+}
+
+#[test]
 fn a_long_chain_of_conditions_does_not_exhaust_the_stack() {
     let link = "v: i64 = add v, n; part: bool = ne v, len; all: bool = and all, part\n";
     let body = format!(

@@ -9,23 +9,11 @@ use crate::algorithms::commands::Commands;
 use crate::algorithms::tiles::unrolled;
 use crate::prelude::*;
 
-/// Twelve registers of sums, two of `b` and one of `a` fit in AVX2's sixteen.
-const BLOCK: usize = 6;
-
-/// The blocks of a strip. Consecutive groups read the same one, which should stay in the second-level cache.
-const STRIP: usize = 16;
+/// The rows of a strip. Consecutive groups read the same one, which should stay in the second-level cache.
+const STRIP_ROWS: usize = 96;
 
 /// A strip's blocks share so much of a panel, which should stay in the first-level cache.
 const PANEL_BYTES: usize = 16 << 10;
-
-/// The columns of a panel.
-fn panel_width<T>() -> usize {
-    #[cfg(target_arch = "x86_64")]
-    if std::is_x86_feature_detected!("avx512f") {
-        return 128 / size_of::<T>();
-    }
-    64 / size_of::<T>()
-}
 
 /// No matrix is empty.
 pub(super) fn multiply<T: Float>(
@@ -34,8 +22,24 @@ pub(super) fn multiply<T: Float>(
     b: &Buffer<T, 2>,
     c: &Buffer<T, 2>,
 ) -> Result<(), Error> {
+    // Two registers of sums for each row of a block, two of `b` and one of `a`: of AVX-512's 32, or of 16.
+    #[cfg(target_arch = "x86_64")]
+    if std::is_x86_feature_detected!("avx512f") {
+        return multiply_in::<T, 12>(commands, 128, a, b, c);
+    }
+    multiply_in::<T, 6>(commands, 64, a, b, c)
+}
+
+/// With blocks of `BLOCK` rows, and panels that are `row_bytes` wide.
+fn multiply_in<T: Float, const BLOCK: usize>(
+    commands: &mut Commands<'_>,
+    row_bytes: usize,
+    a: &Buffer<T, 2>,
+    b: &Buffer<T, 2>,
+    c: &Buffer<T, 2>,
+) -> Result<(), Error> {
     let ([rows, depth], columns) = (a.shape(), c.shape()[1]);
-    let width = commands.group_size(panel_width::<T>());
+    let width = commands.group_size(row_bytes / size_of::<T>());
     let (block_count, panel_count) = (rows.div_ceil(BLOCK), columns.div_ceil(width));
     let blocks = Buffer::<[T; BLOCK], 2>::zeros([block_count, depth]);
     let panels = Buffer::<T, 2>::zeros([panel_count, depth * width]);
@@ -63,14 +67,15 @@ pub(super) fn multiply<T: Float>(
     commands.submit(|cgh| {
         let (blocks, panels, c) = (blocks.read(cgh), panels.read(cgh), c.overwrite(cgh));
         cgh.parallel_for(
-            NdRange::new([block_count.div_ceil(STRIP), panel_count * width], [1, width]),
+            NdRange::new([rows.div_ceil(STRIP_ROWS), panel_count * width], [1, width]),
             kernel!(name = "multiply_blocks", |it| {
                 let ([strip, panel], [_, lane], [_, width]) =
                     (it.group_id(), it.local_id(), it.local_range());
                 let (column, mut first) = (it.global_id()[1], 0);
                 while first < depth {
                     let end = depth.min(first + PANEL_BYTES / size_of::<T>() / width);
-                    for block in strip * STRIP..block_count.min((strip + 1) * STRIP) {
+                    let top = strip * (STRIP_ROWS / BLOCK);
+                    for block in top..block_count.min(top + STRIP_ROWS / BLOCK) {
                         let mut sums = [T::ZERO; BLOCK];
                         for k in first..end {
                             let factor = panels[[panel, k * width + lane]];

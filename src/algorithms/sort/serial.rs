@@ -6,7 +6,7 @@
 
 use super::{Columns, DIGITS, Key};
 use crate::algorithms::commands::Commands;
-use crate::algorithms::runs::{Runs, TRIP};
+use crate::algorithms::runs::Runs;
 use crate::algorithms::scan::scan;
 use crate::ops::Sum;
 use crate::prelude::*;
@@ -102,28 +102,16 @@ impl SerialPasses {
                         origins[slot as usize] = (at - start) as u32;
                     }
                 });
-                let put = |from: usize, to: usize| {
-                    new_keys[to] = ordered[from];
-                    if PAIRS {
-                        new_values[to] = values[start + origins[from] as usize];
-                    }
-                };
-                // The limits never bind. They prove a whole trip's indices.
-                let limit = new_keys.len().saturating_sub(TRIP - 1);
                 let mut from = 0;
                 for digit in 0..DIGITS {
-                    let mut to = places[entry(runs, digit, run)];
-                    let end = (next[digit] as usize).min(runs.length);
-                    while from < end.saturating_sub(TRIP - 1) && to < limit {
-                        for k in 0..TRIP {
-                            put(from + k, to + k);
+                    let (to, end) = (places[entry(runs, digit, run)], next[digit] as usize);
+                    for k in 0..end - from {
+                        new_keys[to + k] = ordered[from + k];
+                        if PAIRS {
+                            new_values[to + k] = values[start + origins[from + k] as usize];
                         }
-                        (from, to) = (from + TRIP, to + TRIP);
                     }
-                    while from < end {
-                        put(from, to);
-                        (from, to) = (from + 1, to + 1);
-                    }
+                    from = end;
                 }
             }),
         );

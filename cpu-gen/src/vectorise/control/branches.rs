@@ -1,15 +1,20 @@
 //! `If`: a branch where all lanes agree, and otherwise both arms under masks.
 
-use syclone_ir::{BinaryOp, Block, Handle, Instruction, Op, UnaryOp, Value, Var};
+use syclone_ir::{BinaryOp, Block, Comparison, Handle, Instruction, Op, UnaryOp, Value, Var, walk};
 
 use super::labels::Odds;
 use super::{Frame, Meeting};
 use crate::simd::Form;
+use crate::slopes::{STILL, Step};
 use crate::vector::Val;
 use crate::vectorise::Vectoriser;
 
 /// An arm with no effects and at most this many statements is cheaper to run than to skip.
 const SHORT_ARM: usize = 8;
+/// The most statements of an arm that is built twice.
+const LONGEST_COPY: usize = 400;
+/// Few of the floats that a kernel meets are greater.
+const FAR_BOUND: f64 = 700.0;
 
 /// One side of a divergent `If`.
 #[derive(Clone, Copy)]
@@ -18,6 +23,7 @@ struct Arm<'a> {
     /// If it ends in a break, the lanes that go on after it.
     others: Option<Val>,
     body: &'a Block,
+    is_rare: bool,
 }
 
 fn ends_in_break(block: &Block) -> bool {
@@ -56,27 +62,96 @@ impl Vectoriser<'_> {
             first.assigned.iter().filter(outlives).chain(&second.assigned).copied().collect();
         vars.sort();
         vars.dedup();
-        let condition = self.steering(condition);
-        let Form::Uniform(truth) = condition else {
-            return self.diverge(condition, &vars, then, otherwise);
-        };
-        if let Some(truth) = self.simd.b.bits(truth) {
-            return self.block(if truth == 0 { otherwise } else { then });
+        let (is_rare, condition) = (self.is_rare(condition), self.steering(condition));
+        let arms = [then, otherwise];
+        match condition {
+            Form::Uniform(truth) => {
+                self.branch(truth, &vars, arms, &mut |this, side| this.block(arms[side]))
+            }
+            // Most blocks lie inside the edges that a test of the position guards.
+            Form::Bits(bits)
+                if self.is_full()
+                    && let Some(inner) = arms.iter().position(|arm| self.gains_if_full(arm)) =>
+            {
+                let agreed = if inner == 0 { self.simd.all_bits() } else { 0 };
+                // The second copy also reads the variables that nothing reads after the first.
+                let start = self.cells.clone();
+                let is_inside = self.simd.b.compare_with(Comparison::Eq, bits, agreed);
+                self.branch(is_inside, &vars, arms, &mut |this, side| match side {
+                    0 => this.block(arms[inner]),
+                    _ => {
+                        this.cells.clone_from(&start);
+                        this.diverge(condition, &vars, arms, false);
+                    }
+                });
+            }
+            _ => self.diverge(condition, &vars, arms, is_rare),
         }
-        let mut end = self.meeting(&vars, &[&first.escapes[..], &second.escapes].concat());
-        let changed = self.meeting(&first.assigned, &first.escapes).cells;
+    }
+
+    /// Builds each side of a branch that all lanes take. Either may run both `arms`, in which `vars` change.
+    fn branch(
+        &mut self,
+        truth: Val,
+        vars: &[Var],
+        arms: [&Block; 2],
+        build: &mut dyn FnMut(&mut Self, usize),
+    ) {
+        if let Some(truth) = self.simd.b.bits(truth) {
+            return build(self, usize::from(truth == 0));
+        }
+        let [first, second] = arms.map(|arm| self.facts.block(arm));
+        let escapes = [&first.escapes[..], &second.escapes].concat();
+        let mut end = self.meeting(vars, &escapes);
+        let changed =
+            self.meeting(&[&first.assigned[..], &second.assigned].concat(), &escapes).cells;
         let before = self.forms(&changed);
         let starts = self.simd.b.branch(truth);
-        if only_checks(then) {
+        if only_checks(arms[0]) {
             self.simd.b.chill(starts[0]);
         }
-        for (start, arm) in starts.into_iter().zip([then, otherwise]) {
+        for (side, start) in starts.into_iter().enumerate() {
             self.restore(&changed, &before);
             self.simd.b.resume(start);
-            self.block(arm);
+            build(self, side);
             end.arrivals.extend(self.arrival(&end.cells));
         }
         self.meet(end);
+    }
+
+    /// Whether an arm is worth a second copy for full blocks: it has lanes evenly spaced in memory, in a way
+    /// that no masked instruction reaches.
+    fn gains_if_full(&self, arm: &Block) -> bool {
+        let (mut statements, mut gains) = (0, false);
+        walk(arm, &mut |statement| {
+            statements += 1;
+            let Some((address, value)) = statement.instruction.access() else { return };
+            let size = self.ty(value).bytes();
+            gains |= match self.facts.slopes.get(address.index).x {
+                STILL | Step::Unknown => false,
+                Step::Constant(1) if address.stride == size => {
+                    size < 4 && !self.simd.target.has_mask_registers()
+                }
+                _ => true,
+            };
+        });
+        gains && statements <= LONGEST_COPY && self.simd.target.has_masked_access()
+    }
+
+    /// Whether a condition says that a float is beyond a far bound, as those before a function's slow path do.
+    fn is_rare(&self, condition: Value) -> bool {
+        let op = |value: Value| self.facts.values[value.index()].op;
+        let bound = match op(condition) {
+            Some(Op::Compare(Comparison::FLt | Comparison::FLe, bound, _)) => bound,
+            Some(Op::Unary(UnaryOp::Not, inside))
+                if let Some(Op::Compare(Comparison::FLt | Comparison::FLe, _, bound)) =
+                    op(inside) =>
+            {
+                bound
+            }
+            _ => return false,
+        };
+        matches!(op(bound), Some(Op::Constant(bound)) if bound.to_f64() >= FAR_BOUND)
     }
 
     /// Takes `!(shared && own)` apart, where only `own` differs between lanes: a branch tests the
@@ -94,7 +169,13 @@ impl Vectoriser<'_> {
     }
 
     /// Runs both arms of an `If`, each under its mask. `vars` change in them and are read later.
-    fn diverge(&mut self, condition: Form, vars: &[Var], then: &Block, otherwise: &Block) {
+    fn diverge(
+        &mut self,
+        condition: Form,
+        vars: &[Var],
+        [then, otherwise]: [&Block; 2],
+        is_rare: bool,
+    ) {
         let (first, second) = (self.facts.block(then), self.facts.block(otherwise));
         let entry_mask = self.mask();
         let (taken, passed) = self.divide_mask(condition);
@@ -108,7 +189,7 @@ impl Vectoriser<'_> {
         let before = self.forms(&changed);
         if ends_in_break(then) {
             self.arm(
-                Arm { lanes: taken, others: Some(passed), body: then },
+                Arm { lanes: taken, others: Some(passed), body: then, is_rare },
                 &[],
                 Vec::new(),
                 |_, _, form| form,
@@ -121,7 +202,7 @@ impl Vectoriser<'_> {
         let cells: Vec<_> = vars.iter().map(|var| var.index()).collect();
         let start = self.forms(&cells);
         self.arm(
-            Arm { lanes: taken, others: None, body: then },
+            Arm { lanes: taken, others: None, body: then, is_rare },
             vars,
             start.clone(),
             |this, i, end| this.simd.select(this.kernel.vars[vars[i]], condition, end, start[i]),
@@ -130,7 +211,7 @@ impl Vectoriser<'_> {
         self.restore(&cells, &start);
         self.restore(&changed, &before);
         self.arm(
-            Arm { lanes: passed, others: None, body: otherwise },
+            Arm { lanes: passed, others: None, body: otherwise, is_rare: false },
             vars,
             merged.clone(),
             |this, i, end| {
@@ -186,6 +267,9 @@ impl Vectoriser<'_> {
         let [some, none] = self.simd.b.branch(arm.lanes);
         self.simd.b.resume_later(none);
         self.drain();
+        if arm.is_rare {
+            self.simd.b.chill(some);
+        }
         self.simd.b.resume(some);
         run(self);
         self.arrive_at(frame);

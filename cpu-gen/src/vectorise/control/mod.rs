@@ -147,7 +147,7 @@ impl Vectoriser<'_> {
     }
 
     /// The operation that defines `value`, if its operands are at hand too.
-    fn op_here(&self, value: Value) -> Option<Op> {
+    pub(super) fn op_here(&self, value: Value) -> Option<Op> {
         let facts = self.facts.values[value.index()];
         facts.op.filter(|_| self.items.are_running && facts.region == self.items.region)
     }

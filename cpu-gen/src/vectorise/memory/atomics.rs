@@ -3,7 +3,7 @@
 use syclone_ir::{Address, AtomicOp, BinaryOp, Comparison, Conversion, Handle, Space, Type, Value};
 
 use super::{load, store};
-use crate::simd::Form;
+use crate::simd::{Form, identity};
 use crate::vector::{Atomic, Kind, Op, Place, Val};
 use crate::vectorise::{Vectoriser, lanes, memory};
 
@@ -39,6 +39,12 @@ pub fn atomic(cx: &mut Vectoriser<'_>, value: Value, op: AtomicOp, address: Addr
                 (memory::element(cx, access, index), combine_lanes(cx, how, ty, operand));
             Form::Uniform(update(cx, op, ty, place, [total; 2]))
         }
+        (AtomicOp::Update(how, _), Form::Uniform(index), operand)
+            if !is_local && cx.simd.variant.lanes > 1 =>
+        {
+            let place = memory::element(cx, access, index);
+            update_in_turn(cx, how, ty, place, operand)
+        }
         (AtomicOp::CompareExchange(..), ..) => {
             memory::each_place(cx, access, operands, result, |cx, place, vals| {
                 update(cx, op, ty, place, vals)
@@ -57,21 +63,40 @@ fn combine_lanes(cx: &mut Vectoriser<'_>, op: BinaryOp, ty: Type, operand: Form)
         let count = cx.simd.b.resize(Conversion::ZeroExtend, count, ty);
         return cx.simd.b.binary(BinaryOp::Mul, count, each);
     }
-    let identity = match op {
-        BinaryOp::And | BinaryOp::UMin => ty.mask(),
-        BinaryOp::SMin => ty.mask() >> 1,
-        BinaryOp::SMax => !(ty.mask() >> 1),
-        _ => 0,
-    };
-    let (total, identity) = (cx.simd.accumulator(), cx.simd.b.constant(Kind::scalar(ty), identity));
+    let (total, identity) =
+        (cx.simd.accumulator(), cx.simd.b.constant(Kind::scalar(ty), identity(op, ty).bits()));
     cx.simd.b.effect(Op::Store(total, identity, ty));
-    lanes::lane_by_lane(cx, [operand], None, |cx, _, [val]| {
-        let so_far = cx.simd.b.access(Op::Load(total, ty), Kind::scalar(ty));
-        let next = cx.simd.b.binary(op, so_far, val);
-        cx.simd.b.effect(Op::Store(total, next, ty));
-        next
-    });
+    lanes::lane_by_lane(cx, [operand], None, |cx, _, [val]| accumulate(cx, op, ty, val));
     cx.simd.b.access(Op::Load(total, ty), Kind::scalar(ty))
+}
+
+/// Makes the updates of all active lanes, one after another, as one atomic step. Gives what each lane finds.
+fn update_in_turn(
+    cx: &mut Vectoriser<'_>,
+    op: BinaryOp,
+    ty: Type,
+    place: Place,
+    operand: Form,
+) -> Form {
+    let (kind, mut found) = (Kind::scalar(ty), operand);
+    replace(cx, ty, place, &mut |cx, old| {
+        let total = cx.simd.accumulator();
+        cx.simd.b.effect(Op::Store(total, old, ty));
+        found = lanes::lane_by_lane(cx, [operand], Some(ty), |cx, _, [val]| {
+            accumulate(cx, op, ty, val)
+        });
+        cx.simd.b.access(Op::Load(total, ty), kind)
+    });
+    found
+}
+
+/// Adds a lane's operand to the accumulator, and gives what that held.
+fn accumulate(cx: &mut Vectoriser<'_>, op: BinaryOp, ty: Type, val: Val) -> Val {
+    let total = cx.simd.accumulator();
+    let so_far = cx.simd.b.access(Op::Load(total, ty), Kind::scalar(ty));
+    let next = cx.simd.b.binary(op, so_far, val);
+    cx.simd.b.effect(Op::Store(total, next, ty));
+    so_far
 }
 
 fn update_alone(
@@ -102,7 +127,7 @@ fn update_atomically(
     place: Place,
     [a, b]: [Val; 2],
 ) -> Val {
-    let (kind, int) = (Kind::scalar(ty), Kind::scalar(ty).int());
+    let kind = Kind::scalar(ty);
     let how = match op {
         AtomicOp::Load => return cx.simd.b.access(Op::Atomic(Atomic::Load, place), kind),
         AtomicOp::Swap(_) => return cx.simd.b.access(Op::Atomic(Atomic::Swap(a), place), kind),
@@ -114,10 +139,21 @@ fn update_atomically(
         }
         AtomicOp::Update(how, _) => how,
     };
+    replace(cx, ty, place, &mut |cx, old| cx.simd.b.binary(how, old, a))
+}
+
+/// Atomically replaces what is at `place` with what `update` makes of it, and gives the old contents.
+fn replace(
+    cx: &mut Vectoriser<'_>,
+    ty: Type,
+    place: Place,
+    update: &mut dyn FnMut(&mut Vectoriser<'_>, Val) -> Val,
+) -> Val {
+    let (kind, int) = (Kind::scalar(ty), Kind::scalar(ty).int());
     let seen = cx.simd.b.access(Op::Atomic(Atomic::Load, place), int);
     let (header, guess) = cx.simd.b.begin_loop(&[seen]);
     let old = cx.simd.b.bitcast(guess[0], kind);
-    let new = cx.simd.b.binary(how, old, a);
+    let new = update(cx, old);
     let new = cx.simd.b.bitcast(new, int);
     let seen = cx.simd.b.access(Op::Atomic(Atomic::CompareExchange(guess[0], new), place), int);
     let lost = cx.simd.b.compare(Comparison::Ne, seen, guess[0]);

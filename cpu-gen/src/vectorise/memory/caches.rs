@@ -11,6 +11,8 @@ use crate::vectorise::Vectoriser;
 const CACHE_LINE: i64 = 64;
 /// Far enough to cover the latency of main memory. Processors' own prefetchers stop at each page.
 const PREFETCH_BYTES: i64 = 4096;
+/// The same for a block's own loop, whose rounds may each be in another page.
+const PREFETCH_ROUNDS: u64 = 8;
 /// How many operations deep an index is searched for a loop's counter.
 const INDEX_DEPTH: u32 = 12;
 
@@ -51,6 +53,15 @@ pub fn in_loop(
     build: &mut dyn FnMut(&mut Vectoriser<'_>),
 ) {
     let jumps = !index.is_some_and(|index| takes_next_row(cx, index, body));
+    with_order(cx, jumps, build);
+}
+
+/// Builds the body of a loop whose lanes are its rounds, and so read on in order.
+pub fn in_order(cx: &mut Vectoriser<'_>, build: &mut dyn FnMut(&mut Vectoriser<'_>)) {
+    with_order(cx, false, build);
+}
+
+fn with_order(cx: &mut Vectoriser<'_>, jumps: bool, build: &mut dyn FnMut(&mut Vectoriser<'_>)) {
     let outside = (cx.reuse.jumps, cx.reuse.round);
     (cx.reuse.jumps, cx.reuse.round) = (jumps, None);
     build(cx);
@@ -99,11 +110,18 @@ fn ahead(cx: &mut Vectoriser<'_>, memory: MemoryId, place: Place) -> Option<(Pla
     if !cx.reuse.jumps {
         return is_large(cx, memory).then_some((place.after(PREFETCH_BYTES), Cache::First));
     }
-    let Round { now, .. } = cx.reuse.round.filter(|round| round.is_of_group)?;
-    let next = cx.simd.b.with(BinaryOp::Add, now, 1);
+    let Round { now, is_of_group, .. } =
+        cx.reuse.round.filter(|round| round.is_of_group || is_large(cx, memory))?;
+    let next = cx.simd.b.with(BinaryOp::Add, now, if is_of_group { 1 } else { PREFETCH_ROUNDS });
     let next = in_round(cx, place, now, next)?;
+    // The processor's own prefetcher follows steps of less than half a page.
+    let is_near = cx
+        .simd
+        .b
+        .distance(place, next)
+        .is_some_and(|bytes| (0..PREFETCH_BYTES / 2 * PREFETCH_ROUNDS as i64).contains(&bytes));
     // The rows of a tile often share a few sets of the first level.
-    Some((next, Cache::Second))
+    (is_of_group || !is_near).then_some((next, Cache::Second))
 }
 
 /// Where items run one at a time through their rows of an array: fetches for a later item, once

@@ -1,29 +1,35 @@
-//! Loads whose lanes lie anywhere: by the processor's gather, or by a load for each and blends.
+//! Accesses whose lanes lie anywhere: by the processor's gather and scatter, or by a load for each and blends.
 
 use syclone_ir::{BinaryOp, Conversion, Type};
 
 use super::Access;
 use crate::simd::Form;
-use crate::vector::{Half, Kind, Op, Place, Regs, Val};
+use crate::vector::{Bounds, Half, Kind, Op, Place, Regs, Val};
 use crate::vectorise::{Vectoriser, memory};
 
-/// Loads each lane into a register of its own. An idle lane repeats the first active one.
+/// Readies the lanes' offsets in their memory for [`listed_place`]. An idle lane has the memory's start, from
+/// which it can read as many bytes as an active lane does.
+pub(super) fn spread_offsets(cx: &mut Vectoriser<'_>, access: Access) -> Form {
+    let (offsets, zero) = (memory::byte_offsets(cx, access), cx.simd.b.constant(Kind::I32, 0));
+    let offsets = cx.simd.select(Type::I32, Form::Bits(cx.mask()), offsets, Form::Uniform(zero));
+    cx.simd.spread(offsets, 0);
+    offsets
+}
+
+pub(super) fn listed_place(cx: &mut Vectoriser<'_>, base: Val, offsets: Form, lane: u32) -> Place {
+    let lane = cx.simd.b.word(lane.into());
+    let offset = cx.simd.lane(offsets, 0, lane);
+    cx.simd.b.place(base, offset, 1, 0, Bounds::Inside)
+}
+
+/// Loads each lane into a register of its own.
 pub(super) fn collect(cx: &mut Vectoriser<'_>, access: Access, ty: Type) -> Regs {
     let strided = memory::first_and_step(cx, access).filter(|_| cx.is_full());
-    let mut index = memory::narrow_index(cx, access);
-    if !cx.is_full() {
-        let first = Form::Uniform(cx.simd.first_of(cx.mask(), index));
-        index = cx.simd.select(Type::I32, Form::Bits(cx.mask()), index, first);
-    }
-    cx.simd.spread(index, 0);
+    let offsets = spread_offsets(cx, access);
     let load = |cx: &mut Vectoriser<'_>, lane: u32| {
         let place = match strided {
             Some((first, step)) => first.after(i64::from(lane) * step),
-            None => {
-                let lane = cx.simd.b.word(lane.into());
-                let index = cx.simd.lane(index, 0, lane);
-                memory::element(cx, access, index)
-            }
+            None => listed_place(cx, access.base, offsets, lane),
         };
         let element = cx.simd.b.access(Op::Load(place, ty), Kind::scalar(ty));
         cx.simd.b.splat(element)
@@ -44,7 +50,8 @@ fn merge_lanes(
     cx.simd.blend(high, low, &|lane| lane & i64::from(half) != 0)
 }
 
-pub(super) fn gather(cx: &mut Vectoriser<'_>, access: Access, ty: Type) -> Regs {
+/// An address, and the signed offsets of the lanes from it in units of a scale.
+fn offsets(cx: &mut Vectoriser<'_>, access: Access, ty: Type) -> (Val, Regs, u8) {
     let scale =
         if ty.bytes() >= 4 && matches!(access.stride, 2 | 4 | 8) { access.stride } else { 1 };
     let (start, indices, scale) = match memory::first_and_step(cx, access) {
@@ -56,7 +63,22 @@ pub(super) fn gather(cx: &mut Vectoriser<'_>, access: Access, ty: Type) -> Regs 
             (memory::element(cx, access, zero), cx.simd.regs(index), scale as u8)
         }
     };
-    let (base, masks) = (cx.simd.b.address(start), cx.simd.masks(Form::Bits(cx.mask()), ty));
+    (cx.simd.b.address(start), indices, scale)
+}
+
+/// Stores words or pairs of them, with mask registers.
+pub(super) fn scatter(cx: &mut Vectoriser<'_>, access: Access, value: Form, ty: Type) {
+    let ((base, indices, scale), regs) = (offsets(cx, access, ty), cx.simd.regs(value));
+    let (masks, halves) = (cx.simd.masks(Form::Bits(cx.mask()), ty), regs.len() / indices.len());
+    for (at, (&reg, &mask)) in regs.iter().zip(&*masks).enumerate() {
+        let place = Place { base, index: Some(indices[at / halves]), scale, offset: 0 };
+        cx.simd.b.effect(Op::Scatter(place, Half::BOTH[at % halves], reg, mask));
+    }
+}
+
+pub(super) fn gather(cx: &mut Vectoriser<'_>, access: Access, ty: Type) -> Regs {
+    let (base, indices, scale) = offsets(cx, access, ty);
+    let masks = cx.simd.masks(Form::Bits(cx.mask()), ty);
     let gather = |base, index, half, mask| {
         Op::Gather(Place { base, index: Some(index), scale, offset: 0 }, half, mask)
     };

@@ -1,6 +1,6 @@
 //! Loads: of one scalar, of whole or masked registers, or of each lane apart.
 
-use syclone_ir::{Address, Space, Type};
+use syclone_ir::{Address, MemoryId, Space, Type};
 
 use super::{Access, caches, gather, strided};
 use crate::simd::Form;
@@ -12,37 +12,60 @@ pub fn load(cx: &mut Vectoriser<'_>, address: Address, ty: Type) -> Form {
     if let Form::Uniform(index) = access.index {
         let mut place = memory::element(cx, access, index);
         caches::prefetch_later_row(cx, address.memory, place);
-        if cx.kernel.memories[address.memory].space == Space::Local {
+        if cx.kernel.memories[address.memory].space == Space::Local && ty.is_float() {
             // Neighbours share the sum, and arithmetic absorbs a load with no index for free.
             let base = cx.simd.b.address(Place { offset: 0, ..place });
             place = Place { base, index: None, scale: 1, ..place };
         }
         return Form::Uniform(cx.simd.b.access(Op::Load(place, ty), Kind::scalar(ty)));
     }
+    Form::vector(load_lanes(cx, address.memory, access, ty))
+}
+
+/// Loads by an index that differs between lanes.
+pub(super) fn load_lanes(
+    cx: &mut Vectoriser<'_>,
+    memory: MemoryId,
+    access: Access,
+    ty: Type,
+) -> Regs {
     if let Some((first, step)) = memory::first_and_step(cx, access) {
-        caches::prefetch(cx, address.memory, first, step);
+        caches::prefetch(cx, memory, first, step);
     }
+    match memory::as_run(cx, access, ty) {
+        Some((run, test)) => memory::usually(
+            cx,
+            test,
+            |cx| load_run(cx, memory, run, ty),
+            |cx| load_apart(cx, access, ty),
+        ),
+        None => load_run(cx, memory, access, ty),
+    }
+}
+
+/// Loads whole registers, if the lanes are consecutive and all active.
+fn load_run(cx: &mut Vectoriser<'_>, memory: MemoryId, access: Access, ty: Type) -> Regs {
     let kind = Kind::vector(ty);
     let consecutive = if memory::masks_freely(cx, access, ty) {
         None
     } else {
         memory::consecutive(cx, access, ty)
     };
-    Form::vector(match consecutive {
+    match consecutive {
         Some((first, test)) => memory::usually(
             cx,
             test,
             |cx| {
                 let loads = cx.simd.places(first, ty).map(|at| Op::Load(at, ty));
-                loads.map(|load| caches::load_register(cx, address.memory, load, kind)).collect()
+                loads.map(|load| caches::load_register(cx, memory, load, kind)).collect()
             },
             |cx| load_apart(cx, access, ty),
         ),
         None => load_apart(cx, access, ty),
-    })
+    }
 }
 
-fn load_apart(cx: &mut Vectoriser<'_>, access: Access, ty: Type) -> Regs {
+pub(super) fn load_apart(cx: &mut Vectoriser<'_>, access: Access, ty: Type) -> Regs {
     if let Some(first) = memory::maskable(cx, access, ty) {
         let masks = cx.simd.masks(Form::Bits(cx.mask()), ty);
         let loads =

@@ -1,23 +1,27 @@
-//! Where each lane's element lies, and the ways to reach it. No inactive lane ever touches memory.
+//! Where each lane's element lies, and the ways to reach it. No inactive lane writes, or reads outside its memory.
 
 pub mod atomics;
 pub mod caches;
+pub mod fields;
 mod gather;
 pub mod load;
+mod quads;
 pub mod store;
 pub mod strided;
+
+use std::ops::Deref;
 
 pub use caches::Reuse;
 use syclone_ir::{
     Address, BinaryOp, Comparison, Constant, Conversion, Handle, MemoryId, Space, Type,
 };
 
-use super::{Vectoriser, joined, lanes};
+use super::{Vectoriser, grid, joined, lanes};
 use crate::HUGE;
 use crate::abi::EXTENT_WORDS;
 use crate::profile::MAX_LANES;
 use crate::simd::Form;
-use crate::vector::{Bounds, Kind, Op, Place, Regs, Val};
+use crate::vector::{Bounds, Kind, Op, Place, Val};
 
 /// Offsets and steps below this size leave the 32-bit arithmetic of a block exact. That includes
 /// its idle lanes, which may lie a block's worth of steps beyond the memory.
@@ -52,7 +56,7 @@ fn base_of(cx: &mut Vectoriser<'_>, memory: MemoryId) -> Val {
         }
         Space::Private { bytes } => {
             let block_bytes =
-                u64::from(bytes).next_multiple_of(8) * u64::from(cx.simd.variant.lanes);
+                u64::from(bytes).next_multiple_of(8) * u64::from(grid::items_in_block(cx));
             let start = cx.simd.b.with(BinaryOp::Mul, cx.items.block, block_bytes);
             let start = cx.simd.b.binary(BinaryOp::Add, scratch, start);
             cx.simd.b.with(BinaryOp::Add, start, cx.private[memory.index()])
@@ -77,7 +81,7 @@ fn locate(cx: &mut Vectoriser<'_>, address: Address, ty: Type) -> Access {
     if access.stride == 0 {
         (access.index, access.stride) = (cx.simd.uniform(Constant::new(access.index_ty, 0)), 1);
     }
-    if matches!(space, Space::Private { .. }) && cx.simd.variant.lanes > 1 {
+    if matches!(space, Space::Private { .. }) && grid::items_in_block(cx) > 1 {
         access = interleave(cx, access, cx.facts.widest[address.memory.index()].into(), ty);
     }
     access
@@ -95,13 +99,18 @@ fn narrow_index(cx: &mut Vectoriser<'_>, access: Access) -> Form {
     }
 }
 
+/// Each lane's bytes from the start of a small memory.
+fn byte_offsets(cx: &mut Vectoriser<'_>, access: Access) -> Form {
+    let index = narrow_index(cx, access);
+    let bytes = with_constant(cx, BinaryOp::Mul, index, access.stride);
+    with_constant(cx, BinaryOp::Add, bytes, access.offset as u64)
+}
+
 /// Private memory holds the same `granule` bytes of all lanes side by side, so that a uniform
 /// index gives a contiguous access.
 fn interleave(cx: &mut Vectoriser<'_>, access: Access, granule: u64, ty: Type) -> Access {
     let lanes = u64::from(cx.simd.variant.lanes);
-    let index = narrow_index(cx, access);
-    let byte = with_constant(cx, BinaryOp::Mul, index, access.stride);
-    let byte = with_constant(cx, BinaryOp::Add, byte, access.offset as u64);
+    let byte = byte_offsets(cx, access);
     let within = if granule == ty.bytes().into() { 0 } else { granule - 1 };
     let (start, rest) = (
         with_constant(cx, BinaryOp::And, byte, !within),
@@ -133,32 +142,31 @@ fn first_and_step(cx: &mut Vectoriser<'_>, access: Access) -> Option<(Place, i64
     (step >= 0 || access.small).then(|| (element(cx, access, first), bytes))
 }
 
-/// If the lanes may be consecutive: where they then start, and a test that they are.
-fn consecutive(cx: &mut Vectoriser<'_>, access: Access, ty: Type) -> Option<(Place, Val)> {
-    let full = cx.simd.b.compare_with(Comparison::Eq, cx.mask(), cx.simd.all_bits());
-    match access.index {
-        Form::Vector { regular: true, .. }
-            if access.small && access.stride == ty.bytes().into() =>
-        {
-            let index = narrow_index(cx, access);
-            let regs = cx.simd.regs(index);
-            let first = cx.simd.b.pure(Op::FirstLane(regs[0]), Kind::I32);
-            let expected = cx.simd.regs(Form::Affine { base: first, step: 1 });
-            let equal = regs.zip(expected, |a, b| cx.simd.b.compare(Comparison::Eq, a, b));
-            let all =
-                equal[1..].iter().fold(equal[0], |a, &b| cx.simd.b.binary(BinaryOp::And, a, b));
-            let bits = cx.simd.b.pure(Op::SignBits(all), Kind::I32);
-            let all = cx.simd.b.compare_with(
-                Comparison::Eq,
-                bits,
-                (1 << cx.simd.target.register_lanes()) - 1,
-            );
-            Some((element(cx, access, first), cx.simd.b.binary(BinaryOp::And, all, full)))
-        }
-        _ => first_and_step(cx, access)
-            .filter(|&(_, step)| step == ty.bytes().into())
-            .map(|(at, _)| (at, full)),
+/// If the lanes' indices are likely to count up by one, and that would help: the access for that case, and a
+/// test that they do, even in the idle lanes.
+fn as_run(cx: &mut Vectoriser<'_>, access: Access, ty: Type) -> Option<(Access, Val)> {
+    let is_shuffled = cx.is_full()
+        && cx.simd.target.has_masked_access()
+        && strided::is_short(access.stride as i64, ty);
+    let helps = access.stride == ty.bytes().into() || is_shuffled;
+    if !(matches!(access.index, Form::Vector { regular: true, .. }) && access.small && helps) {
+        return None;
     }
+    let index = narrow_index(cx, access);
+    let regs = cx.simd.regs(index);
+    let index = Form::Affine { base: cx.simd.b.pure(Op::FirstLane(regs[0]), Kind::I32), step: 1 };
+    let equal = regs.zip(cx.simd.regs(index), |a, b| cx.simd.b.compare(Comparison::Eq, a, b));
+    let all = cx.simd.fold_registers(BinaryOp::And, Type::I32, equal, 1)[0];
+    let bits = cx.simd.b.pure(Op::SignBits(all), Kind::I32);
+    let test =
+        cx.simd.b.compare_with(Comparison::Eq, bits, (1 << cx.simd.target.register_lanes()) - 1);
+    Some((Access { index, index_ty: Type::I32, ..access }, test))
+}
+
+/// If the lanes are consecutive: where they start, and a test that all are active.
+fn consecutive(cx: &mut Vectoriser<'_>, access: Access, ty: Type) -> Option<(Place, Val)> {
+    let (first, _) = first_and_step(cx, access).filter(|&(_, step)| step == ty.bytes().into())?;
+    Some((first, cx.simd.b.compare_with(Comparison::Eq, cx.mask(), cx.simd.all_bits())))
 }
 
 /// The first place, if the target can reach the active lanes with masked instructions.
@@ -174,12 +182,12 @@ fn masks_freely(cx: &mut Vectoriser<'_>, access: Access, ty: Type) -> bool {
 }
 
 /// Runs `usual` if `test` holds, and otherwise `rare`.
-fn usually(
+fn usually<R: Deref<Target = [Val]> + FromIterator<Val>>(
     cx: &mut Vectoriser<'_>,
     test: Val,
-    usual: impl FnOnce(&mut Vectoriser<'_>) -> Regs,
-    rare: impl FnOnce(&mut Vectoriser<'_>) -> Regs,
-) -> Regs {
+    usual: impl FnOnce(&mut Vectoriser<'_>) -> R,
+    rare: impl FnOnce(&mut Vectoriser<'_>) -> R,
+) -> R {
     if cx.simd.b.bits(test) == Some(1) {
         return usual(cx);
     }

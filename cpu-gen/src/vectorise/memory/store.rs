@@ -2,10 +2,11 @@
 
 use syclone_ir::{Address, BinaryOp, Comparison, MemoryId, Type, Value};
 
+use super::fields::{self, Field};
 use super::strided::Record;
-use super::{Access, strided};
+use super::{Access, gather, strided};
 use crate::simd::Form;
-use crate::vector::{Alignment, Op, Place, Regs, Val};
+use crate::vector::{Alignment, Kind, Op, Place, Regs, Val};
 use crate::vectorise::{Vectoriser, memory};
 
 pub fn store(cx: &mut Vectoriser<'_>, address: Address, value: Value) {
@@ -16,37 +17,52 @@ pub fn store(cx: &mut Vectoriser<'_>, address: Address, value: Value) {
         let (place, val) = (memory::element(cx, access, index), cx.simd.first_of(cx.mask(), value));
         return cx.simd.b.effect(Op::Store(place, val, ty));
     }
-    let consecutive = if !streams(cx, address.memory) && memory::masks_freely(cx, access, ty) {
-        None
-    } else {
-        memory::consecutive(cx, access, ty)
-    };
-    let Some((first, test)) = consecutive else {
-        store_apart(cx, access, value, ty);
-        return;
-    };
-    let regs = cx.simd.regs(value);
-    let whole = |cx: &mut Vectoriser<'_>| store_run(cx, address.memory, first, &regs, ty);
-    memory::usually(cx, test, whole, |cx| store_apart(cx, access, value, ty));
+    store_lanes(cx, address.memory, access, value, ty);
 }
 
-pub fn store_record(cx: &mut Vectoriser<'_>, Record { address, fields, .. }: &Record) {
+/// Stores by an index that differs between lanes.
+pub(super) fn store_lanes(
+    cx: &mut Vectoriser<'_>,
+    memory: MemoryId,
+    access: Access,
+    value: Form,
+    ty: Type,
+) -> Regs {
+    let apart = |cx: &mut Vectoriser<'_>| store_apart(cx, access, value, ty);
+    if let Some((run, test)) = memory::as_run(cx, access, ty) {
+        return memory::usually(cx, test, |cx| store_lanes(cx, memory, run, value, ty), apart);
+    }
+    let is_masked = !streams(cx, memory) && memory::masks_freely(cx, access, ty);
+    let Some((first, test)) = memory::consecutive(cx, access, ty).filter(|_| !is_masked) else {
+        return apart(cx);
+    };
+    let regs = cx.simd.regs(value);
+    memory::usually(cx, test, |cx| store_run(cx, memory, first, &regs, ty), apart)
+}
+
+pub fn store_record(cx: &mut Vectoriser<'_>, &Record { address, ref fields, .. }: &Record) {
     let ty = cx.ty(fields[0]);
-    let access = memory::locate(cx, *address, ty);
-    match memory::first_and_step(cx, access) {
-        Some((first, step)) if step == address.stride.into() => {
-            let regs = strided::weave(cx, fields);
-            store_run(cx, address.memory, first, &regs, ty);
-        }
-        _ => {
-            for (position, &field) in (0..).zip(fields) {
-                store(
-                    cx,
-                    Address { offset: address.offset + position * ty.bytes(), ..*address },
-                    field,
-                );
-            }
-        }
+    let (access, has_chunks) = (memory::locate(cx, address, ty), fields::has_chunks(cx, &address));
+    let fills_word = has_chunks && address.stride == 4;
+    if let Some((first, step)) = memory::first_and_step(cx, access)
+        && step == address.stride.into()
+        && !fills_word
+    {
+        let columns = fields.iter().map(|&field| {
+            let form = cx.form(field);
+            cx.simd.regs(form).map(|reg| cx.simd.b.bitcast(reg, Kind::vector(ty)))
+        });
+        let columns: Vec<_> = columns.collect();
+        let regs = strided::weave(cx, &columns);
+        store_run(cx, address.memory, first, &regs, ty);
+        return;
+    }
+    let addresses = (0..).map(|at| Address { offset: address.offset + at * ty.bytes(), ..address });
+    let stores = addresses.zip(fields.iter().copied());
+    if has_chunks {
+        fields::store_fields(cx, stores.map(|(at, field)| Field::new(cx, at, field)).collect());
+    } else {
+        stores.for_each(|(at, field)| store(cx, at, field));
     }
 }
 
@@ -90,6 +106,13 @@ fn store_apart(cx: &mut Vectoriser<'_>, access: Access, value: Form, ty: Type) -
         for (at, (&reg, &mask)) in cx.simd.places(first, ty).zip(regs.iter().zip(&*masks)) {
             cx.simd.b.effect(Op::MaskedStore(at, reg, mask, ty));
         }
+    } else if cx.simd.target.has_mask_registers()
+        && access.small
+        && ty.bytes() >= 4
+        && !cx.is_full()
+    {
+        // A loop over the active lanes would mispredict its end.
+        gather::scatter(cx, access, value, ty);
     } else if !memory::first_and_step(cx, access)
         .is_some_and(|(first, step)| strided::store(cx, first, step, value, ty))
     {

@@ -19,13 +19,18 @@ pub struct Record {
     pub statements: usize,
 }
 
+/// Whether shuffles can load a full block whose lanes are `bytes` apart.
+pub(super) fn is_short(bytes: i64, ty: Type) -> bool {
+    let size = i64::from(ty.bytes());
+    bytes % size == 0 && (1..=LONGEST_LOAD).contains(&(bytes / size).unsigned_abs())
+}
+
 /// Loads for a full block whose lanes are `bytes` apart, if that is a short stride. It reads
 /// what lies between the lanes too, and nothing beyond them.
 pub(super) fn load(cx: &mut Vectoriser<'_>, first: Place, bytes: i64, ty: Type) -> Option<Regs> {
     let (size, lanes) = (i64::from(ty.bytes()), i64::from(cx.simd.register_lanes(ty)));
     let step = bytes / size;
-    let is_short = bytes % size == 0 && (1..=LONGEST_LOAD).contains(&step.unsigned_abs());
-    if !(is_short && cx.is_full() && cx.simd.target.has_masked_access()) {
+    if !(is_short(bytes, ty) && cx.is_full() && cx.simd.target.has_masked_access()) {
         return None;
     }
     let (lowest, highest) = (0.min(step * (lanes - 1)), 0.max(step * (lanes - 1)));
@@ -101,14 +106,9 @@ pub fn record_at(cx: &Vectoriser<'_>, statements: &[Statement]) -> Option<Record
 }
 
 /// The registers of a block's records, as they lie in memory.
-pub(super) fn weave(cx: &mut Vectoriser<'_>, fields: &[Value]) -> Vec<Val> {
-    let (ty, count) = (cx.ty(fields[0]), fields.len() as i64);
-    let lanes = i64::from(cx.simd.register_lanes(ty));
-    let columns = fields.iter().map(|&field| {
-        let form = cx.form(field);
-        cx.simd.regs(form).map(|reg| cx.simd.b.bitcast(reg, Kind::vector(ty)))
-    });
-    let (columns, mut woven) = (columns.collect::<Vec<_>>(), Vec::new());
+pub(super) fn weave(cx: &mut Vectoriser<'_>, columns: &[Regs]) -> Vec<Val> {
+    let (ty, count) = (cx.simd.b.kind(columns[0][0]).ty, columns.len() as i64);
+    let (lanes, mut woven) = (i64::from(cx.simd.register_lanes(ty)), Vec::new());
     for register in 0..columns[0].len() {
         let sources: Vec<_> = columns.iter().map(|column| column[register]).collect();
         for start in (0..count).map(|run| run * lanes) {
