@@ -76,6 +76,10 @@ impl Lowering<'_> {
                 ..three(x::VBLENDVPS, out, self.reg(b), self.rm(a))
             },
             Op::MulAdd(a, b, c) => {
+                // The instruction can negate its product and its addend.
+                let [(a, a_sign), (b, b_sign), (c, c_sign)] =
+                    [a, b, c].map(|val| self.without_sign(val));
+                let signs = 4 * (a_sign ^ b_sign) + 2 * c_sign;
                 // The result overwrites the addend, unless that is a constant or fresh from memory.
                 let is_last_use =
                     |val: Val| self.function.uses[val.0 as usize] == 1 && !self.prefers_memory(val);
@@ -90,7 +94,7 @@ impl Lowering<'_> {
                     scalar => scalar,
                 };
                 three(
-                    opcode.wide(wide),
+                    opcode.plus(signs).wide(wide),
                     Reg::Tied(result, self.register(tied)),
                     self.reg(other),
                     self.rm(rm),
@@ -163,6 +167,20 @@ impl Lowering<'_> {
             op => unreachable!("the builder expands {op:?}"),
         };
         self.emit(&[encoding]);
+    }
+
+    /// The float that `val` negates and one, or else itself and zero.
+    fn without_sign(&self, val: Val) -> (Val, u8) {
+        let sign = 1 << (self.kind(val).ty.bits() - 1);
+        match self.function[val].op {
+            // A load that the negation absorbs has to stay with it.
+            Op::Binary(BinaryOp::Xor, a, bit)
+                if self.constant(bit) == Some(sign) && self.foldable(a).is_none() =>
+            {
+                (a, 1)
+            }
+            _ => (val, 0),
+        }
     }
 
     /// Chooses between two scalars without leaving the vector registers.

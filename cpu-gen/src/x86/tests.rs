@@ -71,6 +71,10 @@ fn prefixes_choose_the_type_of_an_operation() {
         assert_eq!(mnemonic(x::VFMADD231PS.wide(true), 0, avx512), "VFMADD231PD");
         assert_eq!(mnemonic(x::VPGATHERDD.wide(true), 2, avx512), "VPGATHERDQ");
     }
+    assert_eq!(
+        [2, 4, 6].map(|signs| mnemonic(x::VFMADD213SS.plus(signs), 0, false)),
+        ["VFMSUB213SS", "VFNMADD213SS", "VFNMSUB213SS"]
+    );
     let memory = Rm::Memory { base: 3, index: None, scale: 1, offset: 4 };
     let broadcast = decode(plain(x::VADDPS.broadcasting(), 0, 0, memory), true).unwrap();
     assert_eq!((broadcast.is_broadcast(), broadcast.memory_displacement64()), (true, 4));

@@ -282,3 +282,20 @@ fn blocks_on_an_edge_do_not_see_what_the_code_for_the_inside_sets() {
         if inside { old: i32 = get x; new: i32 = mul old, old; set x, new; now: i32 = get x; store data[i * 8], now } }";
     check_all(text, 128, None, &[], vec![noise(8 * 128)]);
 }
+
+#[test]
+fn a_fused_product_takes_the_signs_of_its_operands() {
+    let stores = (0..8).map(|signs| {
+        let [a, b, c] =
+            [0, 1, 2].map(|at| format!("{}{at}", if signs >> at & 1 == 1 { "minus" } else { "x" }));
+        format!("r: f32 = mul_add {a}, {b}, {c}; store out[i * 32 + {}], r\n", 4 * signs)
+    });
+    let operands = (0..3).map(|at| {
+        format!("w: i32 = load data[i * 12 + {}]; w: i16 = truncate w; x{at}: f32 = signed_to_float w; minus{at}: f32 = fneg x{at}\n", 4 * at)
+    });
+    let text = format!(
+        "kernel signs range 1 {{ memory data: global align 4; memory out: global align 4; i: i64 = global_id x; {} }}",
+        operands.chain(stores).collect::<String>()
+    );
+    check_all(&text, 64, None, &[], vec![noise(12 * 64), noise(32 * 64)]);
+}
