@@ -1,13 +1,7 @@
 // The benchmark kernels in plain CUDA C: 32-bit indices, sizes known to the compiler, and no checks.
 // Build with `--fmad=false`, which is Rust's meaning of float arithmetic.
+#include "baselines/kernels.cuh"
 #include "workloads.h"
-
-#define KERNEL extern "C" __global__ void
-template <class T> using In = const T* __restrict__;
-template <class T> using Out = T* __restrict__;
-
-__device__ inline unsigned id_x() { return blockIdx.x * blockDim.x + threadIdx.x; }
-__device__ inline unsigned id_y() { return blockIdx.y * blockDim.y + threadIdx.y; }
 
 KERNEL increment(unsigned* counter) { *counter += 1; }
 
@@ -39,16 +33,6 @@ KERNEL stencil(Out<float> out, In<float> in) {
   } else {
     out[at] = 0.5f * in[at] + 0.125f * (in[at - kGrid] + in[at + kGrid] + in[at - 1] + in[at + 1]);
   }
-}
-
-// Abramowitz and Stegun's formula 26.2.17.
-__device__ inline float normal_cdf(float x) {
-  const float t = 1.0f / (1.0f + 0.2316419f * fabsf(x));
-  const float series =
-      t * (0.31938153f +
-           t * (-0.356563782f + t * (1.781477937f + t * (-1.821255978f + t * 1.330274429f))));
-  const float tail = 0.39894228f * expf(-0.5f * x * x) * series;
-  return x > 0.0f ? 1.0f - tail : tail;
 }
 
 KERNEL black_scholes(Out<float> call, Out<float> put, In<float> spot, In<float> strike,
@@ -85,19 +69,7 @@ KERNEL nbody(Out<float> ax, Out<float> ay, Out<float> az, In<float> x, In<float>
   az[i] = sz;
 }
 
-KERNEL matmul_tiled(Out<float> c, In<float> a, In<float> b) {
-  __shared__ float a_tile[kTile][kTile], b_tile[kTile][kTile];
-  const unsigned row = id_y(), column = id_x(), r = threadIdx.y, s = threadIdx.x;
-  float sum = 0.0f;
-  for (unsigned base = 0; base < kMatrix; base += kTile) {
-    a_tile[r][s] = a[row * kMatrix + base + s];
-    b_tile[r][s] = b[(base + r) * kMatrix + column];
-    __syncthreads();
-    for (unsigned k = 0; k < kTile; ++k) sum += a_tile[r][k] * b_tile[k][s];
-    __syncthreads();
-  }
-  c[row * kMatrix + column] = sum;
-}
+KERNEL matmul_tiled(Out<float> c, In<float> a, In<float> b) { tiled_product(c, a, b, kMatrix); }
 
 KERNEL reduce_tree(Out<float> out, In<float> in) {
   const float sum = block_sum(in[id_x()]);

@@ -7,7 +7,7 @@ constexpr unsigned kGrid = 4096;        // stencil
 constexpr unsigned kOptions = 1u << 22;
 constexpr unsigned kImage = 1024;
 constexpr unsigned kBodies = 4096;
-constexpr unsigned kMatrix = 512, kTile = 16;
+constexpr unsigned kMatrix = 512;
 constexpr unsigned kLong = 1u << 24;  // reduce_tree, histogram and chain5
 constexpr unsigned kWordsPerThread = 64;
 

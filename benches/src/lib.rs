@@ -10,7 +10,7 @@ use std::time::Instant;
 
 use syclone::{Error, Queue};
 
-pub use problems::{mix, small, unit};
+pub use problems::{mix, normal_cdf, small, unit};
 pub use suite::SUITE;
 pub use workloads::WORKLOADS;
 

@@ -324,3 +324,14 @@ pub mod layer {
 pub fn digest<T: Into<f64>>(output: Vec<T>) -> f64 {
     (0..).zip(output).map(|(i, value)| value.into().abs() * f64::from(1 + i % 251)).sum()
 }
+
+/// Abramowitz and Stegun's formula 26.2.17.
+#[cfg_attr(feature = "kernels", syclone::device)]
+pub fn normal_cdf(x: f32) -> f32 {
+    let t = 1.0 / (1.0 + 0.231_641_9 * x.abs());
+    let series = t
+        * (0.319_381_54
+            + t * (-0.356_563_78 + t * (1.781_477_9 + t * (-1.821_255_9 + t * 1.330_274_5))));
+    let tail = 0.398_942_3 * (-0.5 * x * x).exp() * series;
+    if x > 0.0 { 1.0 - tail } else { tail }
+}

@@ -80,16 +80,6 @@ KERNEL float_atomics(float* sums, In<unsigned> bins, In<float> terms) {
   atomicAdd(&sums[bins[id_x()]], terms[id_x()]);
 }
 
-// Abramowitz and Stegun's formula 26.2.17.
-__device__ inline float normal_cdf(float x) {
-  const float t = 1.0f / (1.0f + 0.2316419f * fabsf(x));
-  const float series =
-      t * (0.31938153f +
-           t * (-0.356563782f + t * (1.781477937f + t * (-1.821255978f + t * 1.330274429f))));
-  const float tail = 0.39894228f * expf(-0.5f * x * x) * series;
-  return x > 0.0f ? 1.0f - tail : tail;
-}
-
 KERNEL black_scholes(Out<float> call, In<float> spot, In<float> strike, In<float> years) {
   constexpr float kRate = 0.02f, kVolatility = 0.3f;
   const float s = spot[id_x()], k = strike[id_x()], t = years[id_x()];
@@ -111,18 +101,7 @@ KERNEL mandelbrot(Out<unsigned> image, unsigned n, float step) {
 }
 
 KERNEL matmul_tiled(Out<float> product, In<float> a, In<float> b, unsigned n) {
-  constexpr unsigned kTile = 16;
-  __shared__ float a_tile[kTile][kTile], b_tile[kTile][kTile];
-  const unsigned row = id_y(), column = id_x(), r = threadIdx.y, c = threadIdx.x;
-  float sum = 0.0f;
-  for (unsigned base = 0; base < n; base += kTile) {
-    a_tile[r][c] = a[row * n + base + c];
-    b_tile[r][c] = b[(base + r) * n + column];
-    __syncthreads();
-    for (unsigned k = 0; k < kTile; ++k) sum += a_tile[r][k] * b_tile[k][c];
-    __syncthreads();
-  }
-  product[row * n + column] = sum;
+  tiled_product(product, a, b, n);
 }
 
 KERNEL histogram(unsigned* counts, In<unsigned> words) {

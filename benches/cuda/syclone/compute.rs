@@ -1,23 +1,12 @@
 //! Kernels that arithmetic bounds, strict and with `fast_math`.
 
 use syclone::prelude::*;
-use syclone_benches::unit;
+use syclone_benches::{normal_cdf, unit};
 
 use crate::Result;
 use crate::bench::{Bench, Measured};
 use crate::digest::Digest;
 use crate::memory::Float4;
-
-/// Abramowitz and Stegun's formula 26.2.17.
-#[device]
-fn normal_cdf(x: f32) -> f32 {
-    let t = 1.0 / (1.0 + 0.231_641_9 * x.abs());
-    let series = t
-        * (0.319_381_54
-            + t * (-0.356_563_78 + t * (1.781_477_9 + t * (-1.821_255_9 + t * 1.330_274_5))));
-    let tail = 0.398_942_3 * (-0.5 * x * x).exp() * series;
-    if x > 0.0 { 1.0 - tail } else { tail }
-}
 
 pub fn black_scholes(bench: &Bench) -> Result<Measured> {
     const RATE: f32 = 0.02;

@@ -92,6 +92,14 @@ struct Columns<K, V> {
     values: Buffer<V>,
 }
 
+/// The move of all keys and values into the order of one digit.
+struct Pass<'a, K, V> {
+    /// Which digit, counted from the least significant.
+    place: usize,
+    from: &'a Columns<K, V>,
+    to: &'a Columns<K, V>,
+}
+
 /// Sorts numbers by their lowest `bytes`, with a pass for each.
 fn radix_sort<K: Key + Element, V: Element, const PAIRS: bool>(
     commands: &mut Commands<'_>,
@@ -101,17 +109,15 @@ fn radix_sort<K: Key + Element, V: Element, const PAIRS: bool>(
 ) -> Result<(), Error> {
     let own = Columns { keys: keys.clone(), values: values.clone() };
     let spare = Columns { keys: Buffer::zeros(keys.len()), values: Buffer::zeros(values.len()) };
-    let mut passes = (0..bytes).zip([(&own, &spare), (&spare, &own)].into_iter().cycle());
+    let sides = [&own, &spare];
+    let mut passes =
+        (0..bytes).map(|place| Pass { place, from: sides[place % 2], to: sides[1 - place % 2] });
     if suits_tiles::<K>(commands.device()) {
         let tiled = TiledPasses::new(commands.device(), keys.len());
-        passes.try_for_each(|(place, (from, to))| {
-            tiled.submit::<K, V, PAIRS>(commands, place, from, to)
-        })?;
+        passes.try_for_each(|pass| tiled.submit::<K, V, PAIRS>(commands, &pass))?;
     } else {
         let serial = SerialPasses::new::<K, PAIRS>(commands.device(), keys.len());
-        passes.try_for_each(|(place, (from, to))| {
-            serial.submit::<K, V, PAIRS>(commands, place, from, to)
-        })?;
+        passes.try_for_each(|pass| serial.submit::<K, V, PAIRS>(commands, &pass))?;
     }
     if !bytes.is_multiple_of(2) {
         commands.copy(&spare.keys, keys)?;

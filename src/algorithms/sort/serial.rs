@@ -4,7 +4,7 @@
 //! A pass counts the digits of every run. A scan of those counts, by digit and then by run, gives
 //! the *places* where each run's keys of each digit start. The total comes last.
 
-use super::{Columns, DIGITS, Key};
+use super::{DIGITS, Key, Pass};
 use crate::algorithms::commands::Commands;
 use crate::algorithms::runs::Runs;
 use crate::algorithms::scan::scan;
@@ -38,13 +38,11 @@ impl SerialPasses {
     pub fn submit<K: Key + Element, V: Element, const PAIRS: bool>(
         &self,
         commands: &mut Commands<'_>,
-        place: usize,
-        from: &Columns<K, V>,
-        to: &Columns<K, V>,
+        pass: &Pass<'_, K, V>,
     ) -> Result<(), Error> {
-        commands.submit(|cgh| self.count(cgh, place, &from.keys))?;
+        commands.submit(|cgh| self.count(cgh, pass.place, &pass.from.keys))?;
         scan::<_, _, false>(commands, &self.places, &self.places, &Sum)?;
-        commands.submit(|cgh| self.move_in_stretches::<K, V, PAIRS>(cgh, place, from, to))
+        commands.submit(|cgh| self.move_in_stretches::<K, V, PAIRS>(cgh, pass))
     }
 
     fn count<K: Key + Element>(&self, cgh: &Handler<'_>, place: usize, keys: &Buffer<K>) {
@@ -73,9 +71,7 @@ impl SerialPasses {
     fn move_in_stretches<K: Key + Element, V: Element, const PAIRS: bool>(
         &self,
         cgh: &Handler<'_>,
-        place: usize,
-        from: &Columns<K, V>,
-        to: &Columns<K, V>,
+        &Pass { place, from, to }: &Pass<'_, K, V>,
     ) {
         let (runs, places) = (self.runs, self.places.read(cgh));
         let (keys, values) = (from.keys.read(cgh), from.values.read(cgh));

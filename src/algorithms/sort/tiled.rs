@@ -6,7 +6,7 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::{Columns, DIGITS, Key};
+use super::{DIGITS, Key, Pass};
 use crate::algorithms::commands::Commands;
 use crate::algorithms::runs::Runs;
 use crate::algorithms::tally::{new_tally, tallied_runs, tally_run};
@@ -60,18 +60,18 @@ impl TiledPasses {
     pub fn submit<K: Key + Element, V: Element, const PAIRS: bool>(
         &self,
         commands: &mut Commands<'_>,
-        place: usize,
-        from: &Columns<K, V>,
-        to: &Columns<K, V>,
+        pass: &Pass<'_, K, V>,
     ) -> Result<(), Error> {
-        commands.submit_in_groups(GROUP, |cgh, group| self.count(cgh, group, place, &from.keys))?;
+        commands.submit_in_groups(GROUP, |cgh, group| {
+            self.count(cgh, group, pass.place, &pass.from.keys)
+        })?;
         commands.submit_in_groups(GROUP, |cgh, group| self.sum_counts(cgh, group))?;
         let room =
             commands.device().local_memory - SPARE_LOCAL_BYTES - 2 * size_of::<[usize; DIGITS]>();
         let item_bytes = rows::<K, V, PAIRS>() * staged_bytes::<K, V, PAIRS>()
             + size_of::<[u32; DIGITS]>() / SubGroup::MAX_SIZE;
         commands.submit_in_groups(GROUP.min(room / item_bytes), |cgh, group| {
-            self.move_tiles::<K, V, PAIRS>(cgh, group, place, from, to);
+            self.move_tiles::<K, V, PAIRS>(cgh, group, pass);
         })
     }
 
@@ -127,9 +127,7 @@ impl TiledPasses {
         &self,
         cgh: &Handler<'_>,
         group: usize,
-        place: usize,
-        from: &Columns<K, V>,
-        to: &Columns<K, V>,
+        &Pass { place, from, to }: &Pass<'_, K, V>,
     ) {
         let (runs, earlier) = (self.runs, self.earlier.read(cgh));
         let (keys, values) = (from.keys.read(cgh), from.values.read(cgh));

@@ -4,8 +4,8 @@
 use rayon::prelude::*;
 
 use crate::problems::{
-    blur, chain, hash, mandelbrot, matmul, mix, nbody, options, particles, slab, small, spmv,
-    stencil, stream, tally, unit,
+    blur, chain, hash, mandelbrot, matmul, mix, nbody, normal_cdf, options, particles, slab, small,
+    spmv, stencil, stream, tally, unit,
 };
 use crate::{Outcome, filled, median_ms};
 
@@ -87,16 +87,6 @@ fn chain(fused: bool) -> Outcome {
         map2(&mut z, &t4, &x, |a, b| 0.5 * a + b);
     });
     (ms, chain::is_right(&z))
-}
-
-/// Abramowitz and Stegun's formula 26.2.17.
-fn normal_cdf(x: f32) -> f32 {
-    let t = 1.0 / (1.0 + 0.231_641_9 * x.abs());
-    let series = t
-        * (0.319_381_54
-            + t * (-0.356_563_78 + t * (1.781_477_9 + t * (-1.821_255_9 + t * 1.330_274_5))));
-    let tail = 0.398_942_3 * (-0.5 * x * x).exp() * series;
-    if x > 0.0 { 1.0 - tail } else { tail }
 }
 
 fn black_scholes() -> Outcome {
