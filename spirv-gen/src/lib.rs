@@ -26,6 +26,9 @@ use syclone_ir::{Kernel, Ordering};
 
 pub use opencl::{Compiled, compile, dump};
 
+/// What a driver that [crashes on deep nests](gpu::Quirks::crashes_on_deep_nests) is given. It adds a few levels.
+const DEEPEST_NEST: usize = 72;
+
 /// An ability that a kernel needs and a device lacks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Unsupported {
@@ -45,6 +48,9 @@ pub enum Unsupported {
         /// Fences, or which atomics.
         purpose: &'static str,
     },
+    /// Branches can be put one after the other, but loops and early returns cannot.
+    #[error("its loops and early exits nest {0} deep, and the driver takes {DEEPEST_NEST}")]
+    Nesting(usize),
     /// Scalars can spill to memory, but memories cannot.
     #[error("its memories take {needed} bytes of arguments, and the device allows {allowed}")]
     Arguments {
@@ -67,6 +73,11 @@ fn check_capabilities(
     } else {
         Ok(())
     }
+}
+
+fn check_nesting(lowered: &Kernel) -> Result<(), Unsupported> {
+    let depth = gpu::nesting(lowered);
+    if depth > DEEPEST_NEST { Err(Unsupported::Nesting(depth)) } else { Ok(()) }
 }
 
 /// Lowers a verified kernel to what both flavours can say.

@@ -34,6 +34,7 @@ pub use failure::{FAILURE_BYTES, decode_failure};
 pub use layout::{Binding, Layout, Parameter, Source};
 pub use plan::{Limits, Piece, Pieces};
 pub use target::{Features, Floats, Quirks, SubGroups, Target};
+pub use workarounds::nesting;
 
 use crate::{Grid, Instruction, Kernel, MemoryId, SUB_GROUP_SIZE, passes};
 

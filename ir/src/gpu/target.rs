@@ -182,6 +182,8 @@ pub struct Quirks {
     pub misrounds_ties: Floats,
     /// It crashes on a long run of early exits, such as checks.
     pub crashes_on_many_exits: bool,
+    /// It crashes on branches and loops that nest 80 deep. A kernel whose loops still do is refused.
+    pub crashes_on_deep_nests: bool,
     /// It copies the gaps between rows too, if there are as many rows as bytes from one to the
     /// next. No pass helps: the back end splits such a copy.
     pub copies_gaps_in_squares: bool,
@@ -205,6 +207,7 @@ impl Quirks {
         misrounds_roots: Floats::NONE,
         misrounds_ties: Floats::NONE,
         crashes_on_many_exits: false,
+        crashes_on_deep_nests: false,
         copies_gaps_in_squares: false,
     };
 
@@ -227,8 +230,12 @@ impl Quirks {
         Self { needs_continuations: true, overflows_its_stack: true, ..Self::NONE };
 
     /// Mesa's rusticl on any device, as of 25.0.
-    pub const RUSTICL: Self =
-        Self { folds_float_zeros: true, copies_gaps_in_squares: true, ..Self::NONE };
+    pub const RUSTICL: Self = Self {
+        folds_float_zeros: true,
+        crashes_on_deep_nests: true,
+        copies_gaps_in_squares: true,
+        ..Self::NONE
+    };
 
     /// Mesa's rusticl on llvmpipe, which is its CPU device.
     pub const RUSTICL_CPU: Self =

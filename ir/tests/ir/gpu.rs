@@ -9,7 +9,7 @@ use syclone_ir::{AtomicOp, BinaryOp, Failure, Geometry, Handle, Instruction, Op,
 use crate::{count, kernel, launch, random_cases, words};
 
 const ROOMY: Target = Target { features: Features::CUDA, quirks: Quirks::NONE };
-const CUDA: Limits = Limits {
+pub const CUDA: Limits = Limits {
     max_group_size: 1024,
     max_group_extents: [1024, 1024, 64],
     max_groups: [(1 << 31) - 1, 65_535, 65_535],
@@ -18,7 +18,11 @@ const CRAMPED: Limits =
     Limits { max_group_size: 8, max_group_extents: [4, 8, 1], max_groups: [2, 1, 1] };
 
 /// Launches a lowered kernel as a back end would, with the interpreter for a device.
-fn run(lowered: &Lowered, launch: &Launch, limits: &Limits) -> (Vec<Argument>, Option<Failure>) {
+pub fn run(
+    lowered: &Lowered,
+    launch: &Launch,
+    limits: &Limits,
+) -> (Vec<Argument>, Option<Failure>) {
     let Lowered { kernel, layout, scratch, .. } = lowered;
     kernel.verify().unwrap_or_else(|error| panic!("{error}\n{kernel}"));
     assert!(!kernel.contains(|instruction| matches!(instruction, Instruction::Check { .. })));

@@ -16,7 +16,7 @@ const OWN_ZERO: &str =
     "z: i64 = param zero; n1: i64 = const 1; f: i64 = add z, n1; z: i64 = mul z, f";
 
 /// A kernel that can read `m` and write `out`, both at the item's local id `i`.
-fn with_body(declarations: &str, body: &str) -> Kernel {
+pub fn with_body(declarations: &str, body: &str) -> Kernel {
     kernel(&format!(
         "kernel k groups 1 {{ memory m: global disjoint align 8; memory out: global align 8
          {declarations}\n i: i64 = local_id x\n {body} }}"
@@ -28,7 +28,7 @@ fn lower(kernel: &Kernel, quirks: Quirks) -> Kernel {
 }
 
 /// The statements, with their values numbered in order.
-fn statements(lowered: &Kernel) -> String {
+pub fn statements(lowered: &Kernel) -> String {
     // The parser keeps the number of a value that is named `v<number>`.
     let rename = |text: String, digit| text.replace(&format!("v{digit}"), &format!("w{digit}"));
     let text = kernel(&(0..10).fold(lowered.to_string(), rename)).to_string();

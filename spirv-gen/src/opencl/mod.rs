@@ -12,7 +12,7 @@ use syclone_ir::{FloatMode, Kernel};
 
 use self::environment::KernelEnvironment;
 use crate::module::{Flavour, Module};
-use crate::{Unsupported, check_capabilities, function, lower};
+use crate::{Unsupported, check_capabilities, check_nesting, function, lower};
 
 /// A module with one entry point, named as the kernel is.
 #[derive(Clone, Debug)]
@@ -33,6 +33,9 @@ pub fn compile(kernel: &Kernel, target: &Target) -> Result<Compiled, Unsupported
     }
     if let Some((ordering, purpose)) = features.orderings.first_lacking(&lowered.kernel) {
         return Err(Unsupported::Ordering { ordering, purpose });
+    }
+    if target.quirks.crashes_on_deep_nests {
+        check_nesting(&lowered.kernel)?;
     }
     let module = translate(&lowered, features);
     check_capabilities(|capability| module.requires(capability), &features)?;

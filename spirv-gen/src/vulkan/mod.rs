@@ -10,13 +10,13 @@ mod positions;
 pub mod probe;
 
 use rspirv::spirv::{AddressingModel, Capability, ExecutionMode, ExecutionModel, MemoryModel, Op};
-use syclone_ir::gpu::{self, Features, FloatAdds, Floats, Quirks, SubGroups, shader};
+use syclone_ir::gpu::{self, Features, FloatAdds, Floats, Lowered, Quirks, SubGroups, shader};
 use syclone_ir::{Kernel, Type};
 
 use self::environment::ShaderEnvironment;
 pub use self::interface::Interface;
 use crate::module::{Flavour, Module};
-use crate::{Unsupported, check_capabilities, function, lower};
+use crate::{Unsupported, check_capabilities, check_nesting, function, lower};
 
 /// A Vulkan device, as the generator sees it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -86,28 +86,35 @@ pub struct Compiled {
 
 /// Translates a verified kernel for a device.
 pub fn compile(kernel: &Kernel, target: &Target) -> Result<Compiled, Unsupported> {
-    let (module, interface) = translate(kernel, target);
+    let lowered = shape(kernel, target);
+    check_nesting(&lowered.kernel)?;
+    let (module, interface) = translate(&lowered, target);
     check_capabilities(|capability| module.requires(capability), &target.features)?;
     Ok(Compiled { bytes: module.finish(), interface })
 }
 
 /// The contents of a `.spv` file for a verified kernel, as for [`Target::DISCRETE`].
 pub fn dump(kernel: &Kernel) -> Vec<u8> {
-    translate(kernel, &Target::DISCRETE).0.finish()
+    translate(&shape(kernel, &Target::DISCRETE), &Target::DISCRETE).0.finish()
 }
 
-fn translate(kernel: &Kernel, target: &Target) -> (Module, Interface) {
+fn shape(kernel: &Kernel, target: &Target) -> Lowered {
     // Local memory has one type, and the loop for tiny addends needs that to be an integer.
     let float_adds = FloatAdds { local: [false; 2], ..target.features.float_adds };
     let features = Features { float_adds, ..target.features };
-    let mut lowered = lower(kernel, &gpu::Target { features, quirks: target.quirks });
+    // No probe can ask this of a driver, and SPIR-V and Metal have limits of their own.
+    let quirks = Quirks { crashes_on_deep_nests: true, ..target.quirks };
+    let mut lowered = lower(kernel, &gpu::Target { features, quirks });
     if target.spoils_estimates {
         shader::spoil_estimates(&mut lowered.kernel);
     }
     shader::shape(&mut lowered.kernel);
+    lowered
+}
 
+fn translate(lowered: &Lowered, target: &Target) -> (Module, Interface) {
     let (mut module, interface) =
-        (Module::new(Flavour::Vulkan, features), Interface::of(&lowered, target));
+        (Module::new(Flavour::Vulkan, target.features), Interface::of(lowered, target));
     for capability in [
         Capability::Shader,
         Capability::PhysicalStorageBufferAddresses,
@@ -116,13 +123,18 @@ fn translate(kernel: &Kernel, target: &Target) -> (Module, Interface) {
     ] {
         module.require(capability);
     }
-    let mut environment = ShaderEnvironment::new(&mut module, &lowered, &interface, target);
+    let mut environment = ShaderEnvironment::new(&mut module, lowered, &interface, target);
     function::translate(&mut module, &lowered.kernel, &mut environment);
 
     let globals = &module.builder.module_ref().types_global_values;
     let variables = globals.iter().filter(|global| global.class.opcode == Op::Variable);
     let variables = Vec::from_iter(variables.filter_map(|variable| variable.result_id));
-    module.builder.entry_point(ExecutionModel::GLCompute, module.function, &kernel.name, variables);
+    module.builder.entry_point(
+        ExecutionModel::GLCompute,
+        module.function,
+        &lowered.kernel.name,
+        variables,
+    );
     ask_for_modes(&mut module, Type::F32, target.floats[0]);
     if module.requires(Capability::Float64) {
         ask_for_modes(&mut module, Type::F64, target.floats[1]);

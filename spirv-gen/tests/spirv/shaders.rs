@@ -153,3 +153,18 @@ fn a_shaders_signature_is_read_from_its_push_constants() {
     });
     assert!(refused.count() > 1500);
 }
+
+#[test]
+fn deep_branches_are_dissolved_and_deep_loops_refused() {
+    let nest = |depth, level: fn(String, usize) -> String| {
+        let nest = (0..depth).fold("store m[i * 8], i".to_owned(), level);
+        kernel(&format!(
+            "kernel k groups 1 {{ memory m: global; i: i64 = local_id x; c: bool = eq i, i; {nest} }}"
+        ))
+    };
+    valid(&nest(200, |inner, _| format!("if c {{ {inner} }}")), &Target::DISCRETE);
+    let loops = nest(80, |inner, n| format!("for l{n} j: i64 in i {{ {inner} }}"));
+    assert_eq!(compile(&loops, &Target::DISCRETE).err(), Some(Unsupported::Nesting(80)));
+    let rusticl = syclone_ir::gpu::Target { features: Features::OPENCL, quirks: Quirks::RUSTICL };
+    assert_eq!(syclone_spirv_gen::compile(&loops, &rusticl).err(), Some(Unsupported::Nesting(80)));
+}

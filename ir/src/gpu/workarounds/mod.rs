@@ -13,11 +13,13 @@ mod known_votes;
 mod last_values;
 mod logic;
 mod negated_floats;
+mod nests;
 mod opaque;
 mod signs;
 mod soft_floats;
 mod ties;
 
+pub use self::nests::nesting;
 use self::opaque::run_everywhere;
 use super::Quirks;
 use super::layout::Inputs;
@@ -49,6 +51,9 @@ pub(super) fn apply(kernel: &mut Kernel, inputs: &mut Inputs, quirks: &Quirks) {
     }
     soft_floats::round_in_software(kernel, quirks);
     ties::round_by_adding(kernel, quirks.misrounds_ties);
+    if quirks.crashes_on_deep_nests {
+        nests::dissolve_tall_branches(kernel);
+    }
     if quirks.crashes_on_many_exits {
         run_everywhere(kernel, inputs, early_exits::leave_loops_instead);
     }
