@@ -1,5 +1,5 @@
-//! Launches each kernel whose machine code `tools/compare-sass` counts, once. `kernels.cu` and
-//! `triad.cl` beside this file hold the same kernels for the vendors' compilers.
+//! Launches each kernel whose machine code `tools/compare-sass` or `tools/compare-amd` counts, once.
+//! `kernels.cu`, `triad.cl` and `kernels.comp` beside this file hold the same kernels for the vendors' compilers.
 
 use std::hint::black_box;
 use std::sync::atomic::Ordering::Relaxed;
@@ -20,6 +20,18 @@ struct Vector {
 struct Body {
     position: Vector,
     velocity: Vector,
+}
+
+/// Abramowitz and Stegun's formula 26.2.17, by Horner's rule.
+#[device]
+fn normal_cdf(x: f32) -> f32 {
+    let t = (1.0 + 0.231_641_9 * x.abs()).recip();
+    let mut series = 1.330_274_5 * t;
+    for term in [-1.821_255_9, 1.781_477_9, -0.356_563_78, 0.319_381_54] {
+        series = (series + term) * t;
+    }
+    let tail = 0.398_942_3 * (-0.5 * x * x).exp() * series;
+    if x > 0.0 { 1.0 - tail } else { tail }
 }
 
 fn main() -> Result<(), syclone::Error> {
@@ -60,6 +72,17 @@ fn main() -> Result<(), syclone::Error> {
     queue.parallel_for(n, kernel!(name = "sin_exp", |i| y[i] = x[i].sin() * (-x[i]).exp()))?;
     let fast = kernel!(name = "fast_sin_exp", fast_math, |i| y[i] = x[i].sin() * (-x[i]).exp());
     queue.parallel_for(n, fast)?;
+
+    let [call, put] = [(); 2].map(|()| Buffer::<f32>::zeros(n));
+    let price = kernel!(name = "fast_black_scholes", fast_math, |i| {
+        let (spot, strike, years): (f32, f32, f32) = (x[i], y[i], z[i]);
+        let (spread, discounted) = (0.3 * years.sqrt(), strike * (-0.02 * years).exp());
+        let d1 = ((spot / strike).ln() + 0.065 * years) / spread;
+        let (n1, n2) = (normal_cdf(d1), normal_cdf(d1 - spread));
+        call[i] = spot * n1 - discounted * n2;
+        put[i] = discounted * (1.0 - n2) - spot * (1.0 - n1);
+    });
+    queue.parallel_for(n, price)?;
 
     let [positions, forces] = [(); 2].map(|()| Buffer::from_vec(vec![Vector::default(); n]));
     let attract = kernel!(name = "fast_nbody", fast_math, |i| {

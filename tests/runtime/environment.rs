@@ -146,7 +146,8 @@ fn a_hostile_kernel_name_stays_text_in_dumps_and_logs() {
             let code = std::fs::read(folder.join(format!("{symbol}.{extension}"))).unwrap();
             assert!(String::from_utf8_lossy(&code).contains(symbol));
         }
-        assert_eq!([&folder, parent.path()].map(|path| path.read_dir().unwrap().count()), [4, 1]);
+        let folders = [&folder, &folder.join("variants"), parent.path()];
+        assert_eq!(folders.map(|path| path.read_dir().unwrap().count()), [5, 1, 1]);
         let launch = log.lines().find(|line| line.starts_with("syclone: launch")).unwrap();
         assert!(
             [symbol, "over [2, 3]", "4242"].iter().all(|word| launch.contains(word)),

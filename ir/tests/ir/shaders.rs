@@ -19,7 +19,10 @@ fn assert_becomes(pass: fn(&mut Kernel), declarations: &str, before: &str, after
     let mut changed = with_body(declarations, before);
     pass(&mut changed);
     changed.verify().unwrap();
-    assert_eq!(statements(&changed), statements(&with_body(declarations, after)));
+    assert_eq!(
+        statements(&changed),
+        statements(&with_body(&format!("{declarations}; var added: bool"), after))
+    );
 }
 
 fn breaks_one_level(block: &[Statement], innermost: Option<Label>) -> bool {
@@ -67,10 +70,10 @@ fn a_break_over_several_levels_raises_a_flag() {
         shader::break_one_level,
         "",
         "c: bool = eq i, i; scope outer { loop inner { if c { break outer }; break inner }; barrier }",
-        "var flag: bool; c: bool = eq i, i; no: bool = const false; set flag, no
+        "c: bool = eq i, i; no: bool = const false; set added, no
          loop outer {
-           loop inner { if c { yes: bool = const true; set flag, yes; break inner }; break inner }
-           raised: bool = get flag; if raised { break outer }
+           loop inner { if c { yes: bool = const true; set added, yes; break inner }; break inner }
+           raised: bool = get added; if raised { break outer }
            barrier; break outer }",
     );
 }
@@ -132,17 +135,17 @@ fn a_seq_cst_load_or_fence_becomes_an_update() {
 fn tall_branches_are_dissolved_and_short_ones_kept() {
     for (depth, nesting) in [(20, 22), (200, 35)] {
         let level = |inner, n| {
-            let exit =
-                if n % 50 == 7 { "far: bool = eq i, bound; if far { break all }" } else { "" };
+            let exit = if n % 50 == 7 { "if is_last { break all }" } else { "" };
             format!(
-                "bound: i64 = const {n}; deeper: bool = ule bound, i; own{n}: i64 = load m[i * 8]
+                "bound{n}: i64 = const {n}; deeper: bool = ule bound{n}, i; own{n}: i64 = load m[i * 8]
                  if deeper {{ {exit}; {inner}; old: i64 = load m[i * 8]; new: i64 = add old, own{n}; store m[i * 8], new }}
-                 else {{ store m[i * 8], bound }}"
+                 else {{ store m[i * 8], bound{n} }}"
             )
         };
         let nest = (0..depth).rev().fold("fence acquire".to_owned(), level);
         let tall = kernel(&format!(
-            "kernel k groups 1 {{ memory m: global align 8; i: i64 = local_id x; scope all {{ {nest} }} }}"
+            "kernel k groups 1 {{ memory m: global align 8; i: i64 = local_id x; last: i64 = const 209
+               is_last: bool = eq i, last; scope all {{ {nest} }} }}"
         ));
         let lowered = lower(&tall, NESTS).kernel;
         assert!((depth.min(32)..=nesting).contains(&gpu::nesting(&lowered)));

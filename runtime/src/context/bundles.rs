@@ -218,6 +218,9 @@ impl Bundle {
         }
         let _span = build_span(context, || label.into());
         let (start, kernel) = (Instant::now(), self.specialiser.kernel(variant));
+        if let Some(folder) = settings::path("SYCLONE_DUMP") {
+            super::dump::write_variant(&folder, &kernel, variant.index());
+        }
         let program = context.driver().build(&kernel, &DiskCache::default());
         let program = program.map_err(Error::from_backend)?;
         note!(

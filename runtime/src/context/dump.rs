@@ -4,7 +4,6 @@ use std::path::Path;
 
 use syclone_ir::Kernel;
 
-/// A dump that cannot be written is reported, and the kernel runs all the same.
 pub(super) fn write(folder: &Path, kernel: &Kernel) {
     let forms = [
         ("ir", kernel.to_string().into_bytes()),
@@ -18,14 +17,24 @@ pub(super) fn write(folder: &Path, kernel: &Kernel) {
         ),
     ];
     for (extension, code) in forms {
-        // A symbol is short, and holds only letters, digits and underscores.
-        let path = folder.join(format!("{}.{extension}", kernel.name));
-        let written = std::fs::create_dir_all(folder).and_then(|()| std::fs::write(&path, code));
-        if let Err(error) = written {
-            syclone_backends::logging::print(format_args!(
-                "cannot dump {}: {error}",
-                path.display()
-            ));
-        }
+        save(folder, format!("{}.{extension}", kernel.name), &code);
+    }
+}
+
+/// The IR that a launch has its back end build.
+pub(super) fn write_variant(folder: &Path, kernel: &Kernel, number: usize) {
+    save(
+        &folder.join("variants"),
+        format!("{}.{number}.ir", kernel.name),
+        kernel.to_string().as_bytes(),
+    );
+}
+
+/// A dump that cannot be written is reported, and the kernel runs all the same.
+fn save(folder: &Path, name: String, code: &[u8]) {
+    // A symbol is short, and holds only letters, digits and underscores.
+    let path = folder.join(name);
+    if let Err(error) = std::fs::create_dir_all(folder).and_then(|()| std::fs::write(&path, code)) {
+        syclone_backends::logging::print(format_args!("cannot dump {}: {error}", path.display()));
     }
 }
