@@ -90,6 +90,15 @@ impl Constant {
         }
     }
 
+    /// Whether it is a float that some devices take for zero.
+    pub const fn is_denormal(self) -> bool {
+        match self.ty {
+            Type::F32 => f32::from_bits(self.bits as u32).is_subnormal(),
+            Type::F64 => f64::from_bits(self.bits).is_subnormal(),
+            _ => false,
+        }
+    }
+
     /// Its type.
     pub const fn ty(self) -> Type {
         self.ty

@@ -6,7 +6,7 @@ use syclone_backends::{Argument, Fault, MemoryKind, NoCache};
 use syclone_ir::testing::{self, Case, Repertoire};
 use syclone_ir::{Kernel, passes};
 
-use crate::rig::{Rig, each_device, whole};
+use crate::rig::{Rig, each_device, say, whole};
 
 fn seeds() -> std::ops::Range<u64> {
     let text = std::env::var("SYCLONE_TEST_SEEDS").unwrap_or("0..12".into());
@@ -54,6 +54,13 @@ fn random_kernels_agree_with_the_interpreter() {
                 _ => kernel = case.specialised(),
             }
             let verdict = judge(rig, &case, &kernel);
+            if verdict.is_err() && case.expected.meets_denormals && !rig.info.f32_denormals {
+                say(format_args!(
+                    "skipped seed {seed} on {}, which flushes its denormals",
+                    rig.info.name
+                ));
+                continue;
+            }
             wrong.extend(
                 verdict.err().map(|why| format!("seed {seed} on {}: {why}", rig.info.driver)),
             );

@@ -148,6 +148,15 @@ impl Rig<'_> {
         }
     }
 
+    #[allow(dead_code, reason = "the tests of drivers do not use it")]
+    pub fn keeps_denormals(&self, float: syclone_ir::Type) -> bool {
+        if float == syclone_ir::Type::F32 {
+            self.info.f32_denormals
+        } else {
+            self.info.f64_denormals
+        }
+    }
+
     pub fn build(&self, text: &str) -> Arc<dyn Program> {
         self.context.build(&kernel(text), &NoCache).unwrap()
     }

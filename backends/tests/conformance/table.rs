@@ -216,17 +216,20 @@ impl Table {
         assert_eq!(rig.launch(&program, self.geometry, &[ROUNDS as u64], &arguments), None);
         let output = rig.read_words(&memories[1], items * columns);
 
-        let is_flushed = |bits: &u64| {
-            self.ty == Type::F32
-                && !rig.info.f32_denormals
-                && f32::from_bits(*bits as u32).is_subnormal()
+        // A formula can work in both types, and a device may take the denormals of either for zeros.
+        let is_flushed =
+            |ty, bits| Constant::new(ty, bits).is_denormal() && !rig.keeps_denormals(ty);
+        let meets_flushed = |formula: &str, pair: [u64; 2], expected| {
+            let result = FLOATS.into_iter().find(|&ty| name(ty) == last_step(formula).0);
+            pair.into_iter().any(|bits| is_flushed(self.ty, bits))
+                || result.is_some_and(|ty| is_flushed(ty, expected))
         };
         let first_fault = |(n, formula): (usize, &String)| {
             (0..items).find_map(|i| {
                 let (expected, found) = (self.expected[i * columns + n], output[i * columns + n]);
                 let (pair, driver) = (self.pairs[i + n], &rig.info.driver);
                 let is_right = found == expected
-                    || pair.iter().any(is_flushed)
+                    || meets_flushed(formula, pair, expected)
                     || agrees(formula, expected, found, rig.info);
                 (!is_right).then(|| {
                     format!("{driver}: `{formula}` of {pair:x?}: {found:x}, not {expected:x}")

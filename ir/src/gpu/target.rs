@@ -184,6 +184,8 @@ pub struct Quirks {
     pub crashes_on_many_exits: bool,
     /// It crashes on branches and loops that nest 80 deep. A kernel whose loops still do is refused.
     pub crashes_on_deep_nests: bool,
+    /// Its time to compile a private array grows with the square of the length. Only shaders have a remedy.
+    pub is_slow_on_long_arrays: bool,
     /// It copies the gaps between rows too, if there are as many rows as bytes from one to the
     /// next. No pass helps: the back end splits such a copy.
     pub copies_gaps_in_squares: bool,
@@ -208,6 +210,7 @@ impl Quirks {
         misrounds_ties: Floats::NONE,
         crashes_on_many_exits: false,
         crashes_on_deep_nests: false,
+        is_slow_on_long_arrays: false,
         copies_gaps_in_squares: false,
     };
 
@@ -242,5 +245,6 @@ impl Quirks {
         Self { misrounds_mul_add: Floats::BOTH, crashes_on_many_exits: true, ..Self::RUSTICL };
 
     /// Mesa's Vulkan driver on llvmpipe, without what it does to floats: that is found by trying.
-    pub const LAVAPIPE: Self = Self { crashes_on_many_exits: true, ..Self::NONE };
+    pub const LAVAPIPE: Self =
+        Self { crashes_on_many_exits: true, is_slow_on_long_arrays: true, ..Self::NONE };
 }

@@ -43,6 +43,8 @@ pub struct Outcome {
     pub arguments: Vec<Argument>,
     /// Each failure that a device may report, with zeros after its values.
     pub failures: Vec<Failure>,
+    /// Whether any value was a denormal, so that a device which flushes those may give other results.
+    pub meets_denormals: bool,
 }
 
 /// The kernel did what the IR gives no meaning to.
@@ -75,7 +77,8 @@ pub fn interpret(kernel: &Kernel, launch: &Launch) -> Result<Outcome, Undefined>
         Space::Local => Some(Argument::Local(machine.shared[id].len())),
         _ => None,
     });
-    Ok(Outcome { arguments: results.collect(), failures: machine.failures })
+    let (arguments, meets_denormals) = (results.collect(), machine.meets_denormals);
+    Ok(Outcome { arguments, failures: machine.failures, meets_denormals })
 }
 
 fn positions([x, y, z]: [u64; 3]) -> impl Iterator<Item = [u64; 3]> {
@@ -89,6 +92,7 @@ struct Machine<'a> {
     local_range: [u64; 3],
     shared: Arena<MemoryId, Vec<u8>>,
     failures: Vec<Failure>,
+    meets_denormals: bool,
 }
 
 struct Item {
@@ -133,16 +137,22 @@ impl<'a> Machine<'a> {
             local_range,
             shared: shared.collect(),
             failures: Vec::new(),
+            meets_denormals: false,
         }
     }
 
     /// Runs a function as a launch of one item, whose scalars are the arguments.
-    fn call(&self, function: FunctionId, scalars: Vec<u64>) -> Result<Vec<Constant>, Undefined> {
+    fn call(
+        &mut self,
+        function: FunctionId,
+        scalars: Vec<u64>,
+    ) -> Result<Vec<Constant>, Undefined> {
         let (function, geometry) = (&self.functions[function], self.launch.geometry);
         let launch = Launch { geometry, scalars, arguments: Vec::new() };
         let mut machine = Machine::new(function, self.functions, &launch);
         let mut item = machine.item([0; 3]);
         machine.resume(&flatten(function), &mut item)?;
+        self.meets_denormals |= machine.meets_denormals;
         Ok(function.results().iter().map(|&result| item.values[result]).collect())
     }
 
@@ -280,6 +290,7 @@ impl<'a> Machine<'a> {
         match *instruction {
             Instruction::Let(value, ref op) => {
                 item.values[value] = self.op(op, self.kernel.values[value], item)?;
+                self.meets_denormals |= item.values[value].is_denormal();
             }
             Instruction::Set(var, value) => item.vars[var] = item.values[value],
             Instruction::Store(at, value) => {

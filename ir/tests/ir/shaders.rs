@@ -2,7 +2,7 @@
 
 use syclone_ir::gpu::{self, Features, FloatAdds, Floats, Lowered, Quirks, Target, shader};
 use syclone_ir::testing::{Argument, Case};
-use syclone_ir::{Instruction, Kernel, Label, Space, Statement, walk};
+use syclone_ir::{Instruction, Kernel, Label, Space, Statement, Type, walk};
 
 use crate::gpu::{CUDA, run};
 use crate::workarounds::{statements, with_body};
@@ -47,7 +47,7 @@ fn random_kernels_keep_their_meaning_as_shaders() {
     for (case, quirks) in random_cases().zip([NESTS, remedies].into_iter().cycle()) {
         let mut lowered = lower(&case.kernel, quirks);
         gpu::expand_float_adds(&mut lowered.kernel, FloatAdds::NONE);
-        shader::shape(&mut lowered.kernel);
+        shader::shape(&mut lowered.kernel, &quirks);
         for body in lowered.kernel.bodies() {
             assert!(breaks_one_level(&body.body, None), "{body}");
             let elements = shader::element_types(body);
@@ -108,6 +108,21 @@ fn narrow_accesses_beside_wide_atomics_leave_their_neighbours_alone() {
     shader::type_memories(&mut typed);
     assert_eq!(count(&typed, "compare_exchange"), 3);
     assert_equivalent(&case, &typed);
+}
+
+#[test]
+fn a_long_private_array_is_packed_into_words() {
+    let long = kernel(
+        "kernel k groups 1 { memory out: global align 8; memory long: private 9003 align 2; memory short: private 16 align 2
+           i: i64 = local_id x; byte: i8 = truncate i; half: i16 = truncate i
+           store long[i * 1 + 8995], byte; store long[i * 2], half; store short[i * 2], half
+           x: i8 = load long[i * 1 + 8995]; y: i16 = load long[i * 2]; store out[i * 8], x; store out[i * 8 + 2], y }",
+    );
+    let (case, mut packed) = (Case::new(long.clone(), launch(8, Some(8), &[], &[&[0; 8]])), long);
+    shader::pack_long_arrays(&mut packed);
+    let elements = Vec::from_iter(shader::element_types(&packed).iter().map(|(_, &ty)| ty));
+    assert_eq!(elements, [None, Some(Type::I64), Some(Type::I16)]);
+    assert_equivalent(&case, &packed);
 }
 
 #[test]

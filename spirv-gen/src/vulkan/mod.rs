@@ -11,7 +11,7 @@ pub mod probe;
 
 use rspirv::spirv::{AddressingModel, Capability, ExecutionMode, ExecutionModel, MemoryModel, Op};
 use syclone_ir::gpu::{self, Features, FloatAdds, Floats, Lowered, Quirks, SubGroups, shader};
-use syclone_ir::{Kernel, Type};
+use syclone_ir::{FloatMode, Kernel, Type};
 
 use self::environment::ShaderEnvironment;
 pub use self::interface::Interface;
@@ -88,14 +88,23 @@ pub struct Compiled {
 pub fn compile(kernel: &Kernel, target: &Target) -> Result<Compiled, Unsupported> {
     let lowered = shape(kernel, target);
     check_nesting(&lowered.kernel)?;
-    let (module, interface) = translate(&lowered, target);
+    let (module, interface) = translate(&lowered, &for_floats_of(kernel, *target));
     check_capabilities(|capability| module.requires(capability), &target.features)?;
     Ok(Compiled { bytes: module.finish(), interface })
 }
 
 /// The contents of a `.spv` file for a verified kernel, as for [`Target::DISCRETE`].
 pub fn dump(kernel: &Kernel) -> Vec<u8> {
-    translate(&shape(kernel, &Target::DISCRETE), &Target::DISCRETE).0.finish()
+    translate(&shape(kernel, &Target::DISCRETE), &for_floats_of(kernel, Target::DISCRETE))
+        .0
+        .finish()
+}
+
+/// An estimate that keeps denormals takes AMD's GPUs four more instructions, and the mode holds for a whole
+/// shader. So one whose floats are all fast does without it.
+fn for_floats_of(kernel: &Kernel, mut target: Target) -> Target {
+    target.floats[0].keeps_denormals &= kernel.floats() == FloatMode::Strict;
+    target
 }
 
 fn shape(kernel: &Kernel, target: &Target) -> Lowered {
@@ -108,7 +117,7 @@ fn shape(kernel: &Kernel, target: &Target) -> Lowered {
     if target.spoils_estimates {
         shader::spoil_estimates(&mut lowered.kernel);
     }
-    shader::shape(&mut lowered.kernel);
+    shader::shape(&mut lowered.kernel, &quirks);
     lowered
 }
 

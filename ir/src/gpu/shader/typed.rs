@@ -13,6 +13,9 @@ use crate::{
     Value, walk,
 };
 
+/// llvmpipe takes a third of a second to compile an array of this many elements.
+const LONG: u32 = 2048;
+
 /// The type of element that suits each local and private memory of one body, if the code uses it.
 pub fn element_types(body: &Kernel) -> Arena<MemoryId, Option<Type>> {
     let (uses, mut elements) = (body.memory_uses(), body.memories.table(None::<Type>));
@@ -36,6 +39,24 @@ pub fn element_types(body: &Kernel) -> Arena<MemoryId, Option<Type>> {
 /// Makes each access to a local or private memory one of its [`element_types`], in one body.
 pub fn type_memories(body: &mut Kernel) {
     let elements = element_types(body);
+    access_as(body, &elements);
+}
+
+/// Gives the long private memories of one body the widest elements, and so the fewest.
+pub fn pack_long_arrays(body: &mut Kernel) {
+    let mut elements = element_types(body);
+    for (memory, element) in body.memories.values_mut().zip(elements.values_mut()) {
+        match (&mut memory.space, *element) {
+            (Space::Private { bytes }, Some(ty)) if *bytes / ty.bytes() > LONG => {
+                (*bytes, memory.align, *element) = (bytes.next_multiple_of(8), 8, Some(Type::I64));
+            }
+            _ => *element = None,
+        }
+    }
+    access_as(body, &elements);
+}
+
+fn access_as(body: &mut Kernel, elements: &Arena<MemoryId, Option<Type>>) {
     let differing = |at: &Address, ty| elements[at.memory].filter(|&element| element != ty);
     replace_ops(body, &mut |code, op, ty| {
         let at = *op.address()?;
@@ -96,7 +117,7 @@ fn load_pieces(
     whole.expect("an access covers an element")
 }
 
-/// Acts on an `int` inside a wider element, whose other bytes other items may be changing. Gives the old one.
+/// Acts on an `int` inside a wider element, whose other bytes other items may be changing if it is local. Gives the old one.
 fn part(
     code: &mut Builder<'_>,
     at: Address,
@@ -117,11 +138,13 @@ fn part(
         let lowered = code.binary(UShr, whole, position);
         code.resize(lowered, int)
     };
+    let is_shared = code.kernel.memories[at.memory].space == Space::Local;
+    let load = if is_shared { Op::Atomic(AtomicOp::Load, at, ordering) } else { Op::Load(at) };
     if action == AtomicOp::Load {
-        let whole = code.value(element, Op::Atomic(action, at, ordering));
+        let whole = code.value(element, load);
         return extract(code, whole);
     }
-    let whole = update_by_exchanging(code, at, element, ordering, &|code, whole| {
+    let update = |code: &mut Builder<'_>, whole| {
         let old = extract(code, whole);
         let new = match action {
             AtomicOp::Load => old,
@@ -136,6 +159,14 @@ fn part(
         let change = code.resize(change, element);
         let change = code.binary(Shl, change, position);
         code.binary(Xor, whole, change)
-    });
+    };
+    let whole = if is_shared {
+        update_by_exchanging(code, at, element, ordering, &update)
+    } else {
+        let old = code.value(element, load);
+        let new = update(code, old);
+        code.push(Instruction::Store(at, new));
+        old
+    };
     extract(code, whole)
 }

@@ -146,10 +146,6 @@ struct Answer {
 }
 
 fn answers(kernel: &Kernel, inputs: [u64; INPUTS]) -> Vec<Answer> {
-    let is_denormal = |number: Constant| match number.ty() {
-        Type::F32 => (number.to_f64() as f32).is_subnormal(),
-        ty => ty == Type::F64 && number.to_f64().is_subnormal(),
-    };
     let (mut values, mut answers) = (kernel.values.table(None), Vec::new());
     let (mut meets_denormals, mut is_choice) = (false, false);
     for statement in &kernel.body {
@@ -160,14 +156,16 @@ fn answers(kernel: &Kernel, inputs: [u64; INPUTS]) -> Vec<Answer> {
             }
             Instruction::Let(value, op) => {
                 values[value] = eval(&op, kernel.values[value], |operand| values[operand]);
-                op.operands(|operand| meets_denormals |= values[operand].is_some_and(is_denormal));
+                op.operands(|operand| {
+                    meets_denormals |= values[operand].is_some_and(Constant::is_denormal)
+                });
                 is_choice = matches!(op, Op::Binary(BinaryOp::FMin | BinaryOp::FMax, ..));
             }
             Instruction::Store(_, value) => {
                 let result = values[value].expect("a formula reads only its inputs");
                 answers.push(Answer {
                     result,
-                    meets_denormals: std::mem::take(&mut meets_denormals) || is_denormal(result),
+                    meets_denormals: std::mem::take(&mut meets_denormals) || result.is_denormal(),
                     is_either_zero: is_choice && result.to_f64() == 0.0,
                 });
             }
