@@ -4,7 +4,7 @@
 //! vectorisers see through them, and they leave a driver less to get wrong.
 
 use rspirv::spirv::{Decoration, GlslStd450Op as Glsl, Op, OpenclStd100Op as Std};
-use syclone_ir::{BinaryOp, Comparison, Conversion, Elementary, FloatMode, Type, UnaryOp};
+use syclone_ir::{BinaryOp, Comparison, Conversion, Elementary, Type, UnaryOp};
 
 use crate::module::{Flavour, Id, Module, ids};
 
@@ -112,7 +112,9 @@ impl Module {
             BinaryOp::EstimateOr => unreachable!("lowering settles estimates"),
         };
         let result = self.op(instruction, ty, [a, b]);
-        if op.is_float() && op.mode() == FloatMode::Strict {
+        // The math library rounds by adding a large number and taking it away, which Mesa would cancel. The IR's
+        // own passes have fused what may be fused.
+        if op.is_float() && !matches!(op, BinaryOp::FastMul | BinaryOp::FastDiv) {
             self.keep_as_written(result)
         } else {
             result

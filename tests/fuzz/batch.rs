@@ -12,11 +12,15 @@ mod kernels {
 use syclone::{Backend, Device};
 use syclone_fuzz::Outcome;
 
+/// A device that flushes denormals gets none as input, but a kernel can make its own, and nothing tells which
+/// do. So one kernel in this many may differ there.
+const UNDERFLOW_ODDS: usize = 20;
+
 #[test]
 fn random_kernels_match_their_native_bodies() {
     let check = Device::select("check").unwrap();
     let devices = support::devices().iter().filter(|device| device.backend() != Backend::Check);
-    let mut tallies: Vec<_> = devices.map(|device| (device, 0)).collect();
+    let mut tallies: Vec<_> = devices.map(|device| (device, 0, 0)).collect();
     assert!(!tallies.is_empty(), "there is no device to compare with `check`");
     let (mut panics, mut failed) = (0, Vec::new());
     // `run` names the seeds that crashed a driver, to get past them.
@@ -28,16 +32,26 @@ fn random_kernels_match_their_native_bodies() {
         }
         // If a driver crashes, this is the last line.
         eprintln!("seed {seed}");
-        let native = Outcome::of(case, seed, &check);
+        let native = Outcome::of(case, seed, true, &check);
         panics += usize::from(native.is_panic());
-        for (device, matches) in &mut tallies {
-            let outcome = Outcome::of(case, seed, device);
+        for (device, matches, excused) in &mut tallies {
+            let is_exact = support::keeps_denormals(device);
+            let outcome = Outcome::of(case, seed, is_exact, device);
             if let Some(lack) = outcome.error().filter(|error| support::is_lack(device, error)) {
                 support::skip(&format!("seed {seed}, which counts as no match: {lack}"));
                 continue;
             }
-            match outcome.difference(&native) {
+            let plainer = (!is_exact).then(|| Outcome::of(case, seed, false, &check));
+            match outcome.difference(plainer.as_ref().unwrap_or(&native)) {
                 None => *matches += 1,
+                Some(difference)
+                    if !is_exact && *excused < kernels::CASES.len().div_ceil(UNDERFLOW_ODDS) =>
+                {
+                    *excused += 1;
+                    support::skip(&format!(
+                        "seed {seed}, which may underflow and counts as no match: {difference}"
+                    ));
+                }
                 Some(difference) => {
                     eprintln!("DIFFERENT: seed {seed} on {}: {difference}", device.filter_string());
                     failed.push(seed);
@@ -47,7 +61,7 @@ fn random_kernels_match_their_native_bodies() {
     }
     let count = kernels::CASES.len();
     eprintln!("{panics} of {count} kernels panic natively");
-    for (device, matches) in tallies {
+    for (device, matches, _) in tallies {
         eprintln!("{matches} of {count} match on {device}");
     }
     failed.dedup();

@@ -61,7 +61,11 @@ macro_rules! floats {
         #[test]
         fn $test() {
             let edges = [0.0, -0.0, 0.5, -0.5, 1.5, 2.5, -7.3, 1e20, $ty::MAX, $ty::MIN_POSITIVE / 8.0, $ty::INFINITY, $ty::NAN];
-            same_as_rust!(pairs(&edges), |[a, b]: [$ty; 2]| {
+            let is_moderate = |x: $ty| !(x.is_subnormal() || x.recip().is_subnormal());
+            let counts = |device: &Device, [a, b]: [$ty; 2]| {
+                crate::support::keeps_denormals(device) || is_moderate(a) && is_moderate(b)
+            };
+            same_as_rust!(pairs(&edges), where counts, |[a, b]: [$ty; 2]| {
                 let flags = [
                     a.is_nan(), a.is_finite(), a.is_infinite(), a.is_normal(),
                     a.is_sign_negative(), a.total_cmp(&b).is_lt(),

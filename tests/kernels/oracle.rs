@@ -8,7 +8,12 @@ use syclone::{Error, ErrorKind};
 use crate::support::on_each_device;
 
 /// Asserts that a closure gives the same results as a kernel, on each device, as it does in Rust.
+///
+/// With `where`, a function of the device and an input tells whether that result counts.
 macro_rules! same_as_rust {
+    ($inputs:expr, where $counts:expr, $closure:expr) => {
+        crate::oracle::compare_where(&$inputs, $counts, $closure, kernel!($closure))
+    };
     ($inputs:expr, $closure:expr) => {
         crate::oracle::compare(&$inputs, $closure, kernel!($closure))
     };
@@ -20,8 +25,18 @@ pub fn compare<I: Element + Debug, O: Element + Debug>(
     rust: impl Fn(I) -> O,
     f: Kernel<'static, I, O>,
 ) {
+    compare_where(inputs, |_, _| true, rust, f);
+}
+
+pub fn compare_where<I: Element + Debug, O: Element + Debug>(
+    inputs: &[I],
+    counts: impl Fn(&Device, I) -> bool,
+    rust: impl Fn(I) -> O,
+    f: Kernel<'static, I, O>,
+) {
     on_each_device(|queue| {
-        for (input, got) in inputs.iter().zip(map(queue, inputs, &f)?) {
+        let results = inputs.iter().zip(map(queue, inputs, &f)?);
+        for (input, got) in results.filter(|(input, _)| counts(queue.device(), **input)) {
             assert_eq!(format!("{got:?}"), format!("{:?}", rust(*input)), "for {input:?}");
         }
         Ok(())

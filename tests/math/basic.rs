@@ -5,7 +5,7 @@ use syclone::prelude::*;
 use crate::function::Function;
 use crate::reference::is_same;
 use crate::support::on_devices;
-use crate::{inputs, is_exact};
+use crate::{inputs, is_exact, may_flush};
 
 macro_rules! same_as_std {
     ($test:ident, $float:ident) => {
@@ -43,7 +43,7 @@ macro_rules! same_as_std {
                 for ((results, &[x, y]), &n) in results.to_vec()?.iter().zip(&pairs).zip(&powers) {
                     for ((&result, expected), name) in results.iter().zip(evaluate(x, y, n)).zip(NAMES) {
                         assert!(
-                            is_same(result, expected),
+                            is_same(result, expected) || may_flush(queue, &[x, y, expected]),
                             "{name} is {result:?}, not {expected:?}, for x = {x:?}, y = {y:?}, n = {n}"
                         );
                     }

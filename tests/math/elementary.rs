@@ -8,7 +8,7 @@ use syclone::prelude::*;
 use crate::function::Function::{self, *};
 use crate::reference::{Format, is_same};
 use crate::support::{self, on_devices};
-use crate::{inputs, is_exact};
+use crate::{inputs, is_exact, may_flush};
 
 /// `check` runs std's functions, whose errors are not ours.
 fn runs_library<T: Format>(device: &Device) -> bool {
@@ -28,7 +28,7 @@ fn assert_accurate<T: Format>(functions: &[Function], inputs: impl Fn(Function) 
                     let truth = T::truth(*function, x, y);
                     let (error, near) = (truth.error(result), truth.near);
                     assert!(
-                        error <= function.bound(),
+                        error <= function.bound() || may_flush(queue, &[x, y, T::cast(near)]),
                         "{name}({x:?}, {y:?}) is {result:?}, {error} ULP from about {near:?}"
                     );
                 }
@@ -36,7 +36,7 @@ fn assert_accurate<T: Format>(functions: &[Function], inputs: impl Fn(Function) 
             });
             for ((input, &result), &first) in inputs.iter().zip(&results).zip(judged) {
                 assert!(
-                    is_same(result, first),
+                    is_same(result, first) || may_flush(queue, &[input[0], input[1], first]),
                     "{name}{input:?} is {result:?}, but {first:?} on the first device"
                 );
             }
@@ -98,7 +98,9 @@ fn assert_exact_where_representable<T: Format>() {
             let inputs: Vec<_> = cases().map(|&(_, x, y, _)| [x, y].map(T::cast)).collect();
             for (result, (_, x, y, exact)) in function.run(queue, &inputs)?.into_iter().zip(cases())
             {
-                assert_eq!(result, T::cast(*exact), "{function:?}({x:?}, {y:?})");
+                if !may_flush(queue, &[*x, *exact].map(T::cast)) {
+                    assert_eq!(result, T::cast(*exact), "{function:?}({x:?}, {y:?})");
+                }
             }
         }
         Ok(())
@@ -115,7 +117,8 @@ fn assert_erf_is_native<T: Format>() {
     let inputs = [inputs::special_pairs::<T>(false), inputs::samples(Erf, 1000)].concat();
     on_devices(is_exact::<T>, |queue| {
         for (result, [x, _]) in Erf.run(queue, &inputs)?.into_iter().zip(&inputs) {
-            assert!(is_same(result, x.erf()), "erf({x:?}) is {result:?}, not {:?}", x.erf());
+            let is_right = is_same(result, x.erf()) || may_flush(queue, &[*x]);
+            assert!(is_right, "erf({x:?}) is {result:?}, not {:?}", x.erf());
         }
         Ok(())
     });
@@ -132,7 +135,7 @@ fn erf_is_the_same_outside_kernels() {
 fn ordinary_arguments_are_accurate_under_fast_math_on_devices_without_estimates() {
     let x = Buffer::from_fn(1000, |i| 0.01 + i as f32 * 0.037);
     on_devices(
-        |device| device.backend() != Backend::Cuda,
+        |device| !matches!(device.backend(), Backend::Cuda | Backend::Vulkan),
         |queue| {
             let results = Buffer::<[f32; 4]>::zeros(x.len());
             queue.parallel_for(
@@ -165,7 +168,7 @@ fn f32_functions_use_no_f64_and_add_no_checks() {
     let mut child = support::child("dump");
     support::succeed(child.env("SYCLONE_DUMP", folder.path()).env_remove("ONEAPI_DEVICE_SELECTOR"));
     let mut paths = std::fs::read_dir(&folder).unwrap().map(|entry| entry.unwrap().path());
-    let path = paths.find(|path| path.extension().unwrap() == "ir").unwrap();
+    let path = paths.find(|path| path.extension() == Some("ir".as_ref())).unwrap();
     let code = std::fs::read_to_string(path).unwrap();
     assert!(code.contains(": f32") && !code.contains(": f64"));
     assert_eq!(code.matches(" check ").count(), 2, "only the two buffers' indices are checked");

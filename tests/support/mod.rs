@@ -66,6 +66,12 @@ pub fn on_devices(wanted: impl Fn(&Device) -> bool, body: impl Fn(&Queue) -> Out
     assert!(failed.is_empty(), "failed on {}", failed.join(", "));
 }
 
+/// Whether the device keeps the denormals of each float type that it has.
+pub fn keeps_denormals(device: &Device) -> bool {
+    let info = device.info();
+    info.f32_denormals && (info.f64_denormals || !info.f64)
+}
+
 /// Whether `error` refuses an optional ability, which `device` does say that it lacks.
 pub fn is_lack(device: &Device, error: &Error) -> bool {
     let (info, text) = (device.info(), error.to_string());

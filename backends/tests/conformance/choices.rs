@@ -50,3 +50,23 @@ fn an_exit_is_each_items_own() {
         "is_second: bool = eq r, one; if is_second { if is_early { break each }; set x, k }";
     assert_chooses(choice, |i| if i < 37 { 1 } else { 45 });
 }
+
+/// llvmpipe has room for 80 levels.
+#[test]
+fn branches_nest_deeply() {
+    let level = |inner, n| {
+        format!(
+            "n{n}: i64 = const {n}; is_deeper: bool = ult n{n}, i
+             if is_deeper {{ {inner}; r: i32 = atomic relaxed add m[i * 8], one }} else {{ store m[i * 8], n{n} }}"
+        )
+    };
+    let nest = (0..120).rev().fold("store m[i * 8], i".to_owned(), level);
+    each_device(|rig| {
+        let program = rig.build(&format!(
+            "kernel deep range 1 {{ memory m: global align 8; i: i64 = global_id x; one: i32 = const 1; {nest} }}"
+        ));
+        let memory = rig.words(&[0; 128]);
+        assert_eq!(rig.launch(&program, range([128, 1, 1]), &[], &[whole(&memory)]), None);
+        assert_eq!(rig.read_words(&memory, 128), Vec::from_iter((0..128).map(|i| i + i.min(120))));
+    });
+}

@@ -111,3 +111,29 @@ fn the_last_of_a_long_run_of_checks_can_fail() {
         assert_eq!(rig.read_words(&memory, 121)[120], 999);
     });
 }
+
+/// lavapipe runs on with no item active, and then loads once for all.
+#[test]
+fn an_index_that_all_items_fail_on_is_never_used() {
+    each_device(|rig| {
+        for wild in ["global", "local", "private 64", "constant #0102030405060708"] {
+            let program = rig.build(&format!(
+                "kernel wild groups 1 {{ param far: i64; memory out: global align 8; memory m: {wild} align 8
+                   i: i64 = local_id x; one: i64 = const 1; far: i64 = param far
+                   for each round: i64 in far {{
+                     index: i64 = mul round, far; is_near: bool = ult index, one; check is_near site 1
+                     x: i64 = load m[index * 8]; store out[i * 8], x }} }}"
+            ));
+            let out = rig.words(&[0; 8]);
+            let arguments = match wild {
+                "global" => vec![whole(&out); 2],
+                "local" => vec![whole(&out), Argument::Local { bytes: 64 }],
+                _ => vec![whole(&out)],
+            };
+            for far in [0x0ace_0000, 0x1ace_0000_0ace_0000] {
+                let fault = rig.launch(&program, groups([8, 1, 1], [8, 1, 1]), &[far], &arguments);
+                assert_eq!(site_and_values(fault, 0).0, Site(1));
+            }
+        }
+    });
+}

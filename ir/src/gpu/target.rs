@@ -186,6 +186,9 @@ pub struct Quirks {
     pub crashes_on_deep_nests: bool,
     /// Its time to compile a private array grows with the square of the length. Only shaders have a remedy.
     pub is_slow_on_long_arrays: bool,
+    /// It loads from an address that all items share even after they have all left, as past the end of a loop.
+    /// The IR has nothing that always differs between lanes, so the generator of shaders has the remedy.
+    pub loads_for_absent_items: bool,
     /// It copies the gaps between rows too, if there are as many rows as bytes from one to the
     /// next. No pass helps: the back end splits such a copy.
     pub copies_gaps_in_squares: bool,
@@ -211,6 +214,7 @@ impl Quirks {
         crashes_on_many_exits: false,
         crashes_on_deep_nests: false,
         is_slow_on_long_arrays: false,
+        loads_for_absent_items: false,
         copies_gaps_in_squares: false,
     };
 
@@ -245,6 +249,10 @@ impl Quirks {
         Self { misrounds_mul_add: Floats::BOTH, crashes_on_many_exits: true, ..Self::RUSTICL };
 
     /// Mesa's Vulkan driver on llvmpipe, without what it does to floats: that is found by trying.
-    pub const LAVAPIPE: Self =
-        Self { crashes_on_many_exits: true, is_slow_on_long_arrays: true, ..Self::NONE };
+    pub const LAVAPIPE: Self = Self {
+        crashes_on_many_exits: true,
+        is_slow_on_long_arrays: true,
+        loads_for_absent_items: true,
+        ..Self::NONE
+    };
 }

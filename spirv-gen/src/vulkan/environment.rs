@@ -29,6 +29,7 @@ pub(super) struct ShaderEnvironment<'a> {
     interface: &'a Interface,
     scratch: Option<Scratch>,
     has_short_offsets: bool,
+    hides_shared_addresses: bool,
     positions: Positions,
     push_constants: Option<Id>,
     /// The struct of one member through which each type is read or written, by whether it is only read.
@@ -85,6 +86,7 @@ impl<'a> ShaderEnvironment<'a> {
             interface,
             scratch: lowered.scratch,
             has_short_offsets: target.max_allocation <= 1 << 32,
+            hides_shared_addresses: target.quirks.loads_for_absent_items,
             positions: Positions::new(module, lowered),
             push_constants,
             blocks: HashMap::new(),
@@ -135,6 +137,19 @@ impl<'a> ShaderEnvironment<'a> {
         let (pointer, first) = (module.pointer(class, block), module.int(Type::I32, 0));
         let whole = module.emit(Op::ConvertUToPtr, pointer, ids(&[address]));
         part(module, whole, class, first, pointee)
+    }
+
+    /// Where that is needed, makes an offset seem to differ between lanes, so that each active one loads for itself.
+    /// It is only needed on a CPU, whose addresses have no top bit.
+    fn hide_sharing(&mut self, module: &mut Module, base: Id, (offset, ty): (Id, Type)) -> Id {
+        if !self.hides_shared_addresses {
+            return offset;
+        }
+        let top = with(module, Op::ShiftRightLogical, (base, Type::I64), 63, 0);
+        let (top, lane) = (resize(module, (top, Type::I64), ty), self.positions.lane(module));
+        let lane = resize(module, (lane, Type::I32), ty);
+        let zero = module.op(Op::BitwiseAnd, ty, [top, lane]);
+        module.op(Op::BitwiseOr, ty, [offset, zero])
     }
 
     fn local_length(&self, module: &mut Module, memory: MemoryId, element: Type) -> Id {
@@ -215,6 +230,7 @@ impl Environment for ShaderEnvironment<'_> {
                 let ty = if self.has_short_offsets { index.1 } else { Type::I64 };
                 let index = resize(module, index, ty);
                 let bytes = with(module, Op::IMul, (index, ty), stride, 1);
+                let bytes = self.hide_sharing(module, base, (bytes, ty));
                 let bytes = resize(module, (bytes, ty), Type::I64);
                 let element = module.op(Op::IAdd, Type::I64, [base, bytes]);
                 let address = with(module, Op::IAdd, (element, Type::I64), offset, 0);

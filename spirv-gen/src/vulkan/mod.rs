@@ -86,24 +86,28 @@ pub struct Compiled {
 
 /// Translates a verified kernel for a device.
 pub fn compile(kernel: &Kernel, target: &Target) -> Result<Compiled, Unsupported> {
+    let target = &for_floats_of(kernel, *target);
     let lowered = shape(kernel, target);
     check_nesting(&lowered.kernel)?;
-    let (module, interface) = translate(&lowered, &for_floats_of(kernel, *target));
+    let (module, interface) = translate(&lowered, target);
     check_capabilities(|capability| module.requires(capability), &target.features)?;
     Ok(Compiled { bytes: module.finish(), interface })
 }
 
 /// The contents of a `.spv` file for a verified kernel, as for [`Target::DISCRETE`].
 pub fn dump(kernel: &Kernel) -> Vec<u8> {
-    translate(&shape(kernel, &Target::DISCRETE), &for_floats_of(kernel, Target::DISCRETE))
-        .0
-        .finish()
+    let target = &for_floats_of(kernel, Target::DISCRETE);
+    translate(&shape(kernel, target), target).0.finish()
 }
 
-/// An estimate that keeps denormals takes AMD's GPUs four more instructions, and the mode holds for a whole
-/// shader. So one whose floats are all fast does without it.
+/// A kernel whose floats are all fast does without two costly things. An estimate that keeps denormals takes AMD's
+/// GPUs four more instructions, and the mode holds for a whole shader. And most of its `mul_add`s were written as
+/// a product and a sum.
 fn for_floats_of(kernel: &Kernel, mut target: Target) -> Target {
-    target.floats[0].keeps_denormals &= kernel.floats() == FloatMode::Strict;
+    if kernel.floats() == FloatMode::Fast {
+        target.floats[0].keeps_denormals = false;
+        target.quirks.misrounds_mul_add = Floats::NONE;
+    }
     target
 }
 

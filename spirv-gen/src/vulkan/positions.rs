@@ -76,13 +76,17 @@ impl Positions {
         widen(module, narrow)
     }
 
+    /// The item's place in the hardware's sub-group, as an `I32`.
+    pub(super) fn lane(&mut self, module: &mut Module) -> Id {
+        module.require(Capability::GroupNonUniform);
+        self.input(module, BuiltIn::SubgroupLocalInvocationId, 1)
+    }
+
     fn local_id(&mut self, module: &mut Module, axis: Axis) -> Id {
         if !self.follows_sub_groups {
             return self.component(module, BuiltIn::LocalInvocationId, axis);
         }
-        module.require(Capability::GroupNonUniform);
-        let [sub_group, lane] = [BuiltIn::SubgroupId, BuiltIn::SubgroupLocalInvocationId]
-            .map(|builtin| self.input(module, builtin, 1));
+        let (sub_group, lane) = (self.input(module, BuiltIn::SubgroupId, 1), self.lane(module));
         let lanes = module.int(Type::I32, SUB_GROUP_SIZE.into());
         let first = module.op(Op::IMul, Type::I32, [sub_group, lanes]);
         let linear = module.op(Op::IAdd, Type::I32, [first, lane]);

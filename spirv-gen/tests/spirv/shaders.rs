@@ -61,12 +61,11 @@ fn random_kernels_are_valid() {
 }
 
 #[test]
-fn strict_operations_alone_may_not_be_contracted() {
-    let body =
-        "a: f32 = param p; b: f32 = fmul a, a; c: f32 = fast_add b, a; d: f32 = mul_add a, b, c";
+fn only_fast_products_and_quotients_may_be_rewritten() {
+    let body = "a: f32 = param p; b: f32 = fmul a, a; c: f32 = fast_add b, a; c: f32 = fast_mul c, a; d: f32 = mul_add a, b, c";
     let kernel = kernel(&format!("kernel k range 1 {{ param p: f32; {body} }}"));
     let module = text(&valid(&kernel, &Target::DISCRETE).bytes);
-    assert_eq!(module.matches("NoContraction").count(), 2);
+    assert_eq!(module.matches("NoContraction").count(), 3);
     for mode in ["RoundingModeRTE", "SignedZeroInfNanPreserve", "DenormPreserve"] {
         assert!(module.contains(&format!("{mode} 32")) && !module.contains(&format!("{mode} 64")));
     }

@@ -18,13 +18,17 @@ type Reader = Box<dyn Fn() -> Result<Contents, Error>>;
 /// Makes buffers whose contents follow from a seed.
 pub struct Rig {
     rng: RefCell<Rng>,
+    has_denormals: bool,
     written: RefCell<Vec<Reader>>,
 }
 
 impl Rig {
     fn elements<T: Sample>(&self, len: usize) -> Vec<T> {
         let mut rng = self.rng.borrow_mut();
-        (0..len).map(|_| T::random(&mut rng)).collect()
+        let mut draw = || T::random(&mut rng);
+        (0..len)
+            .map(|_| if self.has_denormals { draw() } else { draw().without_denormals() })
+            .collect()
     }
 
     fn watched<T: Sample>(&self, len: usize) -> Buffer<T> {
@@ -88,9 +92,10 @@ struct Contents {
 pub struct Outcome(Result<Vec<Contents>, Error>);
 
 impl Outcome {
-    /// Runs `case` on the inputs of `seed`.
-    pub fn of(case: Case, seed: u64, device: &Device) -> Self {
-        let rig = Rig { rng: RefCell::new(Rng::with_seed(seed)), written: RefCell::default() };
+    /// Runs `case` on the inputs of `seed`, with or without their denormals.
+    pub fn of(case: Case, seed: u64, has_denormals: bool, device: &Device) -> Self {
+        let rng = RefCell::new(Rng::with_seed(seed));
+        let rig = Rig { rng, has_denormals, written: RefCell::default() };
         Self(Queue::on(device).and_then(|queue| {
             queue.submit(|cgh| case(cgh, &rig))?.wait()?;
             rig.written.borrow().iter().map(|read| read()).collect()

@@ -10,6 +10,11 @@ pub trait Sample: Element + std::fmt::Debug {
     /// A value that often is small, or lies at an edge.
     fn random(rng: &mut Rng) -> Self;
 
+    /// The same, with a normal number for each denormal in it.
+    fn without_denormals(self) -> Self {
+        self
+    }
+
     /// Appends the bits of each number in it. All NaNs have the same.
     fn bits(self, words: &mut Vec<u64>);
 }
@@ -53,6 +58,10 @@ macro_rules! floats {
                 if rng.u8(..3) == 0 { -magnitude } else { magnitude }
             }
 
+            fn without_denormals(self) -> Self {
+                if self.is_subnormal() { Self::EPSILON.copysign(self) } else { self }
+            }
+
             fn bits(self, words: &mut Vec<u64>) {
                 words.push(if self.is_nan() { Self::NAN } else { self }.to_bits().into());
             }
@@ -77,6 +86,10 @@ impl<T: Sample, const N: usize> Sample for [T; N] {
         std::array::from_fn(|_| T::random(rng))
     }
 
+    fn without_denormals(self) -> Self {
+        self.map(T::without_denormals)
+    }
+
     fn bits(self, words: &mut Vec<u64>) {
         self.into_iter().for_each(|element| element.bits(words));
     }
@@ -85,6 +98,10 @@ impl<T: Sample, const N: usize> Sample for [T; N] {
 impl<A: Sample, B: Sample> Sample for Pair<A, B> {
     fn random(rng: &mut Rng) -> Self {
         Self { first: A::random(rng), second: B::random(rng) }
+    }
+
+    fn without_denormals(self) -> Self {
+        Self { first: self.first.without_denormals(), second: self.second.without_denormals() }
     }
 
     fn bits(self, words: &mut Vec<u64>) {

@@ -13,20 +13,21 @@ mod driver;
 use std::error::Error;
 
 use syclone_ir::gpu::Floats;
-use syclone_ir::{FloatMode, Instruction, Kernel, walk_mut};
+use syclone_ir::{FloatMode, Instruction, Kernel, passes, walk_mut};
 use syclone_spirv_gen::{Unsupported, vulkan};
 
 use crate::driver::Driver;
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
+/// As `fast_math` would leave a kernel that calls no math function.
 fn make_fast(kernel: &mut Kernel) {
-    kernel.functions.values_mut().for_each(make_fast);
     walk_mut(&mut kernel.body, &mut |statement| {
         if let Instruction::Let(_, op) = &mut statement.instruction {
             *op = op.in_mode(FloatMode::Fast);
         }
     });
+    passes::optimise(kernel);
 }
 
 fn main() -> Result<()> {
