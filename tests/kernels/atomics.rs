@@ -1,6 +1,6 @@
 //! Atomic operations and fences.
 
-use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release, SeqCst};
 
 use syclone::ErrorKind::KernelPanic;
 use syclone::prelude::*;
@@ -239,4 +239,26 @@ fn a_float_extreme_can_leave_before_its_exchange_unless_it_releases() {
         let (before, _) = code.split_once("compare_exchange").expect(&code);
         assert_eq!(before.contains("break"), leaves_early, "{code}");
     }
+}
+
+/// Of two items that each raise a flag and then look at the other's, at least one sees it raised.
+#[test]
+fn seq_cst_orders_a_store_before_a_load() {
+    const PAIRS: usize = 2048;
+    on_each_device(|queue| {
+        let [flags, fenced, seen] = [(); 3].map(|()| Buffer::<u32>::zeros(2 * PAIRS));
+        let look = kernel!(|i| {
+            let other = (i + PAIRS) % (2 * PAIRS);
+            assert_eq!(flags[i].compare_exchange(5, 7, SeqCst, SeqCst), Err(0));
+            flags[i].store(1, SeqCst);
+            let first = flags[other].load(SeqCst);
+            fenced[i].store(2, Relaxed);
+            std::sync::atomic::fence(SeqCst);
+            seen[i] = first | fenced[other].load(Relaxed);
+        });
+        queue.parallel_for(2 * PAIRS, look)?;
+        let seen = seen.to_vec()?;
+        assert!((0..PAIRS).all(|i| seen[i] | seen[i + PAIRS] == 3));
+        Ok(())
+    });
 }

@@ -179,9 +179,9 @@ impl Driver {
 
         let mut report = String::new();
         // SAFETY: the pipeline has kept its statistics.
-        for statistic in
-            unsafe { self.executables.get_pipeline_executable_statistics(&executable) }?
-        {
+        let statistics =
+            unsafe { self.executables.get_pipeline_executable_statistics(&executable) }?;
+        for statistic in statistics {
             if statistic.format == vk::PipelineExecutableStatisticFormatKHR::UINT64 {
                 let name =
                     statistic.name_as_c_str()?.to_string_lossy().replace(' ', "_").to_lowercase();

@@ -2,11 +2,18 @@
 //! one of Mesa's with a shim in place of the hardware: see `tools/with-gpu-compiler`.
 //!
 //! ```text
-//! compile-shaders [--fast] [--unfused] [--listing] FILE...
+//! compile-shaders [--fast] [--unfused] [--listing] [--keep] FILE...
 //! ```
 //!
 //! A `.ir` file is a kernel, which is generated for that device with the remedies that a GPU needs. Any other is
 //! a shader whose entry point is `main`. Each gets a line with the driver's statistics, as `name=number`.
+//!
+//! | Option | Meaning |
+//! |---|---|
+//! | `--fast` | Every float operation is fast |
+//! | `--unfused` | The `mul_add` of `f32` is worked out in software |
+//! | `--listing` | The compiler's own listings follow |
+//! | `--keep` | The shader is saved, with `.spv` after the file's name |
 
 mod driver;
 
@@ -33,11 +40,11 @@ fn make_fast(kernel: &mut Kernel) {
 fn main() -> Result<()> {
     let (options, files): (Vec<_>, Vec<_>) =
         std::env::args().skip(1).partition(|it| it.starts_with("--"));
-    let known = ["--fast", "--unfused", "--listing"];
+    let known = ["--fast", "--unfused", "--listing", "--keep"];
     if files.is_empty() || options.iter().any(|option| !known.contains(&option.as_str())) {
         return Err(format!("usage: compile-shaders [{}] FILE...", known.join("] [")).into());
     }
-    let [is_fast, is_unfused, wants_listing] =
+    let [is_fast, is_unfused, wants_listing, keeps] =
         known.map(|option| options.iter().any(|it| it == option));
     let driver = Driver::open()?;
     let mut target = driver.target;
@@ -63,6 +70,9 @@ fn main() -> Result<()> {
         } else {
             (std::fs::read(&file)?, "main".into(), None)
         };
+        if keeps {
+            std::fs::write(format!("{file}.spv"), &bytes)?;
+        }
         // The name goes out first, since a compiler can crash.
         print!("{file}");
         std::io::Write::flush(&mut std::io::stdout())?;
