@@ -109,6 +109,7 @@ impl Target {
     }
 
     /// The target that suits blocks of so many lanes.
+    #[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
     const fn for_lanes(self, lanes: u32) -> Self {
         match self {
             #[cfg(target_arch = "x86_64")]
