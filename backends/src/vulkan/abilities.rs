@@ -260,11 +260,23 @@ impl Properties {
         self.v1_2.driver_id == vk::DriverId::MESA_LLVMPIPE
     }
 
+    /// Up to 25.0, lavapipe has the version 0.0.1, and names its release only in words.
+    fn mesa_release(&self) -> u32 {
+        let in_words = || {
+            let words = self.v1_2.driver_info_as_c_str().ok()?.to_str().ok()?;
+            words.strip_prefix("Mesa ")?.split('.').next()?.parse().ok()
+        };
+        match vk::api_version_major(self.core.driver_version) {
+            0 => in_words().unwrap_or(0),
+            release => release,
+        }
+    }
+
     /// A fault that no short kernel would show.
     fn known_fault(&self) -> Option<&'static str> {
         if self.v1_2.driver_id == vk::DriverId::GOOGLE_SWIFTSHADER {
             Some("is SwiftShader, which claims buffer device addresses and lacks them")
-        } else if self.is_lavapipe() && vk::api_version_major(self.core.driver_version) < 25 {
+        } else if self.is_lavapipe() && self.mesa_release() < 25 {
             Some("is lavapipe before Mesa 25, which silently ends loops after 65,535 rounds")
         } else {
             None

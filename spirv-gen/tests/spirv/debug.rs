@@ -9,9 +9,9 @@ use syclone_ir::debug::{
     Variable,
 };
 use syclone_ir::{FunctionId, Kernel, LocationId, MemoryId};
-use syclone_spirv_gen::dump;
+use syclone_spirv_gen::{dump, vulkan};
 
-use crate::judges::{compile_for_intel_gpu, parse, text, validate};
+use crate::judges::{compile_for_intel_gpu, parse, text, validate, validate_for};
 
 const STEP: &str = "kernel _ZN3app4stepEv groups 1 { param scale: f32
     memory out: global align 4; memory tile: local align 4; memory table: constant #0700000009000000 align 4
@@ -161,12 +161,24 @@ fn line_tables_change_no_instruction() {
 
 #[test]
 fn the_prologue_has_the_kernels_line_and_a_helper_keeps_its_own() {
-    let module = text(&dump(&described(DebugLevel::Lines)));
-    let marks = module.lines().filter_map(|line| line.strip_prefix("OpLine "));
-    let mut lines = Vec::from_iter(marks.map(|operands| operands.split(' ').nth(1).unwrap()));
-    lines.dedup();
-    assert_eq!(lines[..6], ["10", "11", "12", "4", "5", "13"]);
-    assert!(module.contains("päth") && module.contains("\"_ZN3app6squareEv\""), "{module}");
+    let kernel = described(DebugLevel::Lines);
+    let modules = [dump(&kernel), vulkan::dump(&kernel)].map(|bytes| text(&bytes));
+    for module in &modules {
+        let marks = module.lines().filter_map(|line| line.strip_prefix("OpLine "));
+        let mut lines = Vec::from_iter(marks.map(|operands| operands.split(' ').nth(1).unwrap()));
+        lines.dedup();
+        assert_eq!(lines[..6], ["10", "11", "12", "4", "5", "13"]);
+        assert!(module.contains("päth"), "{module}");
+    }
+    assert!(modules[0].contains("\"_ZN3app6squareEv\""), "{}", modules[0]);
+}
+
+#[test]
+fn shaders_with_lines_are_valid() {
+    for level in [DebugLevel::Lines, DebugLevel::Full] {
+        validate_for("vulkan1.2", &vulkan::dump(&described(level)));
+        validate_for("vulkan1.2", &vulkan::dump(&with_functions(level)));
+    }
 }
 
 /// The operands of a description or note, if it is of this kind. All are read as words.

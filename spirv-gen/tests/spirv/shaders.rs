@@ -5,7 +5,7 @@ use syclone_ir::testing::{Case, Repertoire};
 use syclone_ir::{Geometry, Kernel};
 use syclone_spirv_gen::Unsupported;
 use syclone_spirv_gen::foreign::{Parameter, inspect, inspect_shaders};
-use syclone_spirv_gen::vulkan::{Compiled, FloatControls, Target, compile};
+use syclone_spirv_gen::vulkan::{Compiled, FloatControls, Target, compile, probe};
 
 use crate::judges::{text, validate_for};
 use crate::kernel;
@@ -166,4 +166,19 @@ fn deep_branches_are_dissolved_and_deep_loops_refused() {
     assert_eq!(compile(&loops, &Target::DISCRETE).err(), Some(Unsupported::Nesting(80)));
     let rusticl = syclone_ir::gpu::Target { features: Features::OPENCL, quirks: Quirks::RUSTICL };
     assert_eq!(syclone_spirv_gen::compile(&loops, &rusticl).err(), Some(Unsupported::Nesting(80)));
+}
+
+#[test]
+fn a_driver_that_runs_nothing_is_unfit_whatever_the_remedies() {
+    let mut launches = 0;
+    let idle = |compiled: &Compiled, _: &Geometry, _: &mut [u8]| {
+        validate_for("vulkan1.2", &compiled.bytes);
+        launches += 1;
+        Ok::<_, ()>(())
+    };
+    let findings = probe::examine(&Target::DISCRETE, idle).unwrap();
+    assert_eq!(launches, 6);
+    assert_eq!(probe::Findings::from_bytes(&findings.to_bytes()), Some(findings));
+    let reason = findings.apply(Target::DISCRETE).unwrap_err().to_string();
+    assert!(reason.contains("`f32` arithmetic") && reason.contains("division"), "{reason}");
 }
