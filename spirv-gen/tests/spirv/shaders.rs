@@ -1,5 +1,10 @@
 //! Compute shaders for Vulkan: validity, modes and the interface.
 
+use rspirv::binary::Assemble;
+use rspirv::spirv::{
+    AddressingModel, Decoration, ExecutionMode, ExecutionModel, FunctionControl, MemoryModel,
+    StorageClass,
+};
 use syclone_ir::gpu::{Features, Floats, Limits, Quirks, Source};
 use syclone_ir::testing::{Case, Repertoire};
 use syclone_ir::{Geometry, Kernel};
@@ -181,4 +186,34 @@ fn a_driver_that_runs_nothing_is_unfit_whatever_the_remedies() {
     assert_eq!(probe::Findings::from_bytes(&findings.to_bytes()), Some(findings));
     let reason = findings.apply(Target::DISCRETE).unwrap_err().to_string();
     assert!(reason.contains("`f32` arithmetic") && reason.contains("division"), "{reason}");
+}
+
+/// As a compiler of GLSL writes one: with a fixed size of group, and one block of an address and a float.
+fn foreign_shader(class: StorageClass) -> Vec<u8> {
+    let mut code = rspirv::dr::Builder::new();
+    code.memory_model(AddressingModel::PhysicalStorageBuffer64, MemoryModel::GLSL450);
+    let (void, float) = (code.type_void(), code.type_float(32, None));
+    let address = code.type_pointer(None, StorageClass::PhysicalStorageBuffer, float);
+    let block = code.type_struct([address, float]);
+    for (member, offset) in [(0, 0u32), (1, 12)] {
+        code.member_decorate(block, member, Decoration::Offset, [offset.into()]);
+    }
+    let pointer = code.type_pointer(None, class, block);
+    let (variable, signature) =
+        (code.variable(pointer, None, class, None), code.type_function(void, []));
+    let main = code.begin_function(void, None, FunctionControl::NONE, signature).unwrap();
+    code.begin_block(None).and_then(|_| code.ret()).and_then(|()| code.end_function()).unwrap();
+    code.entry_point(ExecutionModel::GLCompute, main, "main", [variable]);
+    code.execution_mode(main, ExecutionMode::LocalSize, [8, 4, 1]);
+    code.module().assemble().into_iter().flat_map(u32::to_le_bytes).collect()
+}
+
+#[test]
+fn a_foreign_shader_takes_addresses_and_no_descriptors() {
+    let shader = &inspect_shaders(&foreign_shader(StorageClass::PushConstant)).unwrap().kernels[0];
+    assert_eq!(shader.signature.parameters, [Parameter::Global, Parameter::Scalar { bytes: 4 }]);
+    assert_eq!((&shader.offsets[..], shader.group_size), (&[0, 12][..], [8, 4, 1]));
+    assert_eq!(shader.group_size_ids, [None; 3]);
+    let error = inspect_shaders(&foreign_shader(StorageClass::StorageBuffer)).unwrap_err();
+    assert!(error.to_string().contains("`main` uses descriptors"), "{error}");
 }
