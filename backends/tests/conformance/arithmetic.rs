@@ -65,7 +65,9 @@ impl Formulas {
         // Contraction would change this one.
         self.add(&format!("p: {t} = fmul a, b"), ty, "fsub", "p, a");
         for zero in ["0.0", "-0.0"].map(|zero| format!("z: {t} = const {zero}")) {
-            self.add(&zero, ty, "fadd fsub fmul", "z, a");
+            self.add(&zero, ty, "fadd fsub fmul fdiv fmin", "z, a");
+            self.add(&zero, ty, "fdiv fmax", "a, z");
+            self.add(&zero, ty, "mul_add", "a, z, b");
         }
         self.add("", Type::Bool, "feq fne flt fle", "a, b");
         INTS.into_iter()

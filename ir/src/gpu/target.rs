@@ -172,6 +172,8 @@ pub struct Quirks {
     pub crashes_on_trivial_logic: bool,
     /// It simplifies arithmetic with a known zero as if there were no NaN and no negative zero.
     pub folds_float_zeros: bool,
+    /// It gives any result for a division by a known zero, or of one.
+    pub folds_zero_quotients: bool,
     /// Its `mul_add` is not the exact result, rounded once.
     pub misrounds_mul_add: Floats,
     /// Its quotients are estimates, within 2.5 ULP of an `f32`.
@@ -207,6 +209,7 @@ impl Quirks {
         overflows_its_stack: false,
         crashes_on_trivial_logic: false,
         folds_float_zeros: false,
+        folds_zero_quotients: false,
         misrounds_mul_add: Floats::NONE,
         misrounds_quotients: Floats::NONE,
         misrounds_roots: Floats::NONE,

@@ -274,3 +274,13 @@ fn an_emulated_vote_takes_one_barrier() {
     assert_eq!(lowered.scratch.map(|scratch| scratch.bytes), Some(16));
     assert!(lowered.layout.parameters().is_empty());
 }
+
+#[test]
+fn a_division_alone_reads_opaque_copies_where_zeros_spoil_only_that() {
+    let quirks = Quirks { folds_zero_quotients: true, ..Quirks::NONE };
+    let with = |op| {
+        format!("x: f32 = load m[i * 4]; z: f32 = const 0; r: f32 = {op} x, z; store out[i * 4], r")
+    };
+    assert_eq!(count(&lower(&with_body("", &with("fdiv")), quirks), "xor"), 2);
+    assert!(is_left_alone(quirks, "", &with("fmul")));
+}

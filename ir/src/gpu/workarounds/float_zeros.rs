@@ -5,6 +5,7 @@
 //! that is not worked out from other floats starts as an opaque copy.
 
 use super::opaque::Opaque;
+use crate::BinaryOp::{FDiv, FastDiv};
 use crate::Conversion::{Bitcast, SignedToFloat, UnsignedToFloat};
 use crate::builder::Emit;
 use crate::{Instruction, Kernel, Op, Param};
@@ -23,5 +24,15 @@ pub(super) fn make_opaque(kernel: &mut Kernel, zero: Param) {
             op @ (Op::Constant(_) | Op::Convert(SignedToFloat | UnsignedToFloat | Bitcast, _)),
         ) if opaque.ty(value).is_float() => opaque.define(value, op),
         _ => opaque.push(instruction),
+    });
+}
+
+/// For a driver that is only wrong there, as lavapipe 26 is. It makes `x / 0.0` any number, and `0.0 / x` zero.
+pub(super) fn hide_from_divisions(kernel: &mut Kernel, zero: Param) {
+    Opaque::new(kernel, zero).replace_each(|opaque, mut instruction| {
+        if let Instruction::Let(_, op @ Op::Binary(FDiv | FastDiv, ..)) = &mut instruction {
+            op.operands_mut(|operand| *operand = opaque.copy(*operand));
+        }
+        opaque.push(instruction);
     });
 }

@@ -48,6 +48,8 @@ pub(super) fn apply(kernel: &mut Kernel, inputs: &mut Inputs, quirks: &Quirks) {
     }
     if quirks.folds_float_zeros {
         run_everywhere(kernel, inputs, float_zeros::make_opaque);
+    } else if quirks.folds_zero_quotients {
+        run_everywhere(kernel, inputs, float_zeros::hide_from_divisions);
     }
     soft_floats::round_in_software(kernel, quirks);
     ties::round_by_adding(kernel, quirks.misrounds_ties);

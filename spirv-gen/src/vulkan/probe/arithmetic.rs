@@ -16,6 +16,7 @@ pub(super) enum Topic {
     Roots,
     Ties,
     Denormals,
+    ZeroQuotients,
 }
 
 /// A set of topics.
@@ -40,6 +41,7 @@ impl fmt::Display for Topics {
             (Topic::Zeros, "signed zeros and NaN"),
             (Topic::MulAdds, "`mul_add`"),
             (Topic::Quotients, "division"),
+            (Topic::ZeroQuotients, "division with zeros"),
             (Topic::Roots, "square roots"),
             (Topic::Ties, "`round_ties_even`"),
         ];
@@ -73,6 +75,8 @@ const FORMULAS: &[(Topic, &str)] = &[
     (Topic::MulAdds, "r: F = mul_add a, b, c"),
     (Topic::Quotients, "r: F = fdiv a, b"),
     (Topic::Quotients, "t: F = const 7; r: F = fdiv a, t"),
+    (Topic::ZeroQuotients, "t: F = const 0; r: F = fdiv a, t"),
+    (Topic::ZeroQuotients, "t: F = const 0; r: F = fdiv t, a"),
     (Topic::Roots, "r: F = sqrt a"),
     (Topic::Ties, "r: F = round_even a"),
 ];

@@ -91,9 +91,10 @@ impl Findings {
             f32: known.f32 || self.faults[0].has(topic),
             f64: known.f64 || self.faults[1].has(topic),
         };
+        let in_either = |topic| self.faults.iter().any(|faults| faults.has(topic));
         Quirks {
-            folds_float_zeros: known.folds_float_zeros
-                || with(Floats::NONE, Topic::Zeros) != Floats::NONE,
+            folds_float_zeros: known.folds_float_zeros || in_either(Topic::Zeros),
+            folds_zero_quotients: known.folds_zero_quotients || in_either(Topic::ZeroQuotients),
             misrounds_mul_add: with(known.misrounds_mul_add, Topic::MulAdds),
             misrounds_quotients: with(known.misrounds_quotients, Topic::Quotients),
             misrounds_roots: with(known.misrounds_roots, Topic::Roots),
