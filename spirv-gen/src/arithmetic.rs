@@ -19,13 +19,14 @@ impl Module {
             }
             UnaryOp::Estimate(function) => return self.estimate(function, x),
             UnaryOp::FAbs => (Std::fabs, Glsl::FAbs),
-            UnaryOp::Sqrt | UnaryOp::FastSqrt => (Std::sqrt, Glsl::Sqrt),
+            UnaryOp::FastSqrt => return self.call((Std::sqrt, Glsl::Sqrt), ty, &[x]),
+            UnaryOp::Sqrt => (Std::sqrt, Glsl::Sqrt),
             UnaryOp::Floor => (Std::floor, Glsl::Floor),
             UnaryOp::Ceil => (Std::ceil, Glsl::Ceil),
             UnaryOp::Trunc => (Std::trunc, Glsl::Trunc),
             UnaryOp::RoundEven => (Std::rint, Glsl::RoundEven),
         };
-        self.call(names, ty, &[x])
+        self.exact_call(names, ty, &[x])
     }
 
     /// In a shader, `ty` is `I32`, and the search for a bit of zero gives -1.
@@ -58,7 +59,11 @@ impl Module {
     }
 
     pub(crate) fn mul_add(&mut self, ty: Type, operands: [Id; 3]) -> Id {
-        let result = self.call((Std::fma, Glsl::Fma), ty, &operands);
+        self.exact_call((Std::fma, Glsl::Fma), ty, &operands)
+    }
+
+    fn exact_call(&mut self, names: (Std, Glsl), ty: Type, operands: &[Id]) -> Id {
+        let result = self.call(names, ty, operands);
         self.keep_as_written(result)
     }
 
@@ -106,8 +111,8 @@ impl Module {
             BinaryOp::UMin => return self.pick(Op::ULessThan, ty, a, b),
             BinaryOp::SMax => return self.pick(Op::SGreaterThan, ty, a, b),
             BinaryOp::UMax => return self.pick(Op::UGreaterThan, ty, a, b),
-            BinaryOp::FMin => return self.call((Std::fmin, Glsl::NMin), ty, &[a, b]),
-            BinaryOp::FMax => return self.call((Std::fmax, Glsl::NMax), ty, &[a, b]),
+            BinaryOp::FMin => return self.exact_call((Std::fmin, Glsl::NMin), ty, &[a, b]),
+            BinaryOp::FMax => return self.exact_call((Std::fmax, Glsl::NMax), ty, &[a, b]),
             BinaryOp::UMulHigh => return self.high_product(ty, a, b),
             BinaryOp::EstimateOr => unreachable!("lowering settles estimates"),
         };
@@ -159,7 +164,13 @@ impl Module {
             Conversion::FloatToSigned => return self.saturate_signed(from, to, x),
             Conversion::FloatToUnsigned => return self.saturate_unsigned(from, to, x),
         };
-        self.op(instruction, to, [x])
+        let result = self.op(instruction, to, [x]);
+        // Mesa would take a conversion there and back for nothing.
+        if to.is_float() && conversion != Conversion::Bitcast {
+            self.keep_as_written(result)
+        } else {
+            result
+        }
     }
 
     // The bounds are powers of two, which both float types hold exactly. The plain conversion is

@@ -42,6 +42,11 @@ impl Formulas {
         }
         for float in FLOATS {
             self.add("", float, "signed_to_float unsigned_to_float", "a");
+            // There and back is no identity.
+            for sign in ["signed", "unsigned"] {
+                let there = format!("f: {} = {sign}_to_float a", name(float));
+                self.add(&there, ty, &format!("float_to_{sign}"), "f");
+            }
             if float.bits() == ty.bits() {
                 self.add("", float, "bitcast", "a");
             }
@@ -80,6 +85,8 @@ impl Formulas {
             self.add(number, Type::I16, "pack_f16 pack_bf16", "p");
         }
         self.add("", other, "float_to_float", "a");
+        self.add(&format!("f: {} = float_to_float a", name(other)), ty, "float_to_float", "f");
+        self.add("k: i32 = float_to_signed a", ty, "signed_to_float", "k");
         let term = format!("k: {t} = unsigned_to_float i");
         self.add(&term, ty, "atomic", "relaxed fadd cells[i * 8], k");
     }

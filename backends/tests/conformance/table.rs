@@ -221,7 +221,10 @@ impl Table {
             |ty, bits| Constant::new(ty, bits).is_denormal() && !rig.keeps_denormals(ty);
         let meets_flushed = |formula: &str, pair: [u64; 2], expected| {
             let result = FLOATS.into_iter().find(|&ty| name(ty) == last_step(formula).0);
+            let narrowed = Constant::float(Type::F32, Constant::new(self.ty, pair[0]).to_f64());
             pair.into_iter().any(|bits| is_flushed(self.ty, bits))
+                || formula.contains("f32 = float_to_float a")
+                    && is_flushed(Type::F32, narrowed.bits())
                 || result.is_some_and(|ty| is_flushed(ty, expected))
         };
         let first_fault = |(n, formula): (usize, &String)| {

@@ -72,6 +72,8 @@ const FORMULAS: &[(Topic, &str)] = &[
     (Topic::Zeros, "t: F = const 0; r: F = fmul a, t"),
     (Topic::Zeros, "t: F = const 0; r: F = fadd a, t"),
     (Topic::Zeros, "t: F = const 0; r: F = fsub t, a"),
+    // The remedy for those also hides where a float came from.
+    (Topic::Zeros, "t: F = signed_to_float word; r: i64 = float_to_signed t"),
     (Topic::MulAdds, "r: F = mul_add a, b, c"),
     (Topic::Quotients, "r: F = fdiv a, b"),
     (Topic::Quotients, "t: F = const 7; r: F = fdiv a, t"),
