@@ -12,6 +12,7 @@
 pub mod abi;
 mod arrange;
 mod object;
+mod odds;
 #[cfg(any(target_arch = "aarch64", all(target_arch = "x86_64", feature = "portable")))]
 mod portable;
 mod profile;

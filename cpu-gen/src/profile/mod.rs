@@ -20,6 +20,8 @@ const USUAL_LANES: u32 = 32;
 const LONG_ITEM: u64 = 1 << 12;
 /// Kernels with more statements use one register a value, which compiles faster.
 const LONG_KERNEL: usize = 3000;
+/// An arm with more statements is likely to need all registers.
+const LONG_ARM: usize = 64;
 /// The fields of larger elements fill the registers by themselves.
 const LARGE_STRUCT: u32 = 32;
 /// With fewer rounds than this, combining the lanes of a total costs more than transposing rows.
@@ -77,6 +79,8 @@ impl Profile {
                 }
             }
             _ if weight.statements > LONG_KERNEL || weight.stride > LARGE_STRUCT => register,
+            // What is spilled to make room in such an arm is also spilled on the usual path.
+            _ if weight.longest_rare_arm > LONG_ARM => USUAL_LANES.min(4 * register) / 2,
             // More registers a value hide latency, until they spill.
             _ if weight.doubles > weight.all / 4 => roomy,
             _ if is_range && target.has_mask_registers() && weight.tight > weight.all / 4 * 3 => {

@@ -7,6 +7,7 @@ use syclone_ir::{
 };
 
 use crate::arrange::OwnLoop;
+use crate::odds::is_rare;
 
 /// What a loop of unknown length counts for when weighing statements.
 const TYPICAL_ROUNDS: u64 = 64;
@@ -34,6 +35,8 @@ pub struct Weight {
     pub tight: u64,
     /// Those in loops whose rounds could be the lanes.
     pub independent: u64,
+    /// The statements of the longest arm that is seldom taken.
+    pub longest_rare_arm: usize,
     pub unbounded: bool,
     /// The most bytes between the elements of an array of which each item has its own.
     pub stride: u32,
@@ -62,6 +65,7 @@ struct Scales<'a> {
     weight: Weight,
     values: Vec<Origin>,
     vars: Vec<Origin>,
+    definitions: Arena<Value, Option<Op>>,
     periods: Arena<Value, Option<u64>>,
     visit: &'a mut dyn FnMut(&Address, u64),
 }
@@ -146,6 +150,11 @@ impl Scales<'_> {
             });
             let weight = &mut self.weight;
             weight.unbounded |= count.is_none();
+            if let Instruction::If { condition, ref then, .. } = *instruction
+                && is_rare(condition, &|value| self.definitions[value])
+            {
+                weight.longest_rare_arm = weight.longest_rare_arm.max(then.len());
+            }
             if instruction.is_loop() && weight.statements - before.statements <= TIGHT_LOOP {
                 weight.tight = before.tight.saturating_add(weight.all - before.all);
             }
@@ -189,8 +198,17 @@ impl Weight {
         let (values, vars) =
             (vec![Origin::Shared; kernel.values.len()], vec![Origin::Shared; kernel.vars.len()]);
         let (weight, periods) = (Self { all: 1, ..Self::default() }, periods(kernel));
-        let mut scales =
-            Scales { kernel, callees, own_loops, weight, values, vars, periods, visit };
+        let mut scales = Scales {
+            kernel,
+            callees,
+            own_loops,
+            weight,
+            values,
+            vars,
+            definitions: kernel.definitions(),
+            periods,
+            visit,
+        };
         scales.weigh(&kernel.body, 1);
         scales.weight
     }

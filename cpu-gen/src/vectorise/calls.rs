@@ -5,7 +5,7 @@
 
 use syclone_ir::{Arena, FunctionId, Handle, Kernel, Param, Type, Value};
 
-use super::Vectoriser;
+use super::{Vectoriser, grid};
 use crate::abi::EXTENT_WORDS;
 use crate::simd::{FIXED_SCRATCH, Form, SLOT_BYTES, Shape};
 use crate::vector::{Kind, Op, Place};
@@ -104,7 +104,7 @@ pub(super) fn give_results(cx: &mut Vectoriser<'_>, results: &[Value]) {
 
 /// One shape suits every call.
 fn passed_shape(cx: &Vectoriser<'_>) -> Shape {
-    if cx.simd.variant.lanes == 1 { Shape::Uniform } else { Shape::Vector { regular: false } }
+    if grid::items_in_block(cx) == 1 { Shape::Uniform } else { Shape::Vector { regular: false } }
 }
 
 fn slot_places(

@@ -38,8 +38,8 @@ pub(super) fn items_in_block(cx: &Vectoriser<'_>) -> u32 {
 
 pub(super) fn launch(cx: &mut Vectoriser<'_>) {
     let dimensions = cx.kernel.grid.dimensions();
-    if let Order::Joined(runs_on) = cx.simd.variant.order {
-        joined::join_rows(cx, runs_on);
+    if let Order::Joined(_) = cx.simd.variant.order {
+        joined::join_rows(cx);
     }
     let mut bound = |field: usize, unused: u64| {
         [0, 1, 2].map(|axis| {

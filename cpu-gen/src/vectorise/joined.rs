@@ -3,14 +3,14 @@
 //! Lanes count through a whole plane. An index that runs on from row to row is the same sum with
 //! that count for `x` and zero for `y`, and so stays consecutive. Other uses divide by the width.
 
-use syclone_ir::{Axis, BinaryOp, Builtin, Conversion, Handle, Op, Type, Value};
+use syclone_ir::{Axis, BinaryOp, Builtin, Conversion, Handle, Kernel, Op, Type, Value};
 
 use super::Vectoriser;
 use crate::profile::MAX_LANES;
 use crate::simd::Form;
-use crate::slopes::Slope;
+use crate::slopes::{Slope, Slopes};
 use crate::vector::Val;
-use crate::{HUGE, MOST_JOINED_WIDTH};
+use crate::{HUGE, MOST_JOINED_WIDTH, Order};
 
 /// The precision of the reciprocal that lanes multiply by. It divides exactly, and in 32 bits.
 const LANE_BITS: u64 = 25;
@@ -18,18 +18,23 @@ const _: () = assert!((MOST_JOINED_WIDTH + MAX_LANES as u64) * MOST_JOINED_WIDTH
 const _: () = assert!((MAX_LANES as u64) << LANE_BITS <= u32::MAX as u64);
 
 pub struct Joined {
-    /// One bit for each slope that runs on.
-    runs_on: u32,
     width: Val,
     /// `u64::MAX / width`. For a small `n`, the high half of its product with `n + 1` is `n / width`.
     reciprocal: Val,
 }
 
-pub(super) fn join_rows(cx: &mut Vectoriser<'_>, runs_on: u32) {
+/// The slopes that run on in an order. Its bits count through the kernel as it was before any access moved.
+pub(super) fn running_on(kernel: &Kernel, order: Order) -> Vec<Slope> {
+    let Order::Joined(bits) = order else { return Vec::new() };
+    let slopes = (0..).zip(Slopes::of(kernel).of_indices);
+    slopes.filter(|(bit, _)| bits >> bit & 1 == 1).map(|(_, slope)| slope).collect()
+}
+
+pub(super) fn join_rows(cx: &mut Vectoriser<'_>) {
     let (width, all) = (cx.simd.argument(Axis::X as usize, Type::I64), cx.simd.b.word(u64::MAX));
     cx.simd.b.assume(width, MOST_JOINED_WIDTH, 1);
     let reciprocal = cx.simd.b.binary(BinaryOp::UDiv, all, width);
-    cx.joined = Some(Joined { runs_on, width, reciprocal });
+    cx.joined = Some(Joined { width, reciprocal });
 }
 
 /// The id of each lane along `x` or `y`, if rows are joined.
@@ -61,10 +66,11 @@ pub(super) fn id(cx: &mut Vectoriser<'_>, axis: Axis) -> Option<Form> {
 
 /// The form of an address's index.
 pub(super) fn index_form(cx: &mut Vectoriser<'_>, index: Value) -> Form {
-    let runs_on = |joined: &Joined| {
-        cx.facts.slopes.position(index).is_some_and(|bit| joined.runs_on >> bit & 1 == 1)
-    };
-    if cx.joined.as_ref().is_some_and(runs_on) { along_plane(cx, index) } else { cx.form(index) }
+    if cx.running_on.contains(&cx.facts.slopes.get(index)) {
+        along_plane(cx, index)
+    } else {
+        cx.form(index)
+    }
 }
 
 fn along_plane(cx: &mut Vectoriser<'_>, value: Value) -> Form {

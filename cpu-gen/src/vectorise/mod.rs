@@ -37,6 +37,7 @@ use syclone_ir::{Axis, Block, Handle, Instruction, Kernel, Label, Space, Stateme
 
 use crate::arrange::{self, OwnLoop};
 use crate::simd::{Form, Shape, Simd};
+use crate::slopes::Slope;
 use crate::vector::{Builder, Function, Op};
 use crate::{Error, MAX_SCRATCH, Order, Pitches, Target, Variant};
 use memory::{caches, fields, store, strided};
@@ -51,6 +52,7 @@ pub fn kernel(
     target: Target,
     linkage: &Linkage,
 ) -> Result<Function, Error> {
+    let running_on = joined::running_on(kernel, variant.order);
     if variant.has_sub_groups_as_blocks() && target.has_masked_access() {
         expand_sub_groups(kernel, Reductions::All);
     } else {
@@ -70,7 +72,7 @@ pub fn kernel(
         arrange::cluster_accesses(kernel);
     }
     let split = if is_one_block { None } else { regions::split(kernel, &sweeps) };
-    vectorise(kernel, split, variant, target, linkage, Role::Kernel)
+    vectorise(kernel, split, &running_on, variant, target, linkage, Role::Kernel)
 }
 
 /// The loops that [`Variant::own_loops`] would vectorise.
@@ -87,12 +89,13 @@ pub fn function(
 ) -> Result<Function, Error> {
     let (pitches, order) = (Pitches::default(), Order::Rows);
     let variant = Variant { pitches, order, group: None, streaming: 0, prefetched: 0, ..variant };
-    vectorise(function, None, variant, target, linkage, Role::Function)
+    vectorise(function, None, &[], variant, target, linkage, Role::Function)
 }
 
 fn vectorise(
     kernel: &Kernel,
     split: Option<regions::Split>,
+    running_on: &[Slope],
     variant: Variant,
     target: Target,
     linkage: &Linkage,
@@ -136,6 +139,7 @@ fn vectorise(
                 block: zero,
             },
             joined: None,
+            running_on,
             kept_vars: FxHashMap::default(),
             reuse: Reuse::default(),
             private: Vec::new(),
@@ -213,6 +217,8 @@ struct Vectoriser<'a> {
     frames: Vec<Frame>,
     items: Items,
     joined: Option<Joined>,
+    /// If rows are joined, the slopes of the indices that run on from one to the next.
+    running_on: &'a [Slope],
     kept_vars: FxHashMap<Var, Kept>,
     reuse: Reuse,
     /// The offset of each private memory in the scratch.

@@ -128,3 +128,45 @@ fn a_transposition_of_whole_pages_has_no_more_lanes_than_the_cache_has_ways() {
         assert_eq!([1024, 512, 640].map(lanes), [8, 16, 32.min(4 * target.register_lanes())]);
     }
 }
+
+#[test]
+fn a_long_arm_for_far_floats_and_a_walk_with_a_stack_each_narrow_the_blocks() {
+    let guarded = |bound| {
+        let steps = "a: f32 = fmul a, a; ".repeat(70);
+        format!(
+            "a: f32 = load from[at * 4]; bound: f32 = const {bound}; far: bool = flt bound, a
+                 if far {{ {steps} store to[at * 4], a }}"
+        )
+    };
+    let tree = "kernel tree range 1 { memory nodes: global align 4; memory stack: private 64 align 4; var top: i32
+        zero: i32 = const 0; store stack[zero * 4], zero
+        loop l { top: i32 = get top; node: i32 = load stack[top * 4]; child: i32 = load nodes[node * 4]
+                 is_leaf: bool = eq child, zero; if is_leaf { break l }; store stack[top * 4], child } }";
+    for target in targets() {
+        let lanes = |kernel: Kernel| {
+            Profile::of(&kernel, target).tile(&range(4096, 1, 1), &[4096], 2).main.lanes
+        };
+        assert_eq!(2 * lanes(on_rows(&guarded("1000000.0"))), lanes(on_rows(&guarded("1.0"))));
+        assert_eq!(
+            lanes(tree.parse().unwrap()),
+            if target.register_lanes() == 16 { 16 } else { 1 }
+        );
+    }
+}
+
+#[test]
+fn joined_rows_know_their_indices_after_loads_have_moved() {
+    let kernel = on_rows(
+        "a: i32 = load from[at * 8]; b: i32 = load from[x * 4]; inside: bool = ult x, pitch; check inside site 0, x
+         c: i32 = load from[at * 8 + 4]; d: i32 = sub a, b; e: i32 = xor d, c; store to[at * 4], e",
+    );
+    let launch = Launch {
+        geometry: range(6, 20, 1),
+        scalars: vec![6],
+        arguments: vec![noise(8 * 120), noise(4 * 120)],
+    };
+    let case = Case::new(kernel.clone(), launch);
+    for target in targets() {
+        check(&case, &kernel, joined(target, &kernel, &case.launch, 1), target);
+    }
+}

@@ -299,3 +299,15 @@ fn a_fused_product_takes_the_signs_of_its_operands() {
     );
     check_all(&text, 64, None, &[], vec![noise(12 * 64), noise(32 * 64)]);
 }
+
+#[test]
+fn a_function_reads_its_arguments_in_a_loop_over_a_private_array() {
+    let text = "function f0 ramp { param step: i32; memory table: private 280 align 4; var sum: i32
+          step: i32 = param step; n: i32 = const 70
+          for fill k: i32 in n { term: i32 = mul k, step; store table[k * 4], term }
+          for add k: i32 in n { a: i32 = load table[k * 4]; old: i32 = get sum; new: i32 = add old, a; set sum, new }
+          total: i32 = get sum; return total }
+        kernel calls range 1 { memory data: global align 4; i: i64 = global_id x; a: i32 = load data[i * 4]
+          call f0, a giving b: i32; store data[i * 4], b }";
+    check_all(text, 20, None, &[], vec![noise(80)]);
+}

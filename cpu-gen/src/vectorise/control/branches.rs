@@ -4,6 +4,7 @@ use syclone_ir::{BinaryOp, Block, Comparison, Handle, Instruction, Op, UnaryOp, 
 
 use super::labels::Odds;
 use super::{Frame, Meeting};
+use crate::odds::is_rare;
 use crate::simd::Form;
 use crate::slopes::{STILL, Step};
 use crate::vector::Val;
@@ -13,8 +14,6 @@ use crate::vectorise::Vectoriser;
 const SHORT_ARM: usize = 8;
 /// The most statements of an arm that is built twice.
 const LONGEST_COPY: usize = 400;
-/// Few of the floats that a kernel meets are greater.
-const FAR_BOUND: f64 = 700.0;
 
 /// One side of a divergent `If`.
 #[derive(Clone, Copy)]
@@ -62,7 +61,8 @@ impl Vectoriser<'_> {
             first.assigned.iter().filter(outlives).chain(&second.assigned).copied().collect();
         vars.sort();
         vars.dedup();
-        let (is_rare, condition) = (self.is_rare(condition), self.steering(condition));
+        let is_rare = is_rare(condition, &|value| self.facts.values[value.index()].op);
+        let condition = self.steering(condition);
         let arms = [then, otherwise];
         match condition {
             Form::Uniform(truth) => {
@@ -136,22 +136,6 @@ impl Vectoriser<'_> {
             };
         });
         gains && statements <= LONGEST_COPY && self.simd.target.has_masked_access()
-    }
-
-    /// Whether a condition says that a float is beyond a far bound, as those before a function's slow path do.
-    fn is_rare(&self, condition: Value) -> bool {
-        let op = |value: Value| self.facts.values[value.index()].op;
-        let bound = match op(condition) {
-            Some(Op::Compare(Comparison::FLt | Comparison::FLe, bound, _)) => bound,
-            Some(Op::Unary(UnaryOp::Not, inside))
-                if let Some(Op::Compare(Comparison::FLt | Comparison::FLe, _, bound)) =
-                    op(inside) =>
-            {
-                bound
-            }
-            _ => return false,
-        };
-        matches!(op(bound), Some(Op::Constant(bound)) if bound.to_f64() >= FAR_BOUND)
     }
 
     /// Takes `!(shared && own)` apart, where only `own` differs between lanes: a branch tests the

@@ -110,8 +110,10 @@ fn ahead(cx: &mut Vectoriser<'_>, memory: MemoryId, place: Place) -> Option<(Pla
     if !cx.reuse.jumps {
         return is_large(cx, memory).then_some((place.after(PREFETCH_BYTES), Cache::First));
     }
-    let Round { now, is_of_group, .. } =
-        cx.reuse.round.filter(|round| round.is_of_group || is_large(cx, memory))?;
+    let Round { now, is_of_group, .. } = cx.reuse.round?;
+    if !is_of_group && (!is_large(cx, memory) || cx.simd.b.known(now).max < 2 * PREFETCH_ROUNDS) {
+        return None;
+    }
     let next = cx.simd.b.with(BinaryOp::Add, now, if is_of_group { 1 } else { PREFETCH_ROUNDS });
     let next = in_round(cx, place, now, next)?;
     // The processor's own prefetcher follows steps of less than half a page.
