@@ -10,6 +10,13 @@ use crate::error::{Error, Result};
 use crate::schedule::{Completion, Scheduler};
 
 /// Completes when its command has ended, well or badly. It is also a future, for any executor.
+///
+/// ```
+/// # use syclone::prelude::*;
+/// let event = Queue::new()?.parallel_for(4, kernel!(|i| assert!(i < 3)))?;
+/// assert_eq!(event.wait().unwrap_err().kind(), syclone::ErrorKind::KernelPanic);
+/// # Ok::<(), syclone::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Event {
     pub(crate) completion: Arc<Completion>,

@@ -27,8 +27,7 @@ pub struct Scope<'env> {
 /// A handle that is kept longer gives `InvalidArgument`.
 ///
 /// ```
-/// # use syclone_lang::kernel;
-/// # use syclone_runtime as syclone;
+/// # use syclone::prelude::*;
 /// let (queue, mut data) = (syclone::Queue::new()?, [1u32, 2, 3]);
 /// syclone::scope(|scope| {
 ///     let lent = scope.lend_mut(&mut data);
@@ -106,8 +105,7 @@ impl Queue {
     /// `host` works on them in place. Other devices get a copy, and send back those that are written.
     ///
     /// ```
-    /// # use syclone_lang::kernel;
-    /// # use syclone_runtime as syclone;
+    /// # use syclone::prelude::*;
     /// let (x, mut y) = (vec![1.0f32, 2.0], vec![10.0f32; 2]);
     /// syclone::Queue::new()?.run(y.len(), kernel!(|i| y[i] += 2.0 * x[i]))?;
     /// assert_eq!(y, [12.0, 14.0]);

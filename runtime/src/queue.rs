@@ -12,6 +12,14 @@ use crate::schedule::{Scheduler, Stream};
 /// Runs commands on one device, in an order that respects their dependencies.
 ///
 /// Dropping it does not wait, and its commands still run.
+///
+/// ```
+/// # use syclone::prelude::*;
+/// let (queue, squares) = (Queue::new()?, Buffer::<usize>::zeros(4));
+/// queue.parallel_for(4, kernel!(|i| squares[i] = i * i))?;
+/// assert_eq!(squares.to_vec()?, [0, 1, 4, 9]);
+/// # Ok::<(), syclone::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Queue {
     stream: Arc<Stream>,

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use syclone::ErrorKind::KernelPanic;
 use syclone::prelude::*;
 
-use crate::oracle::{assert_mentions, failure, refusal};
+use crate::oracle::{assert_mentions, failure};
 use crate::support::on_each_device;
 
 #[derive(Clone, Copy, Debug, PartialEq, DeviceType)]
@@ -217,37 +217,23 @@ fn replace_first<'a>(pair: &mut (&'a u32, u32), other: &'a u32) {
 
 #[test]
 #[expect(clippy::needless_borrow, reason = "it is what is tested")]
-fn what_holds_a_reference_is_not_lent_mutably() {
-    let out = Buffer::<u32>::zeros(1);
-    let kernels = [
-        kernel!(|| {
-            let (a, b) = (1, 2);
-            let mut current = &a;
-            let kept: &u32 = { &mut current };
-            current = &b;
-            out[0] = kept + current;
-        }),
-        kernel!(|| {
-            let a = 1;
-            replace_first(&mut (&a, 0), &a);
-        }),
-        kernel!(|| {
-            let a = 1;
-            let mut pair = (&a, 0);
-            replace_first(&mut pair, &a);
-        }),
-        kernel!(|| {
-            [&1].iter_mut().for_each(|reference| *reference = &2);
-        }),
-        kernel!(|| {
-            let mut pair = ([1; 2], 0);
-            let &mut (row, _) = &mut &mut pair;
-            row.fill(9);
-        }),
-    ];
-    for kernel in kernels {
-        assert_mentions(&refusal(kernel), &["what holds a reference", file!()]);
-    }
+#[expect(clippy::borrow_deref_ref, reason = "it is what is tested")]
+fn what_holds_a_reference_can_be_lent_mutably() {
+    same_as_rust!([1, 9], |a: u32| {
+        let b = 2;
+        let mut current = &a;
+        let kept: &u32 = { &mut current };
+        current = &b;
+        replace_first(&mut (&a, 0), &b);
+        let mut pair = (&a, 0);
+        let old = &*pair.0;
+        replace_first(&mut pair, &b);
+        [&a].iter_mut().for_each(|reference| *reference = &2);
+        let mut table = ([1; 2], 0);
+        let &mut (row, _) = &mut &mut table;
+        row.fill(9);
+        [*kept, *current, *old, *pair.0, table.0[1], a]
+    });
 }
 
 #[device]
@@ -270,11 +256,10 @@ fn a_variable_that_holds_references_still_changes_in_place() {
 }
 
 #[test]
+#[expect(clippy::obfuscated_if_else, reason = "it is what is tested")]
 fn slices_of_one_total_length_are_not_taken_for_each_other() {
-    let out = Buffer::<usize>::zeros(1);
-    let text = refusal(kernel!(|| {
+    same_as_rust!([0, 1], |x: usize| {
         let (a, b): (&[u32], &[u32]) = (&[1, 2], &[3]);
-        out[0] = (out[0] > 0).then_some((a, b)).unwrap_or((b, a)).0.len();
-    }));
-    assert_mentions(&text, &["slices of different lengths"]);
+        (x > 0).then_some((a, b)).unwrap_or((b, a)).0.len()
+    });
 }

@@ -155,13 +155,10 @@ fn a_closure_in_a_tuple_keeps_its_state_and_a_pattern_copies_it() {
         let (mut late, lent) = (shared, [next(), (*next)(), (alone.0)()]);
         [before, lent, [late(), first(), call_in_tuple((first,))]]
     });
-    let out = Buffer::<u32>::zeros(1);
-    let whole = refusal(kernel!(|| {
-        let mut count = 0;
+    same_as_rust!([1], |mut count: u32| {
         let (next,) = &mut (move || step(&mut count),);
-        out[0] = next();
-    }));
-    assert_mentions(&whole, &["take it apart", &line_of!("let (next,) = &mut")]);
+        [next(), next()]
+    });
 }
 
 #[device]

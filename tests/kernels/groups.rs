@@ -190,3 +190,19 @@ fn a_scan_keeps_the_order_of_an_operator_that_does_not_commute() {
         Ok(())
     });
 }
+
+#[test]
+fn one_operator_at_two_types() {
+    on_each_device(|queue| {
+        let totals = Buffer::<f32>::zeros(4);
+        queue.parallel_for(
+            NdRange::new(4, 4),
+            kernel!(|it| {
+                let (count, half) = (it.group().reduce(1u32, Sum), it.group().reduce(0.5f32, Sum));
+                totals[it.global_linear_id()] = count as f32 + half;
+            }),
+        )?;
+        assert_eq!(totals.to_vec()?, [6.0; 4]);
+        Ok(())
+    });
+}

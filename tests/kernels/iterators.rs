@@ -216,6 +216,5 @@ impl std::iter::Sum<Area> for u128 {
 fn what_is_no_number_is_not_summed_or_ordered_as_one() {
     let out = Buffer::<u128>::zeros(1);
     assert_mentions(&refusal(kernel!(|| out[0] = [Area(2, 5)].into_iter().sum())), &["use `fold`"]);
-    let greatest = kernel!(|| out[0] = (0..3).map(|at: u8| at.cmp(&1)).max().unwrap() as u128);
-    assert_mentions(&refusal(greatest), &["`max` on this type"]);
+    same_as_rust!([1, 2, 3], |end: u8| (0..end).map(|at| at.cmp(&1)).max().unwrap() as i8);
 }

@@ -102,19 +102,11 @@ fn a_chain_of_calls_is_not_taken_for_recursion() {
 }
 
 #[test]
-fn what_is_not_data_cannot_be_chosen_or_advanced() {
+fn what_is_not_data_cannot_be_chosen() {
     let out = Buffer::<u32>::zeros(1);
     let (f, g) = (kernel!(|x: u32| x), kernel!(|x: u32| x + 1));
     let chooses = kernel!(|| out[0] = (if out[0] > 0 { f } else { g }).call(1));
     assert_mentions(&refusal(chooses), &["cannot be chosen at run time"]);
-    let advances = kernel!(|| {
-        let mut rest = 0..out[0];
-        out[0] = rest.any(|x| x > 2) as u32 + rest.count() as u32;
-    });
-    assert_mentions(
-        &refusal(advances),
-        &["an iterator cannot be `mut`", &line_of!("let mut rest")],
-    );
 }
 
 #[test]

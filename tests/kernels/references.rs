@@ -184,27 +184,24 @@ fn a_shared_borrow_of_data_takes_no_private_memory() {
 }
 
 #[test]
-fn a_mutable_reference_cannot_be_replaced_or_share_a_mutable_tuple() {
-    let out = Buffer::<u32>::zeros(1);
-    let swapped = refusal(kernel!(|| {
-        let (mut a, mut b) = (1, 2);
-        let (mut current, mut next) = (&mut a, &mut b);
-        swap(&mut current, &mut next);
-        out[0] = *current;
-    }));
-    assert_mentions(&swapped, &["cannot be changed", &line_of!("swap(&mut current")]);
-    let assigned = refusal(kernel!(|| {
-        let (mut a, mut b) = (1, 2);
+#[expect(clippy::needless_borrow, reason = "it is what is tested")]
+fn a_mutable_reference_can_be_replaced_or_share_a_mutable_tuple() {
+    same_as_rust!([1, 9], |x: u32| {
+        let (mut a, mut b) = (x, 2);
         let outer = &mut &mut a;
         *outer = &mut b;
-        out[0] = **outer;
+        **outer += 5;
+        let mut both = (&mut a, 0);
+        *both.0 += step(&mut both.1) + both.1;
+        [a, b]
+    });
+    let chosen = refusal(kernel!(|| {
+        let (mut a, b) = (&1, 2);
+        let _: (&u32,) = (&mut a,);
+        a = &b;
+        _ = a;
     }));
-    assert_mentions(&assigned, &["cannot be changed"]);
-    let mixed = refusal(kernel!(|| {
-        let mut both = (&mut 1u32, 0);
-        out[0] = step(&mut both.1) + both.1;
-    }));
-    assert_mentions(&mixed, &["take it apart"]);
+    assert_mentions(&chosen, &["a `&mut` to a reference", &line_of!("= (&mut a,);")]);
 }
 
 #[derive(Clone, Copy, DeviceType)]
@@ -254,15 +251,13 @@ fn a_mutable_reference_that_is_passed_as_shared_is_not_written_through() {
         let (mut a, mut b) = (5, x);
         [gap(&mut a, &mut b), a, b]
     });
-    let out = Buffer::<u32>::zeros(1);
-    let coerced = refusal(kernel!(|| {
-        let (mut a, b) = (1, 2);
+    same_as_rust!([1, 9], |x: u32| {
+        let (mut a, b) = (x, 2);
         let mut shared: &u32 = &mut a;
         let outer = &mut shared;
         *outer = &b;
-        out[0] = a;
-    }));
-    assert_mentions(&coerced, &["cannot be changed"]);
+        [*shared, a]
+    });
 }
 
 #[test]
@@ -316,20 +311,5 @@ fn a_plain_deref_or_index_impl_is_refused_wherever_it_applies() {
         cells[3] = 1;
         out[0] = cells[pos.0] == 1;
     }));
-    assert_mentions(&indexed, &["an `Index` impl is host code"]);
-}
-
-#[test]
-fn no_search_returns_a_copy_for_a_mutable_reference() {
-    let out = Buffer::<u32>::zeros(1);
-    let greatest = refusal(kernel!(|| {
-        let mut values = [1, 5];
-        out[0] = step(values.iter_mut().max().unwrap());
-    }));
-    assert_mentions(&greatest, &["keep its index"]);
-    let greater = refusal(kernel!(|| {
-        let (mut a, mut b) = (1, 5);
-        out[0] = step(std::cmp::max(&mut a, &mut b));
-    }));
-    assert_mentions(&greater, &["keep its index"]);
+    assert_mentions(&indexed, &["`Index` impl is host code"]);
 }

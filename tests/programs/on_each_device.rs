@@ -24,4 +24,5 @@ macro_rules! programs {
     )*};
 }
 
-programs!(existing_code first_steps graphs library lifetimes_and_errors more_algorithms ordinary_rust work_groups);
+programs!(ecosystem_types existing_code first_steps graphs library lifetimes_and_errors);
+programs!(more_algorithms ordinary_rust work_groups);

@@ -32,8 +32,16 @@ pub use reduce::{Reduce, ReduceOp, Reducer, ops};
 /// | Option | Meaning |
 /// |---|---|
 /// | `name = "blur"` | Names the kernel in messages, symbols and dumps. |
-/// | `fast_math` | Lets devices fuse and reorder float arithmetic, and estimate `f32` quotients, roots, exponentials, logarithms, sines and cosines. |
+/// | `fast_math` | Lets devices fuse and reorder float arithmetic, and estimate `f32` quotients, roots and elementary functions. |
 /// | `unsafe(unchecked)` | Leaves out bounds checks: an index out of bounds is undefined behaviour. |
+///
+/// ```
+/// # use syclone::prelude::*;
+/// let (mut y, scale) = (vec![1.0f32, 2.0], 3.0);
+/// Queue::new()?.run(y.len(), kernel!(name = "scale", |i| y[i] *= scale))?;
+/// assert_eq!(y, [3.0, 6.0]);
+/// # Ok::<(), syclone::Error>(())
+/// ```
 #[macro_export]
 macro_rules! kernel {
     ($($closure:tt)*) => {
@@ -52,7 +60,9 @@ pub mod launch {
         Arguments, CapturedMemory, FieldHandle, FusedMemory, Invocation, KernelKey, MemoryHandle,
         MemorySource, SharedHandle,
     };
-    pub use crate::memory::{Contiguous, ElementType, Indexed, Layout, Owner, Owners, Span, View};
+    pub use crate::memory::{
+        Contiguous, ElementType, Indexed, Layout, Lend, Loans, Owner, Owners, Span, View,
+    };
     pub use crate::program::{
         CompileError, FailureKind, Items, MemoryUse, Plan, Printed, Program, Step, StepArgument,
         Target, describe_panic,
@@ -66,12 +76,16 @@ pub mod launch {
 pub mod __private {
     pub use syclone_macros::{device, expand_kernel, expect_mark, resume};
 
-    pub use crate::data::{DeviceType, Element, Repr, Type, Words, first_reason};
+    pub use crate::__origin as origin;
+    pub use crate::data::{
+        DeviceType, Element, Flat, Form, Impl, Key, Origin, Outline, Repr, Trait, Type, Words,
+        first_reason, offset_in_c,
+    };
     pub use crate::describe::*;
     pub use crate::kernel::{
         BorrowedCapture, Brand, Bundle, Checks, FieldHandle, Fields, Options, Reply, Take,
         TakeChanged, kernel,
     };
-    pub use crate::memory::Copies;
+    pub use crate::memory::{Copies, DeviceIndex, Lend, Loans};
     pub use crate::native::{Channel, print};
 }

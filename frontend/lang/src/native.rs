@@ -14,7 +14,7 @@ use std::sync::atomic::Ordering;
 pub use syclone_ir::Team;
 
 use crate::Element;
-use crate::memory::Owner;
+use crate::memory::{Owner, lent};
 
 /// Identifies a memory. No key of one command group or kernel equals a key of another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,12 +25,17 @@ pub enum MemoryKey {
     Handle(Owner),
     /// Work-group memory, by its command group and its place there.
     Local(Owner, u32),
+    /// The host's data, which was passed to a helper. No machine knows it.
+    Lent(Owner),
 }
 
 impl MemoryKey {
     #[inline]
     pub(crate) fn owner(self) -> Owner {
-        let (Self::Requirement(owner, _) | Self::Handle(owner) | Self::Local(owner, _)) = self;
+        let (Self::Requirement(owner, _)
+        | Self::Handle(owner)
+        | Self::Local(owner, _)
+        | Self::Lent(owner)) = self;
         owner
     }
 }
@@ -145,11 +150,33 @@ pub fn print(channel: Channel, text: std::fmt::Arguments<'_>) {
 }
 
 impl Spot {
+    /// The address of `len` bytes here.
+    #[inline]
+    #[track_caller]
+    fn bytes(self, len: usize) -> *mut u8 {
+        match self.memory {
+            // Only the loan's accessor makes such a spot, and it checks its indices.
+            MemoryKey::Lent(id) => lent::address(id).wrapping_add(self.offset),
+            _ => machine().bytes(self, len),
+        }
+    }
+
+    fn is_lent(self) -> bool {
+        matches!(self.memory, MemoryKey::Lent(_))
+    }
+
+    #[inline]
+    pub(crate) fn observe(self, part: Range<usize>, kind: AccessKind) {
+        if !self.is_lent() {
+            machine().observe(self, part, kind);
+        }
+    }
+
     #[track_caller]
     pub(crate) fn load<T: Element>(self) -> T {
         crate::data::assert_fit::<T>();
-        let source = machine().bytes(self, size_of::<T>());
-        // SAFETY: the machine vouches for the bytes, and normalised bytes are a valid element.
+        let source = self.bytes(size_of::<T>());
+        // SAFETY: the machine or the loan vouches for the bytes, and normalised bytes are a valid element.
         unsafe {
             let mut value = source.cast::<MaybeUninit<T>>().read_unaligned();
             T::normalise(value.as_mut_ptr());
@@ -159,13 +186,12 @@ impl Spot {
 
     pub(crate) fn store<T: Element>(self, value: &T, part: Range<usize>) {
         assert!(part.start <= part.end && part.end <= size_of::<T>());
-        let machine = machine();
         // Only a store that lowering does not see, as in a `debug_assert!`, finds it so. No other device
         // makes that store, and here it would race with the memory's readers.
-        if !machine.is_writable(self.memory) {
+        if !self.is_lent() && !machine().is_writable(self.memory) {
             return;
         }
-        let target = machine.bytes(self, size_of::<T>());
+        let target = self.bytes(size_of::<T>());
         let source = std::ptr::from_ref(value).cast::<u8>();
         // SAFETY: `part` lies inside both elements, and `value` is a private copy.
         unsafe { source.add(part.start).copy_to_nonoverlapping(target.add(part.start), part.len()) }

@@ -17,13 +17,19 @@ use proc_macro2::Span;
 use quote::{quote, quote_spanned};
 use syn::Ident;
 
+use body::conditional::Versions;
+
 /// What `syclone::kernel!` expands to, with the path of its crate in front.
 #[doc(hidden)]
 #[proc_macro]
 pub fn expand_kernel(input: TokenStream) -> TokenStream {
     let input = proc_macro2::TokenStream::from(input);
+    let krate = input.clone().into_iter().next();
+    if let Some(Versions { condition, with, without }) = body::conditional::split(input.clone()) {
+        let again = quote!(#krate::__private::expand_kernel);
+        return quote!({ #[cfg(#condition)] { #again!(#with) } #[cfg(not(#condition))] { #again!(#without) } }).into();
+    }
     let relayed = |error| {
-        let krate = input.clone().into_iter().next();
         let relay = relay::relay("kernel", input.clone(), &error, &quote!(#krate::__private));
         relay.map(|call| quote!({ #call })).ok_or(error)
     };
@@ -41,16 +47,62 @@ pub fn resume(input: TokenStream) -> TokenStream {
     }
 }
 
-/// Makes a function, an `impl`, a trait, a `macro_rules`, or each of those in an inline module, callable from kernels, in any crate. It stays callable on
-/// the host.
+/// Makes a function, an `impl`, a trait or a `macro_rules` callable from kernels, in any crate. It stays
+/// callable on the host. On an inline module it marks each of those inside.
 ///
-/// Put above `#[derive(PartialEq)]` on a struct or an enum, it lets kernels use `==` on that type.
+/// | Form | Meaning |
+/// |---|---|
+/// | `#[device]` above a `derive` | Kernels can use the derived `Clone`, `Default` and comparisons. |
+/// | `#[device(foreign)]` on an `impl` | Its functions stand in for another crate's of the same names. |
+/// | `#[device(unsafe(foreign))]` on a struct | The type of that name is these fields, laid out as in C. |
+///
+/// ```
+/// # use syclone::prelude::*;
+/// #[device]
+/// fn dot(a: &[f32], b: &[f32]) -> f32 {
+///     a.iter().zip(b).map(|(a, b)| a * b).sum()
+/// }
+///
+/// let (x, norm) = (Buffer::from_vec(vec![3.0, 4.0]), Buffer::zeros(1));
+/// Queue::new()?.parallel_for(1, kernel!(|i| norm[i] = dot(&x[..], &x[..])))?;
+/// assert_eq!(norm.to_vec()?, [dot(&[3.0, 4.0], &[3.0, 4.0])]);
+/// # Ok::<(), syclone::Error>(())
+/// ```
 #[proc_macro_attribute]
 pub fn device(arguments: TokenStream, item: TokenStream) -> TokenStream {
-    let original = proc_macro2::TokenStream::from(item.clone());
-    let private = private_path();
-    let expanded = syn::parse::<syn::parse::Nothing>(arguments)
-        .and_then(|_| device::expand(syn::parse(item)?, &private));
+    let (original, private) = (proc_macro2::TokenStream::from(item.clone()), private_path());
+    match &*arguments.to_string().replace(' ', "") {
+        "" => {}
+        "foreign" => {
+            let message = "`foreign` goes on an `impl`, and a struct needs `unsafe(foreign)`";
+            let item = syn::parse(item).map_err(|error| syn::Error::new(error.span(), message));
+            return finish(item.and_then(|item| device::foreign::expand(&item, &private)));
+        }
+        "unsafe(foreign)" => {
+            return finish(
+                syn::parse(item).and_then(|item| derive::foreign::expand(&item, &private)),
+            );
+        }
+        _ => {
+            let message = "the only options of `#[device]` are `foreign` and `unsafe(foreign)`";
+            return device::refuse(
+                original,
+                &syn::Error::new(Span::call_site(), message),
+                &private,
+            )
+            .into();
+        }
+    }
+    let item = syn::parse(item);
+    if let Ok(syn::Item::Fn(_) | syn::Item::Impl(_) | syn::Item::Trait(_)) = item
+        && let Some(Versions { condition, with, without }) =
+            body::conditional::split(original.clone())
+    {
+        let again = quote!(#[#private::device]);
+        return quote!(#[cfg(#condition)] #again #with #[cfg(not(#condition))] #again #without)
+            .into();
+    }
+    let expanded = item.and_then(|item| device::expand(item, &private));
     let stopped = |error| {
         relay::relay("device", original.clone(), &error, &private)
             .unwrap_or_else(|| device::refuse(original.clone(), &error, &private))
@@ -58,8 +110,22 @@ pub fn device(arguments: TokenStream, item: TokenStream) -> TokenStream {
     expanded.unwrap_or_else(stopped).into()
 }
 
-/// Lets kernels capture and hold a `Copy` struct or enum, and lets buffers hold a struct, or an enum with
-/// an integer `repr`, whose fields they can hold.
+/// Lets kernels build and hold a struct or an enum. They can capture it too if it holds no reference, and
+/// buffers can hold it if it is `Copy`, their elements are its fields, and an enum has an integer `repr`.
+///
+/// ```
+/// # use syclone::prelude::*;
+/// #[derive(Clone, Copy, DeviceType)]
+/// struct Body {
+///     position: f32,
+///     speed: f32,
+/// }
+///
+/// let bodies = Buffer::from_vec(vec![Body { position: 1.0, speed: 2.0 }]);
+/// Queue::new()?.parallel_for(1, kernel!(|i| bodies[i].position += bodies[i].speed))?;
+/// assert_eq!(bodies.to_vec()?[0].position, 3.0);
+/// # Ok::<(), syclone::Error>(())
+/// ```
 #[proc_macro_derive(DeviceType)]
 pub fn derive_device_type(item: TokenStream) -> TokenStream {
     finish(syn::parse(item).and_then(|item| derive::expand(&item, &private_path())))

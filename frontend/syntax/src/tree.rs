@@ -27,10 +27,8 @@ wire! {
         pub name: String,
         pub at: Position,
         pub mutable: bool,
-        /// For one that is `mut` and borrowed, a name that holds that of its type.
-        pub type_name: Option<FactId>,
-        /// Whether it is a slice, for one that is `mut` and borrowed in a function that cuts slices.
-        pub is_slice: Option<FactId>,
+        /// The form of its type, unless the syntax shows a number or a closure.
+        pub form: Option<FactId>,
     }
 
     #[derive(Copy, Default)]
@@ -57,6 +55,8 @@ wire! {
     pub enum ExprKind {
         Literal { literal: Literal, ty: LiteralType },
         Constant { value: FactId },
+        /// A path in lower case. It is a function, unless `callee` says that it is the constant `value`.
+        Function { callee: FactId, name: String, value: FactId },
         Local { local: LocalId },
         /// `_` on the left of an assignment.
         Discard,
@@ -64,10 +64,10 @@ wire! {
         Index { base: Expr, index: Expr },
         /// `base[range]`. `is_mutable` tells how the native body takes it from a memory.
         Slice { base: Expr, range: Expr, is_mutable: bool },
-        Deref { operand: Expr, target: FactId },
-        Borrow { operand: Expr, mutable: bool },
-        /// A part of a temporary, or all of it, under a `&mut`. `ty` names the temporary's type.
-        Temporary { part: Expr, ty: FactId },
+        /// `form` is the operand's.
+        Deref { operand: Expr, form: FactId },
+        /// `form` is the reference's. It is absent where the operand or its variable shows it.
+        Borrow { operand: Expr, mutable: bool, form: Option<FactId> },
         /// `overload` is absent where the syntax shows that the operands are primitive.
         Unary { op: UnaryOp, operand: Expr, overload: Option<FactId> },
         Binary { op: BinaryOp, left: Expr, right: Expr, overload: Option<FactId> },
@@ -90,8 +90,8 @@ wire! {
         /// A function or a method. A method's receiver is its first argument. If it `stores`, the native
         /// body stores the memory that the arguments borrowed as soon as it returns.
         Call { callee: FactId, name: String, arguments: Vec<Expr>, is_method: bool, stores: bool },
-        /// A closure, or a function that a local holds.
-        CallValue { callee: Expr, arguments: Vec<Expr>, stores: bool },
+        /// A closure, or a function that a local holds. `in_place` tells whether a call can change it.
+        CallValue { callee: Expr, arguments: Vec<Expr>, stores: bool, in_place: Option<FactId> },
         /// `moved` is the outer variables that a `move` closure names.
         Closure { closure: Rc<Closure>, moved: Vec<LocalId> },
         Block { label: Option<TargetId>, statements: Vec<Statement>, tail: Option<Expr> },
@@ -104,8 +104,8 @@ wire! {
         Break { label: TargetId, value: Option<Expr> },
         Continue { label: TargetId },
         Return { value: Option<Expr> },
-        /// `result` is the type that the enclosing function or closure returns.
-        Try { operand: Expr, result: FactId },
+        /// `conversion` is what `From` does to an error.
+        Try { operand: Expr, conversion: FactId },
         /// `format` turns the arguments' values into text.
         Report { sink: Sink, format: FactId, arguments: Vec<Expr> },
     }

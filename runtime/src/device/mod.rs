@@ -19,6 +19,14 @@ pub use self::survey::Survey;
 use crate::error::{Error, ErrorKind, Result};
 
 /// Something that runs kernels.
+///
+/// ```
+/// # use syclone::prelude::*;
+/// for device in Device::all()? {
+///     println!("{}: {}", device.filter_string(), device.name());
+/// }
+/// # Ok::<(), syclone::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Device {
     entry: &'static Entry,

@@ -32,6 +32,17 @@ use crate::schedule::{Access, Action, Command, Errand, Footprint, Mode, View, Wo
 /// Describes one command group, inside [`Queue::submit`]. Its calls' errors come from `submit`.
 ///
 /// `'g` is unique to the group, so its accessors cannot be used in another.
+///
+/// ```
+/// # use syclone::prelude::*;
+/// let (x, y) = (Buffer::from_vec(vec![1, 2]), Buffer::<i32>::zeros(2));
+/// Queue::new()?.submit(|cgh| {
+///     let (x, y) = (x.read(cgh), y.overwrite(cgh));
+///     cgh.parallel_for(2, kernel!(|i| y[i] = -x[i]));
+/// })?;
+/// assert_eq!(y.to_vec()?, [-1, -2]);
+/// # Ok::<(), syclone::Error>(())
+/// ```
 pub struct Handler<'g> {
     group: RefCell<Group>,
     pub(crate) owner: Owner,

@@ -19,6 +19,14 @@ use crate::schedule::{Mode, Scheduler, Storage, Tenure, View, array_bytes, recla
 ///
 /// Commands whose uses of it conflict run in the order of their submission. A clone is the same
 /// memory. It may be dropped at any time: commands keep what they use.
+///
+/// ```
+/// # use syclone::prelude::*;
+/// let grid = Buffer::from_fn([2, 3], |[row, column]| 10 * row + column);
+/// grid.clone().host_write()?[[1, 2]] = 7; // A clone is the same memory.
+/// assert_eq!(grid.to_vec()?, [0, 1, 2, 10, 11, 7]);
+/// # Ok::<(), syclone::Error>(())
+/// ```
 pub struct Buffer<T, const D: usize = 1> {
     pub(crate) view: Arc<View>,
     marker: PhantomData<fn(T) -> T>,

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use syclone_lang::Element;
-use syclone_lang::launch::{self, FieldHandle, Indexed, Layout, Owner, SharedHandle};
+use syclone_lang::launch::{self, FieldHandle, Indexed, Layout, Lend, Loans, Owner, SharedHandle};
 use syclone_lang::mode::ReadWrite;
 
 use super::{Buffer, Usm};
@@ -29,6 +29,14 @@ macro_rules! fields {
 
             fn layout(&self) -> Layout<D> {
                 self.view.layout()
+            }
+        }
+
+                impl<T: Element, const D: usize> Lend for &$handle<T, D> {
+            type Memory = Self;
+
+            unsafe fn __lend(self, _: &Loans) -> Self {
+                self
             }
         }
 

@@ -7,9 +7,9 @@ use std::ops::{self, Deref, DerefMut, Index, IndexMut};
 use std::ptr::NonNull;
 
 use syclone_backends::MemoryKind;
-use syclone_lang::launch::{Contiguous, Layout, Span};
-use syclone_lang::mode::{Read, Writable};
-use syclone_lang::{Element, HostData, HostDataMut};
+use syclone_lang::launch::{Contiguous, Layout, Lend, Loans, Span};
+use syclone_lang::mode::{Read, ReadWrite, Writable};
+use syclone_lang::{Accessor, Element, HostData, HostDataMut};
 
 use crate::error::Result;
 use crate::recorder::refuse_to_overtake;
@@ -180,6 +180,24 @@ macro_rules! host_access {
                 let (first, [length]) = (self.elements.first.as_ptr(), self.shape());
                 // SAFETY: one dimension has no gaps, and `self` has the elements to itself.
                 unsafe { std::slice::from_raw_parts_mut(first, length) }
+            }
+        }
+
+                impl<T: Element, const D: usize, M> Lend for &$name<$($lifetime,)? T, D, M> {
+            type Memory = Accessor<'static, T, D, Read>;
+
+            unsafe fn __lend(self, loans: &Loans) -> Self::Memory {
+                // SAFETY: nothing writes the elements while `self` is borrowed, which the loan ends in.
+                unsafe { loans.enter(self.elements.first.as_ptr(), self.elements.layout) }
+            }
+        }
+
+        impl<T: Element, const D: usize, M: Writable> Lend for &mut $name<$($lifetime,)? T, D, M> {
+            type Memory = Accessor<'static, T, D, ReadWrite>;
+
+            unsafe fn __lend(self, loans: &Loans) -> Self::Memory {
+                // SAFETY: `self` has the elements to itself while it is borrowed, which the loan ends in.
+                unsafe { loans.enter(self.elements.first.as_ptr(), self.elements.layout) }
             }
         }
 

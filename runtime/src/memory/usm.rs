@@ -26,6 +26,16 @@ use crate::schedule::{
 /// It adds no dependencies between commands: order them with events or an in-order queue. Access
 /// by the host waits for pending uses, and holds back later ones. A clone is the same memory. It
 /// may be dropped at any time: commands keep what they use.
+///
+/// ```
+/// # use syclone::prelude::*;
+/// let queue = Queue::new()?;
+/// let data = Usm::<u32>::device(&queue, 3)?;
+/// data.copy_from(&[1, 2, 3])?;
+/// queue.parallel_for(3, kernel!(|i| data[i] *= 2))?;
+/// assert_eq!(data.to_vec()?, [2, 4, 6]);
+/// # Ok::<(), syclone::Error>(())
+/// ```
 pub struct Usm<T, const D: usize = 1> {
     pub(crate) view: Arc<View>,
     queue: Queue,

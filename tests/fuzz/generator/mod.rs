@@ -8,6 +8,7 @@ mod forms;
 mod groups;
 mod memory;
 mod patterns;
+mod references;
 mod statements;
 mod types;
 

@@ -9,7 +9,7 @@ impl Generator {
     pub(super) fn statement(&mut self, depth: u8) -> String {
         self.fuel -= 1;
         let nests = depth > 0 && self.fuel > 0;
-        match self.rng.u8(..if nests { 27 } else { 14 }) {
+        match self.rng.u8(..if nests { 29 } else { 14 }) {
             0..3 => self.binding(),
             3..8 => self.assignment(),
             8 => self.borrowing(),
@@ -33,6 +33,7 @@ impl Generator {
                 .labelled(false, None, |this, label| format!("{label}: {}\n", this.block(depth))),
             21..24 => self.for_loop(depth),
             24 => self.accumulation(),
+            25..27 => self.moving_references(),
             _ => self.counted_loop(depth),
         }
     }

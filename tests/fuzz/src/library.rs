@@ -1,6 +1,7 @@
 //! The types and generic functions that every random kernel can use.
 #![allow(missing_docs, reason = "they mean nothing beyond their code")]
 
+pub use std::num::Wrapping;
 pub use std::sync::atomic::Ordering::{AcqRel, Relaxed, SeqCst};
 
 pub use syclone::ops;
@@ -100,4 +101,34 @@ pub fn dot<T: Scalar, const N: usize>(first: &[T; N], second: &[T; N]) -> T {
 #[device]
 pub fn fetch<T: Element>(memory: impl Load<T, 1>, index: usize) -> T {
     if index < memory.len() { memory[index] } else { memory[0] }
+}
+
+/// It holds a reference, and is not `Copy`.
+#[derive(DeviceType)]
+pub struct Tally<'a, T> {
+    pub rest: &'a [T],
+    pub total: T,
+}
+
+#[device]
+impl<'a, T: Int> Tally<'a, T> {
+    pub fn new(rest: &'a [T]) -> Self {
+        Self { rest, total: T::ZERO }
+    }
+
+    pub fn skip(&mut self, count: usize) {
+        if let Some((skipped, rest)) = self.rest.split_at_checked(count) {
+            (self.total, self.rest) = (self.total ^ digest(skipped), rest);
+        }
+    }
+
+    pub fn restart(&mut self, rest: &'a [T]) -> &'a [T] {
+        std::mem::replace(&mut self.rest, rest)
+    }
+}
+
+/// A number that depends on each item and its place.
+#[device]
+pub fn digest<T: Int>(items: &[T]) -> T {
+    items.iter().fold(T::ONE, |digest, &item| digest.wrapping_mul(T::cast(31)).wrapping_add(item))
 }

@@ -19,8 +19,7 @@ pub fn constructs(queue: &Queue, x: &Buffer<f32>) {
         let moved = element; //~ store it with `y[i] = v;`
     }));
     let _ = queue.parallel_for(4, kernel!(|i| {
-        #[cfg(any())] //~ put it on a `#[device]` function
-        let hidden = 1;
+        let hidden = [i, #[cfg(any())] 1]; //~ put it on a statement
     }));
     let _ = queue.parallel_for(4, kernel!(|i| {
         if i > 0 { fn inner() {} } //~ move this item to the outermost block
@@ -30,9 +29,21 @@ pub fn constructs(queue: &Queue, x: &Buffer<f32>) {
         macro_rules! own { () => { i } } //~ pass that as an argument
     }));
     let _ = queue.parallel_for(4, kernel!(|i| x[i] = const { 0.1 } as f32)); //~ give it a suffix
-    let _ = queue.parallel_for(4, kernel!(|i| _ = &mut &i)); //~ what holds a reference
+    
     let _ = queue.parallel_for(4, kernel!(quick, |i| ())); //~ the options of `kernel!` are
 }
 
 #[device]
 pub async fn later() {} //~ cannot be `async`
+
+#[device]
+pub fn apply(f: fn(u32) -> u32) -> u32 { //~ take an `impl Fn`
+    f(1)
+}
+
+pub struct Guard;
+
+#[device]
+impl Drop for Guard { //~ a kernel cannot use this trait of std
+    fn drop(&mut self) {}
+}

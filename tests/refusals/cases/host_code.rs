@@ -24,8 +24,8 @@ impl std::ops::Add for Point {
 pub fn calls(queue: &Queue, x: &Buffer<f32>, p: Point) {
     let _ = queue.parallel_for(4, kernel!(|i| {
         x[i] = on_host(x[i]); //~ mark it `#[device]`, or call it before the kernel
-        x[i] = p.length(); //~ length__must_be_marked_device
-        x[i] = Point::length(p); //~ length__must_be_marked_device
+        x[i] = p.length(); //~ a kernel cannot call this method of `Point`
+        x[i] = Point::length(p); //~ a kernel cannot call this method of `Point`
         x[i] = (p + p).0; //~ mark its `impl` with `#[device]`
         x[i] = (p == p) as u8 as f32; //~ put `#[device]` above the derive
         x[i] = std::process::id() as f32; //~ it is host code
@@ -61,4 +61,15 @@ impl std::ops::Mul<f32> for Point {
 #[device]
 pub fn scaled(p: Point) -> Point {
     p * 2f32 //~ mark its `impl` with `#[device]`
+}
+
+const STEP: fn(f32) -> f32 = on_host;
+
+pub fn pointers_and_closures(queue: &Queue, x: &Buffer<f32>) {
+    let outside = |v: f32| v + 1.0;
+    let _ = queue.parallel_for(4, kernel!(|i| {
+        x[i] = outside(x[i]); //~ a closure from outside has to be a `kernel!`
+        x[i] = STEP(x[i]); //~ cannot call a function pointer
+        x[i] = x[i].next_up(); //~ lists the methods of std that are built in
+    }));
 }

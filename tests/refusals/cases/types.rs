@@ -32,7 +32,3 @@ pub fn enum_elements(_: Buffer<f32>) {
     let _ = Buffer::from_vec(vec![Choice::Yes]); //~ a buffer cannot hold `Choice`
 }
 
-#[device]
-pub fn called_by_value(mut next: impl FnOnce() -> u32 + Copy) -> u32 {
-    next() + next() //~ must_be_fn_mut
-}

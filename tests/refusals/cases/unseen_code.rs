@@ -1,21 +1,5 @@
 use syclone::prelude::*;
 
-#[derive(Clone, Copy, DeviceType)]
-pub struct Meters(f32);
-
-impl std::ops::Deref for Meters {
-    type Target = f32;
-
-    fn deref(&self) -> &f32 {
-        &self.0
-    }
-}
-
-#[device]
-pub fn dereferenced(length: Meters) -> f32 {
-    *length //~ can dereference only a reference
-}
-
 #[device]
 pub fn conditional_element(x: u32) -> u32 {
     #[cfg(any())]

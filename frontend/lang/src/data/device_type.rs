@@ -1,21 +1,39 @@
 //! Which types can cross to a device, and how.
 
 use std::convert::identity;
+use std::marker::PhantomData;
+use std::ops::Range;
 use std::sync::Arc;
 
 use smallvec::SmallVec;
 use syclone_ir as ir;
 
-use super::{Primitive, Type};
+use super::{Kind, Origin, Primitive, Type};
 
 /// The bits of primitives, each extended with zeros.
 pub type Words = SmallVec<[u64; 16]>;
 
-/// A type that a kernel can capture or hold: a number or `bool`, and arrays, tuples, `Option`s,
-/// `Result`s, structs and enums of those. Get it with `#[derive(DeviceType)]`.
+/// A `Copy` type that a kernel can capture, hold and return: a number or `bool`, and arrays, tuples,
+/// `Option`s, `Result`s, structs and enums of those. Get it with `#[derive(DeviceType)]`.
+///
+/// ```
+/// # use syclone_lang::DeviceType;
+/// fn takes<T: DeviceType>(_: T) {}
+/// takes((1.5f32, [Some(2u8); 3]));
+/// ```
+#[diagnostic::on_unimplemented(
+    message = "a kernel cannot capture or hold `{Self}`",
+    label = "not a `DeviceType`",
+    note = "for a struct or enum of your own, add `#[derive(Clone, Copy, DeviceType)]`"
+)]
+pub trait DeviceType: Flat + Copy {}
+
+impl<T: Flat + Copy> DeviceType for T {}
+
+/// Plain data, which can be taken apart into primitives and put together again.
 ///
 /// # Safety
-/// Only the derive may implement it: devices read and write memory as its hidden items describe.
+/// Only syclone's macros may implement it: devices read and write memory as its items describe.
 #[diagnostic::on_unimplemented(
     message = "a kernel cannot capture or hold `{Self}`",
     label = "not a `DeviceType`",
@@ -23,7 +41,7 @@ pub type Words = SmallVec<[u64; 16]>;
     note = "for a struct or enum of your own, add `#[derive(Clone, Copy, DeviceType)]`",
     note = "to pass a function `f`, write `|x| f(x)`; a closure from outside must be a `kernel!`"
 )]
-pub unsafe trait DeviceType: Copy + Send + Sync + 'static {
+pub unsafe trait Flat: Sized + Send + Sync + 'static {
     /// How many words `flatten` appends.
     #[doc(hidden)]
     const WORDS: usize;
@@ -85,6 +103,33 @@ pub(crate) fn assert_fit<T: Element>() {
     }
 }
 
+/// Another value with the same bits.
+pub(crate) fn duplicate<T: Flat>(value: &T) -> T {
+    assert_no_drop::<T>();
+    // SAFETY: it is plain data, and nothing is done when either is dropped.
+    unsafe { std::ptr::read(value) }
+}
+
+/// As [`duplicate`], for what may be too large for the stack. The slice has one element.
+pub(crate) fn duplicate_on_heap<T: Flat>(value: &T) -> Box<[T]> {
+    assert_no_drop::<T>();
+    let mut copy = Box::<[T]>::new_uninit_slice(1);
+    // SAFETY: as in `duplicate`, and the one element is written.
+    unsafe {
+        copy[0].as_mut_ptr().copy_from_nonoverlapping(value, 1);
+        copy.assume_init()
+    }
+}
+
+fn assert_no_drop<T>() {
+    const {
+        assert!(
+            !std::mem::needs_drop::<T>(),
+            "a kernel cannot capture a type that implements `Drop`"
+        )
+    }
+}
+
 /// The first that is present.
 pub const fn first_reason(mut reasons: &[Option<&'static str>]) -> Option<&'static str> {
     while let [None, rest @ ..] = reasons {
@@ -100,7 +145,7 @@ fn next_word(words: &mut &[u64]) -> u64 {
 macro_rules! primitives {
     ($($rust:ty: $ir:ident, $signed:literal, $bits:expr, $value:expr;)*) => {$(
         // SAFETY: the IR type has this type's size, and `flatten` appends one word.
-        unsafe impl DeviceType for $rust {
+        unsafe impl Flat for $rust {
             const WORDS: usize = 1;
 
             fn data_type() -> Type {
@@ -150,12 +195,13 @@ plain_elements!(u8, u16, u32, u64, u128, usize, i8, i16, i32, i64, i128, isize, 
 macro_rules! wide_integers {
     ($($rust:ty),*) => {$(
         // SAFETY: the supported targets are little-endian, so the halves lie at these offsets.
-        unsafe impl DeviceType for $rust {
+        unsafe impl Flat for $rust {
             const WORDS: usize = 2;
 
             fn data_type() -> Type {
                 let halves = vec![("low", u64::data_type(), 0), ("high", u64::data_type(), 8)];
-                Type::structure::<Self>(halves)
+                let kind = Kind::Wide { signed: Self::MIN != 0 };
+                Type::structure::<Self>(Origin::built_in(stringify!($rust), kind), halves)
             }
 
             fn flatten(&self, words: &mut Words) {
@@ -185,7 +231,7 @@ unsafe impl Element for bool {
 }
 
 // SAFETY: an array is its elements, one after another.
-unsafe impl<T: DeviceType, const N: usize> DeviceType for [T; N] {
+unsafe impl<T: Flat, const N: usize> Flat for [T; N] {
     const WORDS: usize = T::WORDS * N;
 
     fn data_type() -> Type {
@@ -217,7 +263,7 @@ unsafe impl<T: Element, const N: usize> Element for [T; N] {
 macro_rules! tuples {
     ($(($($part:ident $at:tt)*))*) => {$(
         // SAFETY: the parts are described and flattened in one order, and never lie in a buffer.
-        unsafe impl<$($part: DeviceType),*> DeviceType for ($($part,)*) {
+        unsafe impl<$($part: Flat),*> Flat for ($($part,)*) {
             const WORDS: usize = 0 $(+ $part::WORDS)*;
 
             fn data_type() -> Type {
@@ -252,7 +298,7 @@ tuples! {
     (A 0 B 1 C 2 D 3 E 4 F 5 G 6 H 7 I 8 J 9 K 10 L 11)
 }
 
-fn flatten_or_zeros<T: DeviceType>(value: Option<&T>, words: &mut Words) {
+fn flatten_or_zeros<T: Flat>(value: Option<&T>, words: &mut Words) {
     match value {
         Some(value) => value.flatten(words),
         None => words.resize(words.len() + T::WORDS, 0),
@@ -260,7 +306,7 @@ fn flatten_or_zeros<T: DeviceType>(value: Option<&T>, words: &mut Words) {
 }
 
 // SAFETY: described and flattened as a tag and one payload.
-unsafe impl<T: DeviceType> DeviceType for Option<T> {
+unsafe impl<T: Flat> Flat for Option<T> {
     const WORDS: usize = 1 + T::WORDS;
 
     fn data_type() -> Type {
@@ -278,7 +324,7 @@ unsafe impl<T: DeviceType> DeviceType for Option<T> {
 }
 
 // SAFETY: described and flattened as a tag and two payloads.
-unsafe impl<T: DeviceType, E: DeviceType> DeviceType for Result<T, E> {
+unsafe impl<T: Flat, E: Flat> Flat for Result<T, E> {
     const WORDS: usize = 1 + T::WORDS + E::WORDS;
 
     fn data_type() -> Type {
@@ -297,15 +343,51 @@ unsafe impl<T: DeviceType, E: DeviceType> DeviceType for Result<T, E> {
     }
 }
 
+// SAFETY: described and flattened as its two ends, and it never lies in a buffer.
+unsafe impl<T: Flat> Flat for Range<T> {
+    const WORDS: usize = 2 * T::WORDS;
+
+    fn data_type() -> Type {
+        Type::range(T::data_type())
+    }
+
+    fn flatten(&self, words: &mut Words) {
+        self.start.flatten(words);
+        self.end.flatten(words);
+    }
+
+    fn restore(words: &mut &[u64]) -> Self {
+        T::restore(words)..T::restore(words)
+    }
+}
+
+// SAFETY: it has no bytes.
+unsafe impl<T: ?Sized + Send + Sync + 'static> Flat for PhantomData<T> {
+    const WORDS: usize = 0;
+
+    fn data_type() -> Type {
+        <Self as super::Outline>::outline()
+    }
+
+    fn flatten(&self, _: &mut Words) {}
+
+    fn restore(_: &mut &[u64]) -> Self {
+        Self
+    }
+}
+
+// SAFETY: as above.
+unsafe impl<T: ?Sized + Send + Sync + 'static> Element for PhantomData<T> {}
+
 macro_rules! std_enums {
-    ($($rust:ty: [$($variant:ident),*], $discriminants:expr;)*) => {$(
+    ($($rust:ty: $kind:ident, [$($variant:ident),*], $discriminants:expr;)*) => {$(
         // SAFETY: described and flattened as a tag.
-        unsafe impl DeviceType for $rust {
+        unsafe impl Flat for $rust {
             const WORDS: usize = 1;
 
             fn data_type() -> Type {
                 let variants = vec![$((stringify!($variant), vec![])),*];
-                Type::enumeration("Ordering", variants, $discriminants)
+                Type::enumeration(Origin::built_in("Ordering", Kind::$kind), variants, $discriminants)
             }
 
             fn flatten(&self, words: &mut Words) {
@@ -323,6 +405,6 @@ macro_rules! std_enums {
 }
 
 std_enums! {
-    std::sync::atomic::Ordering: [Relaxed, Acquire, Release, AcqRel, SeqCst], vec![];
-    std::cmp::Ordering: [Less, Equal, Greater], vec![-1, 0, 1];
+    std::sync::atomic::Ordering: Structural, [Relaxed, Acquire, Release, AcqRel, SeqCst], vec![];
+    std::cmp::Ordering: Ordering, [Less, Equal, Greater], vec![-1, 0, 1];
 }

@@ -1,8 +1,9 @@
-//! `half::f16` and `half::bf16` in kernels. Lowering knows them by their names, which have no path.
+//! `half::f16` and `half::bf16` in kernels.
 
 use half::{bf16, f16};
+use syclone_ir::Format;
 
-use super::{DeviceType, Element, Type, Words};
+use super::{Element, Flat, Kind, Origin, Type, Words};
 use crate::describe::shadows::HalfMethods;
 use crate::describe::{Fact, Overload, op};
 
@@ -30,13 +31,14 @@ macro_rules! arithmetic {
 }
 
 macro_rules! halves {
-    ($($half:ident)*) => {$(
+    ($($half:ident: $format:ident),*) => {$(
         // SAFETY: it is transparent over its bits, which are its one word.
-        unsafe impl DeviceType for $half {
+        unsafe impl Flat for $half {
             const WORDS: usize = 1;
 
             fn data_type() -> Type {
-                Type::laid_out(stringify!($half), 2, 2, vec![("0", u16::data_type(), 0)])
+                let origin = Origin::built_in(stringify!($half), Kind::Half(Format::$format));
+                Type::structure::<Self>(origin, vec![("0", u16::data_type(), 0)])
             }
 
             fn flatten(&self, words: &mut Words) {
@@ -55,7 +57,7 @@ macro_rules! halves {
 
         impl Overload<op::Default> for $half {
             fn fact() -> Fact {
-                crate::describe::default_of::<Self>()
+                Fact::default_of::<Self>()
             }
         }
 
@@ -75,4 +77,4 @@ macro_rules! halves {
     )*};
 }
 
-halves!(f16 bf16);
+halves!(f16: F16, bf16: Bf16);

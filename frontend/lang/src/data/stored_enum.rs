@@ -51,23 +51,30 @@ impl Type {
         }
         let shared_align = all_fields().map(|field| field.ty.align()).max().filter(|_| repr.is_c);
         let start = (tag.ir.bytes() as usize).next_multiple_of(shared_align.unwrap_or(1));
-        let record = |name, fields| Record::native(name, fields, repr.bytes, repr.align);
+        let record = |origin, fields| Record::native(origin, fields, repr.bytes, repr.align);
         let mut parts = vec![Field::unplaced("tag", Self::Primitive(Primitive::U32))];
         for variant in &self.fields()[1..] {
             let (mut end, mut fields) = (start, Vec::new());
             for Field { name, ty, .. } in variant.ty.fields() {
                 let offset = end.next_multiple_of(ty.align());
                 end = offset + ty.bytes();
-                fields.push(Field { name: name.clone(), ty: ty.clone(), offset });
+                fields.push(Field { offset, ..Field::unplaced(name, ty.clone()) });
             }
-            assert!(end <= repr.bytes, "the layout of `{}` is not its `repr`'s", old.parts.name);
-            let name = variant.ty.record().map_or("", |record| record.name);
-            parts.push(Field::unplaced(&variant.name, Self::Record(record(name, fields))));
+            assert!(
+                end <= repr.bytes,
+                "the layout of `{}` is not its `repr`'s",
+                old.parts.origin.name
+            );
+
+            parts.push(Field::unplaced(
+                &variant.name,
+                Self::Record(record(variant.ty.origin(), fields)),
+            ));
         }
         let mask = u64::MAX >> (64 - tag.ir.bits());
         let bits = repr.discriminants.iter().map(|&number| number as u64 & mask).collect();
         Self::Enum(Arc::new(Enum {
-            parts: record(old.parts.name, parts),
+            parts: record(old.parts.origin, parts),
             discriminants: old.discriminants.clone(),
             tags: Some(Arc::new(Tags { ty: tag.as_bits(), bits })),
         }))

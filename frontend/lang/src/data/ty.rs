@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use syclone_ir as ir;
 
-use super::Tags;
+use super::{Form, Kind, Origin, Tags};
 
 /// A number or a `bool`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -58,19 +58,23 @@ pub enum Type {
     Enum(Arc<Enum>),
     /// An array of that length.
     Array(Arc<Type>, usize),
+    /// A part of an [outline](super::Outline) that has no value, or one that is not data.
+    Open,
 }
 
 /// A struct, a tuple or the fields of a variant.
 #[derive(Debug, PartialEq)]
 pub struct Record {
-    /// Empty for a tuple.
-    pub name: &'static str,
+    /// Which Rust type it is.
+    pub origin: Origin,
     /// In the order of their declaration.
     pub fields: Vec<Field>,
     bytes: usize,
     align: usize,
     /// Whether the layout is rustc's. What never lies in a buffer, such as a tuple, gets our own.
     native: bool,
+    pub(super) is_open: bool,
+    pub(super) has_references: bool,
 }
 
 /// A field of a [`Record`].
@@ -82,6 +86,8 @@ pub struct Field {
     pub ty: Type,
     /// Bytes from the start of the record.
     pub offset: usize,
+    /// Present if it comes from an outline.
+    pub form: Option<Form>,
 }
 
 /// An enum, held as a tag and the fields of every variant side by side.
@@ -97,57 +103,70 @@ pub struct Enum {
 
 impl Record {
     pub(super) fn native(
-        name: &'static str,
+        origin: Origin,
         fields: Vec<Field>,
         bytes: usize,
         align: usize,
     ) -> Arc<Self> {
-        Arc::new(Self { name, fields, bytes, align, native: true })
+        Self::new(origin, fields, (bytes, align), true)
     }
 
-    fn packed(name: &'static str, mut fields: Vec<Field>) -> Arc<Self> {
+    fn new(
+        origin: Origin,
+        fields: Vec<Field>,
+        (bytes, align): (usize, usize),
+        native: bool,
+    ) -> Arc<Self> {
+        let is_open = fields.iter().any(|field| field.ty.is_open());
+        let has_references = fields
+            .iter()
+            .any(|it| it.form.is_some_and(Form::shows_references) || it.ty.has_references());
+        Arc::new(Self { origin, fields, bytes, align, native, is_open, has_references })
+    }
+
+    pub(super) fn packed(origin: Origin, mut fields: Vec<Field>) -> Arc<Self> {
         let (mut end, mut align) = (0usize, 1);
         for Field { ty, offset, .. } in &mut fields {
             *offset = end.next_multiple_of(ty.align());
             end = *offset + ty.bytes();
             align = align.max(ty.align());
         }
-        Arc::new(Self { name, fields, bytes: end.next_multiple_of(align), align, native: false })
+        Self::new(origin, fields, (end.next_multiple_of(align), align), false)
     }
 }
 
 impl Field {
     /// For [`Record::packed`] to place.
     pub(super) fn unplaced(name: &str, ty: Type) -> Self {
-        Self { name: name.to_owned(), ty, offset: 0 }
+        Self { name: name.to_owned(), ty, offset: 0, form: None }
     }
 }
 
 impl Type {
     /// The struct `T`, from the name, type and offset of each field.
-    pub fn structure<T>(fields: Vec<(&str, Type, usize)>) -> Self {
-        Self::laid_out(std::any::type_name::<T>(), size_of::<T>(), align_of::<T>(), fields)
+    pub fn structure<T>(origin: Origin, fields: Vec<(&str, Type, usize)>) -> Self {
+        Self::laid_out(origin, size_of::<T>(), align_of::<T>(), fields)
     }
 
-    pub(crate) fn laid_out(
-        name: &'static str,
+    fn laid_out(
+        origin: Origin,
         bytes: usize,
         align: usize,
         parts: Vec<(&str, Type, usize)>,
     ) -> Self {
         let mut fields = Vec::new();
         for (name, ty, offset) in parts {
-            fields.push(Field { name: name.to_owned(), ty, offset });
+            fields.push(Field { offset, ..Field::unplaced(name, ty) });
         }
         if !fields.iter().all(|field| field.ty.is_native()) {
-            return Self::Record(Record::packed(name, fields));
+            return Self::Record(Record::packed(origin, fields));
         }
-        Self::Record(Record::native(name, fields, bytes, align))
+        Self::Record(Record::native(origin, fields, bytes, align))
     }
 
     /// An enum, from the name and fields of each variant.
     pub fn enumeration(
-        name: &'static str,
+        origin: Origin,
         variants: Vec<(&'static str, Vec<(&str, Type)>)>,
         discriminants: Vec<i128>,
     ) -> Self {
@@ -157,9 +176,16 @@ impl Type {
             for (name, ty) in types {
                 fields.push(Field::unplaced(name, ty));
             }
-            parts.push(Field::unplaced(variant, Self::Record(Record::packed(variant, fields))));
+            parts.push(Field::unplaced(
+                variant,
+                Self::Record(Record::packed(Origin::built_in(variant, Kind::Structural), fields)),
+            ));
         }
-        Self::Enum(Arc::new(Enum { parts: Record::packed(name, parts), discriminants, tags: None }))
+        Self::Enum(Arc::new(Enum {
+            parts: Record::packed(origin, parts),
+            discriminants,
+            tags: None,
+        }))
     }
 
     pub(crate) fn tuple(parts: Vec<Type>) -> Self {
@@ -167,7 +193,7 @@ impl Type {
         for ty in parts {
             fields.push(Field::unplaced(&fields.len().to_string(), ty));
         }
-        Self::Record(Record::packed("", fields))
+        Self::Record(Record::packed(Origin::NONE, fields))
     }
 
     /// A record whose one field is a value of this type, for an array in local memory. Its size is an
@@ -179,29 +205,30 @@ impl Type {
             bytes => ((bytes.div_ceil(word) | 1) * word, word),
         };
         let fields = vec![Field::unplaced("0", self.clone())];
-        Self::Record(Arc::new(Record { name: "", fields, bytes, align, native: false }))
+        Self::Record(Record::new(Origin::NONE, fields, (bytes, align), false))
     }
 
     pub(crate) fn option(payload: Type) -> Self {
         let variants = vec![("None", vec![]), ("Some", vec![("0", payload)])];
-        Self::enumeration("Option", variants, vec![])
+        Self::enumeration(Origin::built_in("Option", Kind::Option), variants, vec![])
     }
 
-    /// An `Option` of what has slices in it, and so cannot be stored.
-    pub(crate) fn option_of_slices() -> Self {
-        Self::option(Self::Record(Record::packed(Self::SLICES, Vec::new())))
+    /// A struct that has no name.
+    pub(crate) fn anonymous<'a>(names: impl Iterator<Item = &'a str>) -> Self {
+        Self::Record(Record::packed(
+            Origin::NONE,
+            names.map(|name| Field::unplaced(name, Self::Open)).collect(),
+        ))
     }
 
-    const SLICES: &str = "&[_]";
-
-    pub(crate) fn is_option_of_slices(&self) -> bool {
-        let payload = || self.fields().get(2)?.ty.fields().first()?.ty.record();
-        matches!(self, Self::Enum(_)) && payload().is_some_and(|record| record.name == Self::SLICES)
+    pub(crate) fn range(end: Type) -> Self {
+        let fields = vec![Field::unplaced("start", end.clone()), Field::unplaced("end", end)];
+        Self::Record(Record::packed(Origin::built_in("Range", Kind::Range), fields))
     }
 
     pub(crate) fn result(value: Type, error: Type) -> Self {
         let variants = vec![("Ok", vec![("0", value)]), ("Err", vec![("0", error)])];
-        Self::enumeration("Result", variants, vec![])
+        Self::enumeration(Origin::built_in("Result", Kind::Result), variants, vec![])
     }
 
     /// The fields of a record, or the tag and variants of an enum.
@@ -209,13 +236,14 @@ impl Type {
         match self {
             Self::Record(record) => Some(record),
             Self::Enum(enumeration) => Some(&enumeration.parts),
-            Self::Primitive(_) | Self::Array(..) => None,
+            Self::Primitive(_) | Self::Array(..) | Self::Open => None,
         }
     }
 
     pub(crate) fn is_native(&self) -> bool {
         match self {
             Self::Primitive(_) => true,
+            Self::Open => false,
             Self::Record(record) => record.native,
             Self::Enum(enumeration) => enumeration.parts.native,
             Self::Array(element, _) => element.is_native(),
@@ -225,6 +253,7 @@ impl Type {
     pub(crate) fn bytes(&self) -> usize {
         match self {
             Self::Primitive(primitive) => primitive.ir.bytes() as usize,
+            Self::Open => 0,
             Self::Record(record) => record.bytes,
             Self::Enum(enumeration) => enumeration.parts.bytes,
             Self::Array(element, len) => element.bytes().saturating_mul(*len),
@@ -234,6 +263,7 @@ impl Type {
     pub(crate) fn align(&self) -> usize {
         match self {
             Self::Primitive(_) => self.bytes(),
+            Self::Open => 1,
             Self::Record(record) => record.align,
             Self::Enum(enumeration) => enumeration.parts.align,
             Self::Array(element, _) => element.align(),
@@ -260,15 +290,15 @@ impl Type {
 
     /// For a 128-bit integer, which is a record of two halves, whether it is signed.
     pub(crate) fn wide_sign(&self) -> Option<bool> {
-        match self.record()?.name {
-            "u128" => Some(false),
-            "i128" => Some(true),
-            _ => None,
-        }
+        if let Kind::Wide { signed } = self.kind() { Some(signed) } else { None }
     }
 
-    pub(crate) fn is_complex(&self) -> bool {
-        self.record().is_some_and(|record| record.name.starts_with("num_complex::"))
+    pub(crate) fn origin(&self) -> Origin {
+        self.record().map_or(Origin::NONE, |record| record.origin)
+    }
+
+    pub(crate) fn kind(&self) -> Kind {
+        self.origin().kind
     }
 
     /// Whether any part of it is a float.

@@ -3,8 +3,9 @@
 use std::any::{TypeId, type_name};
 use std::marker::PhantomData;
 
+use super::shadows::OrDefault;
 use super::{Description, Fact, Slot, recreate};
-use crate::DeviceType;
+use crate::data::{Flat, Form};
 
 /// A type that stands for a callee.
 pub trait Describe {
@@ -47,7 +48,7 @@ impl Describe for Untyped {
 /// A built-in whose lowering needs the type of its result.
 pub struct Typed<R>(R);
 
-impl<R: DeviceType> Describe for Typed<R> {
+impl<R: Flat> Describe for Typed<R> {
     fn fact() -> Fact {
         Fact::Builtin(Some(R::data_type()))
     }
@@ -68,13 +69,49 @@ impl Describe for StdFunction {
     }
 }
 
+/// As [`StdFunction`], for `array::from_fn`.
+pub struct FromFn;
+
+impl FromFn {
+    pub fn describe<A, T, const N: usize>(_: A) -> Described<[T; N], Length<N>> {
+        Described::NEW
+    }
+}
+
+/// A built-in whose lowering needs the length of an array.
+pub struct Length<const N: usize>;
+
+impl<const N: usize> Describe for Length<N> {
+    fn fact() -> Fact {
+        Fact::Length(N)
+    }
+}
+
+/// As [`StdFunction`], for `mem::take`.
+pub struct TakeFunction;
+
+impl TakeFunction {
+    pub fn describe<A, R>(_: A) -> Described<R, OrDefault<R>> {
+        Described::NEW
+    }
+}
+
+#[diagnostic::on_unimplemented(
+    message = "a kernel cannot call this method of `{Self}`: it is host code",
+    label = "not a `#[device]` method, and not built in",
+    note = "if it is yours, mark its `impl` with `#[device]`",
+    note = "docs/language.md lists the methods of std that are built in, and says how to add another crate's"
+)]
+pub trait DeviceMethod {}
+
 /// Stands in for the shadow of any other function that has none, to say so.
 pub struct HostFunction;
 
 #[diagnostic::on_unimplemented(
     message = "a kernel cannot call this function: it is host code",
     label = "not a `#[device]` function",
-    note = "mark it `#[device]`, or call it before the kernel and capture the result"
+    note = "mark it `#[device]`, or call it before the kernel and capture the result",
+    note = "a closure from outside has to be a `kernel!`, whose `call` a kernel can use"
 )]
 pub trait DeviceFunction {}
 
@@ -107,12 +144,99 @@ fn path(shadow: fn() -> Fact, identity: TypeId, name: &'static str) -> Fact {
 }
 
 /// The fact of a call of `Callee`, which should be `mem::transmute`.
-pub fn transmutation<Callee, R: DeviceType>(_: Slot<Callee>, _: Slot<R>) -> Fact {
+pub fn transmutation<Callee, R: Flat>(_: Slot<Callee>, _: Slot<R>) -> Fact {
     path(Typed::<R>::fact, typeid::of::<Callee>(), type_name::<Callee>())
 }
 
+/// The fact of a call of `Callee`, which may be `unsafe`.
+pub fn unsafe_call<Callee, R, D: Describe>(
+    _: Slot<Callee>,
+    _: Slot<R>,
+    _: Described<R, D>,
+) -> Fact {
+    path(D::fact, typeid::of::<Callee>(), type_name::<Callee>())
+}
+
+/// The type `!`, which stable Rust can name in no other way.
+pub type Never = <fn() -> ! as Takes<()>>::Output;
+
+/// A function or a closure whose arguments are the tuple `A`.
+pub trait Takes<A> {
+    type Output;
+}
+
+/// As [`Takes`], for `FnMut`.
+pub trait TakesInPlace<A> {}
+
+/// A tuple of parameters.
+pub trait Parameters {
+    fn forms() -> Vec<Form>;
+}
+
+/// The fact of the associated function `Callee` as a value, from its shadow.
+pub fn by_name<Callee: Takes<A>, A, D: Describe>(
+    _: Slot<Callee>,
+    _: impl Takes<A, Output = Described<Callee::Output, D>>,
+) -> Fact {
+    path(D::fact, typeid::of::<Callee>(), type_name::<Callee>())
+}
+
+/// As [`by_name`], for a free function.
+pub trait NamedFunction<Callee: Takes<A>, A>: Sized {
+    fn __function<D: Describe>(self, _: impl FnOnce(A) -> Described<Callee::Output, D>) -> Fact {
+        path(D::fact, typeid::of::<Callee>(), type_name::<Callee>())
+    }
+}
+
+impl<Callee: Takes<A>, A> NamedFunction<Callee, A> for Slot<Callee> {}
+
+/// What method lookup falls back on, for a constant whose name is in lower case.
+pub trait NamedConstant: Sized {
+    fn __function<D>(self, _: impl FnOnce(NotCalled) -> Described<(), D>) -> Fact {
+        Fact::Builtin(None)
+    }
+}
+
+impl<T> NamedConstant for &Slot<T> {}
+
+pub struct NotCalled;
+
+impl DeviceFunction for NotCalled {}
+
+pub trait CalledInPlace<A>: Sized {
+    fn __is_fn_mut(self) -> Fact {
+        Fact::InPlace(true)
+    }
+}
+
+impl<F: TakesInPlace<A>, A> CalledInPlace<A> for Slot<F> {}
+
+/// What method lookup falls back on.
+pub trait CalledByValue: Sized {
+    fn __is_fn_mut(self) -> Fact {
+        Fact::InPlace(false)
+    }
+}
+
+impl<F> CalledByValue for &Slot<F> {}
+
 macro_rules! calls {
     ($($name:ident($($argument:ident)*))*) => {$(
+        impl<Callee: FnOnce($($argument),*) -> Output, $($argument,)* Output> Takes<($($argument,)*)> for Callee {
+            type Output = Output;
+        }
+
+        impl<Callee, $($argument,)* Output> TakesInPlace<($($argument,)*)> for Callee where
+            Callee: FnMut($($argument),*) -> Output
+        {
+        }
+
+        impl<$($argument),*> Parameters for ($($argument,)*) {
+            fn forms() -> Vec<Form> {
+                vec![$(Form::of::<$argument>()),*]
+            }
+        }
+
         #[inline]
         pub fn $name<Callee, $($argument,)* Output, Shadow: Describe>(
             _: Slot<Callee>,
@@ -144,4 +268,5 @@ calls! {
     call14(A B C D E F G H I J K L M N)
     call15(A B C D E F G H I J K L M N O)
     call16(A B C D E F G H I J K L M N O P)
+    call17(A B C D E F G H I J K L M N O P Q)
 }

@@ -56,11 +56,9 @@ pub mod route {
     }
 
     routes! {
-        ByValue ByShared ByExclusive ToSlice
-        /// `min` and the like, which a reference to an integer has itself.
-        Ordering
-        /// `cmp` and the like, which every reference has itself.
-        Comparing
+    ByValue ByShared ByExclusive ToSlice
+    /// `min` and the like, which a reference to an integer has itself.
+    Ordering
     }
 
     pub struct Converting;
@@ -143,7 +141,7 @@ impl<T> Direct<route::ByValue<T>> for T {}
 impl<T: ?Sized> Direct<route::ByShared<T>> for &T {}
 impl<T: ?Sized> Direct<route::ByExclusive<T>> for &mut T {}
 impl<T: ?Sized> Direct<route::ToSlice<T>> for &T {}
-impl<T, R> Direct<route::Comparing<T>> for &R {}
+
 impl<T> Direct<route::Ordering<T>> for T {}
 impl<T: Ord> Direct<route::Ordering<T>> for &T {}
 impl<T: Ord> Direct<route::Ordering<T>> for &mut T {}

@@ -6,42 +6,45 @@
 #![allow(missing_docs, reason = "only the macros' output names these")]
 
 mod callee;
+mod constant;
 pub mod decoys;
 mod overload;
 pub mod shadows;
 mod slot;
+mod std_methods;
 
 use std::any::TypeId;
 
 pub use callee::*;
+pub use constant::*;
 pub use decoys::Suspect;
 pub use overload::*;
-pub use shadows::Receiver;
+pub use shadows::{CloneMethods, Receiver};
 pub use slot::*;
+pub use std_methods::*;
 
-use crate::data::{Type, Words};
+use crate::data::{Form, Type, Words};
 
 /// The traits whose methods the macros' output calls.
 pub mod traits {
+    pub use super::callee::{
+        CalledByValue as _, CalledInPlace as _, NamedConstant as _, NamedFunction as _,
+    };
+    pub use super::constant::{
+        BorrowedConstant as _, ConstantValue as _, NamedData as _, OtherConstant as _,
+        OutlinedConstant as _, OutlinedVariant as _,
+    };
     pub use super::decoys::{Cleared as _, Exposed as _, ThroughShared as _};
     pub use super::overload::{
-        DefaultMethods as _, FromMethods as _, IntoMethods as _, PlaceFirst as _,
+        Converting as _, DefaultMethods as _, FromMethods as _, IntoMethods as _, PlaceFirst as _,
     };
+    pub use super::shadows::generated::*;
     pub use super::shadows::{
-        ArrayFromSlice as _, ArrayMethods as _, AtomicMethods as _, BoolMethods as _,
-        BorrowedOptionMethods as _, CheckedConversions as _, ChunksMethods as _,
-        ConcreteFloatMethods as _, ConcreteIntMethods as _, ConcreteMethods as _, CopyMethods as _,
-        ExactSizeMethods as _, FloatMethods as _, GroupMethods as _, HalfMethods as _,
-        IntMethods as _, ItemMethods as _, IterableMethods as _, IteratorMethods as _,
-        KernelMethods as _, MemoryMethods as _, OperatorMethods as _, OptionMethods as _,
-        OrdMethods as _, OrderingMethods as _, RangeMethods as _, ReducerMethods as _,
-        ResultMethods as _, RowMethods as _, ScalarMethods as _, SignMethods as _,
-        SignedIntMethods as _, SliceIntoArray as _, SliceMethods as _, SubGroupMethods as _,
-        UnsignedMethods as _, Unwrapping as _, UnwrappingOrDefault as _, WideMethods as _,
+        ArrayFromSlice as _, CheckedConversions as _, ChunkingMethods as _, OwnOperand as _,
+        SliceIntoArray as _, Summing as _, Unwrapping as _, UnwrappingOrDefault as _,
     };
-    pub use super::slot::{
-        ConstantValue as _, NotSlice as _, OptionalConstant as _, Printable as _,
-    };
+    pub use super::slot::{Matched as _, Printable as _};
+    pub use super::std_methods::ExtremeMethods as _;
     pub use crate::kernel::{
         AsBorrowed as _, Complete as _, OtherCapture as _, WrittenAccessor as _, WrittenData as _,
         WrittenHandle as _,
@@ -49,10 +52,12 @@ pub mod traits {
     // Without it, `erf` could be the method of another trait.
     pub use crate::Float as _;
     #[cfg(feature = "num-complex")]
-    pub use crate::library::complex::ComplexMethods as _;
+    pub use crate::library::foreign::complex::*;
+    #[cfg(feature = "glam")]
+    pub use crate::library::foreign::glam::stand_ins::*;
     pub use crate::memory::{
-        Indexed as _, IndexedArray as _, IndexedArrayMut as _, Narrow as _, NotMemory as _,
-        Rows as _,
+        Indexed as _, IndexedArray as _, IndexedArrayMut as _, IndexedByImpl as _, Load as _,
+        Narrow as _, NotMemory as _, Rows as _,
     };
 }
 
@@ -71,6 +76,9 @@ pub type Formatter = fn(&mut &[u64]) -> String;
 #[derive(Clone)]
 pub enum Fact {
     Type(Type),
+    Form(Form),
+    /// Why a kernel cannot use this.
+    Refused(String),
     Length(usize),
     Constant(Type, Words),
     Text(&'static str),
@@ -99,17 +107,38 @@ pub enum Fact {
     Lexical,
     /// Whether `+=` and the like find their place before their right side runs.
     PlaceFirst(bool),
-    IsSlice(bool),
-    /// The name of the type that `*` reaches.
-    Target(&'static str),
+    /// Whether a closure is called where it lies.
+    InPlace(bool),
+    /// A derived `Clone` or `Ord`, which goes by each field's.
+    Fieldwise,
+    /// A derived `Default`: the struct, and the fact of each field's.
+    Defaults(Type, Vec<Fact>),
+    /// `clone`, which gives that form.
+    Cloned(Form),
+    /// `try_into` an array of that length, or a reference to one.
+    IntoArray(usize, Form),
+    /// The default of a slice of that element.
+    EmptySlice(Type),
+    /// A method of `Ord`.
+    Ordered,
+    /// An operator or a comparison that is called by name, and [`Overload::is_hidden`].
+    Operator(Box<Fact>, fn(&str) -> Option<bool>),
+    /// `sum` or `product`. `number` is the result's type, if it is a number.
+    Summed {
+        number: Option<Type>,
+        result: Form,
+        item: Form,
+    },
 }
 
 /// A function's syntax and facts.
 pub struct Description {
     syntax: &'static [u8],
     pub(crate) facts: Vec<Fact>,
-    /// The name of the tuple of a helper's parameters.
-    pub(crate) parameters: &'static str,
+    /// The forms of a helper's parameters.
+    pub(crate) parameters: Vec<Form>,
+    /// The form of a helper's result.
+    pub(crate) result: Option<Form>,
     /// The function item that this describes.
     pub(crate) identity: Option<TypeId>,
     /// Whether a plain inherent method has the name of this trait method.
@@ -125,7 +154,8 @@ impl Description {
         Self {
             syntax,
             facts: Vec::new(),
-            parameters: "",
+            parameters: Vec::new(),
+            result: None,
             identity: None,
             is_hidden: false,
             stands_in: false,
@@ -149,9 +179,14 @@ impl Description {
         Self { identity: Some(identity), ..self }
     }
 
-    pub fn taking<I>(mut self, _: Slot<I>) -> Self {
-        self.parameters = std::any::type_name::<I>();
-        self
+    pub fn taking<I: Parameters, O>(self, _: Slot<I>, _: Slot<O>) -> Self {
+        self.with_signature(I::forms(), Form::of::<O>())
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn with_signature(self, parameters: Vec<Form>, result: Form) -> Self {
+        Self { parameters, result: Some(result), ..self }
     }
 
     pub fn standing_in(self) -> Self {

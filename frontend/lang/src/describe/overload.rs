@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 
 use super::decoys::{Reached, route};
 use super::{Describe, Described, Fact, Slot, words_of};
-use crate::DeviceType;
+use crate::data::{Flat, Outline};
 
 /// One type for each of std's traits that `#[device]` mirrors.
 pub mod op {
@@ -25,6 +25,15 @@ pub mod op {
 
     pub struct PartialEq;
     pub struct PartialOrd;
+    pub struct Ord;
+    pub struct Clone;
+    pub struct Deref;
+    pub struct DerefMut;
+    pub struct Index;
+    pub struct IndexMut;
+    pub struct Iterator;
+    pub struct Sum;
+    pub struct Product;
 }
 
 /// The mirror of the std trait `Op`.
@@ -38,7 +47,18 @@ pub mod op {
             `#[device]` trait that has this operation as a supertrait"
 )]
 pub trait Overload<Op, Rhs: ?Sized = Self> {
-    fn fact() -> Fact;
+    // These need a size only so that a trait that has this one as a supertrait can still be `dyn`.
+    fn fact() -> Fact
+    where
+        Self: Sized;
+
+    /// Whether the type has an inherent method with the name of this one of the trait, if that is known.
+    fn is_hidden(_method: &str) -> Option<bool>
+    where
+        Self: Sized,
+    {
+        Some(false)
+    }
 }
 
 /// [`Overload`], seen from the right. So rustc waits for that side's type, where it would take the
@@ -70,6 +90,33 @@ impl<T, R: Overload<op::From, T>> Converts<R> for T {
     }
 }
 
+/// The operand of a `?`, and what its function returns.
+pub struct Attempt<T, R>(pub Slot<T>, pub Slot<R>);
+
+impl<A, B> Attempt<Option<A>, Option<B>> {
+    pub fn __conversion(self) -> Fact {
+        Fact::Builtin(None)
+    }
+}
+
+impl<A, B, E> Attempt<Result<A, E>, Result<B, E>> {
+    pub fn __conversion(self) -> Fact {
+        Fact::Builtin(None)
+    }
+}
+
+/// What method lookup falls back on, where the two errors differ.
+pub trait Converting<E, F>: Sized {
+    fn __conversion(self) -> Fact
+    where
+        F: Overload<op::From, E>,
+    {
+        F::fact()
+    }
+}
+
+impl<A, B, E, F> Converting<E, F> for Attempt<Result<A, E>, Result<B, F>> {}
+
 /// The two sides of `+=` and the like. Rust runs the right first only if it sees two primitives.
 pub struct Operands<L, R>(pub Slot<L>, pub Slot<R>);
 
@@ -92,7 +139,7 @@ impl<L, R> PlaceFirst for Operands<L, R> {}
 
 /// A number or a `bool`, or a reference to one: its operators are built in.
 pub trait Operand: Sized {
-    type Value: DeviceType;
+    type Value: Flat;
 }
 
 macro_rules! operands {
@@ -132,30 +179,51 @@ impl<Op: op::Computes, L: Operand, R: Operand> Overload<Op, R> for L {
     }
 }
 
-/// Each comparison on the left is the one on the right.
 macro_rules! same_comparisons {
-    ($([$($generics:tt)*] $op:ident($left:ty, $right:ty) = ($a:ty, $b:ty);)*) => {$(
-        impl<$($generics)*> Overload<op::$op, $right> for $left
-        where
-            $a: Overload<op::$op, $b>,
-        {
+    ($($op:ident)*) => {$(
+        impl<A: Overload<op::$op, B>, B> Overload<op::$op, &B> for &A {
             fn fact() -> Fact {
-                <$a as Overload<op::$op, $b>>::fact()
+                A::fact()
+            }
+
+            fn is_hidden(method: &str) -> Option<bool> {
+                A::is_hidden(method)
             }
         }
     )*};
 }
 
-same_comparisons! {
-    [A: ?Sized, B: ?Sized] PartialEq(&A, &B) = (A, B);
-    [A: ?Sized, B: ?Sized] PartialOrd(&A, &B) = (A, B);
-    [A, const N: usize] PartialEq([A], [A; N]) = ([A], [A]);
-    [A, const N: usize] PartialEq([A; N], [A]) = ([A], [A]);
-    [A, const N: usize] PartialEq(&[A], [A; N]) = ([A], [A]);
-    [A, const N: usize] PartialEq([A; N], &[A]) = ([A], [A]);
-    [A, const N: usize] PartialEq(&mut [A], [A; N]) = ([A], [A]);
-    [A, const N: usize] PartialEq([A; N], &mut [A]) = ([A], [A]);
+same_comparisons!(PartialEq PartialOrd);
+
+macro_rules! slice_comparisons {
+    ($([$($generics:tt)*] $left:ty, $right:ty;)*) => {$(
+        impl<A: Overload<op::PartialEq>, $($generics)*> Overload<op::PartialEq, $right> for $left {
+            fn fact() -> Fact {
+                <[A; 0] as Overload<op::PartialEq>>::fact()
+            }
+        }
+    )*};
 }
+
+slice_comparisons! {
+    [] &[A], &[A];
+    [const N: usize] &[A], &[A; N];
+    [const N: usize] &[A; N], &[A];
+    [const N: usize] &[A], [A; N];
+    [const N: usize] [A; N], &[A];
+    [const N: usize] &mut [A], [A; N];
+    [const N: usize] [A; N], &mut [A];
+}
+
+impl<A: Lexical> Overload<op::PartialOrd, &[A]> for &[A] {
+    fn fact() -> Fact {
+        Fact::Lexical
+    }
+}
+
+// These let a slice be the argument of a type parameter that is `?Sized`.
+impl<A: Overload<op::PartialEq>> Overload<op::PartialEq> for [A] {}
+impl<A: Lexical> Overload<op::PartialOrd> for [A] {}
 
 /// A type whose order is that of its parts in turn: numbers, fields, elements, or a tag and then
 /// its variant's fields.
@@ -189,7 +257,7 @@ macro_rules! structural_operations {
 
 structural_operations! {
     [const N: usize] [A; N]: A;
-    [] [A]: A;
+
     [] Option<A>: A;
     [] Result<A, B>: A B;
     [] std::cmp::Ordering: ;
@@ -200,19 +268,56 @@ structural_operations! {
     [] (A, B, C, D): A B C D;
 }
 
-/// The value of `T::default()`, where that is known to depend on nothing.
-pub fn default_of<T: DeviceType + Default>() -> Fact {
-    Fact::Constant(T::data_type(), words_of(&T::default()))
+impl Fact {
+    /// The value of `T::default()`, where that is known to depend on nothing.
+    pub fn default_of<T: Flat + Default>() -> Self {
+        Self::Constant(T::data_type(), words_of(&T::default()))
+    }
+
+    /// The derived `Default` of a struct, from that of each field.
+    pub fn default_fields<T: Outline>(fields: Vec<Self>) -> Self {
+        Self::Defaults(T::outline(), fields)
+    }
+}
+
+impl<T> Overload<op::Default> for Option<T> {
+    fn fact() -> Fact {
+        Fact::Variant(Self::outline(), 0)
+    }
+}
+
+impl<T: Flat> Overload<op::Default> for &[T] {
+    fn fact() -> Fact {
+        Fact::EmptySlice(T::data_type())
+    }
+}
+
+impl<T: Flat> Overload<op::Default> for &mut [T] {
+    fn fact() -> Fact {
+        Fact::EmptySlice(T::data_type())
+    }
+}
+
+impl<T: ?Sized> Overload<op::Default> for PhantomData<T> {
+    fn fact() -> Fact {
+        Fact::Variant(Self::outline(), 0)
+    }
+}
+
+impl<T: ?Sized> Overload<op::PartialEq> for PhantomData<T> {
+    fn fact() -> Fact {
+        Fact::FieldsEqual(Vec::new())
+    }
 }
 
 macro_rules! structural_default {
     ($([$($generics:tt)*] $ty:ty: $($part:ident)*;)*) => {$(
         impl<$($part: Overload<op::Default>,)* $($generics)*> Overload<op::Default> for $ty
         where
-            Self: DeviceType + Default,
+            Self: Flat + Default,
         {
             fn fact() -> Fact {
-                default_of::<Self>()
+                Fact::default_of::<Self>()
             }
         }
     )*};
@@ -220,7 +325,6 @@ macro_rules! structural_default {
 
 structural_default! {
     [const N: usize] [A; N]: A;
-    [T] Option<T>: ;
     [] (): ;
     [] (A,): A;
     [] (A, B): A B;
@@ -229,7 +333,7 @@ structural_default! {
 }
 
 /// What `==` says of each pair of an enum's variants, none of which has fields.
-pub fn equality_table<T: DeviceType + PartialEq>(variants: &[T]) -> Fact {
+pub fn equality_table<T: Flat + PartialEq>(variants: &[T]) -> Fact {
     let pairs = variants.iter().flat_map(|a| variants.iter().map(move |b| (a, b)));
     let equal = pairs.filter(|(a, b)| a == b).map(|(a, b)| (words_of(a)[0], words_of(b)[0]));
     Fact::EqualVariants(equal.collect())

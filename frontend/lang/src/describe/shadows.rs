@@ -11,13 +11,16 @@ use std::num::TryFromIntError;
 use std::ops::{Deref, DerefMut, Range, RangeInclusive};
 
 use super::decoys::{Reached, route};
-use super::{Concrete, Describe, Described, Fact, Overload, Typed, Untyped, op};
+use super::{
+    AsMethod, Cloned, Compared, Concrete, Describe, Described, Fact, Length, Ordered, Overload,
+    Summed, Typed, Untyped, op,
+};
+use crate::data::{Flat, Form};
 use crate::memory::mode::Atomic;
 use crate::memory::{AtomicCell, Indexed};
 use crate::reduce::Operator;
 use crate::{
-    Accessor, DeviceType, Element, Float, Group, Int, Kernel, Local, NdItem, Reducer, Scalar,
-    SubGroup,
+    Accessor, Element, Float, Group, Int, Kernel, Local, NdItem, Reducer, Scalar, SubGroup,
 };
 
 syclone_macros::builtin_shadows!();
@@ -48,6 +51,29 @@ impl<T: ?Sized> Receiver<T> {
     }
 }
 
+impl<T> Receiver<&mut T> {
+    /// What a method with an operator's name is looked up on.
+    pub fn __operand(self) -> Receiver<T> {
+        Receiver(PhantomData)
+    }
+}
+
+impl<T: Concrete> Receiver<&T> {
+    /// As for a `&mut`. A number's operators are the same for a reference to it.
+    pub fn __operand(self) -> Receiver<T> {
+        Receiver(PhantomData)
+    }
+}
+
+/// What method lookup falls back on.
+pub trait OwnOperand: Sized {
+    fn __operand(self) -> Self {
+        self
+    }
+}
+
+impl<T: ?Sized> OwnOperand for Receiver<T> {}
+
 impl<T: ?Sized> Deref for Receiver<T> {
     type Target = T;
 
@@ -69,6 +95,7 @@ pub trait CheckedConversions: Sized {
     }
 
     #[deprecated(since = "TBD")]
+    #[doc(hidden)]
     fn try_into__must_be_marked_device<T, E>(self) -> Described<Result<T, E>, Typed<T>> {
         Described::NEW
     }
@@ -76,23 +103,38 @@ pub trait CheckedConversions: Sized {
 
 impl<T: Int> CheckedConversions for T {}
 
-/// An array that a `&[T]` converts to, or a reference to one.
+/// An array that a slice converts to, or a reference to one.
 pub trait ArrayOf<T> {
-    type Array: DeviceType;
+    type Length;
 }
 
-impl<T: DeviceType, const N: usize> ArrayOf<T> for [T; N] {
-    type Array = Self;
+impl<T, const N: usize> ArrayOf<T> for [T; N] {
+    type Length = Length<N>;
 }
 
-impl<T: DeviceType, const N: usize> ArrayOf<T> for &[T; N] {
-    type Array = [T; N];
+impl<T, const N: usize> ArrayOf<T> for &[T; N] {
+    type Length = Length<N>;
 }
 
-type Converted<A, T> = Described<Result<A, TryFromSliceError>, Typed<<A as ArrayOf<T>>::Array>>;
+impl<T, const N: usize> ArrayOf<T> for &mut [T; N] {
+    type Length = Length<N>;
+}
+
+type Converted<A, T> =
+    Described<Result<A, TryFromSliceError>, IntoArray<A, <A as ArrayOf<T>>::Length>>;
+
+/// The conversion of a slice to `A`, of the length `L`.
+pub struct IntoArray<A, L>(A, L);
+
+impl<A, const N: usize> Describe for IntoArray<A, Length<N>> {
+    fn fact() -> Fact {
+        Fact::IntoArray(N, Form::of::<A>())
+    }
+}
 
 pub trait SliceIntoArray<T> {
     #[deprecated(since = "TBD")]
+    #[doc(hidden)]
     fn try_into__must_be_marked_device<A: ArrayOf<T>>(&self) -> Converted<A, T> {
         Described::NEW
     }
@@ -110,13 +152,56 @@ impl<T, A: ArrayOf<T>> ArrayFromSlice<T> for A {}
 
 type ByValue<T, D> = Reached<route::ByValue<T>, D>;
 
+pub trait Summing: Iterator + Sized {
+    #[deprecated(since = "TBD")]
+    #[doc(hidden)]
+    fn sum__must_be_marked_device<R>(self) -> Described<R, ByValue<Self, Summed<R, Self::Item>>> {
+        Described::NEW
+    }
+
+    #[deprecated(since = "TBD")]
+    #[doc(hidden)]
+    fn product__must_be_marked_device<R>(
+        self,
+    ) -> Described<R, ByValue<Self, Summed<R, Self::Item>>> {
+        Described::NEW
+    }
+}
+
+impl<I: Iterator> Summing for I {}
+
+macro_rules! chunking {
+    ($($shadow:ident($($receiver:tt)*) $route:ident -> $result:ty;)*) => {
+        /// The methods of slices that give arrays.
+        pub trait ChunkingMethods<T> {$(
+            #[deprecated(since = "TBD")]
+            #[doc(hidden)]
+            fn $shadow<const N: usize>($($receiver)*) -> Described<$result, Reached<route::$route<Self>, Length<N>>> {
+                Described::NEW
+            }
+        )*}
+    };
+}
+
+chunking! {
+    as_chunks__must_be_marked_device(&self) ToSlice -> (&[[T; N]], &[T]);
+    as_chunks_mut__must_be_marked_device(&mut self) ByExclusive -> (&mut [[T; N]], &mut [T]);
+    first_chunk__must_be_marked_device(&self) ToSlice -> Option<&[T; N]>;
+    first_chunk_mut__must_be_marked_device(&mut self) ByExclusive -> Option<&mut [T; N]>;
+    split_first_chunk__must_be_marked_device(&self) ToSlice -> Option<(&[T; N], &[T])>;
+}
+
+impl<T> ChunkingMethods<T> for [T] {}
+
 pub trait Unwrapping<E>: Sized {
     #[deprecated(since = "TBD")]
+    #[doc(hidden)]
     fn unwrap__must_be_marked_device<R>(self) -> Described<R, ByValue<Self, Shown<E>>> {
         Described::NEW
     }
 
     #[deprecated(since = "TBD")]
+    #[doc(hidden)]
     fn expect__must_be_marked_device<R>(self, _: &str) -> Described<R, ByValue<Self, Shown<E>>> {
         Described::NEW
     }
@@ -126,6 +211,7 @@ impl<T, E> Unwrapping<E> for Result<T, E> {}
 
 pub trait UnwrappingOrDefault: Sized {
     #[deprecated(since = "TBD")]
+    #[doc(hidden)]
     fn unwrap_or_default__must_be_marked_device<T>(
         self,
     ) -> Described<T, ByValue<Self, OrDefault<T>>> {
@@ -147,7 +233,7 @@ impl<T: Overload<op::Default>> Describe for OrDefault<T> {
 /// Stands for how a panic shows the error `E`.
 pub struct Shown<E>(E);
 
-impl<E: DeviceType + Debug> Describe for Shown<E> {
+impl<E: Flat + Debug> Describe for Shown<E> {
     fn fact() -> Fact {
         Fact::Format(|words| format!("{:?}", E::restore(words)))
     }
@@ -175,7 +261,18 @@ impl WideMethods for u128 {}
 impl WideMethods for i128 {}
 impl BoolMethods for bool {}
 impl OrderingMethods for std::cmp::Ordering {}
-impl<T: Copy> CopyMethods for T {}
+impl UnsignedWideMethods for u128 {}
+impl SignedWideMethods for i128 {}
+impl AsciiMethods for u8 {}
+impl AsciiMethods for char {}
+impl<T: Clone> CloneMethods for T {}
+impl<T: ?Sized + PartialEq> EqualityMethods for T {}
+impl<T: ?Sized + PartialOrd> PartialOrderMethods for T {}
+impl<T: ?Sized + Ord> OrderMethods for T {}
+impl<T, S: ?Sized + AsRef<[T]>> AsSliceMethods<[T; 0]> for S {}
+impl<T, S: ?Sized + AsMut<[T]>> AsMutableSliceMethods<[T; 0]> for S {}
+impl<T> InclusiveRangeMethods for RangeInclusive<T> {}
+impl<T> MutableChunksMethods for std::slice::ChunksExactMut<'_, T> {}
 impl<T> SliceMethods for [T] {}
 impl<T, const N: usize> ArrayMethods for [T; N] {}
 impl<T> OptionMethods for Option<T> {}

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use super::indirect::{Show, intern};
 use super::loan::{Holding, Loan, Owns};
 use super::{Arguments, CapturedMemory, Kernel, KernelSource, MemorySource, Nest};
-use crate::data::{Type, Words};
+use crate::data::{Flat, Type, Words, duplicate};
 use crate::memory::mode::Mode;
 use crate::memory::{Contents, Layout, Owner, View};
 use crate::native::MemoryKey;
@@ -137,15 +137,15 @@ pub(super) struct Methods<T: 'static> {
     pub intern: fn(Show<T>) -> &'static T,
 }
 
-impl<T: DeviceType> Methods<T> {
+impl<T: Flat> Methods<T> {
     pub fn of() -> &'static Self {
-        const { &Self { copy: |value| *value, flatten: T::flatten, data_type: T::data_type, intern } }
+        const { &Self { copy: duplicate, flatten: T::flatten, data_type: T::data_type, intern } }
     }
 }
 
-impl<T: DeviceType> Data<T> {
-    pub(super) fn new(value: T) -> Self {
-        Self { value, methods: Methods::of() }
+impl<T: Flat> Data<T> {
+    pub(super) fn new(value: &T) -> Self {
+        Self { value: duplicate(value), methods: Methods::of() }
     }
 }
 

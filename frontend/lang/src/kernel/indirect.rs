@@ -10,7 +10,7 @@ use std::sync::{Mutex, OnceLock, PoisonError};
 
 use super::Arguments;
 use super::capture::{Captured, Held, Methods};
-use crate::DeviceType;
+use crate::data::{Flat, duplicate_on_heap};
 
 /// Shows a constant to a visitor. It cannot return a reference: one to a field of a constant that has
 /// a destructor would dangle.
@@ -28,9 +28,9 @@ enum Contents<T: 'static> {
     Constant(Show<T>, OnceLock<&'static T>),
 }
 
-impl<T: DeviceType, const IS_REFERENCE: bool> Indirect<T, IS_REFERENCE> {
+impl<T: Flat, const IS_REFERENCE: bool> Indirect<T, IS_REFERENCE> {
     pub(super) fn variable(value: &T) -> Self {
-        let contents = Contents::Variable(std::slice::from_ref(value).into());
+        let contents = Contents::Variable(duplicate_on_heap(value));
         Self { contents, methods: Methods::of() }
     }
 
@@ -65,7 +65,7 @@ impl<T> Indirect<T, true> {
 }
 
 /// The process's one copy of a constant.
-pub(super) fn intern<T: DeviceType>(show: Show<T>) -> &'static T {
+pub(super) fn intern<T: Flat>(show: Show<T>) -> &'static T {
     type Copies = BTreeMap<(usize, TypeId), &'static (dyn Any + Sync)>;
     static COPIES: Mutex<Copies> = Mutex::new(BTreeMap::new());
 
@@ -75,7 +75,7 @@ pub(super) fn intern<T: DeviceType>(show: Show<T>) -> &'static T {
     if copy.is_none() {
         // With no lock held, since reaching a field may run a user's `Deref`.
         show(&mut |value| {
-            let leak = || &Box::leak(Box::<[T]>::from(std::slice::from_ref(value)))[0] as _;
+            let leak = || &Box::leak(duplicate_on_heap(value))[0] as _;
             copy = Some(*copies().entry(key).or_insert_with(leak));
         });
     }

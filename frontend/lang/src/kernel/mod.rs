@@ -34,6 +34,14 @@ use crate::memory::Span;
 ///
 /// `'g` is the command group whose accessors it holds, or the lifetime of the data that it
 /// [borrows](Borrows), or `'static` if it has neither.
+///
+/// ```
+/// # use syclone::prelude::*;
+/// let (square, x) = (kernel!(|v: u32| v * v), Buffer::from_vec(vec![2, 3]));
+/// Queue::new()?.parallel_for(2, kernel!(|i| x[i] = square.call(x[i])))?;
+/// assert_eq!(x.to_vec()?, [4, 9]);
+/// # Ok::<(), syclone::Error>(())
+/// ```
 pub struct Kernel<'g, I, O = (), H = Owns> {
     pub(crate) closure: Arc<dyn Closure>,
     marker: PhantomData<(&'g (), Signature<I, O>, H)>,

@@ -11,6 +11,7 @@ use super::bundle::{Bundle, Bundled};
 use super::capture::{Code, Data, Direct, MemoryHandle, OfGroup};
 use super::indirect::Indirect;
 use super::loan::{SharedLoan, Unborrowed};
+use crate::data::Flat;
 use crate::memory::{HostData, HostDataMut, Layout, Owner};
 use crate::reduce::Operator;
 use crate::{DeviceType, Reduce, ReduceOp};
@@ -145,13 +146,13 @@ impl<O: Operator, N> TakeOperator<'_, '_, O, N> {
     }
 }
 
-impl<T: DeviceType> TakeReference<'_, '_, &T, LowerCase> {
+impl<T: Flat> TakeReference<'_, '_, &T, LowerCase> {
     pub fn take(&self) -> Indirect<T, true> {
         Indirect::variable(self.captured)
     }
 }
 
-impl<'r, T: DeviceType, F: Fn(&mut dyn FnMut(&&'r T)) + Copy>
+impl<'r, T: Flat, F: Fn(&mut dyn FnMut(&&'r T)) + Copy>
     TakeReference<'_, '_, &'r T, Capitalised<F>>
 {
     pub fn take(&self) -> Indirect<T, true> {
@@ -164,9 +165,9 @@ impl<'r, T: DeviceType, F: Fn(&mut dyn FnMut(&&'r T)) + Copy>
 }
 
 /// An array is a value, though it could be lent.
-impl<T: DeviceType, const N: usize> TakeReference<'_, '_, [T; N], LowerCase> {
+impl<T: Flat, const N: usize> TakeReference<'_, '_, [T; N], LowerCase> {
     pub fn take(&self) -> Data<[T; N]> {
-        Data::new(*self.captured)
+        Data::new(self.captured)
     }
 }
 
@@ -180,16 +181,16 @@ impl<'a: 'g, 'g, H: HostData<Order: SharedLoan<H::Element>>> TakeLent<'a, 'g, H,
 impl<T> TakeValue<'_, T, LowerCase> {
     pub fn take(&self) -> Data<T>
     where
-        T: DeviceType,
+        T: Flat,
     {
-        Data::new(*self.captured)
+        Data::new(self.captured)
     }
 }
 
 impl<T, F: Fn(&mut dyn FnMut(&T)) + Copy> TakeValue<'_, T, Capitalised<F>> {
     pub fn take(&self) -> Indirect<T, false>
     where
-        T: DeviceType,
+        T: Flat,
     {
         if Capitalised::<F>::IS_CONSTANT {
             Indirect::constant(Capitalised::<F>::show)

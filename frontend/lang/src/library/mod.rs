@@ -3,15 +3,21 @@
 //! Lowering is dynamically typed, so a function here that only moves and combines values serves
 //! for every type, though it is written for one.
 
-#[cfg(feature = "num-complex")]
-pub(crate) mod complex;
+pub(crate) mod ascii;
+pub(crate) mod foreign;
 pub(crate) mod groups;
 pub(crate) mod integers;
 pub(crate) mod math;
+pub(crate) mod options;
 pub(crate) mod slices;
 pub(crate) mod wide;
+pub(crate) mod wide_methods;
 
 use crate::describe::{Describe, Described, Description, Fact};
+
+/// The type argument that stands for any value, which may be a reference or a closure. Lowering coerces
+/// nothing to it.
+pub(crate) type Any = (&'static Function,);
 
 /// How lowering names a `#[device]` function.
 pub(crate) type Function = fn() -> Description;
@@ -29,13 +35,23 @@ fn function_of(fact: fn() -> Fact) -> Function {
     }
 }
 
-/// The [`Function`] of a `#[device]` function, with its type argument if it has one.
+/// The [`Function`] of a `#[device]` function, with its type arguments.
 macro_rules! function {
-    ($($path:ident)::+ $(<$argument:ty>)?) => {
+    ($($path:ident)::+ $(<$($argument:ty),+>)?) => {
         $crate::library::described_by(|| {
-            $($path)::+::describe$(::<$argument>)?($crate::describe::Slot::NEW.conjure())
+            $($path)::+::describe$(::<$($argument),+>)?($crate::describe::Slot::NEW.conjure())
         })
     };
 }
 
-pub(crate) use function;
+/// The [`Function`], of those listed, that has a name.
+macro_rules! by_name {
+    ($name:ident: $($function:ident $(<$($argument:ty),+>)?)*) => {
+        match $name {
+            $(stringify!($function) => Some(function!($function $(<$($argument),+>)?)),)*
+            _ => None,
+        }
+    };
+}
+
+pub(crate) use {by_name, function};

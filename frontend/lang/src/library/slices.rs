@@ -32,6 +32,34 @@ pub(crate) fn binary_search(items: &[u8], wanted: &u8) -> Result<usize, usize> {
 }
 
 #[device]
+pub(crate) fn binary_search_by_key<F: FnMut(&u8) -> u8>(
+    items: &[u8],
+    wanted: &u8,
+    mut key: F,
+) -> Result<usize, usize> {
+    binary_search_by(items, |item| key(item).cmp(wanted))
+}
+
+#[device]
+pub(crate) fn is_sorted(items: &[u8]) -> bool {
+    items.windows(2).all(|pair| pair[0] <= pair[1])
+}
+
+#[device]
+pub(crate) fn fill_with<F: FnMut() -> u8>(items: &mut [u8], mut make: F) {
+    for item in items {
+        *item = make();
+    }
+}
+
+#[device]
+pub(crate) fn swap_with_slice(items: &mut [u8], others: &mut [u8]) {
+    for (item, other) in items.iter_mut().zip(others) {
+        std::mem::swap(item, other);
+    }
+}
+
+#[device]
 pub(crate) fn partition_point<F: FnMut(&u8) -> bool>(items: &[u8], mut is_before: F) -> usize {
     let order = |item: &u8| if is_before(item) { Ordering::Less } else { Ordering::Greater };
     let (Ok(point) | Err(point)) = binary_search_by(items, order);

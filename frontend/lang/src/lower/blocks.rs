@@ -4,9 +4,76 @@ use syclone_ir::{self as ir, Instruction, Label};
 
 use super::builder::Scalar;
 use super::cascade::Rounds;
+use super::place::Place;
 use super::{Flow, Lowering, MAX_NESTING, Stop, cascade, reached};
 
+/// Counts the loops that have been started.
+pub(super) type Time = u64;
+
+/// How often a loop is lowered before its variables' references must have settled.
+const MAX_ATTEMPTS: usize = 8;
+
+/// A loop that is being lowered.
+pub(super) struct OpenLoop {
+    start: Time,
+    /// How many of each there were before it.
+    vars: usize,
+    memories: usize,
+    /// Whether it has relied on the shape of a [holder](super::holder) that has grown since.
+    is_stale: bool,
+}
+
 impl Lowering {
+    /// The outermost open loop that a variable of that age lies outside.
+    fn first_loop_after(&self, born: Option<Time>) -> Option<&OpenLoop> {
+        self.open_loops.iter().find(|open| born.is_some_and(|born| born < open.start))
+    }
+
+    /// Whether what was made at `own` is in a loop that the variable lies outside.
+    pub(super) fn is_from_later_loop(&self, born: Option<Time>, own: Time) -> bool {
+        self.first_loop_after(born).is_some_and(|open| open.start <= own)
+    }
+
+    /// The same, for private storage.
+    pub(super) fn lies_in_later_loop(&self, born: Option<Time>, place: &Place) -> bool {
+        self.first_loop_after(born)
+            .is_some_and(|open| self.is_allocated_since(place, open.vars, open.memories))
+    }
+
+    /// Notes that a variable has grown, whose shape was last relied on at `seen`.
+    pub(super) fn lower_again(&mut self, born: Time, seen: Time) {
+        if let Some(open) = self.open_loops.iter_mut().find(|open| born < open.start) {
+            open.is_stale |= open.start <= seen;
+        }
+    }
+
+    /// The body of the loop `label`.
+    fn loop_body(
+        &mut self,
+        label: Label,
+        rounds: Rounds,
+        body: &mut dyn FnMut(&mut Self) -> Flow<()>,
+    ) -> Flow<ir::Block> {
+        let outside = cascade::enter_loop(self);
+        self.loops.push((label, self.site.clone()));
+        let (start, spent) = (self.borrows.start_loop(), (self.ir.statements, self.private_bytes));
+        for _ in 0..MAX_ATTEMPTS {
+            self.clock += 1;
+            let (vars, memories) = (self.ir.kernel.vars.len(), self.ir.kernel.memories.len());
+            self.open_loops.push(OpenLoop { start: self.clock, vars, memories, is_stale: false });
+            let lowered = self.deeper(body);
+            if self.open_loops.pop().is_some_and(|open| open.is_stale) && lowered.is_ok() {
+                (self.ir.statements, self.private_bytes) = spent;
+                cascade::enter_loop(self);
+                continue;
+            }
+            let (mut block, _) = lowered?;
+            self.end_loop(start)?;
+            return cascade::leave_loop(self, outside, rounds, &mut block).map(|()| block);
+        }
+        self.refuse("the references in this loop's variables point to ever more places: keep indices instead")
+    }
+
     /// Collects what `inside` appends. `None` means that its end is never reached.
     pub(super) fn nested<T>(
         &mut self,
@@ -89,12 +156,8 @@ impl Lowering {
         &mut self,
         body: &mut dyn FnMut(&mut Self, Label) -> Flow<()>,
     ) -> Flow<()> {
-        let (label, outside) = (self.ir.new_label(), cascade::enter_loop(self));
-        self.loops.push((label, self.site.clone()));
-        let start = self.borrows.start_loop();
-        let (mut body, _) = self.deeper(&mut |this| body(this, label))?;
-        self.end_loop(start)?;
-        cascade::leave_loop(self, outside, Rounds::Open, &mut body)?;
+        let label = self.ir.new_label();
+        let body = self.loop_body(label, Rounds::Open, &mut |this| body(this, label))?;
         self.ir.push(Instruction::Loop { label, body });
         if self.ir.is_targeted(label) { Ok(()) } else { Err(Stop::Diverged) }
     }
@@ -106,12 +169,8 @@ impl Lowering {
         body: &mut dyn FnMut(&mut Self, Scalar) -> Flow<()>,
     ) -> Flow<()> {
         let (label, index) = (self.ir.new_label(), self.ir.new_value(count.ty, None));
-        let outside = cascade::enter_loop(self);
-        self.loops.push((label, self.site.clone()));
-        let start = self.borrows.start_loop();
-        let (mut body, _) = self.deeper(&mut |this| body(this, index))?;
-        self.end_loop(start)?;
-        cascade::leave_loop(self, outside, Rounds::Counted { index, count }, &mut body)?;
+        let body =
+            self.loop_body(label, Rounds::Counted { index, count }, &mut |this| body(this, index))?;
         self.ir.push(Instruction::For { label, index: index.value, count: count.value, body });
         Ok(())
     }

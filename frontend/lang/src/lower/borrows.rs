@@ -15,14 +15,21 @@ use super::{Flow, Lowering};
 pub(super) struct Borrow {
     made: Time,
     pub is_mutable: bool,
+    /// Whether it is no slicing, but an [element](super::elements) that is borrowed in place.
+    is_of_element: bool,
 }
 
 impl Borrow {
-    pub(super) const FROM_THE_START: Self = Self { made: 0, is_mutable: false };
+    pub(super) const FROM_THE_START: Self =
+        Self { made: 0, is_mutable: false, is_of_element: false };
 
     /// Whether a variable that was given this one can be given `later` too.
     pub(super) fn covers(self, later: Self) -> bool {
-        self == later || (!self.is_mutable && !later.is_mutable && self.made < later.made)
+        self == later
+            || (!self.is_mutable
+                && !later.is_mutable
+                && self.is_of_element == later.is_of_element
+                && self.made < later.made)
     }
 }
 
@@ -52,6 +59,11 @@ impl Borrows {
         self.written.keys().copied().collect()
     }
 
+    pub(super) fn of_element(&mut self, is_mutable: bool) -> Borrow {
+        self.now += 1;
+        Borrow { made: self.now, is_mutable, is_of_element: true }
+    }
+
     pub(super) fn start_loop(&self) -> LoopStart {
         LoopStart { time: self.now, uses: self.uses.len() }
     }
@@ -66,7 +78,7 @@ impl Lowering {
         self.borrows.written.entry(memory).or_insert(0);
         self.note_access(memory, None, is_mutable)?;
         self.borrows.now += 1;
-        let borrow = Borrow { made: self.borrows.now, is_mutable };
+        let borrow = Borrow { made: self.borrows.now, is_mutable, is_of_element: false };
         self.borrows.open.extend(is_mutable.then_some((memory, borrow)));
         Ok(borrow)
     }
@@ -77,6 +89,8 @@ impl Lowering {
         through: Option<Borrow>,
         writes: bool,
     ) -> Flow<()> {
+        self.elements.note_access(memory, through, writes);
+        let through = through.filter(|borrow| !borrow.is_of_element);
         let Borrows { now, written, uses, open } = &mut self.borrows;
         let Some(written) = written.get_mut(&memory) else { return Ok(()) };
         if writes {

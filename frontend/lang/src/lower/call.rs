@@ -6,27 +6,22 @@ use std::rc::Rc;
 use syclone_syntax::builtins::{self, LENDING, Passing};
 use syclone_syntax::{Expr, ExprKind as Kind, FactId, Position};
 
+use super::callee::Callee;
 use super::frame::{Environment, KernelValue, Source};
+use super::iterator;
 use super::loan::Borrowed;
-use super::locate::Located;
-use super::method::option;
+use super::locate::{Access, Located};
+use super::method::{free, option, order, slice};
 use super::place::Place;
-use super::type_name::{self, is_known};
-use super::value::{Value, pointee_type};
-use super::{Flow, Lowering, Stop, closure, effects, method, sharing};
-use crate::data::Type;
+use super::value::Value;
+use super::{Flow, Lowering, Stop, effects, gather, impls, method, operator, sharing};
+use crate::data::{self, Form, Trait, Type};
 use crate::describe::{Description, Fact};
 
-pub(super) fn is_atomic_update(name: &str) -> bool {
-    name.starts_with("fetch_") || name.starts_with("compare_exchange")
-}
-
-/// Whether a built-in method changes its receiver, or acts on it where it lies.
-fn is_in_place(name: &str) -> bool {
-    ["iter_mut", "swap", "fill", "reverse", "take", "copy_from_slice", "load", "store"]
-        .contains(&name)
-        || name.starts_with("sort")
-        || is_atomic_update(name)
+pub(super) fn is_atomic(name: &str) -> bool {
+    name.starts_with("fetch_")
+        || name.starts_with("compare_exchange")
+        || matches!(name, "load" | "store" | "swap")
 }
 
 pub(super) fn source(cx: &mut Lowering, describe: fn() -> Description) -> Rc<Source> {
@@ -53,25 +48,10 @@ fn invoke_named(
     cx: &mut Lowering,
     source: &Rc<Source>,
     path: &str,
-    mut arguments: Vec<Value>,
+    arguments: Vec<Value>,
 ) -> Flow<Value> {
-    for (argument, parameter) in arguments.iter_mut().zip(type_name::parts(source.parameters)) {
-        cx.check_uncoerced(pointee_type(argument), parameter)?;
-        if let (Value::Slice(slice), true) =
-            (&mut *argument, type_name::is_shared_reference(parameter))
-        {
-            slice.is_mutable = false;
-        }
-        let Value::Exclusive(place) = argument else { continue };
-        match parameter.strip_prefix("&mut ") {
-            Some(target) if !target.contains('&') => place.is_twice_removed = false,
-            Some(_) if !place.is_twice_removed => return cx.refuse_references(),
-            None if type_name::is_shared_reference(parameter) => {
-                *argument = cx.share(Located::Place(place.clone()))?;
-            }
-            _ => {}
-        }
-    }
+    let typed = arguments.into_iter().zip(&source.parameters);
+    let mut arguments = gather(typed.map(|(argument, form)| cx.coerce(argument, *form)))?;
     let is_library = cx.frame.environment.is_library;
     as_call(cx, &source.function.name, is_library, &mut |cx| {
         invoke_source(cx, source, path, is_library, mem::take(&mut arguments))
@@ -132,26 +112,24 @@ pub(super) fn apply(cx: &mut Lowering, callee: &Value, arguments: Vec<Value>) ->
         Value::Closure(closure) => {
             cx.inline(closure.environment.clone(), &closure.code, "closure", &[], arguments)
         }
+        Value::Function(callee) => dispatch(cx, callee, arguments),
         _ => cx.unsupported("calling anything but a closure or a `#[device]` function"),
     }
 }
 
-/// With `is_trusted`, the callee gives no `&mut` to the user's code, or checks what it is given.
 fn push_arguments(
     cx: &mut Lowering,
     exprs: &[Expr],
-    is_trusted: bool,
     values: &mut Vec<Value>,
     borrowed: &mut Borrowed,
 ) -> Flow<()> {
     for expr in exprs {
         values.push(match &*expr.kind {
-            Kind::Borrow { operand, mutable: true } => {
-                let located = cx.locate(operand)?;
-                if !is_trusted {
-                    cx.check_lendable(&located)?;
-                }
-                cx.lend(located, borrowed)?
+            Kind::Borrow { operand, mutable: true, form }
+                if !matches!(*operand.kind, Kind::Borrow { .. }) =>
+            {
+                let located = cx.locate(operand, Access::Change)?;
+                cx.lend(located, cx.borrowed_form(operand, *form)?, borrowed)?
             }
             _ => cx.expr(expr)?,
         });
@@ -169,131 +147,179 @@ fn array_arguments(
 ) -> Flow<Vec<Value>> {
     let mut values = vec![Value::Exclusive(array.clone())];
     let (mut code, effects) = cx.nested(&mut |cx| {
-        effects::observe(cx, &mut |cx| push_arguments(cx, exprs, false, &mut values, borrowed))
+        effects::observe(cx, &mut |cx| push_arguments(cx, exprs, &mut values, borrowed))
     })?;
     if effects.as_ref().is_some_and(|((), effects)| effects.changes_anything())
-        || values.iter().any(|value| matches!(value, Value::Closure(_)))
+        || values.iter().any(|value| matches!(value, Value::Closure(_) | Value::Function(_)))
     {
-        values[0] = cx.lend(Located::Place(array), borrowed)?;
+        values[0] = cx.lend(Located::Place(array), None, borrowed)?;
     }
     cx.ir.block.append(&mut code);
     effects.map(|_| values).ok_or(Stop::Diverged)
 }
 
-/// The closure that a call changes. Unless it is mutable where it lies, that is a copy.
-fn changed_closure(cx: &mut Lowering, expr: &Expr) -> Flow<Value> {
-    let mut root = expr;
-    while let Kind::Field { base, .. } = &*root.kind {
-        root = base;
-    }
-    match (&*expr.kind, &*root.kind) {
-        (Kind::Deref { operand, .. }, _) => changed_closure(cx, operand),
-        (_, Kind::Local { local }) if cx.is_mutable(*local) => {
-            cx.locate(expr).and_then(|callee| cx.read(callee))
-        }
-        _ => cx.expr(expr),
-    }
-}
-
+/// A call of a closure. `in_place` tells whether Rust calls it where it lies, or else a copy.
 pub(super) fn of_value(
     cx: &mut Lowering,
     at: Position,
     callee: &Expr,
     exprs: &[Expr],
+    in_place: Option<FactId>,
 ) -> Flow<Value> {
-    let callee = changed_closure(cx, callee)?;
+    let callee = cx.locate(callee, Access::Read).and_then(|located| cx.followed(located))?;
+    let callee = match in_place.map(|fact| cx.fact(fact)) {
+        Some(Fact::InPlace(false)) => cx.copy_of(callee)?,
+        _ => cx.read(callee)?,
+    };
     let (mut arguments, mut borrowed) = (Vec::new(), Borrowed::default());
-    push_arguments(cx, exprs, false, &mut arguments, &mut borrowed)?;
+    push_arguments(cx, exprs, &mut arguments, &mut borrowed)?;
     cx.at(at);
     let result = apply(cx, &callee, arguments)?;
     cx.give_back(borrowed).map(|()| result)
 }
 
-/// Refuses a call whose shadow belongs to another function than Rust would call.
-fn verify_callee(cx: &mut Lowering, fact: Fact, name: &str) -> Flow<(Fact, Option<&'static str>)> {
-    let (shadow, path) = match fact {
-        Fact::Path { shadow, identity, name } => (*shadow, Some((identity, name))),
-        other => (other, None),
-    };
-    let is_hidden = match (&shadow, path) {
-        (Fact::Function(describe), None) => source(cx, *describe).is_hidden,
-        (Fact::Function(describe), Some((identity, path))) => {
-            let source = source(cx, *describe);
-            match source.identity.filter(|_| !source.stands_in) {
-                Some(described) => described != identity,
-                None => !is_known(path),
-            }
-        }
-        (_, Some((_, path))) if !is_known(path) => {
-            return cx.refuse(format_args!(
-                "a kernel cannot call `{path}`, which is host code: mark it `#[device]`"
-            ));
-        }
-        _ => false,
-    };
-    if is_hidden {
-        return cx.refuse(format_args!(
-            "a plain function or method named `{name}` hides the `#[device]` one: rename it, or mark it `#[device]`"
-        ));
-    }
-    Ok((shadow, path.map(|(_, path)| path)))
-}
-
-fn pass_receiver(
+/// The receiver of a `#[device]` method whose `self` has that form.
+fn helper_receiver(
     cx: &mut Lowering,
     expr: &Expr,
-    callee: &Fact,
+    form: Form,
     (name, stores): (&str, bool),
     borrowed: &mut Borrowed,
 ) -> Flow<Value> {
-    let located = cx.locate(expr)?;
-    let Fact::Function(describe) = callee else { return builtin_receiver(cx, located, name) };
-    // Its type, and not how it is written, since a trait may be implemented for a reference.
-    let ty = type_name::parts(source(cx, *describe).parameters).next().unwrap_or_default();
-    if type_name::is_shared_reference(ty) {
-        return cx.share(located.dereferenced());
+    let access = if form.passing() == Passing::Exclusive { Access::Change } else { Access::Read };
+    let mut located = cx.locate(expr, access)?;
+    if form.depth() > 1 {
+        return match located {
+            Located::Value(Value::Lent(holder)) if holder.depth() + 1 >= form.depth() => {
+                Ok(Value::Lent(holder))
+            }
+            _ => cx.borrow_mutably(located, Some(form.pointee())),
+        };
     }
-    let Some(target) = ty.strip_prefix("&mut ") else {
-        return cx.read(located.dereferenced()).and_then(|value| closure::duplicate(cx, value));
-    };
-    match located {
-        Located::Value(reference @ (Value::Exclusive(_) | Value::Slice(_))) if !target.starts_with('&') => Ok(reference),
-        Located::Place(place) if cx.is_in_memory(&place) && (!stores || LENDING.contains(&name)) => {
-            cx.refuse(format_args!(
-                "a method named `{name}` cannot change an element in place: rename it, or call it on a copy"
-            ))
+    // A closure or an iterator that is passed as a `&mut` keeps its state.
+    if let (Access::Change, Located::Value(own @ (Value::Closure(_) | Value::Iter(_)))) =
+        (access, &located)
+    {
+        return cx.borrow_mutably(Located::Value(own.clone()), None);
+    }
+    if !matches!(&located, Located::Holder(holder) if cx.holds_fixed(holder)) {
+        located = cx.followed(located)?;
+    }
+    let is_other = |ty: Type| ty.kind() == data::Kind::Derived && ty.origin().name != form.target();
+    while cx.knows_types() && located.pointee_type().is_some_and(is_other) {
+        located = cx.through_impl(located, access).and_then(|target| cx.followed(target))?;
+    }
+    match (form.passing(), located) {
+        (Passing::Value, located) => cx.copy_of(located),
+        (Passing::Shared, located) => cx.share(located),
+        (_, Located::Place(place)) if cx.is_in_memory(&place) && (!stores || LENDING.contains(&name)) => {
+            cx.refuse(format_args!("a method named `{name}` cannot change an element in place: rename it, or call it on a copy"))
         }
-        _ => cx.lend(located, borrowed),
+        (_, located) => cx.lend(located, Some(form.pointee()), borrowed),
     }
 }
 
-fn builtin_receiver(cx: &mut Lowering, located: Located, name: &str) -> Flow<Value> {
-    let is_array = matches!(located.pointee_type(), Some(Type::Array(..)));
-    let changes =
-        is_in_place(name) || (is_array && builtins::of_slices(name) == Some(Passing::Exclusive));
-    match located {
-        Located::Value(own @ (Value::Iter(_) | Value::Slice(_))) => Ok(own),
-        Located::Slice(slice) => Ok(Value::Slice(slice)),
-        Located::Value(memory @ (Value::Memory(_) | Value::Memories(_))) => {
-            match builtins::of_slices(name).filter(|_| !matches!(name, "len" | "is_empty")) {
-                Some(passing) => cx
-                    .slice_of_memory(&memory, None, passing == Passing::Exclusive)
-                    .map(Value::Slice),
-                None => Ok(memory),
+/// How a built-in method of that name takes a receiver of that type. An iterator may have none.
+fn passing_of(ty: Option<&Type>, name: &str) -> Option<Passing> {
+    match ty.map(|ty| (ty, ty.kind())) {
+        Some((Type::Primitive(_), _)) => is_atomic(name).then_some(Passing::Exclusive),
+        Some((Type::Array(..), _)) => match name {
+            "as_mut_slice" | "as_mut" => Some(Passing::Exclusive),
+            "as_slice" | "as_ref" => Some(Passing::Shared),
+            _ => builtins::of_slices(name),
+        },
+        Some((_, data::Kind::Option)) => builtins::of_options(name),
+        _ => builtins::of_iterators(name),
+    }
+}
+
+fn builtin_receiver(cx: &mut Lowering, expr: &Expr, name: &str) -> Flow<Value> {
+    let may_change =
+        [builtins::of_slices(name), builtins::of_options(name)].contains(&Some(Passing::Exclusive));
+    // Of those names, only `take` is an iterator's too.
+    let access = if may_change && name != "take" || name.starts_with("as_mut") {
+        Access::Change
+    } else {
+        Access::Read
+    };
+    let mut located = cx.locate(expr, access)?;
+    let is_deref = |ty: Type| {
+        ty.kind() == data::Kind::Derived
+            && name != "into"
+            && ty.origin().find(Trait::Deref).is_some()
+            && ty.origin().find(Trait::Iterator).is_none()
+    };
+    while located.pointee_type().is_some_and(is_deref) {
+        located = cx.through_impl(located, access)?;
+    }
+    let ty = located.pointee_type();
+    let passing = passing_of(ty.as_ref(), name);
+    let keeps_reference = name == "into_iter"
+        || (passing == Some(Passing::Value) && ty.as_ref().is_some_and(iterator::is_iterator));
+    match (located, passing) {
+        // A temporary is not used again, so it needs no state.
+        (Located::Value(own), _)
+            if matches!(own, Value::Iter(_))
+                || (keeps_reference || name == "by_ref") && own.is_mutable_reference() =>
+        {
+            match own {
+                Value::Iter(_) if name == "by_ref" => cx.borrow_mutably(Located::Value(own), None),
+                own => Ok(own),
             }
         }
-        Located::Value(reference @ Value::Exclusive(_)) if name == "into_iter" || changes => {
-            Ok(reference)
+        (Located::Holder(holder), Some(Passing::Exclusive)) if cx.holds_fixed(&holder) => {
+            cx.lend_holder(holder)
         }
-        _ if changes && name.ends_with("_mut") => {
-            cx.check_lendable(&located).and_then(|()| cx.borrow_mutably(located))
+        (located @ Located::Holder(_), _) if keeps_reference => cx.copy_of(located),
+        (located, passing) => match (cx.followed(located)?, passing) {
+            (Located::Slice(slice), _) => Ok(Value::Slice(slice)),
+            (Located::Value(memory @ (Value::Memory(_) | Value::Memories(_))), _) => {
+                match builtins::of_slices(name).filter(|_| !matches!(name, "len" | "is_empty")) {
+                    Some(passing) => cx
+                        .slice_of_memory(&memory, None, passing == Passing::Exclusive)
+                        .map(Value::Slice),
+                    None => Ok(memory),
+                }
+            }
+            (Located::Value(own), _)
+                if name != "by_ref"
+                    && own.data_type().is_some_and(|ty| ty.kind() == data::Kind::Range) =>
+            {
+                Ok(own)
+            }
+            (located, Some(Passing::Exclusive)) => cx.borrow_mutably(located, None),
+            (located, Some(Passing::Shared)) if matches!(ty, Some(Type::Array(..))) => {
+                cx.share(located)
+            }
+            // It is taken by value, before the arguments can change it.
+            (located, _) => cx.copy_of(located),
+        },
+    }
+}
+
+fn receiver(
+    cx: &mut Lowering,
+    expr: &Expr,
+    callee: &Callee,
+    stores: bool,
+    borrowed: &mut Borrowed,
+) -> Flow<Value> {
+    let name = &*callee.name;
+    match &callee.fact {
+        Fact::Function(describe) => {
+            let form = source(cx, *describe).parameters[0];
+            helper_receiver(cx, expr, form, (name, stores), borrowed)
         }
-        _ if changes => cx.borrow_mutably(located),
-        _ if is_array && !["into_iter", "map", "clone", "into"].contains(&name) => {
-            cx.share(located.dereferenced())
+        Fact::Operator(..) if name.ends_with("_assign") => {
+            cx.target(expr).and_then(|target| cx.lend(target, None, borrowed))
         }
-        // It is taken by value, before the arguments can change it.
-        _ => cx.read(located.dereferenced()).and_then(|value| closure::duplicate(cx, value)),
+        Fact::Operator(..) => cx
+            .locate(expr, Access::Read)
+            .and_then(|it| cx.followed(it))
+            .and_then(|it| cx.copy_of(it)),
+        Fact::Ordered if name != "cmp" => cx.expr(expr),
+        Fact::Ordered | Fact::Cloned(_) => cx.borrow(expr, false, None),
+        _ => builtin_receiver(cx, expr, name),
     }
 }
 
@@ -306,33 +332,55 @@ pub(super) fn named(
     is_method: bool,
     stores: bool,
 ) -> Flow<Value> {
-    let (callee, path) = verify_callee(cx, cx.fact(callee), name)?;
+    let callee = Callee::resolve(cx, cx.fact(callee), name)?;
     let (mut arguments, mut borrowed) = (Vec::new(), Borrowed::default());
-    let (receiver, rest) = exprs.split_at(usize::from(is_method));
-    for receiver in receiver {
-        arguments.push(pass_receiver(cx, receiver, &callee, (name, stores), &mut borrowed)?);
+    let (first, rest) = exprs.split_at(usize::from(is_method));
+    for expr in first {
+        arguments.push(receiver(cx, expr, &callee, stores, &mut borrowed)?);
     }
-    let is_trusted = matches!(callee, Fact::Function(_) | Fact::StdFunction);
     match &arguments[..] {
         [Value::Exclusive(array)]
             if cx.is_in_memory(array) && array.ty.len() > 0 && !rest.is_empty() =>
         {
             arguments = array_arguments(cx, array.clone(), rest, &mut borrowed)?;
         }
-        _ => push_arguments(cx, rest, is_trusted, &mut arguments, &mut borrowed)?,
+        _ => push_arguments(cx, rest, &mut arguments, &mut borrowed)?,
     }
     cx.at(at);
-    let result = match callee {
-        Fact::OrDefault(default) => option::unwrap_or_default(cx, &arguments[0], &default)?,
-        Fact::Format(show) => option::unwrap_result(cx, &arguments, show)?,
-        Fact::Function(describe) => {
-            let source = source(cx, describe);
-            invoke_named(cx, &source, path.unwrap_or(name), arguments)?
-        }
-        Fact::Builtin(result) => method::call(cx, name, &arguments, result.as_ref())?,
-        Fact::Constant(ty, words) => cx.constant(&ty, &words),
-        Fact::StdFunction => method::std_function(cx, path.unwrap_or(name), &arguments)?,
-        _ => return cx.unsupported("this call"),
-    };
+    let result = dispatch(cx, &callee, arguments)?;
     cx.give_back(borrowed).map(|()| result)
+}
+
+fn dispatch(cx: &mut Lowering, callee: &Callee, arguments: Vec<Value>) -> Flow<Value> {
+    let (name, by_name) = (&*callee.name, callee.path.is_none());
+    match (&callee.fact, &arguments[..]) {
+        (Fact::Function(describe), _) => {
+            let source = source(cx, *describe);
+            invoke_named(cx, &source, callee.path.unwrap_or(name), arguments)
+        }
+        (Fact::Builtin(result), _) => method::call(cx, name, &arguments, result.as_ref()),
+        (Fact::StdFunction, _) => free::function(cx, callee, &arguments),
+        (Fact::Length(len), _) if !by_name => free::from_fn(cx, callee, *len, &arguments),
+        (Fact::Length(len), [items]) => slice::chunking(cx, items, name, *len),
+        (Fact::IntoArray(len, form), [items]) => slice::try_into_array(cx, items, *len, *form),
+        (Fact::OrDefault(default), [target]) if callee.std_name() == ("mem", "take") => {
+            let default = cx.constant_fact(Fact::clone(default))?;
+            free::replace(cx, target, &default)
+        }
+        (Fact::OrDefault(default), [either]) => option::unwrap_or_default(cx, either, default),
+        (Fact::Format(show), _) => option::unwrap_result(cx, &arguments, *show),
+        (Fact::Cloned(form), [value]) => impls::clone(cx, value.clone(), *form, by_name),
+        (Fact::Ordered, _) => order::method(cx, name, &arguments, by_name),
+        (Fact::Operator(fact, is_hidden), _) => {
+            if by_name {
+                impls::check_unhidden(cx, *is_hidden, name)?;
+            }
+            operator::method(cx, name, fact, &arguments)
+        }
+        (Fact::Summed { number, result, item }, [items]) => {
+            iterator::sum(cx, items, name, number.as_ref(), [*result, *item])
+        }
+        (fact, []) => cx.constant_fact(fact.clone()),
+        _ => cx.unsupported("this call"),
+    }
 }

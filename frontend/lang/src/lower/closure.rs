@@ -5,7 +5,7 @@ use std::rc::Rc;
 use syclone_syntax::{self as syntax, LocalId};
 
 use super::frame::{Environment, Variable};
-use super::place::{Contents, Place};
+use super::iterator::resume;
 use super::value::Value;
 use super::{Flow, Lowering, gather};
 
@@ -21,6 +21,12 @@ pub(super) struct Closure {
 }
 
 impl Closure {
+    pub(super) fn has_state(&self) -> bool {
+        self.owned
+            .iter()
+            .any(|local| !matches!(self.environment.variables[*local as usize], Variable::Value(_)))
+    }
+
     /// The same closure and state, behind a `&mut` or not.
     pub(super) fn borrowed(&self, is_borrowed: bool) -> Value {
         Value::Closure(Rc::new(Self { is_borrowed, ..self.clone() }))
@@ -33,13 +39,9 @@ pub(super) fn make(
     moved: &[LocalId],
 ) -> Flow<Value> {
     let (code, mut environment) = (Rc::clone(code), cx.frame.environment.clone());
-    // Rust may capture a reference's target, and then let other code replace the reference.
     for local in &code.borrowed {
-        if let Variable::Place(place) = &mut environment.variables[*local as usize]
-            && place.contents == Contents::References
-        {
-            let copy = cx.materialise(&Value::Shared(place.clone()))?;
-            *place = Place::mirrored(copy, place.clone());
+        if let Variable::Holder(holder) = &mut environment.variables[*local as usize] {
+            *holder = cx.snapshot(holder)?;
         }
     }
     with_own_state(cx, Closure { code, environment, owned: moved.into(), is_borrowed: false })
@@ -53,8 +55,9 @@ fn with_own_state(cx: &mut Lowering, mut closure: Closure) -> Flow<Value> {
                 *place = copy.holding(place.contents);
             }
             Variable::Value(value) => *value = duplicate(cx, value.clone())?,
-            Variable::Cursor(cursor) => {
-                cursor.numbers = cx.materialise(&Value::Shared(cursor.numbers.clone()))?;
+            Variable::Holder(holder) => {
+                let value = cx.held(holder).and_then(|value| duplicate(cx, value))?;
+                *holder = cx.hold_like(holder, &value)?;
             }
             Variable::Unset => {}
         }
@@ -62,7 +65,7 @@ fn with_own_state(cx: &mut Lowering, mut closure: Closure) -> Flow<Value> {
     Ok(Value::Closure(Rc::new(closure)))
 }
 
-/// A copy of a value, in which each closure has a state of its own.
+/// A copy of a value, in which each closure and iterator has a state of its own.
 pub(super) fn duplicate(cx: &mut Lowering, value: Value) -> Flow<Value> {
     match value {
         Value::Closure(closure) if !closure.is_borrowed && !closure.owned.is_empty() => {
@@ -72,6 +75,10 @@ pub(super) fn duplicate(cx: &mut Lowering, value: Value) -> Flow<Value> {
             let parts = parts.into_iter().map(|part| duplicate(cx, part));
             gather(parts).map(Value::Tuple)
         }
+        Value::Compound(ty, parts) if ty.is_open() => {
+            Ok(Value::Compound(ty, gather(parts.into_iter().map(|part| duplicate(cx, part)))?))
+        }
+        Value::Iter(iter) => resume::settled(cx, &iter).map(Value::Iter),
         other => Ok(other),
     }
 }

@@ -4,13 +4,16 @@ use syclone_ir::{Instruction, Label, Op};
 use syclone_syntax::{Arm, Expr, ExprKind as Kind, FactId, Pattern, Statement, TargetId};
 
 use super::builder::Scalar;
-use super::choice::Join;
+
 use super::frame::{Exit, Variable};
+use super::holder::Holder;
 use super::iterator::each;
+use super::locate::Access;
+use super::method::option;
 use super::pattern::{binds, has_overlap};
-use super::value::{Value, pointee_type};
-use super::{Flow, Lowering, Stop, pattern, reached};
-use crate::data::Primitive;
+use super::value::Value;
+use super::{Flow, Lowering, Stop, call, operator, pattern, reached};
+use crate::describe::Fact;
 
 /// A longer chain of arms is a list of exits, so that its length is no depth.
 const MAX_NESTED_ARMS: usize = 6;
@@ -53,7 +56,7 @@ pub(super) fn lower(cx: &mut Lowering, expr: &Expr) -> Flow<Value> {
             let items = each::iterator(cx, items)?;
             cx.scope(&mut |cx, label| {
                 items.each(cx, &mut |cx, item| {
-                    iteration(cx, *id, label, &mut Join::default(), &mut |cx| {
+                    iteration(cx, *id, label, &Holder::default(), &mut |cx| {
                         cx.ir.debug.enter_block(expr.at);
                         pattern::destructure(cx, pattern, item.clone())?;
                         cx.expr(body).map(drop)
@@ -68,7 +71,7 @@ pub(super) fn lower(cx: &mut Lowering, expr: &Expr) -> Flow<Value> {
             let exit = cx.frame.exits.iter().rfind(|exit| exit.id == Some(*label));
             cx.jump(exit.and_then(|exit| exit.next).expect("rustc saw that it names a loop"))
         }
-        Kind::Try { operand, result } => attempt(cx, operand, *result),
+        Kind::Try { operand, conversion } => attempt(cx, operand, *conversion),
         _ => cx.unsupported("this expression"),
     }
 }
@@ -104,8 +107,10 @@ fn run(cx: &mut Lowering, statement: &Statement) -> Flow<()> {
         Statement::Expr { expr } => cx.storing_slices(|cx| cx.expr(expr)).map(drop),
         Statement::Let { at, pattern, value: None, .. } => {
             cx.ir.debug.enter_block(*at);
-            pattern::each_local(pattern, &mut |local| *cx.variable(local) = Variable::Unset);
-            Ok(())
+            pattern::locals(pattern).into_iter().try_for_each(|local| {
+                *cx.variable(local) = Variable::Holder(cx.new_holder(cx.form_of(local)?));
+                Ok(())
+            })
         }
         Statement::Let { at, pattern, value: Some(value), otherwise } => {
             let value = cx.expr(value)?;
@@ -145,12 +150,12 @@ pub(super) fn lazily(
         cx.ir.block.append(&mut block);
         return Ok(if continues_on { cx.ir.and(left, right) } else { cx.ir.or(left, right) });
     }
-    let mut join = Join::default();
-    cx.arrive(&mut join, &left.into())?;
+    let join = Holder::default();
+    cx.arrive(&join, &left.into())?;
     let continues = if continues_on { left } else { cx.ir.not(left) };
     cx.when(continues, &mut |cx| {
         cx.ir.block.append(&mut block);
-        cx.arrive(&mut join, &right.ok_or(Stop::Diverged)?.into())
+        cx.arrive(&join, &right.ok_or(Stop::Diverged)?.into())
     })?;
     let result = cx.joined(&join)?;
     cx.scalar(&result)
@@ -194,11 +199,11 @@ pub(super) fn either(
     if let Some(known) = cx.ir.known(condition) {
         return arm(cx, known != 0);
     }
-    let mut join = Join::default();
+    let join = Holder::default();
     // A mutable slice that one arm takes is none of the other's business.
     let (outer, mut opened) = (cx.borrows.open.len(), Vec::new());
     cx.branch(condition, &mut |cx, taken| {
-        let value = arm(cx, taken).and_then(|value| cx.arrive(&mut join, &value).map(|()| value));
+        let value = arm(cx, taken).and_then(|value| cx.arrive(&join, &value).map(|()| value));
         let own = cx.borrows.open.split_off(outer);
         opened.extend(own.into_iter().filter(|_| value.is_ok()));
         value.map(drop)
@@ -213,12 +218,12 @@ fn first_of(
     cases: usize,
     case: &mut dyn FnMut(&mut Lowering, usize, Label) -> Flow<Value>,
 ) -> Flow<Value> {
-    let mut join = Join::default();
+    let join = Holder::default();
     cx.scope(&mut |cx, done| {
         (0..cases).try_for_each(|at| {
             cx.scope(&mut |cx, next| {
                 let value = lexical(cx, &mut |cx| case(cx, at, next))?;
-                cx.arrive(&mut join, &value)?;
+                cx.arrive(&join, &value)?;
                 cx.jump(done)
             })
         })
@@ -250,7 +255,7 @@ fn nested_ifs(cx: &mut Lowering, links: &[(&Expr, &Expr)], last: Option<&Expr>) 
 fn selection(cx: &mut Lowering, value: &Expr, arms: &[Arm]) -> Flow<Value> {
     cx.check_size()?;
     cx.at(value.at);
-    let located = cx.locate(value)?;
+    let located = cx.locate(value, Access::Read)?;
     let mark = cx.ir.mark();
     let value = cx.copy_of(located)?;
     let of_value = cx.ir.effects_since(mark);
@@ -318,18 +323,13 @@ fn iteration(
     cx: &mut Lowering,
     id: TargetId,
     label: Label,
-    join: &mut Join,
+    join: &Holder,
     body: &mut dyn FnMut(&mut Lowering) -> Flow<()>,
 ) -> Flow<()> {
     cx.scope(&mut |cx, next| {
-        cx.frame.exits.push(Exit {
-            id: Some(id),
-            label,
-            next: Some(next),
-            join: std::mem::take(join),
-        });
+        cx.frame.exits.push(Exit { id: Some(id), label, next: Some(next), join: join.clone() });
         let end = reached(lexical(cx, body))?;
-        *join = cx.frame.exits.pop().expect("it was pushed above").join;
+        cx.frame.exits.pop();
         end.ok_or(Stop::Diverged)
     })
 }
@@ -340,9 +340,9 @@ fn repetition(
     condition: Option<&Expr>,
     body: &Expr,
 ) -> Flow<Value> {
-    let mut join = Join::default();
+    let join = Holder::default();
     cx.forever(&mut |cx, label| {
-        iteration(cx, id, label, &mut join, &mut |cx| {
+        iteration(cx, id, label, &join, &mut |cx| {
             condition.iter().try_for_each(|condition| require(cx, condition, label))?;
             cx.expr(body).map(drop)
         })
@@ -351,23 +351,24 @@ fn repetition(
 }
 
 /// `operand?`.
-fn attempt(cx: &mut Lowering, operand: &Expr, result: FactId) -> Flow<Value> {
-    let (value, result) = (cx.expr(operand)?, cx.type_fact(result)?);
-    let is_option = result.variant_index("Some").is_some();
-    let (succeeded, payload) = cx.payload(&value, usize::from(is_option))?;
+fn attempt(cx: &mut Lowering, operand: &Expr, conversion: FactId) -> Flow<Value> {
+    let value = cx.expr(operand)?;
+    let (succeeded, payload) = option::success(cx, &value)?;
     let failed = cx.ir.not(succeeded);
     cx.when(failed, &mut |cx| {
-        if is_option {
-            let none = cx.zeros(&result);
-            return cx.leave(None, &none);
-        }
-        let (_, error) = cx.payload(&value, 1)?;
-        if pointee_type(&error).as_ref() != Some(&result.fields()[2].ty.fields()[0].ty) {
-            return cx.unsupported("`?` that converts its error");
-        }
-        let tag = cx.ir.bits(Primitive::U32, 1);
-        let error = cx.variant(&result, tag, 1, vec![error]);
-        cx.leave(None, &error)
+        let no = cx.ir.bool(false);
+        let result = if option::is_option(&value) {
+            cx.option(no, Value::Absent)?
+        } else {
+            let (_, mut error) = cx.payload(&value, 1)?;
+            if let Fact::Function(describe) = cx.fact(conversion) {
+                error = call::invoke(cx, describe, vec![error])?;
+            } else if let Fact::Builtin(Some(ty)) = cx.fact(conversion) {
+                error = operator::cast(cx, &error, &ty)?;
+            }
+            option::result(cx, no, Value::Absent, error)?
+        };
+        cx.leave(None, &result)
     })?;
     Ok(payload)
 }

@@ -167,13 +167,13 @@ fn data_type(info: &mut DebugInfo, ty: &Type) -> DataTypeId {
                 DataShape::Array { element, length: *len as u32 },
             )
         }
-        Type::Record(_) | Type::Enum(_) => record_type(info, ty),
+        Type::Record(_) | Type::Enum(_) | Type::Open => record_type(info, ty),
     };
     intern(info, DataType { name, bytes: ty.bytes() as u32, shape })
 }
 
 fn record_type(info: &mut DebugInfo, ty: &Type) -> (String, DataShape) {
-    let name = ty.record().map_or("", |record| record.name);
+    let name = ty.origin().name;
     // Debuggers name the variants of a tag that counts them, and show any other as a number.
     let tag_bytes = match ty.tags() {
         Some(tags) => tags.are_in_sequence().then(|| tags.ty.ir.bytes()),

@@ -7,6 +7,7 @@ use syclone_ir::{self as ir, Axis, Builtin, FloatMode, Grid, Space};
 
 use super::borrows::Borrow;
 use super::builder::{IrBuilder, Scalar};
+use super::elements::Elements;
 use super::frame::{Environment, Frame, KernelValue, Source};
 use super::place::Place;
 use super::slice::Slice;
@@ -73,6 +74,17 @@ pub(crate) fn lower(
     level: DebugLevel,
     tables: &mut Tables,
 ) -> Result<Lowered, CompileError> {
+    lower_copying(invocation, stage, level, tables, Vec::new())
+}
+
+/// `copied` are the [elements](super::elements) that cannot be borrowed in place.
+fn lower_copying(
+    invocation: &Invocation,
+    stage: Stage,
+    level: DebugLevel,
+    tables: &mut Tables,
+    copied: Vec<Type>,
+) -> Result<Lowered, CompileError> {
     let source = invocation.closure.describe();
     let title = source.title();
     let KernelSource { description, options, captures, path, is_library } = source;
@@ -94,6 +106,9 @@ pub(crate) fn lower(
         private_bytes: 0,
         loans: Vec::new(),
         borrows: Default::default(),
+        elements: Elements::copying(copied),
+        clock: 0,
+        open_loops: Vec::new(),
         roles: Vec::new(),
         captured: 0,
         sources: Vec::new(),
@@ -101,6 +116,7 @@ pub(crate) fn lower(
         frame: Frame {
             environment: Environment::new(Rc::clone(&source), false),
             exits: Vec::new(),
+            result: None,
         },
         calls: Vec::new(),
         callers: Default::default(),
@@ -145,8 +161,13 @@ pub(crate) fn lower(
         // A single task has nobody to wait for but the host.
         if stage == Stage::Main && space.dimensions > 0 { locks::settle_waits(cx) } else { Ok(()) }
     });
+    if let Some(copied) = lowering.elements.next_attempt() {
+        *tables = earlier;
+        return lower_copying(invocation, stage, level, tables, copied);
+    }
+    let cx = &mut lowering;
     if let Err(Stop::Failed(error)) = end {
-        return Err(lowering.errors.into_inner().swap_remove(error as usize));
+        return Err(cx.errors.take().swap_remove(error as usize));
     }
     fusion::finish(cx);
     let (partial_bytes, sliced) = (reduction::partial_type(cx).bytes(), cx.borrows.sliced());
@@ -194,9 +215,13 @@ impl Binder {
                 let first = first.through(Borrow::FROM_THE_START);
                 Value::Slice(Slice { first, len, is_mutable: false })
             }
-            Captured::Fields(fields) => Value::Fields(
-                fields.into_iter().map(|(name, field)| (name, self.capture(cx, field))).collect(),
-            ),
+            Captured::Fields(fields) => {
+                let ty = Type::anonymous(fields.iter().map(|field| field.0));
+                Value::Compound(
+                    ty,
+                    fields.into_iter().map(|(_, field)| self.capture(cx, field)).collect(),
+                )
+            }
             Captured::Reducer(index) => Value::Reducer(index as usize),
             Captured::Operator(ty, kernel) => {
                 Value::Operator(Rc::new((self.value(cx, &ty), self.kernel(cx, kernel).into())))
@@ -221,6 +246,7 @@ impl Binder {
             if is_local { Space::Local } else { Space::Global { disjoint: false } },
             element.align(),
         );
+        cx.elements.note_memory(id, element);
         self.locals.extend(is_local.then_some((key, id)));
         cx.roles.push((id, role));
         id

@@ -6,19 +6,19 @@ use std::rc::Rc;
 use syclone_ir::Label;
 use syclone_syntax::{self as syntax, FactId, Function, LocalId, TargetId};
 
-use super::choice::Join;
+use super::holder::Holder;
 use super::place::{Contents, Place};
-use super::slice::Cursor;
 use super::value::Value;
 use super::{Flow, Lowering, MAX_CALLS, MAX_EMPTY_CALLS, MAX_STATEMENTS, Stop, pattern, reached};
-use crate::data::Type;
+use crate::data::Form;
 use crate::describe::{Description, Fact};
 
 /// A decoded [`Description`].
 pub(super) struct Source {
     pub function: Function,
     pub facts: Vec<Fact>,
-    pub parameters: &'static str,
+    pub parameters: Vec<Form>,
+    pub result: Option<Form>,
     pub identity: Option<TypeId>,
     pub is_hidden: bool,
     pub stands_in: bool,
@@ -34,19 +34,21 @@ impl Source {
 
     pub(super) fn decode(description: Description) -> Rc<Self> {
         let function = description.function();
-        let Description { facts, parameters, identity, is_hidden, stands_in, .. } = description;
-        Rc::new(Self { function, facts, parameters, identity, is_hidden, stands_in })
+        let Description { facts, parameters, result, identity, is_hidden, stands_in, .. } =
+            description;
+        Rc::new(Self { function, facts, parameters, result, identity, is_hidden, stands_in })
     }
 }
 
 #[derive(Clone, Default)]
 pub(super) enum Variable {
-    /// Out of scope, or declared and not yet assigned.
+    /// Out of scope.
     #[default]
     Unset,
     Value(Value),
+    /// Plain data that can change.
     Place(Place),
-    Cursor(Cursor),
+    Holder(Holder),
 }
 
 /// A kernel, with its captures bound.
@@ -79,12 +81,14 @@ pub(super) struct Exit {
     pub label: Label,
     /// The scope of one iteration.
     pub next: Option<Label>,
-    pub join: Join,
+    pub join: Holder,
 }
 
 pub(super) struct Frame {
     pub environment: Environment,
     pub exits: Vec<Exit>,
+    /// The form of a helper's result.
+    pub result: Option<Form>,
 }
 
 impl Lowering {
@@ -114,72 +118,48 @@ impl Lowering {
         Ok(())
     }
 
-    /// Refuses to make a value mutable if it has a state but no storage.
-    pub(super) fn check_mutable(&self, value: &Value) -> Flow<()> {
-        match value {
-            // It is only a recipe, so `any` or a `break` would not leave it where Rust does.
-            Value::Iter(_) => self.refuse(
-                "an iterator cannot be `mut` or borrowed as `&mut`: use it up in the expression that makes it",
-            ),
-            Value::Tuple(parts) if value.data_type().is_none() => {
-                if parts.iter().any(|part| part.data_type().is_some()) {
-                    return self.refuse(
-                        "a tuple of data and a `&mut`, a memory or a closure cannot be `mut` or borrowed as \
-                         `&mut`: take it apart into variables",
-                    );
-                }
-                parts.iter().try_for_each(|part| self.check_mutable(part))
-            }
-            _ => Ok(()),
+    pub(super) fn form(&self, id: FactId) -> Flow<Form> {
+        match self.fact(id) {
+            Fact::Form(form) => Ok(form),
+            _ => self.unsupported("this type"),
         }
     }
 
-    pub(super) fn is_mutable(&self, local: LocalId) -> bool {
-        self.frame.environment.source.function.locals[local as usize].mutable
+    /// The form of a variable, unless it is a number, a closure or a capture.
+    pub(super) fn form_of(&self, local: LocalId) -> Flow<Option<Form>> {
+        self.frame.environment.source.function.locals[local as usize]
+            .form
+            .map(|id| self.form(id))
+            .transpose()
     }
 
-    /// Whether the type that a fact names has a reference in it.
-    pub(super) fn has_reference(&self, type_name: FactId) -> bool {
-        matches!(self.fact(type_name), Fact::Text(name) if name.contains('&'))
-    }
-
-    pub(super) fn mutable_storage(&mut self, local: LocalId, ty: Type) -> Flow<Place> {
-        let contents = match self.frame.environment.source.function.locals[local as usize].type_name
-        {
-            Some(name) if self.has_reference(name) => Contents::References,
-            Some(_) => Contents::Data,
-            None => Contents::Unknown,
-        };
-        self.variable_storage(local, ty).map(|place| place.holding(contents))
-    }
-
-    /// Whether a `mut` variable holds slices whose lengths may differ. One that only ever holds whole arrays
-    /// keeps a copy instead, and so can be given any of them.
-    fn is_cut_later(&self, local: LocalId, value: &Value) -> bool {
-        let is_slice = self.frame.environment.source.function.locals[local as usize].is_slice;
-        matches!(value, Value::Slice(_))
-            || is_slice.is_some_and(|fact| matches!(self.fact(fact), Fact::IsSlice(true)))
+    /// A place for a variable that can change, if it will only ever hold plain data like `value`.
+    pub(super) fn plain_storage(&mut self, local: LocalId, value: &Value) -> Flow<Option<Place>> {
+        let has_references = self.form_of(local)?.is_some_and(Form::shows_references);
+        let ty = value.data_type().filter(|ty| !has_references && !ty.has_references());
+        ty.map(|ty| self.variable_storage(local, ty).map(|place| place.holding(Contents::Data)))
+            .transpose()
     }
 
     pub(super) fn bind(&mut self, local: LocalId, value: Value) -> Flow<()> {
-        let is_mutable = self.is_mutable(local);
-        if is_mutable {
-            if self.is_cut_later(local, &value) {
-                let slice = self.slice_of(&value)?;
-                let cursor = self.cursor(&slice)?;
-                *self.variable(local) = cursor.map_or(Variable::Value(value), Variable::Cursor);
-                return Ok(());
-            }
-            self.check_mutable(&value)?;
-        }
+        let form = self.form_of(local)?;
+        let value = match (value, form) {
+            (Value::Absent, _) => return Err(Stop::Diverged),
+            (value, Some(form)) => self.coerce(value, form)?,
+            (value, None) => self.by_value(value)?,
+        };
+        let is_mutable = self.frame.environment.source.function.locals[local as usize].mutable;
         let variable = match value.data_type() {
-            Some(ty) if is_mutable => {
-                let place = self.mutable_storage(local, ty)?;
-                self.store(&place, &value)?;
-                Variable::Place(place)
-            }
+            _ if is_mutable => match self.plain_storage(local, &value)? {
+                Some(place) => self.store(&place, &value).map(|()| Variable::Place(place))?,
+                None => Variable::Holder(self.hold(form, &value)?),
+            },
             // An array needs an address if it is to be indexed at run time.
-            Some(ty) if ty.has_array() && matches!(value, Value::Compound(..)) => {
+            Some(ty)
+                if ty.has_array()
+                    && !ty.has_references()
+                    && matches!(value, Value::Compound(..)) =>
+            {
                 let place = self.variable_storage(local, ty)?;
                 self.store(&place, &value)?;
                 Variable::Value(Value::Shared(place))
@@ -199,14 +179,14 @@ impl Lowering {
         id: Option<TargetId>,
         inside: &mut dyn FnMut(&mut Self) -> Flow<Value>,
     ) -> Flow<Value> {
-        let (mut direct, mut join) = (None, Join::default());
+        let (mut direct, join) = (None, Holder::default());
         self.scope(&mut |this, label| {
-            this.frame.exits.push(Exit { id, label, next: None, join: Join::default() });
+            this.frame.exits.push(Exit { id, label, next: None, join: join.clone() });
             let value = reached(inside(this))?;
-            join = this.frame.exits.pop().expect("it was pushed above").join;
+            this.frame.exits.pop();
             let value = value.ok_or(Stop::Diverged)?;
             if this.ir.is_targeted(label) {
-                return this.arrive(&mut join, &value);
+                return this.arrive(&join, &value);
             }
             direct = Some(value);
             Ok(())
@@ -218,9 +198,11 @@ impl Lowering {
     pub(super) fn leave<T>(&mut self, id: Option<TargetId>, value: &Value) -> Flow<T> {
         let at =
             self.frame.exits.iter().rposition(|exit| exit.id == id).expect("the macro resolved it");
-        let mut join = std::mem::take(&mut self.frame.exits[at].join);
-        self.arrive(&mut join, value)?;
-        self.frame.exits[at].join = join;
+        let value = match self.frame.result.filter(|_| id.is_none()) {
+            Some(form) => self.coerce(value.clone(), form)?,
+            None => value.clone(),
+        };
+        self.arrive(&self.frame.exits[at].join.clone(), &value)?;
         self.jump(self.frame.exits[at].label)
     }
 
@@ -247,7 +229,11 @@ impl Lowering {
             self.ir.debug.enter_function(&source, code.at, path);
         }
         let outer_site = self.site.clone();
-        let outer = std::mem::replace(&mut self.frame, Frame { environment, exits: Vec::new() });
+        let form = source.result.filter(|_| std::ptr::eq(code, &source.function.code));
+        let outer = std::mem::replace(
+            &mut self.frame,
+            Frame { environment, exits: Vec::new(), result: form },
+        );
         self.calls.push((code, Rc::clone(&source)));
         let result = self.with_exit(None, &mut |this| {
             for (local, value) in source.function.captures.iter().zip(captures) {
@@ -257,7 +243,11 @@ impl Lowering {
                 this.ir.debug.expect_parameter(pattern);
                 pattern::destructure(this, pattern, argument)?;
             }
-            this.storing_slices(|this| this.expr(&code.body))
+            let value = this.storing_slices(|this| this.expr(&code.body))?;
+            match form {
+                Some(form) => this.coerce(value, form),
+                None => Ok(value),
+            }
         });
         self.calls.pop();
         self.empty_calls += usize::from(self.ir.statements == statements);

@@ -9,6 +9,7 @@ use super::locate::Located;
 use super::place::Place;
 use super::value::Value;
 use super::{Flow, Lowering};
+use crate::data::Form;
 
 /// An element of shared memory that is borrowed mutably, and the copy that stands in for it.
 pub(super) struct Loan {
@@ -18,24 +19,37 @@ pub(super) struct Loan {
 
 /// The loans of one call.
 #[derive(Default)]
-pub(super) struct Borrowed(Vec<Loan>);
+pub(super) struct Borrowed {
+    copied: Vec<Loan>,
+    in_place: Vec<Place>,
+}
 
 impl Lowering {
-    /// `&mut located`. An element of shared memory is copied in, and later out.
-    pub(super) fn lend(&mut self, located: Located, borrowed: &mut Borrowed) -> Flow<Value> {
+    /// `&mut located`, whose own type has that form. An element of shared memory is copied in, and later out.
+    pub(super) fn lend(
+        &mut self,
+        located: Located,
+        form: Option<Form>,
+        borrowed: &mut Borrowed,
+    ) -> Flow<Value> {
         match located {
             Located::Place(element) if self.is_in_memory(&element) => {
+                if let Some(place) = self.borrow_in_place(&element, true) {
+                    borrowed.in_place.push(element);
+                    return Ok(Value::Exclusive(place));
+                }
                 let copy = self.materialise(&Value::Shared(element.clone()))?;
-                borrowed.0.push(Loan { element, copy: copy.clone() });
+                borrowed.copied.push(Loan { element, copy: copy.clone() });
                 Ok(Value::Exclusive(copy))
             }
-            other => self.borrow_mutably(other),
+            other => self.borrow_mutably(other, form),
         }
     }
 
     /// Stores the copies, in the order in which Rust drops temporaries.
     pub(super) fn give_back(&mut self, borrowed: Borrowed) -> Flow<()> {
-        borrowed.0.iter().rev().try_for_each(|loan| self.repay(loan))
+        borrowed.in_place.iter().for_each(|element| self.elements.end_loan(element));
+        borrowed.copied.iter().rev().try_for_each(|loan| self.repay(loan))
     }
 
     fn repay(&mut self, loan: &Loan) -> Flow<()> {

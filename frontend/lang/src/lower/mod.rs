@@ -15,17 +15,22 @@ mod blocks;
 mod borrows;
 mod builder;
 mod call;
+mod callee;
 mod callers;
 mod cascade;
 mod choice;
 mod closure;
+mod coerce;
 mod control;
 mod debug;
 mod effects;
+mod elements;
 mod entry;
 mod expr;
 mod frame;
 mod fusion;
+mod holder;
+mod impls;
 mod in_place;
 mod iterator;
 mod loan;
@@ -40,7 +45,7 @@ mod report;
 mod sharing;
 mod slice;
 mod stored_enum;
-mod type_name;
+
 mod value;
 
 use std::cell::RefCell;
@@ -107,6 +112,9 @@ struct Lowering {
     /// The elements that iterators have copied in, each with the first label that was made after.
     loans: Vec<(usize, Rc<loan::Loan>)>,
     borrows: borrows::Borrows,
+    elements: elements::Elements,
+    clock: blocks::Time,
+    open_loops: Vec<blocks::OpenLoop>,
     /// What each global and local memory is, in order.
     roles: Vec<(ir::MemoryId, MemoryRole)>,
     /// How many captured memories have been bound.

@@ -7,13 +7,11 @@ use super::builder::Scalar;
 use super::loan::Borrowed;
 use super::locate::Located;
 use super::method::{compare, float, half, wide};
-use super::place::Place;
+
 use super::value::{Value, pointee_type};
-use super::{Flow, Lowering, call, effects, reached};
-use crate::data::{Primitive, Type};
+use super::{Flow, Lowering, call, effects, gather, reached};
+use crate::data::{Kind, Primitive, Type};
 use crate::describe::Fact;
-#[cfg(feature = "num-complex")]
-use crate::library::complex;
 
 /// The overload, unless the operator is built in.
 fn overloaded(cx: &Lowering, overload: Option<FactId>) -> Option<Fact> {
@@ -29,7 +27,11 @@ pub(super) fn unary_expr(
 ) -> Flow<Value> {
     let value = cx.expr(operand)?;
     cx.at(at);
-    if let Some(Fact::Function(describe)) = overloaded(cx, overload) {
+    unary(cx, op, value, overloaded(cx, overload))
+}
+
+fn unary(cx: &mut Lowering, op: UnaryOp, value: Value, overload: Option<Fact>) -> Flow<Value> {
+    if let Some(Fact::Function(describe)) = overload {
         return call::invoke(cx, describe, vec![value]);
     }
     if let Some(negated) = half::negated(cx, &value)? {
@@ -58,7 +60,17 @@ pub(super) fn binary_expr(
         (left, right)
     };
     cx.at(at);
-    match (overloaded(cx, overload), op) {
+    binary(cx, op, left, right, overloaded(cx, overload))
+}
+
+fn binary(
+    cx: &mut Lowering,
+    op: Op,
+    left: Value,
+    right: Value,
+    overload: Option<Fact>,
+) -> Flow<Value> {
+    match (overload, op) {
         (None, _) => arithmetic(cx, op, &left, &right),
         (Some(fact), Op::Eq | Op::Ne) => {
             let equal = compare::equal(cx, &left, &right, Some(&fact))?;
@@ -78,6 +90,62 @@ pub(super) fn binary_expr(
     }
 }
 
+/// The operators that are called by name, but for those that assign or have one operand.
+const METHODS: [(&str, Op); 16] = [
+    ("add", Op::Add),
+    ("sub", Op::Sub),
+    ("mul", Op::Mul),
+    ("div", Op::Div),
+    ("rem", Op::Rem),
+    ("bitand", Op::BitAnd),
+    ("bitor", Op::BitOr),
+    ("bitxor", Op::BitXor),
+    ("shl", Op::Shl),
+    ("shr", Op::Shr),
+    ("eq", Op::Eq),
+    ("ne", Op::Ne),
+    ("lt", Op::Lt),
+    ("le", Op::Le),
+    ("gt", Op::Gt),
+    ("ge", Op::Ge),
+];
+
+/// `a.add(b)`, `a.partial_cmp(&b)` and the like.
+pub(super) fn method(
+    cx: &mut Lowering,
+    name: &str,
+    fact: &Fact,
+    arguments: &[Value],
+) -> Flow<Value> {
+    let overload = Some(fact.clone()).filter(|fact| !matches!(fact, Fact::Builtin(_)));
+    let find = |name: &str| METHODS.iter().find(|known| known.0 == name).map(|known| known.1);
+    match (name, arguments) {
+        ("neg", [value]) => unary(cx, UnaryOp::Neg, value.clone(), overload),
+        ("not", [value]) => unary(cx, UnaryOp::Not, value.clone(), overload),
+        (_, [left, right]) if let Some(op) = find(name) => {
+            binary(cx, op, left.clone(), right.clone(), overload)
+        }
+        (_, [_, _]) if let Some(Fact::Function(describe)) = overload => {
+            call::invoke(cx, describe, arguments.to_vec())
+        }
+        (_, [target, right]) if let Some(op) = name.strip_suffix("_assign").and_then(find) => {
+            let new = arithmetic(cx, op, target, right)?;
+            cx.store_through(target, &new).map(|()| Value::UNIT)
+        }
+        ("partial_cmp", [left, right]) => {
+            let mut holds = |op| {
+                binary(cx, op, left.clone(), right.clone(), overload.clone())
+                    .and_then(|it| cx.scalar(&it))
+            };
+            let (at_most, at_least) = (holds(Op::Le)?, holds(Op::Ge)?);
+            let (is_ordered, is_greater) = (cx.ir.or(at_most, at_least), cx.ir.not(at_most));
+            let ordering = super::method::order::from_tests(cx, is_greater, at_least);
+            cx.option(is_ordered, ordering)
+        }
+        _ => cx.no_method(name),
+    }
+}
+
 /// What a `cmp::Ordering` says of `op`.
 pub(super) fn ordering_is(cx: &mut Lowering, op: Op, ordering: &Value) -> Flow<Scalar> {
     let (tag, equal) = (cx.parts(ordering)?.swap_remove(0), cx.ir.bits(Primitive::U32, 1));
@@ -91,13 +159,18 @@ pub(super) fn update_sides(
     [place, value]: [&Expr; 2],
     order: Option<FactId>,
     is_guarded: bool,
-) -> Flow<(Place, Value)> {
+) -> Flow<(Located, Value)> {
     let is_place_first =
         order.is_some_and(|order| matches!(cx.fact(order), Fact::PlaceFirst(true)));
     // A literal has no effects, so it can wait for the type of the place.
     if matches!(*value.kind, ExprKind::Literal { .. }) || (is_place_first && !is_guarded) {
         let place = cx.target(place)?;
-        return cx.operand(value, Some(&Value::Shared(place.clone()))).map(|value| (place, value));
+        let sibling = if let Located::Place(place) = &place {
+            Some(Value::Shared(place.clone()))
+        } else {
+            None
+        };
+        return cx.operand(value, sibling.as_ref()).map(|value| (place, value));
     }
     if !is_place_first {
         let value = cx.expr(value)?;
@@ -118,18 +191,19 @@ pub(super) fn update_sides(
 pub(super) fn update(
     cx: &mut Lowering,
     op: Op,
-    (place, value): (Place, Value),
+    (place, value): (Located, Value),
     overload: Option<FactId>,
 ) -> Flow<Value> {
     if let Some(Fact::Function(describe)) = overloaded(cx, overload) {
         let mut borrowed = Borrowed::default();
-        let target = cx.lend(Located::Place(place), &mut borrowed)?;
+        let target = cx.lend(place, None, &mut borrowed)?;
         call::invoke(cx, describe, vec![target, value])?;
         cx.give_back(borrowed)?;
     } else {
-        let old = cx.load(&place)?;
+        let target = cx.borrow_mutably(place, None)?;
+        let old = cx.dereference(target.clone())?;
         let new = arithmetic(cx, op, &old, &value)?;
-        cx.store(&place, &new)?;
+        cx.store_through(&target, &new)?;
     }
     Ok(Value::UNIT)
 }
@@ -142,9 +216,10 @@ pub(super) fn arithmetic(cx: &mut Lowering, op: Op, left: &Value, right: &Value)
     if let Some(wide) = wide::of(cx, left)? {
         return wide::binary(cx, op, wide, right);
     }
-    #[cfg(feature = "num-complex")]
-    if let Some(function) = pointee_type(left).and_then(|ty| complex::operator(op, &ty)) {
-        return call::library(cx, function, vec![left.clone(), right.clone()]);
+    // The reduction `Sum` adds complex numbers and vectors part by part.
+    if let Some(ty) = pointee_type(left).filter(|ty| op == Op::Add && ty.kind() == Kind::Derived) {
+        let pairs = cx.parts(left)?.into_iter().zip(cx.parts(right)?);
+        return Ok(Value::Compound(ty, gather(pairs.map(|(a, b)| arithmetic(cx, op, &a, &b)))?));
     }
     let a = cx.scalar(left)?;
     let b = if op.shifts() { cast(cx, right, &Type::Primitive(a.ty))? } else { right.clone() };

@@ -1,4 +1,5 @@
-//! Patterns. Testing one has no effect, and every variant's fields exist, so only a slice needs a branch.
+//! Patterns. Testing one has no effect, and every variant's data exists, so only what lies behind a slice or a
+//! stored reference needs a branch.
 
 use syclone_syntax::{BinaryOp, Expr, ExprKind, Literal, LocalId, Pattern, Variant};
 
@@ -6,8 +7,8 @@ use super::builder::Scalar;
 use super::method::compare;
 use super::slice::Slice;
 use super::value::{Value, pointee_type};
-use super::{Flow, Lowering, closure, operator};
-use crate::data::Type;
+use super::{Flow, Lowering, Stop, closure, control, impls, operator};
+use crate::data::{Kind, Type};
 use crate::describe::Fact;
 
 /// The result of testing a pattern.
@@ -15,9 +16,11 @@ use crate::describe::Fact;
 pub(super) struct Matched {
     /// `None` if it always matches.
     pub condition: Option<Scalar>,
-    /// Whether a slice has another length, so that some variables have no value.
+    /// Whether it can never match, so that some variables have no value.
     pub is_impossible: bool,
     bindings: Vec<(LocalId, Value)>,
+    /// Parts that can be looked at only once it has matched.
+    guarded: Vec<(Pattern, Value)>,
 }
 
 fn children(pattern: &Pattern) -> Vec<&Pattern> {
@@ -35,11 +38,9 @@ fn children(pattern: &Pattern) -> Vec<&Pattern> {
     }
 }
 
-pub(super) fn each_local(pattern: &Pattern, visit: &mut dyn FnMut(LocalId)) {
-    if let Pattern::Bind { local, .. } = pattern {
-        visit(*local);
-    }
-    children(pattern).into_iter().for_each(|child| each_local(child, visit));
+pub(super) fn locals(pattern: &Pattern) -> Vec<LocalId> {
+    let own = if let Pattern::Bind { local, .. } = pattern { Some(*local) } else { None };
+    own.into_iter().chain(children(pattern).into_iter().flat_map(locals)).collect()
 }
 
 pub(super) fn binds(pattern: &Pattern) -> bool {
@@ -85,7 +86,11 @@ pub(super) fn destructure(cx: &mut Lowering, pattern: &Pattern, value: Value) ->
 }
 
 pub(super) fn bind_all(cx: &mut Lowering, matched: Matched) -> Flow<()> {
-    matched.bindings.into_iter().try_for_each(|(local, value)| cx.bind(local, value))
+    if matched.is_impossible {
+        return Err(Stop::Diverged);
+    }
+    matched.bindings.into_iter().try_for_each(|(local, value)| cx.bind(local, value))?;
+    matched.guarded.into_iter().try_for_each(|(pattern, value)| destructure(cx, &pattern, value))
 }
 
 pub(super) fn test(cx: &mut Lowering, pattern: &Pattern, value: Value) -> Flow<Matched> {
@@ -117,6 +122,18 @@ fn test_into(
     value: Value,
     matched: &mut Matched,
 ) -> Flow<()> {
+    let value = match (pattern, value) {
+        (Pattern::Any, _) => return Ok(()),
+        (_, Value::Absent) => {
+            matched.is_impossible = true;
+            return Ok(());
+        }
+        (Pattern::Bind { .. } | Pattern::Deref { .. }, value) => value,
+        (_, Value::Lent(holder)) if cx.holds_indirectly(&holder) => {
+            return cx.held(&holder).and_then(|held| test_into(cx, pattern, held, matched));
+        }
+        (_, value) => value,
+    };
     match pattern {
         Pattern::Any => {}
         Pattern::Bind { local, inner } => {
@@ -130,13 +147,21 @@ fn test_into(
         }
         Pattern::Deref { inner } => {
             let value = match value {
-                // Rust may or may not have removed one of the two references already.
-                _ if value.is_twice_removed() => return cx.refuse_references(),
-                Value::Slice(slice) => Value::Slice(slice.shared()),
+                // The form of each variable says whether it is a copy.
+                Value::Exclusive(_) | Value::Lent(_) | Value::Slice(_) => value,
                 Value::Closure(closure) => closure::duplicate(cx, closure.borrowed(false))?,
                 other => cx.dereference(other).and_then(|value| closure::duplicate(cx, value))?,
             };
             test_into(cx, inner, value, matched)?;
+        }
+        Pattern::Equal { value: wanted }
+            if let ExprKind::Constant { value: fact } = *wanted.kind
+                && let Fact::Variant(_, index) = cx.fact(fact) =>
+        {
+            if matches!(pointee_type(&value), Some(Type::Enum(_))) {
+                let (holds, _) = cx.as_variant(&value, index)?;
+                demand(cx, matched, holds);
+            }
         }
         Pattern::Equal { value: wanted } => {
             let wanted = cx.operand(wanted, Some(&value))?;
@@ -160,7 +185,7 @@ fn test_into(
             test_slice(cx, slice, (first, rest.as_deref(), last.as_deref()), matched)?;
         }
         Pattern::Sequence { variant, first, rest, last } => {
-            let record = test_variant(cx, variant.as_ref(), value, matched)?;
+            let record = test_variant(cx, variant.as_ref(), value.clone(), matched)?;
             let parts = cx.parts(&record)?;
             let (has_rest, last) = (last.is_some(), last.as_deref().unwrap_or_default());
             let named = first.len() + last.len();
@@ -171,20 +196,25 @@ fn test_into(
                     return Ok(());
                 }
                 // Rust has applied a `Deref` impl.
-                Some(ty) if !fits || ty.fields().first().is_some_and(|first| first.name != "0") => {
-                    cx.check_uncoerced(Some(ty), "")?;
+                Some(ty)
+                    if ty.kind() == Kind::Derived
+                        && (!fits
+                            || variant.is_none()
+                            || ty.fields().first().is_some_and(|first| first.name != "0")) =>
+                {
+                    return test_target(cx, pattern, record, matched);
                 }
                 _ => {}
             }
             let pairs =
                 first.iter().zip(&parts).chain(last.iter().zip(&parts[parts.len() - last.len()..]));
             for (pattern, part) in pairs {
-                test_part(cx, pattern, &record, part.clone(), matched)?;
+                test_part(cx, pattern, &value, part.clone(), matched)?;
             }
             if let Some(rest) = rest {
                 let (whole, start) = (cx.slice_of(&record)?, cx.ir.usize(first.len()));
                 let middle = cx.nth(&whole, start)?.as_array(parts.len() - named);
-                test_part(cx, rest, &record, whole.reference(middle), matched)?;
+                test_into(cx, rest, whole.reference(middle), matched)?;
             }
         }
         Pattern::Unit { name } => {
@@ -192,25 +222,51 @@ fn test_into(
             let (holds, _) = cx.as_variant(&value, index)?;
             demand(cx, matched, holds);
         }
-        Pattern::Fields { fields, .. } if let Value::Fields(own) = &value => {
-            for (name, pattern) in fields {
-                let Some((_, field)) = own.iter().find(|field| field.0 == name) else {
-                    return cx.unsupported(&format!("the field `{name}` of this type"));
-                };
-                test_into(cx, pattern, field.clone(), matched)?;
-            }
-        }
         Pattern::Fields { variant, fields } => {
-            let record = test_variant(cx, Some(variant), value, matched)?;
+            let record = test_variant(cx, Some(variant), value.clone(), matched)?;
             let (ty, parts) = (pointee_type(&record), cx.parts(&record)?);
-            for (name, pattern) in fields {
-                let Some(at) = ty.as_ref().and_then(|ty| ty.field_index(name)) else {
-                    return cx.unsupported(&format!("the field `{name}` of this type"));
-                };
-                test_part(cx, pattern, &record, parts[at].clone(), matched)?;
+            let positions = fields.iter().map(|(name, _)| ty.as_ref()?.field_index(name));
+            let Some(positions) = positions.collect::<Option<Vec<_>>>() else {
+                return test_target(cx, pattern, record, matched);
+            };
+            for ((_, pattern), at) in fields.iter().zip(positions) {
+                test_part(cx, pattern, &value, parts[at].clone(), matched)?;
             }
         }
     }
+    Ok(())
+}
+
+/// Tests the target of a `Deref` impl, which Rust has applied.
+fn test_target(
+    cx: &mut Lowering,
+    pattern: &Pattern,
+    value: Value,
+    matched: &mut Matched,
+) -> Flow<()> {
+    let is_mutable = matches!(value, Value::Exclusive(_) | Value::Lent(_));
+    impls::deref(cx, value, is_mutable).and_then(|target| test_into(cx, pattern, target, matched))
+}
+
+/// Tests a part that may be looked at only where the pattern so far has matched.
+fn test_guarded(
+    cx: &mut Lowering,
+    pattern: &Pattern,
+    part: Value,
+    matched: &mut Matched,
+) -> Flow<()> {
+    if matches!(pattern, Pattern::Any | Pattern::Bind { inner: None, .. })
+        || matches!(part, Value::Absent)
+    {
+        return test_into(cx, pattern, part, matched);
+    }
+    let so_far = matched.condition.unwrap_or_else(|| cx.ir.bool(true));
+    matched.condition = Some(control::lazily(cx, so_far, true, &mut |cx| {
+        let own = test(cx, pattern, part.clone())?;
+        matched.is_impossible |= own.is_impossible;
+        Ok(own.condition.unwrap_or_else(|| cx.ir.bool(true)))
+    })?);
+    matched.guarded.extend(binds(pattern).then(|| (pattern.clone(), part)));
     Ok(())
 }
 
@@ -232,19 +288,13 @@ fn test_slice(
             true => cx.ir.usize(at),
             false => cx.ir.with(syclone_ir::BinaryOp::Add, middle, at as i64),
         };
-        let element = match pattern {
-            Pattern::Any => continue,
-            Pattern::Bind { local, inner: None } if slice.is_mutable && !cx.is_mutable(*local) => {
-                Value::Exclusive(cx.nth(slice, index)?)
-            }
-            _ if slice.is_mutable && binds(pattern) => {
-                return cx.refuse(
-                    "in a pattern over a `&mut` slice, an element can only be bound whole: match it afterwards",
-                );
-            }
-            _ => cx.nth_if(fits, slice, index)?,
-        };
-        test_into(cx, pattern, element, matched)?;
+        if slice.is_mutable || slice.first.ty.is_large() {
+            let element = cx.nth(slice, index)?;
+            test_guarded(cx, pattern, slice.reference(element), matched)?;
+        } else if !matches!(pattern, Pattern::Any) {
+            let element = cx.nth_if(fits, slice, index)?;
+            test_into(cx, pattern, element, matched)?;
+        }
     }
     let Some(rest) = rest else { return Ok(()) };
     let start = cx.ir.usize(first.len());
@@ -259,14 +309,14 @@ fn test_part(
     part: Value,
     matched: &mut Matched,
 ) -> Flow<()> {
-    let part = match (pattern, whole) {
-        // Before edition 2024, `mut` takes a part of a reference by value.
-        (Pattern::Bind { local, .. }, Value::Exclusive(_)) if cx.is_mutable(*local) => {
-            cx.dereference(part)?
-        }
-        (Pattern::Bind { local, .. }, _) if cx.is_mutable(*local) => closure::duplicate(cx, part)?,
-        _ => part,
-    };
+    // A variant that the value is not may have a pointer to nowhere.
+    if pointee_type(whole).is_some_and(|ty| {
+        matches!(ty, Type::Enum(_)) && (ty.is_open() || matches!(whole, Value::Lent(_)))
+    }) {
+        return test_guarded(cx, pattern, part, matched);
+    }
+    let part =
+        if matches!(pattern, Pattern::Bind { .. }) { closure::duplicate(cx, part)? } else { part };
     test_into(cx, pattern, part, matched)
 }
 
@@ -310,6 +360,7 @@ fn test_variant(
         Variant::Named { name } => variant_named(cx, name, ty)?,
         Variant::Resolved { variant } => match cx.fact(*variant) {
             Fact::Variant(_, index) => index,
+            Fact::Refused(reason) => return cx.refuse(reason),
             _ => return cx.unsupported("this pattern"),
         },
     };
@@ -331,6 +382,11 @@ fn test_either(
         let tested = test(cx, alternative, value.clone())?;
         if tested.is_impossible {
             continue;
+        }
+        if !tested.guarded.is_empty() {
+            return cx.refuse(
+                "these alternatives bind variables deep inside a stored reference: split the arm",
+            );
         }
         is_possible = true;
         let holds = tested.condition.unwrap_or_else(|| cx.ir.bool(true));

@@ -18,11 +18,11 @@ use super::method::{item, team};
 use super::place::Place;
 use super::value::Value;
 use super::{Flow, Lowering, MemoryRole, call, entry, gather, method, operator};
-use crate::data::{Primitive, Type};
+use crate::data::{Kind, Primitive, Reduction as Operator, Type};
 use crate::kernel::Exchange;
 use crate::library::{function, groups};
 use crate::range::IndexSpace;
-use crate::reduce::ops::{self, Builtin as Operator};
+
 use crate::reduce::{OldValue, Reduction};
 
 /// A larger total would fill a GPU's registers with the copies that shuffles make.
@@ -40,7 +40,7 @@ pub(super) struct Accumulator {
 }
 
 fn builtin_operator(value: &Value) -> Option<Operator> {
-    ops::by_name(value.data_type()?.record()?.name)
+    if let Kind::Reduction(operator) = value.data_type()?.kind() { Some(operator) } else { None }
 }
 
 pub(super) fn is_operator(value: &Value) -> bool {

@@ -98,6 +98,7 @@ impl Lowering {
     }
 
     pub(super) fn note_collective(&mut self, team: ir::Team) {
+        self.elements.note_collective();
         let collective = (team, self.location());
         if !self.item.is_empty() && !self.host.collectives.contains(&collective) {
             self.host.collectives.push(collective);

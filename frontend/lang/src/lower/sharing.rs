@@ -172,6 +172,7 @@ struct Draft {
     ir: IrBuilder,
     loans: Vec<(usize, Rc<super::loan::Loan>)>,
     borrows: super::borrows::Borrows,
+    elements: super::elements::Elements,
     roles: Vec<(ir::MemoryId, super::MemoryRole)>,
     item: Vec<Scalar>,
     nesting: usize,
@@ -180,9 +181,9 @@ struct Draft {
 impl Draft {
     fn of_function(symbol: String, caller: &IrBuilder) -> Self {
         let function = ir::Kernel::new(symbol, ir::Grid::Range { dimensions: 1 });
-        let (loans, borrows, roles, item, nesting) = Default::default();
+        let (loans, borrows, elements, roles, item, nesting) = Default::default();
         let ir = IrBuilder::new(function, caller.floats, caller.debug.level());
-        Self { ir, loans, borrows, roles, item, nesting }
+        Self { ir, loans, borrows, elements, roles, item, nesting }
     }
 
     fn swap(&mut self, cx: &mut Lowering) {
@@ -190,6 +191,7 @@ impl Draft {
         mem::swap(&mut self.ir, &mut cx.ir);
         mem::swap(&mut self.loans, &mut cx.loans);
         mem::swap(&mut self.borrows, &mut cx.borrows);
+        mem::swap(&mut self.elements, &mut cx.elements);
         mem::swap(&mut self.roles, &mut cx.roles);
         mem::swap(&mut self.item, &mut cx.item);
         mem::swap(&mut self.nesting, &mut cx.nesting);

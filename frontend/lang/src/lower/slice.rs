@@ -6,12 +6,12 @@ use syclone_ir::{BinaryOp, Comparison};
 
 use super::builder::Scalar;
 use super::choice::Choice;
-use super::iterator::Iter;
-use super::locate::Located;
+use super::iterator::{Iter, each};
+use super::locate::{Access, Located};
 use super::place::{Contents, Place};
 use super::value::{Memory, Value, pointee_type};
-use super::{Flow, Lowering, control, gather};
-use crate::data::{Primitive, Type};
+use super::{Flow, Lowering, Stop, control, gather};
+use crate::data::{Kind, Type};
 use crate::kernel::Checks;
 
 #[derive(Clone)]
@@ -33,15 +33,6 @@ impl Slice {
     }
 }
 
-/// A `mut` variable that holds slices of one array or memory.
-#[derive(Clone)]
-pub(super) struct Cursor {
-    /// What those have in common.
-    form: Slice,
-    /// Its storage: the length, and then each index of `form`.
-    pub numbers: Place,
-}
-
 /// A range of indices.
 #[derive(Clone, Copy)]
 pub(super) struct Bounds {
@@ -50,23 +41,57 @@ pub(super) struct Bounds {
     is_inclusive: bool,
 }
 
-impl Bounds {
-    pub(super) fn of(range: &Value) -> Option<Self> {
-        let Value::Iter(iter) = range else { return None };
-        let Iter::Range { start, end, inclusive } = **iter else { return None };
-        Some(Self { start, end, is_inclusive: inclusive })
-    }
-}
-
 impl Lowering {
+    /// The ends of a value that is a range.
+    pub(super) fn bounds(&mut self, range: &Value) -> Flow<Option<Bounds>> {
+        if !matches!(range, Value::Iter(_))
+            && pointee_type(range).is_none_or(|ty| ty.kind() != Kind::Range)
+        {
+            return Ok(None);
+        }
+        let range = self.dereference(range.clone())?;
+        Ok(match *each::iterator(self, range)? {
+            Iter::Range { start, end, inclusive } => {
+                Some(Bounds { start, end, is_inclusive: inclusive })
+            }
+            _ => None,
+        })
+    }
+
+    /// A reference to a place in a slice. It is a copy if the place may be given another reference.
+    pub(super) fn reference(&mut self, slice: &Slice, place: Place) -> Flow<Value> {
+        if !slice.is_mutable && place.contents == Contents::References {
+            self.load(&place)
+        } else {
+            Ok(slice.reference(place))
+        }
+    }
+
     pub(super) fn slice_of_array(&mut self, array: &Place, is_mutable: bool) -> Slice {
         Slice { first: array.part(0), len: self.ir.usize(array.ty.len()), is_mutable }
+    }
+
+    /// All of one type are in one place, so that a loop does not make a new one each time that it is lowered.
+    pub(super) fn empty_slice(&mut self, element: Type) -> Slice {
+        let known = self.ir.empty.iter().find(|place| place.ty == element).cloned();
+        let first = known.unwrap_or_else(|| {
+            let place = self.allocate_uncounted(element).frozen();
+            self.ir.empty.push(place.clone());
+            place
+        });
+        Slice { first, len: self.ir.usize(0), is_mutable: true }
     }
 
     /// A slice, or an array or a reference to one. An array that lies nowhere is copied.
     pub(super) fn slice_of(&mut self, value: &Value) -> Flow<Slice> {
         match value {
             Value::Slice(slice) => Ok(slice.clone()),
+            Value::Lent(holder) => match self.followed(Located::Holder(holder.clone()))? {
+                Located::Place(array) => self.slice_of(&Value::Exclusive(array)),
+                Located::Slice(slice) => Ok(slice),
+                other => self.read(other).and_then(|array| self.slice_of(&array)),
+            },
+            Value::Absent => Err(Stop::Diverged),
             _ if !matches!(pointee_type(value), Some(Type::Array(..))) => {
                 self.unsupported("slicing this")
             }
@@ -109,26 +134,31 @@ impl Lowering {
         Ok(Slice { first, len: shape[shape.len() - 1], is_mutable })
     }
 
-    /// `base[range]`. Only a memory needs telling whether that `is_mutable`.
-    pub(super) fn slice(&mut self, base: Located, range: &Value, is_mutable: bool) -> Flow<Slice> {
-        let Some(bounds) = Bounds::of(range) else { return self.unsupported("this index") };
-        let whole = match base {
-            Located::Value(memory @ (Value::Memory(_) | Value::Memories(_))) => {
-                self.slice_of_memory(&memory, None, is_mutable)?
+    /// `base[range]`. `is_stored` tells whether the native body takes a mutable slice of a memory.
+    pub(super) fn slice(
+        &mut self,
+        base: Located,
+        bounds: Bounds,
+        access: Access,
+        is_stored: bool,
+    ) -> Flow<Slice> {
+        let whole = match (base, access) {
+            (Located::Value(memory @ (Value::Memory(_) | Value::Memories(_))), _) => {
+                self.slice_of_memory(&memory, None, is_stored)?
             }
-            Located::Slice(slice) => slice,
-            Located::Place(array) if array.contents == Contents::References => {
-                return self.refuse("an array of references cannot be sliced while it is `mut`");
+            (Located::Slice(slice), _) => slice,
+            (Located::Place(array), Access::Change) if self.is_in_memory(&array) => {
+                return self.refuse_slice_of_element();
             }
-            Located::Place(array) if !self.is_in_memory(&array) => {
+            (Located::Place(array), _)
+                if !self.is_in_memory(&array) && array.contents != Contents::References =>
+            {
                 self.slice_of(&Value::Exclusive(array))?
             }
-            Located::Place(_) if is_mutable => return self.refuse_slice_of_element(),
-            Located::Frozen(_) | Located::Value(_) if is_mutable => {
-                let copy = self.borrow_mutably(base)?;
-                self.slice_of(&copy)?
+            (base, Access::Change) => {
+                self.borrow_mutably(base, None).and_then(|array| self.slice_of(&array))?
             }
-            other => self.share(other).and_then(|array| self.slice_of(&array))?,
+            (base, Access::Read) => self.share(base).and_then(|array| self.slice_of(&array))?,
         };
         let (start, len) = self.checked_range(bounds, whole.len);
         self.cut(&whole, start, len)
@@ -175,12 +205,7 @@ impl Lowering {
         let exists = self.ir.and(ends_within, is_ordered);
         let len = self.ir.binary(BinaryOp::Sub, end, bounds.start);
         let part = self.cut_if(exists, slice, bounds.start, len)?;
-        Ok(self.option_of_slices(exists, Value::Slice(part)))
-    }
-
-    pub(super) fn option_of_slices(&mut self, is_some: Scalar, payload: Value) -> Value {
-        let tag = self.ir.cast_scalar(is_some, Primitive::U32);
-        self.variant(&Type::option_of_slices(), tag, 1, vec![payload])
+        self.option(exists, Value::Slice(part))
     }
 
     /// A part of a slice, with no check.
@@ -231,40 +256,5 @@ impl Lowering {
             let index = self.ir.usize(at);
             self.nth(slice, index).map(|element| slice.reference(element))
         }))
-    }
-
-    /// A variable for `slice`, unless a closure has it in two places.
-    pub(super) fn cursor(&mut self, slice: &Slice) -> Flow<Option<Cursor>> {
-        let Some(first) = slice.first.general_form(self.ir.usize(0)) else { return Ok(None) };
-        let form = Slice { first, ..slice.clone() };
-        let numbers = self.numbers_in(&form, slice)?;
-        Ok(Some(Cursor { form, numbers: self.materialise(&numbers)? }))
-    }
-
-    fn numbers_in(&mut self, form: &Slice, slice: &Slice) -> Flow<Value> {
-        let mut numbers = vec![slice.len];
-        if self.indices_in(&form.first, &slice.first, &mut numbers).is_none() {
-            return self.refuse(
-                "a `mut` variable can hold only slices of what it was first given: choose between \
-                 others with `if` or `match`",
-            );
-        }
-        Ok(Value::Tuple(numbers.into_iter().map(Value::from).collect()))
-    }
-
-    pub(super) fn move_cursor(&mut self, cursor: &Cursor, slice: &Slice) -> Flow<()> {
-        let numbers = self.numbers_in(&cursor.form, slice)?;
-        self.store(&cursor.numbers, &numbers)
-    }
-
-    pub(super) fn at_cursor(&mut self, cursor: &Cursor) -> Flow<Slice> {
-        let mut numbers = cursor.numbers.parts();
-        let mut next = || self.scalar_at(&numbers.next().expect("each index has a variable"));
-        let len = next()?;
-        Ok(Slice {
-            first: cursor.form.first.map_indices(&mut |_| next())?,
-            len,
-            ..cursor.form.clone()
-        })
     }
 }

@@ -2,8 +2,7 @@
 //!
 //! Nothing has interior mutability, so a shared reference and the data behind it are
 //! interchangeable: `&x` may be a copy, and a large array may be a reference to a private copy.
-//! A reference to a `&mut` is that `&mut`, which therefore cannot be replaced through it. Nothing else
-//! that holds a reference can be behind a `&mut`, which would not tell the reference from its target.
+//! A `&mut` is the place itself. [`coerce`](super::coerce) keeps the two apart where Rust converts them.
 
 use std::iter::zip;
 use std::rc::Rc;
@@ -12,14 +11,16 @@ use std::sync::Arc;
 use syclone_ir::{self as ir, Team};
 
 use super::builder::Scalar;
+use super::callee::Callee;
 use super::choice::Choice;
 use super::closure::Closure;
 use super::frame::KernelValue;
+use super::holder::Holder;
 use super::iterator::Iter;
 use super::place::{MAX_LOOSE, Place};
 use super::slice::Slice;
-use super::{Flow, Lowering, control, gather};
-use crate::data::{Primitive, Type};
+use super::{Flow, Lowering, Stop, control, gather};
+use crate::data::{Field, Form, Primitive, Type};
 
 #[derive(Clone)]
 pub(super) enum Value {
@@ -30,14 +31,17 @@ pub(super) enum Value {
     Compound(Type, Vec<Value>),
     /// Data that does not change while this value lives.
     Shared(Place),
-    /// A `&mut`.
+    /// A `&mut` to data.
     Exclusive(Place),
+    /// A `&mut` to anything else.
+    Lent(Holder),
+    /// A field of a variant that the value never is, in code that therefore never runs.
+    Absent,
     /// A `&[T]` or a `&mut [T]`.
     Slice(Slice),
     Memory(Rc<Memory>),
     Memories(Rc<Choice<Rc<Memory>>>),
-    /// A struct that holds memories, or a reference to one.
-    Fields(Rc<[(&'static str, Value)]>),
+
     /// An `NdItem`.
     Item,
     /// A work-group or a sub-group.
@@ -47,6 +51,8 @@ pub(super) enum Value {
     Operator(Rc<(Value, Rc<KernelValue>)>),
     Kernel(Rc<KernelValue>),
     Closure(Rc<Closure>),
+    /// A function that is named by its path.
+    Function(Rc<Callee>),
     Iter(Rc<Iter>),
     /// The message of `expect`.
     Text(&'static str),
@@ -82,7 +88,7 @@ impl Value {
                 }
                 Some(Type::tuple(types))
             }
-            Self::Compound(ty, _) => (!ty.is_option_of_slices()).then(|| ty.clone()),
+            Self::Compound(ty, _) => (!ty.is_open()).then(|| ty.clone()),
             Self::Shared(place) => Some(place.ty.clone()),
             _ => None,
         }
@@ -100,15 +106,23 @@ impl Value {
         }
     }
 
-    fn has_slice(&self) -> bool {
-        match self {
-            Self::Tuple(parts) | Self::Compound(_, parts) => parts.iter().any(Self::has_slice),
-            other => matches!(other, Self::Slice(_)),
-        }
+    /// A struct or an enum like `ty`, whose parts have the types of these values.
+    pub(super) fn compound(ty: &Type, parts: Vec<Self>) -> Self {
+        let type_of = |(field, part): (&Field, &Self)| match part {
+            Self::Compound(ty, _) => ty.clone(),
+            // A pointer stands for this reference, and not a copy.
+            Self::Shared(place)
+                if place.ty.is_large() && field.form.is_some_and(Form::is_reference) =>
+            {
+                Type::Open
+            }
+            _ => part.data_type().unwrap_or(Type::Open),
+        };
+        Self::Compound(ty.with_parts(zip(ty.fields(), &parts).map(type_of).collect()), parts)
     }
 
-    pub(super) fn is_twice_removed(&self) -> bool {
-        matches!(self, Self::Exclusive(place) if place.is_twice_removed)
+    pub(super) fn is_mutable_reference(&self) -> bool {
+        matches!(self, Self::Exclusive(_) | Self::Lent(_))
     }
 
     pub(super) fn array_of(element: Type, elements: Vec<Self>) -> Self {
@@ -145,6 +159,11 @@ impl Type {
         }
     }
 
+    /// Whether it is copied by loops, and never held in IR values.
+    pub(super) fn is_large(&self) -> bool {
+        self.has_array() && self.cells() > MAX_LOOSE
+    }
+
     /// Whether two types that are one in Rust stand for slices of the same lengths.
     fn has_lengths_of(&self, other: &Self) -> bool {
         self.part_count() == other.part_count()
@@ -170,17 +189,10 @@ impl Lowering {
     pub(super) fn type_of(&self, value: &Value) -> Flow<Type> {
         match value.data_type() {
             Some(ty) => Ok(ty),
-            None if matches!(value, Value::Exclusive(_)) => self.refuse(
-                "a `&mut` cannot be assigned, or put in an array or an `Option`, and no search can \
-                 return one: keep its index instead",
-            ),
-            None if value.has_slice() => self.refuse(
-                "a part of a slice cannot be put in an array, be assigned later than its `let`, be found by \
-                 a search or be stored in an `Option`: use it where it is made, or keep its range",
-            ),
+            None if matches!(value, Value::Absent) => Err(Stop::Diverged),
             None => self.refuse(
-                "a closure, a kernel or an iterator cannot be chosen at run time, and only data can be \
-                 assigned or put in an array: use each where it is made, or pass it to a helper",
+                "this needs plain data, and not a `&mut`, a part of a slice, a memory, a closure or an iterator: \
+                 keep an index instead, or use each where it is made",
             ),
         }
     }
@@ -193,6 +205,7 @@ impl Lowering {
     ) -> Value {
         match ty {
             Type::Primitive(primitive) => leaf(self, *primitive).into(),
+            Type::Open => Value::Absent,
             _ => Value::Compound(
                 ty.clone(),
                 ty.parts().into_iter().map(|part| self.assemble(part, leaf)).collect(),
@@ -214,6 +227,8 @@ impl Lowering {
                 let loaded = self.load(place)?;
                 self.scalar(&loaded)
             }
+            Value::Lent(holder) => self.held(holder).and_then(|held| self.scalar(&held)),
+            Value::Absent => Err(Stop::Diverged),
             _ => self.unsupported("this operation on something other than a number"),
         }
     }
@@ -233,6 +248,14 @@ impl Lowering {
             Value::Shared(place) => Ok(place.parts().map(Value::Shared).collect()),
             Value::Exclusive(place) => Ok(place.parts().map(Value::Exclusive).collect()),
             Value::Slice(slice) => self.slice_parts(slice),
+            Value::Lent(holder) if self.holds_indirectly(holder) => {
+                self.held(holder).and_then(|held| self.parts(&held))
+            }
+            Value::Lent(holder) => {
+                let parts = self.holder_parts(holder)?;
+                gather(parts.into_iter().map(|part| self.lend_holder(part)))
+            }
+            Value::Absent => Err(Stop::Diverged),
             _ => self.unsupported("taking this apart"),
         }
     }
@@ -252,12 +275,27 @@ impl Lowering {
     pub(super) fn dereference(&mut self, value: Value) -> Flow<Value> {
         match value {
             Value::Shared(place) | Value::Exclusive(place) => self.load(&place),
+            Value::Lent(holder) => self.held(&holder),
             other => Ok(other),
+        }
+    }
+
+    /// Stores through a `&mut`.
+    pub(super) fn store_through(&mut self, target: &Value, value: &Value) -> Flow<()> {
+        match target {
+            Value::Exclusive(place) => {
+                self.check_settled(value).and_then(|()| self.store(place, value))
+            }
+            Value::Lent(holder) => self.replace(holder, value),
+            _ => self.refuse_change(),
         }
     }
 
     /// One of two values. Only a long array or a slice takes a branch.
     pub(super) fn choose(&mut self, condition: Scalar, a: &Value, b: &Value) -> Flow<Value> {
+        if let (Value::Absent, only) | (only, Value::Absent) = (a, b) {
+            return Ok(only.clone());
+        }
         if let (Value::Exclusive(a), Value::Exclusive(b)) = (a, b)
             && a.ty == b.ty
         {
@@ -266,12 +304,8 @@ impl Lowering {
             return Ok(Value::Exclusive(Place::chosen(Choice { selector, options })));
         }
         let (ty, mut first, mut second) = (a.data_type(), Vec::new(), Vec::new());
-        let is_loose = |ty: &Type| {
-            a.has_lengths_of(ty)
-                && b.has_lengths_of(ty)
-                && !(ty.has_array() && ty.cells() > MAX_LOOSE)
-        };
-        let Some(ty) = ty.filter(|ty| !b.has_slice() && is_loose(ty)) else {
+        let is_loose = |ty: &Type| a.has_lengths_of(ty) && b.has_lengths_of(ty) && !ty.is_large();
+        let Some(ty) = ty.filter(|ty| b.data_type().is_some() && is_loose(ty)) else {
             return control::either(self, condition, &mut |_, first| {
                 Ok(if first { a } else { b }.clone())
             });
@@ -297,17 +331,20 @@ impl Lowering {
         let mut fields = Some(fields);
         for (at, variant) in ty.parts().into_iter().skip(1).enumerate() {
             parts.push(match fields.take_if(|_| at == index) {
+                Some(fields) if ty.is_open() => Value::compound(variant, fields),
                 Some(fields) => Value::Compound(variant.clone(), fields),
                 None => self.zeros(variant),
             });
         }
-        Value::Compound(ty.clone(), parts)
+        if ty.is_open() { Value::compound(ty, parts) } else { Value::Compound(ty.clone(), parts) }
     }
 
     /// `Some(value)` if the condition holds, and otherwise `None`.
     pub(super) fn option(&mut self, is_some: Scalar, value: Value) -> Flow<Value> {
-        let (ty, tag) =
-            (Type::option(self.type_of(&value)?), self.ir.cast_scalar(is_some, Primitive::U32));
+        let (ty, tag) = (
+            Type::option(value.data_type().unwrap_or(Type::Open)),
+            self.ir.cast_scalar(is_some, Primitive::U32),
+        );
         Ok(self.variant(&ty, tag, 1, vec![value]))
     }
 
@@ -329,6 +366,7 @@ impl Lowering {
 pub(super) fn pointee_type(value: &Value) -> Option<Type> {
     match value {
         Value::Exclusive(Place { ty, .. }) | Value::Compound(ty, _) => Some(ty.clone()),
+        Value::Lent(holder) => holder.pointee_type(),
         other => other.data_type(),
     }
 }

@@ -98,7 +98,7 @@ impl<T: AtomicElement> AtomicCell<T> {
         let old = self.spot.load();
         let new = change(old);
         let kind = AccessKind::Atomic { writes: new.is_some(), order };
-        native::machine().observe(self.spot, 0..size_of::<T>(), kind);
+        self.spot.observe(0..size_of::<T>(), kind);
         if let Some(new) = new {
             self.spot.store(&new, 0..size_of::<T>());
         }
@@ -114,7 +114,7 @@ impl<T: AtomicElement> AtomicCell<T> {
     #[track_caller]
     pub fn store(self, value: T, order: Ordering) {
         Ordered::Store.check(order);
-        native::machine().observe(self.spot, 0..size_of::<T>(), AccessKind::AtomicStore(order));
+        self.spot.observe(0..size_of::<T>(), AccessKind::AtomicStore(order));
         self.spot.store(&value, 0..size_of::<T>());
     }
 

@@ -12,8 +12,8 @@ use std::slice::SliceIndex;
 use super::atomic::AtomicGuard;
 use super::mode::{Readable, Writable};
 use super::slices::{Copies, Run, RunMut, SliceRange};
-use super::{Accessor, Local, View};
-use crate::native::{self, AccessKind, Spot};
+use super::{Accessor, Lend, Local, View};
+use crate::native::{AccessKind, Spot};
 use crate::{Element, Shape};
 
 impl<const D: usize> View<D> {
@@ -62,7 +62,7 @@ impl<T: Element, M> Guard<T, M> {
 
     fn note_read(&self) {
         if self.reads.replace(Reads::Never) != Reads::Never {
-            native::machine().observe(self.spot, self.part.clone(), AccessKind::Read);
+            self.spot.observe(self.part.clone(), AccessKind::Read);
         }
     }
 }
@@ -90,7 +90,7 @@ impl<T: Element, M> Drop for Guard<T, M> {
     fn drop(&mut self) {
         // A failed work-item touches no more memory.
         if self.dirty && !std::thread::panicking() {
-            native::machine().observe(self.spot, self.part.clone(), AccessKind::Write);
+            self.spot.observe(self.part.clone(), AccessKind::Write);
             self.spot.store(&self.value, self.part.clone());
         }
     }
@@ -134,13 +134,13 @@ impl<T: Element, M> Narrow for Guard<T, M> {
 /// # Safety
 /// The view is of memory of `T`.
 #[allow(missing_docs, reason = "each is named for the context of the indexing")]
-pub unsafe trait Indexed<T: Element, const D: usize>: Copy {
+pub unsafe trait Indexed<T: Element, const D: usize>: Copy + Lend<Memory = Self> {
     type Mode: Readable;
 
     fn __view(self) -> View<D>;
 
     /// For dead code, which only needs an element's type.
-    fn __element(self) -> Guard<T, super::mode::ReadWrite> {
+    fn __element(self, _: impl Sized) -> Guard<T, super::mode::ReadWrite> {
         Guard::new(self.__view(), [0; D], Reads::Never)
     }
 
@@ -231,6 +231,25 @@ unsafe impl<T: Element, const D: usize, L: Indexed<T, D>> Indexed<T, D> for &L {
 
 /// Memory that a kernel can read by indexing: an accessor, local memory, or a captured buffer or
 /// allocation. Helpers take it as `impl Load<T, D>`.
+///
+/// The host can call such a function, or an inherent method, with a reference to a slice, an array, a vector
+/// or a guard. For an `impl Store` that is a `&mut`.
+///
+/// ```
+/// # use syclone::prelude::*;
+/// #[device]
+/// fn smooth(from: impl Load<f32>, to: impl Store<f32>, at: usize) {
+///     to[at] = (from[at] + from[at + 1]) / 2.0;
+/// }
+///
+/// let mut on_host = [0.0];
+/// smooth(&[1.0, 3.0], &mut on_host, 0);
+///
+/// let (from, to) = (Buffer::from_vec(vec![1.0, 3.0]), Buffer::zeros(1));
+/// Queue::new()?.parallel_for(1, kernel!(|i| smooth(from, to, i)))?;
+/// assert_eq!(to.to_vec()?, on_host);
+/// # Ok::<(), syclone::Error>(())
+/// ```
 pub trait Load<T: Element, const D: usize = 1>: Indexed<T, D> {
     /// The number of elements.
     fn len(&self) -> usize {
@@ -273,7 +292,7 @@ pub trait IndexedArray<T> {
     }
 
     /// For dead code, which only needs an element's type.
-    fn __element(&self) -> Box<T> {
+    fn __element(&self, _: impl Sized) -> Box<T> {
         unreachable!("only dead code asks for this")
     }
 }

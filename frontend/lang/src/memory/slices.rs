@@ -13,7 +13,7 @@ use std::sync::{Mutex, PoisonError};
 use super::mode::{Readable, Writable};
 use super::{Accessor, Indexed, Local, View};
 use crate::Element;
-use crate::native::{self, AccessKind, Spot};
+use crate::native::{AccessKind, Spot};
 
 /// Holds the shared slices of one call of a function.
 #[derive(Default)]
@@ -76,9 +76,8 @@ impl<T: Element> Run<T> {
     }
 
     fn observe(&self, kind: AccessKind) {
-        let machine = native::machine();
         for spot in self.first.onwards::<T>(self.elements.len()) {
-            machine.observe(spot, 0..size_of::<T>(), kind);
+            spot.observe(0..size_of::<T>(), kind);
         }
     }
 

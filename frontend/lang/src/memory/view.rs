@@ -61,6 +61,22 @@ pub struct Accessor<'g, T, const D: usize = 1, M = ReadWrite> {
 }
 
 /// Memory that the items of one work-group share. Its first contents are valid but unspecified.
+///
+/// ```
+/// # use syclone::prelude::*;
+/// let x = Buffer::from_vec(vec![1u32, 2, 3, 4]);
+/// Queue::new()?.submit(|cgh| {
+///     let (x, tile) = (x.read_write(cgh), cgh.local::<u32, 1>(4));
+///     cgh.parallel_for(NdRange::new(4, 4), kernel!(|it| {
+///         let at = it.local_linear_id();
+///         tile[at] = x[at];
+///         it.barrier();
+///         x[at] = tile[3 - at];
+///     }));
+/// })?;
+/// assert_eq!(x.to_vec()?, [4, 3, 2, 1]);
+/// # Ok::<(), syclone::Error>(())
+/// ```
 pub struct Local<'g, T, const D: usize = 1, M = ReadWrite> {
     pub(crate) view: View<D>,
     marker: PhantomData<(&'g (), T, M)>,

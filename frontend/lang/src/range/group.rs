@@ -43,6 +43,19 @@ impl Members {
 }
 
 /// A work-group. Every item of it must reach each of its algorithms, as it must a barrier.
+///
+/// ```
+/// # use syclone::prelude::*;
+/// use syclone::ops::Sum;
+///
+/// let x = Buffer::from_vec(vec![1u32, 2, 3, 4]);
+/// Queue::new()?.parallel_for(NdRange::new(4, 2), kernel!(|it| {
+///     let at = it.global_linear_id();
+///     x[at] = it.group().reduce(x[at], Sum);
+/// }))?;
+/// assert_eq!(x.to_vec()?, [3, 3, 7, 7]);
+/// # Ok::<(), syclone::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug)]
 pub struct Group<const D: usize>(Members);
 

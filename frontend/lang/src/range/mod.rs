@@ -53,6 +53,16 @@ impl<const D: usize> Shape<D> for [usize; D] {
 }
 
 /// A range of work-items that is divided into work-groups.
+///
+/// ```
+/// # use syclone::prelude::*;
+/// let groups = Buffer::<usize>::zeros(4);
+/// Queue::new()?.parallel_for(NdRange::new(4, 2), kernel!(|it| {
+///     groups[it.global_linear_id()] = it.group_linear_id();
+/// }))?;
+/// assert_eq!(groups.to_vec()?, [0, 0, 1, 1]);
+/// # Ok::<(), syclone::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct NdRange<const D: usize> {
     global: [usize; D],

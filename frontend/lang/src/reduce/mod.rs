@@ -52,6 +52,15 @@ impl<T: DeviceType, O: ReduceOp<T>> ReduceOp<T> for &O {
 }
 
 /// A reduction operator of your own.
+///
+/// ```
+/// # use syclone::prelude::*;
+/// let x = Buffer::from_vec(vec![4u32, 7, 0]);
+/// let last_set = Reduce::new(0, kernel!(|a: u32, b: u32| if b == 0 { a } else { b }));
+/// syclone::algorithms::inclusive_scan(&Queue::new()?, &x, &x, last_set)?;
+/// assert_eq!(x.to_vec()?, [4, 7, 7]);
+/// # Ok::<(), syclone::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Reduce<T> {
     pub(crate) identity: T,
@@ -100,6 +109,17 @@ impl<T: DeviceType> ReduceOp<T> for Reduce<T> {
 }
 
 /// A kernel's way into a reduction.
+///
+/// ```
+/// # use syclone::prelude::*;
+/// let total = Buffer::<usize>::zeros(1);
+/// Queue::new()?.submit(|cgh| {
+///     let total = total.reduce(cgh, syclone::ops::Sum);
+///     cgh.parallel_for(5, kernel!(|i| total.combine(i)));
+/// })?;
+/// assert_eq!(total.to_vec()?, [10]);
+/// # Ok::<(), syclone::Error>(())
+/// ```
 pub struct Reducer<'g, T> {
     pub(crate) group: Owner,
     pub(crate) index: u32,

@@ -1,8 +1,8 @@
 //! The built-in reduction operators.
 
 use super::{Combines, Operator, Reduce, ReduceOp};
-use crate::data::{Type, Words};
-use crate::{DeviceType, Int, Scalar};
+use crate::data::{Flat, Kind, Origin, Reduction, Type, Words};
+use crate::{Int, Scalar};
 
 macro_rules! operators {
     ($($(#[$doc:meta])* $name:ident<$bound:ident>: $identity:expr, |$a:ident, $b:ident| $body:expr;)*) => {$(
@@ -29,11 +29,12 @@ macro_rules! operators {
         }
 
         // SAFETY: it has no fields.
-        unsafe impl DeviceType for $name {
+        unsafe impl Flat for $name {
             const WORDS: usize = 0;
 
             fn data_type() -> Type {
-                Type::structure::<Self>(Vec::new())
+                let kind = Kind::Reduction(Reduction::$name);
+                Type::structure::<Self>(Origin::built_in(stringify!($name), kind), Vec::new())
             }
 
             fn flatten(&self, _: &mut Words) {}
@@ -48,33 +49,6 @@ macro_rules! operators {
 /// This file, in which an overflow is that of a user's reduction.
 #[doc(hidden)]
 pub const SOURCE: &str = file!();
-
-/// The operator that the type of that name stands for.
-pub(crate) fn by_name(name: &str) -> Option<Builtin> {
-    let module = module_path!();
-    Some(match name.strip_prefix(module)?.strip_prefix("::")? {
-        "Sum" => Builtin::Sum,
-        "Product" => Builtin::Product,
-        "Min" => Builtin::Min,
-        "Max" => Builtin::Max,
-        "BitAnd" => Builtin::BitAnd,
-        "BitOr" => Builtin::BitOr,
-        "BitXor" => Builtin::BitXor,
-        _ => return None,
-    })
-}
-
-/// One of this module's operators, as a value inside a kernel.
-#[derive(Clone, Copy)]
-pub(crate) enum Builtin {
-    Sum,
-    Product,
-    Min,
-    Max,
-    BitAnd,
-    BitOr,
-    BitXor,
-}
 
 operators! {
     /// Addition.

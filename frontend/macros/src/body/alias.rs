@@ -24,6 +24,11 @@ fn base(expr: &Expr) -> Option<&Expr> {
     }
 }
 
+/// A place, its base, the base of that, and so on.
+pub(super) fn steps(place: &Expr) -> impl Iterator<Item = &Expr> + Clone {
+    std::iter::successors(Some(place), |expr| base(expr)).map(bare)
+}
+
 /// The element that `expr` is another name for, if it is.
 pub(super) fn aliased(cx: &mut Body, expr: &Expr) -> Option<Expr> {
     let Expr::Path(path) = bare(expr) else { return None };
@@ -33,7 +38,7 @@ pub(super) fn aliased(cx: &mut Body, expr: &Expr) -> Option<Expr> {
 
 /// Whether the syntax shows that a place lies in memory.
 fn is_element(cx: &mut Body, place: &Expr) -> bool {
-    let mut steps = std::iter::successors(Some(place), |expr| base(expr)).map(bare);
+    let mut steps = steps(place);
     let is_indexed = steps.clone().any(|step| matches!(step, Expr::Index(_)));
     // A slice is a real reference.
     if steps.clone().any(place::is_slicing) {

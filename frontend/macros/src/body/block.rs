@@ -7,7 +7,7 @@ use syn::spanned::Spanned;
 use syn::{Block, Expr, Ident, Item, Stmt};
 
 use super::expr::start;
-use super::scope::{Knowledge, Origin, defines};
+use super::scope::{Origin, defines};
 use super::{Body, Output, Role, alias, check_attributes, control, macros, ours, pattern, refuse};
 
 /// A statement's code, and the variables that it declares.
@@ -166,7 +166,7 @@ pub(super) fn declaration(cx: &mut Body, local: &syn::Local) -> syn::Result<Decl
     check_attributes(attrs)?;
     let (at, mut locals) = (cx.probes.position(let_token.span), Vec::new());
     let Some(init) = init else {
-        let pattern = pattern::declare(cx, pat, Knowledge::Nothing, &mut locals)?;
+        let pattern = pattern::declare_deferred(cx, pat, &mut locals)?;
         for local in &locals {
             cx.bindings[*local as usize].origin = Origin::Deferred;
         }

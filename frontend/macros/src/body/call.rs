@@ -1,18 +1,16 @@
-//! Calls of functions, and the arguments of any call. Each gives a fact that names the callee's shadow in dead code.
+//! Calls of functions and closures, and the arguments of any call.
 
 use proc_macro2::{Span, TokenStream};
-use quote::{ToTokens, format_ident, quote, quote_spanned};
-use syclone_syntax::builtins::{self, FUNCTIONS};
+use quote::{ToTokens, quote, quote_spanned};
 use syclone_syntax::{self as tree, ExprKind as Kind};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
-use syn::{Expr, ExprCall, ExprPath, PathArguments, parse_quote_spanned};
+use syn::{Expr, ExprCall, ExprPath, parse_quote_spanned};
 
 use super::expr::{bare, start};
 use super::place::Use;
-use super::scope::{Binding, Change, Knowledge, is_associated, is_capitalised};
-use super::{Body, Output, alias, hidden, names_primitive, ours, place, refuse};
-use crate::shadow_name;
+use super::scope::{Change, Knowledge, is_capitalised};
+use super::{Body, Output, alias, callee, hidden, ours, place, refuse, relocated};
 
 /// The most arguments that a function can take.
 const MAX_ARGUMENTS: usize = 16;
@@ -34,16 +32,26 @@ pub(super) const CONSUMERS: &[&str] = &[
     "min_by",
     "min_by_key",
     "next",
+    "next_back",
     "nth",
     "position",
     "product",
     "reduce",
+    "rfind",
+    "rfold",
+    "rposition",
     "sum",
 ];
 
-pub(super) fn borrows_mutably(argument: &Expr) -> bool {
+/// Whether it is a `&mut` that may refer to the copy of an element or of a slice.
+pub(super) fn borrows_mutably(cx: &mut Body, argument: &Expr) -> bool {
     match bare(argument) {
-        Expr::Reference(reference) => reference.mutability.is_some(),
+        Expr::Reference(reference) if reference.mutability.is_some() => {
+            alias::steps(&reference.expr).any(|step| {
+                matches!(step, Expr::Index(_) | Expr::MethodCall(_))
+                    || alias::aliased(cx, step).is_some()
+            })
+        }
         Expr::MethodCall(call) => call.method == "row_mut",
         _ => false,
     }
@@ -64,7 +72,7 @@ pub(super) fn storing_elements(code: &TokenStream) -> TokenStream {
 }
 
 pub(super) fn borrows_element(cx: &mut Body, argument: &Expr) -> bool {
-    borrows_mutably(argument)
+    borrows_mutably(cx, argument)
         || iterates_mutably(argument)
         || alias::aliased(cx, argument).is_some()
 }
@@ -106,39 +114,39 @@ pub(super) fn function(cx: &mut Body, call: &ExprCall) -> syn::Result<Output> {
             "a device function takes at most 16 arguments: group some in a struct",
         );
     }
-    let arguments = call.args.iter().map(|argument| pass(cx, argument).map(|a| (a.code, a.tree)));
-    let (code, arguments): (Vec<_>, Vec<_>) = arguments.collect::<syn::Result<_>>()?;
+    let arguments = call.args.iter().map(|argument| pass(cx, argument));
+    let mut arguments = arguments.collect::<syn::Result<Vec<_>>>()?;
+    let is_constructor = last.is_some_and(is_capitalised);
+    let slots = (cx.is_unsafe && path.is_some() && !is_constructor).then(|| {
+        let typed = call.args.iter().zip(&mut arguments);
+        Vec::from_iter(typed.map(|(argument, output)| cx.tie_argument(argument, output)))
+    });
+    let (code, arguments): (Vec<_>, Vec<_>) =
+        arguments.into_iter().map(|it| (it.code, it.tree)).unzip();
     let list = quote_spanned!(call.paren_token.span.join()=> (#(#code),*));
     let stores = call.args.iter().any(|argument| borrows_element(cx, argument));
     let (mut code, kind) = match (path, last) {
-        (Some(path), Some(last)) if is_capitalised(last) => {
-            let fields =
-                arguments.into_iter().enumerate().map(|(at, value)| (at.to_string(), value));
-            return Ok(cx.constructed(path, &quote!(#path #list), fields.collect(), None));
-        }
+        (Some(path), _) if is_constructor => return Ok(constructor(cx, path, &list, arguments)),
         (Some(path), Some(last)) => {
             let slot = cx.probes.new_slot();
-            // No closure can call an `unsafe` function, so this one has no shadow.
-            let result = (last == "transmute").then(|| cx.probes.new_slot());
-            let fact = match (&result, cx.probes.private_at(span)) {
-                (Some(result), private) => {
-                    quote_spanned!(ours(span)=> #private::transmutation(#slot, #result))
-                }
-                (None, _) => callee_fact(cx, path, &slot, arguments.len()),
-            };
-            let (callee, name) = (cx.fact(fact), last.unraw().to_string());
             // A function's type is invariant, as a closure's is, and may hold a borrow.
             let function = cx.probes.type_probe(&slot, &path.to_token_stream());
             let mut call = quote!(#function #list);
-            if let Some(result) = result {
-                call = cx.probes.probe(&result, &call);
-            }
+            let fact = match slots {
+                Some(slots) => {
+                    let result = cx.probes.new_slot();
+                    call = cx.probes.type_probe(&result, &call);
+                    callee::of_unsafe_call(cx, path, [&slot, &result], &slots)
+                }
+                None => callee::of_call(cx, path, &slot, arguments.len()),
+            };
+            let (callee, name) = (cx.fact(fact), last.unraw().to_string());
             (call, Kind::Call { callee, name, arguments, is_method: false, stores })
         }
         _ => {
             let Output { code, tree: callee, .. } = cx.expr(&call.func)?;
-            confirm_in_place(cx, &callee, arguments.len(), span);
-            (quote!(#code #list), Kind::CallValue { callee, arguments, stores })
+            let in_place = is_called_in_place(cx, &callee, span);
+            (quote!(#code #list), Kind::CallValue { callee, arguments, stores, in_place })
         }
     };
     if stores {
@@ -147,89 +155,60 @@ pub(super) fn function(cx: &mut Body, call: &ExprCall) -> syn::Result<Output> {
     Ok(cx.output(span, code, kind))
 }
 
-/// Lowering calls a closure where it lies if that is mutable. Rust calls a copy instead, if the
-/// closure is known only as `FnOnce`, so this has rustc refuse that.
-fn confirm_in_place(cx: &mut Body, mut callee: &tree::Expr, count: usize, span: Span) {
-    let mut fields = Vec::new();
+fn constructor(
+    cx: &mut Body,
+    path: &ExprPath,
+    list: &TokenStream,
+    arguments: Vec<tree::Expr>,
+) -> Output {
+    let (span, count, code) = (path.span(), arguments.len(), quote!(#path #list));
+    let fields = Vec::from_iter(
+        arguments.into_iter().enumerate().map(|(at, value)| (at.to_string(), value)),
+    );
+    let name = path.path.segments.last().expect("a path has a segment").ident.to_string();
+    if name.len() < 4 || name.contains(char::is_lowercase) {
+        let pattern = relocated(path, Span::call_site());
+        return cx.constructed(path, &quote!(#pattern(..)), &code, fields, None);
+    }
+    // It may be a constant that holds a function, which is no pattern. So the fact calls it.
+    let (slot, function, private) =
+        (cx.probes.new_slot(), hidden("function"), cx.probes.private_at(span));
+    let values = (0..count).map(|_| quote!(#private::Flat::restore(&mut &[][..])));
+    let result = relocated(&slot, span);
+    let ty = cx.fact(quote_spanned! {ours(span)=> {
+        let #function = #path;
+        #result.constructed(#function, || #function(#(#values),*))
+    }});
+    let code = cx.probes.probe(&slot, &code);
+    cx.output(span, code, Kind::Construct { ty, fields, rest: None })
+}
+
+/// A fact that tells whether a closure is `FnMut`, which Rust calls where it lies. It calls a copy of one
+/// that is known only as `FnOnce`.
+fn is_called_in_place(cx: &mut Body, mut callee: &tree::Expr, span: Span) -> Option<tree::FactId> {
+    let mut steps = Vec::new();
     let local = loop {
         match &*callee.kind {
             Kind::Local { local } => break *local,
-            Kind::Deref { operand, .. } => callee = operand,
-            Kind::Field { base, name } => {
-                fields.extend(name.parse::<usize>().map(syn::Index::from));
+            Kind::Deref { operand: base, .. } | Kind::Field { base, .. } => {
+                steps.push(&*callee.kind);
                 callee = base;
             }
-            _ => return,
+            _ => return None,
         }
     };
-    let Binding { local: tree::Local { mutable, .. }, knowledge, .. } = *cx.binding(local);
-    if knowledge == Knowledge::Closure || !(mutable || knowledge == Knowledge::MutableReference) {
-        return;
+    if cx.binding(local).knowledge == Knowledge::Closure {
+        return None;
     }
-    let (slot, private, fields) =
-        (cx.local_slot(local), cx.probes.private_at(span), fields.iter().rev());
-    let found = quote_spanned!(ours(span)=> #private::Slot::of(&#slot.conjure() #(.#fields)*));
-    let found = cx.probes.slot_of(&found, span);
-    let types: Vec<_> = (0..count).map(|at| format_ident!("A{at}")).collect();
-    cx.fact(quote_spanned!(ours(span)=> {
-        fn a_closure_that_is_mut_must_be_fn_mut<#(#types,)* R>(
-            _: #private::Slot<impl ::core::ops::FnMut(#(#types),*) -> R>,
-        ) {
+    let (slot, private) = (cx.local_slot(local), cx.probes.private_at(span));
+    let place = steps.iter().rfold(quote!(#slot.conjure()), |base, step| match step {
+        Kind::Field { name, .. } => {
+            let member: TokenStream = name.parse().expect("a field's name is a token");
+            quote!(#base.#member)
         }
-        a_closure_that_is_mut_must_be_fn_mut(#found);
-        #private::Fact::Builtin(::core::option::Option::None)
-    }));
-}
+        _ => quote!((*#base)),
+    });
+    let found = cx.probes.slot_of(&quote_spanned!(ours(span)=> #private::Slot::of(&#place)), span);
 
-fn callee_fact(cx: &Body, path: &ExprPath, slot: &syn::Ident, count: usize) -> TokenStream {
-    let mut shadow = path.clone();
-    let last = shadow.path.segments.last_mut().expect("a path has a segment");
-    let (name, span) = (last.ident.unraw().to_string(), ours(last.ident.span()));
-    let private = cx.probes.private_at(span);
-    let arguments: Vec<_> = (0..count).map(|at| format_ident!("__a{at}", span = span)).collect();
-    let call = format_ident!("call{count}", span = span);
-    if is_associated(path) {
-        last.ident = shadow_name(&name, last.ident.span());
-        let parent = path.path.segments.iter().nth_back(1).map(|segment| segment.ident.to_string());
-        // These traits hold no shadows. The arguments or the result name the type.
-        let traits = ["Default", "From", "Into", "TryFrom", "Scalar", "Int", "Float", "Ord"];
-        let shadow = match parent {
-            Some(parent) if traits.contains(&&*parent) => {
-                let method = shadow_name(&name, span);
-                // Several families can have the name.
-                match builtins::of_numbers(&name) {
-                    Some(family) => {
-                        let family = format_ident!("{}", family.name);
-                        quote_spanned!(span=> #private::shadows::#family::#method)
-                    }
-                    None => quote_spanned!(span=> <_>::#method),
-                }
-            }
-            // As in Rust, a number's own method wins over a trait's.
-            Some(parent)
-                if names_primitive(&parent)
-                    && let Some(family) =
-                        builtins::of_numbers(&name).filter(|own| own.includes(&parent)) =>
-            {
-                let [number, family] =
-                    [&*parent, family.name].map(|name| format_ident!("{name}", span = span));
-                let method = shadow_name(&name, span);
-                quote_spanned!(span=> <#number as #private::shadows::#family>::#method)
-            }
-            _ => shadow.into_token_stream(),
-        };
-        return quote_spanned!(span=> #private::#call(#slot, |#(#arguments),*| #shadow(#(#arguments),*)));
-    }
-    let generics = std::mem::replace(&mut last.arguments, PathArguments::None);
-    let fallback = if FUNCTIONS.contains(&&*name) { "StdFunction" } else { "HostFunction" };
-    let fallback = format_ident!("{fallback}", span = span);
-    let generics = (fallback == "HostFunction" || !name.starts_with("from_fn")).then_some(generics);
-    // The inner `use` hides the outer one only if the function has a shadow.
-    quote_spanned!(span=> {
-        use #private::#fallback as __Callee;
-        {
-            use #shadow as __Callee;
-            #private::#call(#slot, |#(#arguments),*| __Callee::describe #generics((#(#arguments,)*)))
-        }
-    })
+    Some(cx.fact(quote_spanned!(ours(span)=> #found.__is_fn_mut())))
 }

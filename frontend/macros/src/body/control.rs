@@ -76,14 +76,19 @@ pub(super) fn translate(cx: &mut Body, expr: &Expr) -> syn::Result<Output> {
             Ok(cx.output(token.span, quote!(#token #(#code)*), Kind::Return { value: value.pop() }))
         }
         Expr::Try(attempt) => {
-            let Output { code, tree: operand, .. } = cx.expr(&attempt.expr)?;
+            let mut operand = cx.expr(&attempt.expr)?;
+            let (own, private) =
+                (cx.tie_loosely(&mut operand), cx.probes.private_at(attempt.question_token.span));
+            let Output { code, tree: operand, .. } = operand;
             let (token, slot) = (
                 attempt.question_token,
                 cx.result.clone().unwrap_or_else(|| cx.probes.slots.new_outer()),
             );
-            let result = cx.fact(quote_spanned!(ours(token.span)=> #slot.ty()));
+            let conversion = cx.fact(
+                quote_spanned!(ours(token.span)=> #private::Attempt(#own, #slot).__conversion()),
+            );
             cx.result = Some(slot);
-            Ok(cx.output(token.span, quote!(#code #token), Kind::Try { operand, result }))
+            Ok(cx.output(token.span, quote!(#code #token), Kind::Try { operand, conversion }))
         }
         _ => refuse(
             expr.span(),
@@ -269,15 +274,16 @@ fn closure_expr(cx: &mut Body, closure: &ExprClosure) -> syn::Result<Output> {
     let (result, indices) = (replace(&mut cx.result, outer.1), replace(&mut cx.indices, outer.2));
     let (parameters, peeks, Output { mut code, tree: body, .. }) = translated?;
     if let Some(slot) = result {
-        code = cx.probes.probe(&slot, &code);
+        code = cx.probes.loose_probe(&slot, &code);
     }
     let ExprClosure { capture, inputs_begin, inputs, inputs_end, output, .. } = closure;
-    let code = quote_spanned!(ours(inputs_end.span)=> { #indices #peeks #code });
+    let unreached = cx.probes.unreached();
+    let code = quote_spanned!(ours(inputs_end.span)=> { #unreached #indices #peeks #code });
     let code = quote!(#capture #inputs_begin #inputs #inputs_end #output #code);
     let named = cx.named[first_use..].iter().copied().filter(|local| *local < first_own);
     let named = Vec::from_iter(BTreeSet::from_iter(named));
     let (moved, borrowed) = if capture.is_some() { (named, vec![]) } else { (vec![], named) };
-    borrowed.iter().for_each(|local| cx.note_borrowed(*local));
+
     let at = cx.probes.position(inputs_begin.span);
     let inner = tree::Closure { at, parameters, borrowed, body };
     let kind = Kind::Closure { closure: inner.into(), moved };

@@ -3,6 +3,7 @@
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use syclone_syntax::{self as tree, ExprKind as Kind, LiteralType};
+use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::{
     Block, Expr, ExprBlock, ExprCast, ExprConst, ExprLit, ExprRange, ExprStruct, Lit, RangeLimits,
@@ -175,7 +176,9 @@ impl Body {
             Expr::Unsafe(syn::ExprUnsafe { unsafe_token, block, attrs }) => {
                 check_attributes(attrs)?;
                 (self.cast_hint, self.is_outermost) = (hint, false);
+                let outer = std::mem::replace(&mut self.is_unsafe, true);
                 let mut output = block::translate(self, block)?;
+                self.is_unsafe = outer;
                 let code = &output.code;
                 output.code = quote!(#unsafe_token #code);
                 Ok(output)
@@ -249,16 +252,23 @@ impl Body {
     }
 
     fn cast(&mut self, cast: &ExprCast) -> syn::Result<Output> {
-        // A cast to a reference only coerces, which lowering need not see.
+        // A cast to a reference only coerces, as a `let` with that type does.
         if let Type::Reference(target) = &*cast.ty {
-            let Output { code, tree, .. } = self.expr(&cast.expr)?;
-            let token = cast.as_token;
-            return Ok(Output {
-                code: quote!(#code #token #target),
-                tree,
-                slot: None,
-                primitive: false,
-            });
+            let (value, name) = (&cast.expr, super::hidden("coerced"));
+            let Output { code, tree, .. } = self.expr(value)?;
+            let (token, slot) = (cast.as_token, self.probes.new_slot());
+            let code = self.probes.type_probe(&slot, &quote!(#code #token #target));
+            let local = self.new_local(&name, false, super::scope::Knowledge::Nothing);
+            self.bindings[local as usize].local.form = Some(self.probes.form(&slot));
+            let tail = Some(self.output(start(value), quote!(), Kind::Local { local }).tree);
+            let pattern = tree::Pattern::Bind { local, inner: None };
+            let binding =
+                tree::Statement::Let { at: tree.at, pattern, value: Some(tree), otherwise: None };
+            return Ok(self.output(
+                start(value),
+                code,
+                Kind::Block { label: None, statements: vec![binding], tail },
+            ));
         }
         let (target, slot) = (&cast.ty, self.probes.new_slot());
         let is_inferred = matches!(**target, Type::Infer(_));
@@ -290,24 +300,40 @@ impl Body {
         };
         let span = ours(literal.brace_token.span.join());
         let code = quote_spanned!(span=> #path { #(#code,)* #rest_code });
-        Ok(self.constructed(&path, &code, fields, rest.map(|rest| rest.tree)))
+        let pattern = relocated(&path, Span::call_site());
+        Ok(self.constructed(
+            &path,
+            &quote!(#pattern { .. }),
+            &code,
+            fields,
+            rest.map(|rest| rest.tree),
+        ))
     }
 
-    /// A struct or a variant. The fact tries a pattern on each variant, so rustc resolves the path.
+    /// A struct or a variant. The fact tries `pattern` on each variant, so rustc resolves the path. That runs
+    /// when the kernel is built, so it must not be on the user's line.
     pub(super) fn constructed(
         &mut self,
         path: &syn::ExprPath,
+        pattern: &TokenStream,
         code: &TokenStream,
         fields: Vec<(String, tree::Expr)>,
         rest: Option<tree::Expr>,
     ) -> Output {
         let (span, slot) = (path.span(), self.probes.new_slot());
-        // The closure runs when the kernel is built, so it must not be on the user's line.
-        let pattern = relocated(path, Span::call_site());
-        let test = quote!(|value| ::core::matches!(value, #pattern { .. }));
-        let receiver = relocated(&slot, span);
-        let ty = self.fact(quote_spanned!(ours(span)=> #receiver.variant(#test)));
-        let code = self.probes.probe(&slot, code);
+        let (receiver, last) = (relocated(&slot, span), path.path.segments.last());
+        let name = match last.filter(|_| super::pattern::has_own_name(path)) {
+            Some(last) => {
+                let name = last.ident.unraw().to_string();
+                quote!(Some(#name))
+            }
+            None => quote!(None),
+        };
+        let test = quote!(|value| ::core::matches!(value, #pattern));
+        let ty = self.fact(
+            quote_spanned!(ours(span)=> #receiver.__variant(::core::option::Option::#name, #test)),
+        );
+        let code = self.probes.loose_probe(&slot, code);
         Output { slot: Some(slot), ..self.output(span, code, Kind::Construct { ty, fields, rest }) }
     }
 

@@ -28,6 +28,8 @@ const TAKE_FUNCTIONS: &[(&str, usize)] = &[
     ("any", 1),
     ("all", 1),
     ("position", 1),
+    ("map_err", 1),
+    ("map_while", 1),
     ("partition_point", 1),
     ("binary_search_by", 1),
     ("is_some_and", 1),
@@ -63,7 +65,8 @@ fn is_atomic(call: &ExprMethodCall) -> bool {
         && (!is_short || call.args.last().is_some_and(is_ordering))
 }
 
-/// `f32::sqrt` as the last argument of `map` and the like becomes a closure that calls it.
+/// A name as the last argument of `map` and the like becomes a closure that calls it. In a kernel it would
+/// otherwise be taken for a capture.
 fn as_closure(cx: &mut Body, call: &ExprMethodCall, argument: &Expr) -> Option<Expr> {
     let (_, count) = TAKE_FUNCTIONS.iter().find(|(name, _)| call.method == name)?;
     let Expr::Path(path) = bare(argument) else { return None };
@@ -110,9 +113,8 @@ pub(super) fn translate(cx: &mut Body, call: &ExprMethodCall) -> syn::Result<Out
         _ if builtins::of_numbers(&name).is_some() => Use::Examine,
         _ => Use::Receive,
     };
-    cx.cuts_slices |= name.starts_with("split_") && of_slices.is_some();
     let lends = builtins::LENDING.contains(&&*name);
-    cx.probes.has_invariant |= name == "flatten";
+    cx.probes.has_invariant |= name == "flatten" || name == "by_ref" || name.ends_with("_mut");
     // What it returns may outlive the statement, as rustc promotes the table.
     let table = (lends && name != "iter_mut" && is_table(&call.receiver)).then(|| {
         let table = &call.receiver;
@@ -120,22 +122,18 @@ pub(super) fn translate(cx: &mut Body, call: &ExprMethodCall) -> syn::Result<Out
     });
     let mut receiver =
         place::translate_typed(cx, table.as_ref().unwrap_or(&call.receiver), usage, true)?;
-    place::lend(cx, &receiver);
+
     if of_slices.is_some() && !matches!(&*name, "len" | "is_empty") {
         place::view_whole(cx, &mut receiver, usage);
     } else if let ("row_mut", Kind::Local { local }) = (&*name, &*receiver.output.tree.kind) {
         cx.note_change(*local, Change::Certain);
     }
-    if name == "iter_mut" {
-        place::mark_temporary(cx, &mut receiver);
-    }
+
     cx.effects += 1;
     let stand_in = place::stand_in(cx, &receiver);
-    let is_builtin_view =
-        ["split_", "chunks", "windows", "get_"].iter().any(|it| name.starts_with(it));
-    let gives_view = lends || (is_builtin_view && of_slices.is_some());
+    let gives_view = builtins::gives_view(&name) && (lends || of_slices.is_some());
     let mut stores = ((receiver.is_copied()
-        || (borrows_mutably(&call.receiver) && of_slices.is_some()))
+        || (borrows_mutably(cx, &call.receiver) && of_slices.is_some()))
         && !gives_view)
         || (CONSUMERS.contains(&&*name) && iterates_mutably(&call.receiver));
     let (mut code, mut stand_ins, mut arguments) = (vec![], vec![], vec![receiver.output.tree]);
@@ -148,10 +146,7 @@ pub(super) fn translate(cx: &mut Body, call: &ExprMethodCall) -> syn::Result<Out
             }
             _ => pass(cx, argument)?,
         };
-        let slot = match bare(argument) {
-            Expr::Closure(_) => cx.tie_with(closure_probe, &mut output),
-            _ => cx.tie_loosely(&mut output),
-        };
+        let slot = cx.tie_argument(argument, &mut output);
         stand_ins.push(quote!(#slot.conjure()));
         code.push(output.code);
         arguments.push(output.tree);
@@ -163,15 +158,27 @@ pub(super) fn translate(cx: &mut Body, call: &ExprMethodCall) -> syn::Result<Out
     };
     let owner = match builtins::of_numbers(&name).filter(takes_by_value) {
         Some(_) => quote!(#private::Receiver::of(&#stand_in)),
+        // An operator's shadow stands on `&mut L`, which must not be the first step.
+        None if builtins::operator_trait(&name).is_some() => {
+            quote!(#private::Receiver::of(&#stand_in).__operand())
+        }
         None => stand_in.clone(),
     };
+    cx.shadows.insert(name.clone());
     let (slot, shadow) = (cx.probes.new_slot(), shadow_name(&name, method.span()));
     let turbofish = &call.turbofish;
     let generics = turbofish.as_ref().filter(|_| !is_builtin);
     let shadow = quote_spanned!(span=> #owner.#shadow #generics(#(#stand_ins),*));
-    let dead =
-        DeadCall { receiver: &stand_in, method, turbofish, arguments: &stand_ins, result: &slot };
-    let described = dead.verify(&shadow, &private);
+    let dead = DeadCall {
+        receiver: &stand_in,
+        method,
+        turbofish,
+        arguments: &stand_ins,
+        result: &slot,
+        is_unsafe: cx.is_unsafe,
+    };
+    let described =
+        if cx.probes.role == Role::StandIn { shadow } else { dead.verify(&shadow, &private) };
     let callee = cx.fact(quote_spanned! {span=>
         #private::method(#slot, if true { #private::Described::NEW } else {
             #private::never();
@@ -197,6 +204,16 @@ pub(super) fn translate(cx: &mut Body, call: &ExprMethodCall) -> syn::Result<Out
     }
     let kind = Kind::Call { callee, name, arguments, is_method: true, stores };
     Ok(Output { slot, ..cx.output(method.span(), code, kind) })
+}
+
+impl Body {
+    /// The slot of an argument's type.
+    pub(super) fn tie_argument(&mut self, argument: &Expr, output: &mut Output) -> syn::Ident {
+        match bare(argument) {
+            Expr::Closure(_) => self.tie_with(closure_probe, output),
+            _ => self.tie_loosely(output),
+        }
+    }
 }
 
 /// A probe that lets the expected signature through to a closure, as a block does.

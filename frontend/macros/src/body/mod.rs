@@ -6,7 +6,8 @@
 mod alias;
 mod block;
 mod call;
-mod conditional;
+mod callee;
+pub(crate) mod conditional;
 mod control;
 mod expr;
 mod guard;
@@ -19,7 +20,7 @@ mod probes;
 mod scope;
 mod slots;
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use proc_macro2::{Literal, Span, TokenStream};
 use quote::{ToTokens, quote};
@@ -40,6 +41,8 @@ pub(crate) enum Role {
     Native,
     /// The copy of a helper that is probed. It never runs.
     Shadow,
+    /// As `Shadow`, for the stand-in of another crate's function. Nothing checks which methods Rust would call.
+    StandIn,
 }
 
 /// The state of one translation.
@@ -67,8 +70,10 @@ pub(crate) struct Body {
     index_count: u32,
     /// Whether it may take a shared slice of a memory, and so needs somewhere to keep the copy.
     keeps_copies: bool,
-    /// Whether it makes slices that are shorter than their arrays.
-    cuts_slices: bool,
+    /// Whether `unsafe` functions can be called here.
+    is_unsafe: bool,
+    /// The shadows that it looks up on types.
+    shadows: BTreeSet<String>,
     /// Whether the next block is the whole body.
     is_outermost: bool,
     /// The items of that block, which go where the facts see them too.
@@ -176,7 +181,8 @@ impl Body {
             indices: TokenStream::new(),
             index_count: 0,
             keeps_copies: false,
-            cuts_slices: false,
+            is_unsafe: false,
+            shadows: BTreeSet::new(),
             is_outermost: true,
             hoisted: TokenStream::new(),
         }
@@ -239,6 +245,7 @@ impl Body {
         block: &Block,
     ) -> syn::Result<(TokenStream, tree::Closure)> {
         let inputs = &signature.inputs;
+        self.is_unsafe = matches!(signature.safety, syn::Safety::Unsafe(_));
         conditional::refuse_cfg(quote!(#inputs #block))?;
         let (mut patterns, mut parameters, mut locals) = (vec![], vec![], vec![]);
         for input in &signature.inputs {
@@ -267,8 +274,10 @@ impl Body {
         if self.probes.role == Role::Native {
             return Ok((code, tree));
         }
-        let peeks = self.peeks(&locals);
-        Ok((quote!(|(#(#patterns,)*)| { #peeks { #code } }), tree))
+        let (peeks, unreached) = (self.peeks(&locals), self.probes.unreached());
+        let safety = self.is_unsafe.then(|| quote!(unsafe));
+
+        Ok((quote!(|(#(#patterns,)*)| { #unreached #peeks #safety { #code } }), tree))
     }
 
     /// The variables that our rewriting of the body needs.
@@ -293,13 +302,7 @@ impl Body {
     }
 
     /// The expression that describes the translated code. It goes after that code.
-    pub(crate) fn description(mut self, name: &str, code: tree::Closure) -> TokenStream {
-        for Binding { local, slot, .. } in self.bindings.iter_mut().filter(|_| self.cuts_slices) {
-            if let (Some(slot), Some(_)) = (slot, local.type_name) {
-                self.probes.facts.push(quote!(#slot.__is_slice()));
-                local.is_slice = Some(self.probes.facts.len() as u32 - 1);
-            }
-        }
+    pub(crate) fn description(self, name: &str, code: tree::Closure) -> TokenStream {
         let function = tree::Function {
             name: name.to_owned(),
             files: self.probes.files,
@@ -310,11 +313,13 @@ impl Body {
         let (private, facts) = (self.probes.private, self.probes.facts);
         let syntax = Literal::byte_string(&function.encode());
         let (description, groups) = (hidden("description"), self.probes.slots.before_facts());
+        let refusals = callee::refusals(&self.shadows, &private);
         // In an array, each fact would cost rustc a way to drop all those before it.
         quote!({
             #[allow(warnings, clippy::all, clippy::pedantic)]
             let #description = {
                 #groups
+                #refusals
                 let mut #description = #private::Description::new(#syntax);
                 #(#description.add(#facts);)*
                 #description

@@ -27,8 +27,9 @@ fn is_camel_case(name: &str) -> bool {
 }
 
 /// Whether a path ends in the name that its variant was declared with, if it is a variant's.
-fn has_own_name(path: &ExprPath) -> bool {
-    let is_named = |name: &&str| path.path.is_ident(name);
+pub(super) fn has_own_name(path: &ExprPath) -> bool {
+    let is_named =
+        |name: &&str| path.path.segments.len() == 1 && path.path.segments[0].ident == name;
     is_associated(path) || ["Some", "None", "Ok", "Err", "Self"].iter().any(is_named)
 }
 
@@ -36,6 +37,10 @@ fn has_own_name(path: &ExprPath) -> bool {
 struct Declared<'a> {
     /// Whether this part can fail. If not, every name in it is a variable.
     is_refutable: bool,
+    /// Whether its variables are assigned later.
+    is_deferred: bool,
+    /// Whether it has a `ref mut`.
+    borrows_mutably: bool,
     locals: Vec<LocalId>,
     /// The value that the whole pattern takes apart.
     value: Option<&'a mut Output>,
@@ -45,7 +50,8 @@ struct Declared<'a> {
 
 impl<'a> Declared<'a> {
     fn new(is_refutable: bool, value: Option<&'a mut Output>) -> Self {
-        Self { is_refutable, locals: Vec::new(), value, context: Vec::new() }
+        let (is_deferred, borrows_mutably, locals, context) = Default::default();
+        Self { is_refutable, is_deferred, borrows_mutably, locals, value, context }
     }
 }
 
@@ -59,6 +65,16 @@ pub(super) fn declare(
     declare_as(cx, Declared::new(false, None), pat, knowledge, locals)
 }
 
+/// As [`declare`], for a `let` with no value.
+pub(super) fn declare_deferred(
+    cx: &mut Body,
+    pat: &Pat,
+    locals: &mut Vec<LocalId>,
+) -> syn::Result<Pattern> {
+    let declared = Declared { is_deferred: true, ..Declared::new(false, None) };
+    declare_as(cx, declared, pat, Knowledge::Nothing, locals)
+}
+
 /// As [`declare`], for a `let` of `value`, which may gain a probe.
 pub(super) fn declare_with(
     cx: &mut Body,
@@ -70,6 +86,7 @@ pub(super) fn declare_with(
         _ if value.primitive => Knowledge::Primitive,
         Kind::Borrow { mutable: true, .. } => Knowledge::MutableReference,
         Kind::Closure { .. } => Knowledge::Closure,
+        Kind::Array { .. } | Kind::Repeat { .. } => Knowledge::Array,
         _ => Knowledge::Nothing,
     };
     declare_as(cx, Declared::new(false, Some(value)), pat, knowledge, locals)
@@ -93,7 +110,17 @@ fn declare_as(
     locals: &mut Vec<LocalId>,
 ) -> syn::Result<Pattern> {
     let pattern = translate(cx, pat, knowledge, &mut declared)?;
-    declared.locals.iter().for_each(|local| cx.bring_into_scope(*local));
+    for &local in &declared.locals {
+        cx.bring_into_scope(local);
+        if !declared.is_deferred {
+            cx.give_form(local);
+        }
+    }
+    // Lowering then takes parts of the place itself, and each variable's form says which to copy.
+    if let (true, Some(value)) = (declared.borrows_mutably, declared.value) {
+        let operand = value.tree.clone();
+        *value.tree.kind = Kind::Borrow { operand, mutable: true, form: None };
+    }
     locals.extend(declared.locals);
     Ok(pattern)
 }
@@ -130,12 +157,12 @@ fn translate(
         Pat::Slice(array) => sequence(cx, None, &array.elems, declared, |parts| quote!([#parts]))?,
         Pat::TupleStruct(tuple) => {
             let path = expr_path(tuple.qself.as_ref(), &tuple.path);
-            let variant = Some(variant(cx, &path, declared)?);
+            let variant = Some(variant(cx, &path, quote!((..)), declared)?);
             sequence(cx, variant, &tuple.elems, declared, move |parts| quote!(#path(#parts)))?
         }
         Pat::Struct(record) => {
             let path = expr_path(record.qself.as_ref(), &record.path);
-            let variant = variant(cx, &path, declared)?;
+            let variant = variant(cx, &path, quote!({ .. }), declared)?;
             let field = |field: &syn::FieldPat| {
                 let (path, member) = (path.clone(), field.member.clone());
                 let around = move |part| quote!(#path { #member: #part, .. });
@@ -174,10 +201,11 @@ fn subpattern(
     pattern
 }
 
-/// The slot of the type that `path`, the current part, is tried on.
+/// The slot of the type that `path`, the current part, is tried on. `method` finds it behind references.
 fn tested_type(
     cx: &mut Body,
     path: &ExprPath,
+    method: &str,
     declared: &mut Declared<'_>,
 ) -> syn::Result<TokenStream> {
     let Some(value) = &mut declared.value else {
@@ -185,18 +213,25 @@ fn tested_type(
     };
     let (slot, part, private) = (cx.tie_loosely(value), hidden("part"), &cx.probes.private);
     let pattern = declared.context.iter().rfold(quote!(#part), |part, around| around(part));
+    let method = syn::Ident::new(method, ours(path.span()));
     let found = quote_spanned! {ours(path.span())=>
-        match #slot.conjure() { #pattern => #part.__slot(), _ => #private::never() }
+        match #slot.conjure() { #pattern => #part.#method(), _ => #private::never() }
     };
     Ok(cx.probes.slot_of(&found, path.span()))
 }
 
-fn variant(cx: &mut Body, path: &ExprPath, declared: &mut Declared<'_>) -> syn::Result<Variant> {
+/// `fields` is a pattern for any fields of the variant.
+fn variant(
+    cx: &mut Body,
+    path: &ExprPath,
+    fields: TokenStream,
+    declared: &mut Declared<'_>,
+) -> syn::Result<Variant> {
     if !declared.is_refutable || has_own_name(path) {
         return Ok(Variant::Named { name: last_name(&path.path) });
     }
-    let ty = tested_type(cx, path, declared)?;
-    let variant = cx.fact(quote!(#ty.variant(|value| ::core::matches!(value, #path { .. }))));
+    let ty = tested_type(cx, path, "__outlined", declared)?;
+    let variant = cx.fact(quote!(#ty.__variant(::core::option::Option::None, |value| ::core::matches!(value, #path #fields))));
     Ok(Variant::Resolved { variant })
 }
 
@@ -214,17 +249,19 @@ fn name_pattern(
         }
         confirm_variable(cx, ident);
     }
-    if pat.by_ref.is_some() && pat.mutability.is_some() {
-        return refuse(
-            pat.span(),
-            "`ref mut` is not supported in kernels: match on `&mut value` instead",
-        );
-    }
-    let knowledge = if pat.by_ref.is_some() { Knowledge::Nothing } else { knowledge };
+    let borrows_mutably = pat.by_ref.is_some() && pat.mutability.is_some();
+    declared.borrows_mutably |= borrows_mutably;
+    cx.probes.has_invariant |= borrows_mutably;
+    let knowledge = match pat.by_ref {
+        None => knowledge,
+        Some(_) if borrows_mutably => Knowledge::MutableReference,
+        Some(_) => Knowledge::Nothing,
+    };
+    let is_mutable = pat.mutability.is_some() && !borrows_mutably;
     // The alternatives of `A(x) | B(x)` bind one variable.
     let known = declared.locals.iter().copied().find(|local| cx.is_named(*local, ident));
     let local = known.unwrap_or_else(|| {
-        declared.locals.push(cx.new_local(ident, pat.mutability.is_some(), knowledge));
+        declared.locals.push(cx.new_local(ident, is_mutable, knowledge));
         declared.locals[declared.locals.len() - 1]
     });
     let inner = pat
@@ -256,8 +293,8 @@ fn path_pattern(
     if has_own_name(path) && name != "Body" {
         return Ok(Pattern::Unit { name });
     }
-    let ty = tested_type(cx, path, declared)?;
-    let value = cx.fact(quote!(#ty.tie(const { #path }).__constant()));
+    let ty = tested_type(cx, path, "__slot", declared)?;
+    let value = cx.fact(quote!(#ty.tie_target(&const { #path }).__constant()));
     Ok(Pattern::Equal { value: cx.output(path.span(), quote!(), Kind::Constant { value }).tree })
 }
 
@@ -265,8 +302,8 @@ fn path_pattern(
 fn range_bound(cx: &mut Body, expr: &Expr) -> syn::Result<tree::Expr> {
     match (cx.sibling_literal(expr), expr) {
         (Some(literal), _) => Ok(literal.tree),
-        (None, Expr::Lit(_)) => {
-            refuse(expr.span(), "kernels have no strings or characters: match on numbers")
+        (None, Expr::Lit(syn::ExprLit { lit: syn::Lit::Str(_) | syn::Lit::CStr(_), .. })) => {
+            refuse(expr.span(), "kernels have no strings: match on bytes or numbers")
         }
         (None, _) => Ok(cx.constant(expr, Use::Inspect).tree),
     }
@@ -297,7 +334,7 @@ fn sequence(
         if rest.is_some_and(|rest| rest < at) { last.push(part) } else { first.push(part) }
     }
     let named = parts.iter().find_map(named_rest);
-    cx.cuts_slices |= named.is_some();
+
     let named =
         named.map(|name| name_pattern(cx, &name, Knowledge::Nothing, declared)).transpose()?;
     Ok(Pattern::Sequence { variant, first, rest: named.map(Box::new), last: rest.map(|_| last) })

@@ -16,7 +16,7 @@ pub(super) struct Probes {
     pub slots: Slots,
     pub facts: Vec<TokenStream>,
     pub files: Vec<String>,
-    /// Whether a closure or a `flatten` has been seen, whose invariant type later ones may hold.
+    /// Whether a closure, a `flatten` or a `&mut` has been seen, whose invariant type later ones may hold.
     pub has_invariant: bool,
 }
 
@@ -46,13 +46,20 @@ impl Probes {
         if self.has_invariant { self.type_probe(slot, code) } else { self.probe(slot, code) }
     }
 
-    /// A loose probe, whether or not a closure has been seen.
+    /// A loose probe, whether or not a closure has been seen. Only in a kernel are probes' borrows checked.
     pub(super) fn type_probe(&self, slot: &Ident, code: &TokenStream) -> TokenStream {
-        if self.role == Role::Native {
-            return code.clone();
+        if self.role != Role::Kernel {
+            return self.probe(slot, code);
         }
         let (private, span) = (&self.private, ours(code.span()));
         quote_spanned!(span=> (if true { #private::Slot::NEW } else { #private::never(); #slot }).tie(#code))
+    }
+
+    /// Starts each closure of a copy that never runs. rustc checks no borrows in code that is never reached, so
+    /// probes cannot upset them. It has checked those of the native copy.
+    pub(super) fn unreached(&self) -> Option<TokenStream> {
+        let private = &self.private;
+        matches!(self.role, Role::Shadow | Role::StandIn).then(|| quote!(#private::never();))
     }
 
     /// The slot of the type of `code`, which is checked but never runs.
@@ -63,10 +70,9 @@ impl Probes {
         }
     }
 
-    /// A fact that names the slot's type.
-    pub(super) fn type_name(&mut self, slot: &Ident) -> tree::FactId {
-        let private = &self.private;
-        self.facts.push(quote!(#private::Fact::Text(::core::any::type_name_of_val(&#slot))));
+    /// A fact that gives the form of the slot's type.
+    pub(super) fn form(&mut self, slot: &impl quote::ToTokens) -> tree::FactId {
+        self.facts.push(quote!(#slot.form()));
         self.facts.len() as u32 - 1
     }
 

@@ -19,6 +19,8 @@ pub(super) enum Knowledge {
     MutableReference,
     /// A closure, as it was written.
     Closure,
+    /// An array or a slice, or a shared reference to one.
+    Array,
     /// Memory that can be written.
     Memory,
 }
@@ -28,6 +30,10 @@ impl Knowledge {
         match ty {
             Type::Group(group) => Self::of_type(&group.elem),
             Type::Reference(reference) if reference.mutability.is_some() => Self::MutableReference,
+            Type::Array(_) | Type::Slice(_) => Self::Array,
+            Type::Reference(reference) if Self::of_type(&reference.elem) == Self::Array => {
+                Self::Array
+            }
             _ if is_primitive(ty) => Self::Primitive,
             Type::Path(path) if ends_in(&path.path, &["Accessor", "Local"]) => Self::Memory,
             Type::ImplTrait(ty) if ty.bounds.iter().any(is_store) => Self::Memory,
@@ -71,6 +77,9 @@ pub(super) fn defines(item: &Item, name: &Ident) -> bool {
         _ => false,
     }
 }
+
+/// The operators of `syclone::ops`.
+const REDUCTIONS: &[&str] = &["Sum", "Product", "Min", "Max", "BitAnd", "BitOr", "BitXor"];
 
 fn is_store(bound: &syn::TypeParamBound) -> bool {
     matches!(bound, syn::TypeParamBound::Trait(bound) if ends_in(&bound.path, &["Store"]))
@@ -197,13 +206,8 @@ impl Body {
         mutable: bool,
         knowledge: Knowledge,
     ) -> tree::LocalId {
-        let local = tree::Local {
-            name: ident.unraw().to_string(),
-            at: self.probes.position(ident.span()),
-            mutable,
-            type_name: None,
-            is_slice: None,
-        };
+        let at = self.probes.position(ident.span());
+        let local = tree::Local { name: ident.unraw().to_string(), at, mutable, form: None };
         let (ident, origin) = (ident.clone(), Origin::Initialised);
         self.bindings.push(Binding {
             local,
@@ -236,7 +240,8 @@ impl Body {
         let ident = Ident::new("self", receiver.self_token.span);
         let local = self.new_local(&ident, receiver.mutability.is_some(), knowledge);
         self.bring_into_scope(local);
-        if self.probes.role == Role::Shadow {
+        self.give_form(local);
+        if self.probes.role != Role::Native {
             self.bindings[local as usize].ident = hidden("self");
         }
         let (mutability, ident) = (&receiver.mutability, &self.binding(local).ident);
@@ -311,15 +316,12 @@ impl Body {
         self.binding(local).slot.clone().expect("it was just set")
     }
 
-    /// Lowering keeps a `mut` reference as a copy of its target, so it must know whether a borrow of
-    /// such a variable's storage can outlive an assignment to it.
-    pub(super) fn note_borrowed(&mut self, local: tree::LocalId) {
-        let Binding { local: tree::Local { mutable, type_name, .. }, knowledge, .. } =
-            self.binding(local);
-        let may_hold_references = !matches!(knowledge, Knowledge::Primitive | Knowledge::Closure);
-        if *mutable && type_name.is_none() && may_hold_references {
+    /// Tells lowering the form of a variable's type, to which it coerces what the variable is given.
+    pub(super) fn give_form(&mut self, local: tree::LocalId) {
+        let Binding { local: tree::Local { form, .. }, knowledge, .. } = self.binding(local);
+        if form.is_none() && !matches!(knowledge, Knowledge::Primitive | Knowledge::Closure) {
             let slot = self.local_slot(local);
-            self.bindings[local as usize].local.type_name = Some(self.probes.type_name(&slot));
+            self.bindings[local as usize].local.form = Some(self.probes.form(&slot));
         }
     }
 
@@ -367,7 +369,11 @@ impl Body {
         fields.reverse();
         let suffix: String =
             fields.iter().map(|member| format!(".{}", member_name(member))).collect();
-        let key = hygienic_name(root) + &suffix;
+        let mut key = hygienic_name(root) + &suffix;
+        // A captured operator has one type of element, so each mention is a capture of its own.
+        if REDUCTIONS.iter().any(|name| root == name) {
+            key += &format!("@{}:{}", root.span().unwrap().line(), root.span().unwrap().column());
+        }
         if let Some(local) = self.captured.get(&key).copied() {
             self.confirm_unhidden(local, root);
             return Some(local);

@@ -1,19 +1,30 @@
 //! `#[derive(DeviceType)]`.
+//!
+//! Every type gets an *outline*, which names its parts. It is also `Flat` if those are plain data, and an
+//! `Element` if they can lie in a buffer.
 
 mod bundle;
+mod enumeration;
+pub(crate) mod foreign;
 mod repr;
 
 use proc_macro2::TokenStream;
-use quote::{format_ident, quote, quote_spanned};
+use quote::{ToTokens, quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
-use syn::{Data, DataEnum, DeriveInput, Fields, Generics, Member, Type, parse_quote};
+use syn::{Data, DeriveInput, Fields, Generics, Member, Type, parse_quote};
 
 pub(crate) fn expand(item: &DeriveInput, private: &TokenStream) -> syn::Result<TokenStream> {
     match &item.data {
-        Data::Struct(data) => Ok(bundle::expand(item, &data.fields, private)
-            .unwrap_or_else(|| structure(item, &data.fields, private))),
-        Data::Enum(data) if !data.variants.is_empty() => Ok(enumeration(item, data, private)),
+        Data::Struct(data) => {
+            let impls = bundle::expand(item, &data.fields, private)
+                .unwrap_or_else(|| structure(item, &data.fields, private));
+            let constructor = crate::device::constructor::shadow(item, &data.fields, private)?;
+            Ok(quote!(#impls #constructor))
+        }
+        Data::Enum(data) if !data.variants.is_empty() => {
+            Ok(enumeration::expand(item, data, private))
+        }
         _ => Err(syn::Error::new(
             item.ident.span(),
             "`DeviceType` can be derived for structs, and for enums that have a variant",
@@ -28,35 +39,84 @@ pub(crate) fn member_name(member: &Member) -> String {
     }
 }
 
-/// The item's generics, with `bound` on each of `types`.
+/// The item's generics, with `own` on itself and `bound` on each of `types`. The binders make a bound that
+/// fails no error: the type then merely lacks the trait.
 fn bounded(
     item: &DeriveInput,
+    own: &TokenStream,
     types: &[&Type],
-    binder: &TokenStream,
     bound: &TokenStream,
 ) -> Generics {
     let mut generics = item.generics.clone();
     let predicates = &mut generics.make_where_clause().predicates;
-    predicates.push(parse_quote!(Self: ::core::marker::Copy + ::core::marker::Send + ::core::marker::Sync + 'static));
+    predicates.push(parse_quote!(for<'__any> Self: #own));
     for ty in types {
-        let predicate = quote_spanned!(ty.span()=> #binder #ty: #bound);
+        let predicate = quote_spanned!(ty.span()=> for<'__any> #ty: #bound);
         predicates.push(parse_quote!(#predicate));
     }
     generics
 }
 
-fn device_type(
+/// `Element`, with those items.
+fn element(
     item: &DeriveInput,
     types: &[&Type],
     private: &TokenStream,
     items: TokenStream,
 ) -> TokenStream {
-    let generics = bounded(item, types, &quote!(), &quote!(#private::DeviceType));
-    let (parameters, arguments, clause) = generics.split_for_impl();
-    let name = &item.ident;
+    let generics = bounded(item, &quote!(#private::DeviceType), types, &quote!(#private::Element));
+    let (name, (parameters, arguments, clause)) = (&item.ident, generics.split_for_impl());
     quote! {
         #[automatically_derived]
-        unsafe impl #parameters #private::DeviceType for #name #arguments #clause { #items }
+        unsafe impl #parameters #private::Element for #name #arguments #clause { #items }
+    }
+}
+
+/// The `Element` of a struct whose field of each type lies at that offset.
+fn struct_element(
+    item: &DeriveInput,
+    types: &[&Type],
+    offsets: &[TokenStream],
+    private: &TokenStream,
+) -> TokenStream {
+    let items = quote! {
+        const NEEDS_NORMALISING: bool = false #(|| <#types as #private::Element>::NEEDS_NORMALISING)*;
+        const UNFIT: ::core::option::Option<&'static str> =
+            #private::first_reason(&[#(<#types as #private::Element>::UNFIT),*]);
+
+        unsafe fn normalise(_value: *mut Self) {
+            #(unsafe { <#types as #private::Element>::normalise(_value.byte_add(#offsets).cast()) };)*
+        }
+    };
+    element(item, types, private, items)
+}
+
+/// `Flat`, with those items. Only `Copy` shows that a generic type can be cloned, so that needs it.
+fn flat(
+    item: &DeriveInput,
+    types: &[&Type],
+    private: &TokenStream,
+    items: TokenStream,
+) -> TokenStream {
+    if item.generics.lifetimes().next().is_some() {
+        return TokenStream::new();
+    }
+    let copy = (!item.generics.params.is_empty()).then(|| quote!(+ ::core::marker::Copy));
+    let own = quote!(::core::marker::Send + ::core::marker::Sync + 'static #copy);
+    let generics = bounded(item, &own, types, &quote!(#private::Flat));
+    let (name, (parameters, arguments, clause)) = (&item.ident, generics.split_for_impl());
+    quote! {
+        #[automatically_derived]
+        unsafe impl #parameters #private::Flat for #name #arguments #clause { #items }
+    }
+}
+
+/// `Outline`, with those items, and what every derived type has.
+fn outline(item: &DeriveInput, private: &TokenStream, items: TokenStream) -> TokenStream {
+    let (name, (parameters, arguments, clause)) = (&item.ident, item.generics.split_for_impl());
+    quote! {
+        #[automatically_derived]
+        impl #parameters #private::Outline for #name #arguments #clause { #items }
 
         #[automatically_derived]
         impl #parameters #private::decoys::Derived for #name #arguments #clause {}
@@ -69,6 +129,36 @@ fn device_type(
             }
         }
     }
+}
+
+/// The `Origin` of `Self`: its name, and its impls of std's traits.
+fn origin(item: &DeriveInput, private: &TokenStream) -> TokenStream {
+    let hides_clone = match item.generics.params.is_empty() {
+        true => crate::device::inherent::has_one_of(&item.ident.to_token_stream(), &["clone"]),
+        false => quote!(|_| false),
+    };
+    quote!(#private::origin!(Self, #hides_clone))
+}
+
+/// The name and form of each field, for an outline.
+fn outlined_fields(fields: &Fields, private: &TokenStream) -> TokenStream {
+    let (names, types) =
+        (fields.members().map(|it| member_name(&it)), fields.iter().map(|field| &field.ty));
+    quote!(::std::vec![#((#names, #private::Form::of::<#types>())),*])
+}
+
+/// The `Outline` of a struct.
+fn struct_outline(item: &DeriveInput, fields: &Fields, private: &TokenStream) -> TokenStream {
+    let (origin, fields) = (origin(item, private), outlined_fields(fields, private));
+    outline(
+        item,
+        private,
+        quote!(fn outline() -> #private::Type { #private::Type::open_struct(#origin, #fields) }),
+    )
+}
+
+fn is_packed(item: &DeriveInput) -> bool {
+    repr::words(item).any(|word| word == "packed")
 }
 
 fn structure(item: &DeriveInput, fields: &Fields, private: &TokenStream) -> TokenStream {
@@ -85,128 +175,35 @@ fn structure(item: &DeriveInput, fields: &Fields, private: &TokenStream) -> Toke
             };
         }
     });
-    let device_type = device_type(
-        item,
-        &types,
-        private,
-        quote! {
-            const WORDS: usize = 0 #(+ <#types as #private::DeviceType>::WORDS)*;
+    let offsets =
+        Vec::from_iter(members.iter().map(|member| quote!(::core::mem::offset_of!(Self, #member))));
+    let borrow =
+        |member| if is_packed(item) { quote!(&{ self.#member }) } else { quote!(&self.#member) };
+    let (borrowed, origin) = (members.iter().map(borrow), origin(item, private));
+    let items = quote! {
+        const WORDS: usize = 0 #(+ <#types as #private::Flat>::WORDS)*;
+        const FIELDS: &'static [&'static str] = &[#(#names),*];
 
-            const FIELDS: &'static [&'static str] = &[#(#names),*];
-
-            fn data_type() -> #private::Type {
-                #distinct
-                #private::Type::structure::<Self>(::std::vec![#((
-                    #names,
-                    <#types as #private::DeviceType>::data_type(),
-                    ::core::mem::offset_of!(Self, #members),
-                )),*])
-            }
-
-            fn flatten(&self, _words: &mut #private::Words) {
-                #(#private::DeviceType::flatten(&{ self.#members }, _words);)*
-            }
-
-            fn restore(_words: &mut &[u64]) -> Self {
-                Self { #(#members: #private::DeviceType::restore(_words)),* }
-            }
-        },
-    );
-    // The binder makes a bound that fails no error: the struct is then merely not an element.
-    let generics = bounded(item, &types, &quote!(for<'__any>), &quote!(#private::Element));
-    let (parameters, arguments, clause) = generics.split_for_impl();
-    let name = &item.ident;
-    quote! {
-        #device_type
-
-        #[automatically_derived]
-        unsafe impl #parameters #private::Element for #name #arguments #clause {
-            const NEEDS_NORMALISING: bool = false #(|| <#types as #private::Element>::NEEDS_NORMALISING)*;
-
-            const UNFIT: ::core::option::Option<&'static str> =
-                #private::first_reason(&[#(<#types as #private::Element>::UNFIT),*]);
-
-            unsafe fn normalise(_value: *mut Self) {
-                #(unsafe { #private::Element::normalise(&raw mut (*_value).#members) };)*
-            }
+        fn data_type() -> #private::Type {
+            #distinct
+            #private::Type::structure::<Self>(
+                #origin,
+                ::std::vec![#((#names, <#types as #private::Flat>::data_type(), #offsets)),*],
+            )
         }
-    }
-}
 
-fn enumeration(item: &DeriveInput, data: &DataEnum, private: &TokenStream) -> TokenStream {
-    let types: Vec<_> = data.variants.iter().flat_map(|v| &v.fields).map(|f| &f.ty).collect();
-    let (mut described, mut tags, mut flattened, mut restored) = (vec![], vec![], vec![], vec![]);
-    let mut locals = 0..;
-    let mut all_locals = Vec::new();
-    for (tag, variant) in (0u64..).zip(&data.variants) {
-        let (ident, name) = (&variant.ident, variant.ident.unraw().to_string());
-        let members: Vec<_> = variant.fields.members().collect();
-        let names = members.iter().map(member_name);
-        let types: Vec<_> = variant.fields.iter().map(|field| &field.ty).collect();
-        let locals: Vec<_> =
-            locals.by_ref().take(types.len()).map(|at: u32| format_ident!("__field{at}")).collect();
-        let whole = quote!(Self::#ident { #(#members: #locals),* });
-        described.push(quote! {
-            (#name, ::std::vec![#((#names, <#types as #private::DeviceType>::data_type())),*])
-        });
-        tags.push(quote!(Self::#ident { .. } => #tag));
-        flattened.push(quote! {
-            match self {
-                #whole => { #(#private::DeviceType::flatten(#locals, __words);)* }
-                _ => __words.resize(__words.len() #(+ <#types as #private::DeviceType>::WORDS)*, 0),
-            }
-        });
-        let is_last = tag + 1 == data.variants.len() as u64;
-        restored.push(if is_last { quote!(_ => #whole) } else { quote!(#tag => #whole) });
-        all_locals.extend(locals);
-    }
-    let is_plain = data.variants.iter().all(|variant| matches!(variant.fields, Fields::Unit));
-    let plain = data.variants.iter().filter(|_| is_plain).map(|variant| &variant.ident);
-    let plain: Vec<_> = plain.collect();
-    let (name, repr) = (&item.ident, repr::Repr::of(item, data));
-    let layout = repr.as_ref().map(|repr| repr.layout(private));
-    let element = repr.map(|repr| repr.element(item, &types, private));
-    let device_type = device_type(
-        item,
-        &types,
-        private,
-        quote! {
-            const WORDS: usize = 1 #(+ <#types as #private::DeviceType>::WORDS)*;
-
-            fn data_type() -> #private::Type {
-                #private::Type::enumeration(
-                    ::core::any::type_name::<Self>(),
-                    ::std::vec![#(#described),*],
-                    ::std::vec![#(Self::#plain as i128),*],
-                )#layout
-            }
-
-            #[allow(unreachable_patterns)]
-            fn flatten(&self, __words: &mut #private::Words) {
-                __words.push(match self { #(#tags),* });
-                #(#flattened)*
-            }
-
-            fn restore(__words: &mut &[u64]) -> Self {
-                let __tag = <u64 as #private::DeviceType>::restore(__words);
-                #(let #all_locals: #types = #private::DeviceType::restore(__words);)*
-                match __tag { #(#restored),* }
-            }
-        },
-    );
-    // With no fields there are few enough values to ask `==` about every pair.
-    let equality = (is_plain && item.generics.params.is_empty()).then(|| {
-        quote! {
-            #[automatically_derived]
-            impl #private::Overload<#private::op::PartialEq> for #name
-            where
-                for<'__any> #name: ::core::cmp::PartialEq,
-            {
-                fn fact() -> #private::Fact {
-                    #private::equality_table(&[#(Self::#plain),*])
-                }
-            }
+        fn flatten(&self, _words: &mut #private::Words) {
+            #(#private::Flat::flatten(#borrowed, _words);)*
         }
-    });
-    quote!(#device_type #element #equality)
+
+        fn restore(_words: &mut &[u64]) -> Self {
+            Self { #(#members: #private::Flat::restore(_words)),* }
+        }
+    };
+    let mut code = flat(item, &types, private, items);
+    if !code.is_empty() {
+        code.extend(struct_element(item, &types, &offsets, private));
+    }
+    code.extend(struct_outline(item, fields, private));
+    code
 }

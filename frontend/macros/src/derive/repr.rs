@@ -4,8 +4,6 @@ use proc_macro2::{TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use syn::{DataEnum, DeriveInput, Ident, Type};
 
-use super::bounded;
-
 const INTEGERS: [&str; 10] =
     ["u8", "u16", "u32", "u64", "usize", "i8", "i16", "i32", "i64", "isize"];
 
@@ -16,15 +14,19 @@ pub(super) struct Repr {
     discriminants: Vec<TokenStream>,
 }
 
+/// The words in an item's `repr` attributes.
+pub(super) fn words(item: &DeriveInput) -> impl Iterator<Item = Ident> {
+    let lists = item.attrs.iter().filter_map(|attribute| attribute.meta.require_list().ok());
+    let lists = lists.filter(|list| list.path.is_ident("repr"));
+    lists.flat_map(|list| list.tokens.clone()).filter_map(|token| match token {
+        TokenTree::Ident(word) => Some(word),
+        _ => None,
+    })
+}
+
 impl Repr {
     pub(super) fn of(item: &DeriveInput, data: &DataEnum) -> Option<Self> {
-        let lists = item.attrs.iter().filter_map(|attribute| attribute.meta.require_list().ok());
-        let lists = lists.filter(|list| list.path.is_ident("repr"));
-        let words = lists.flat_map(|list| list.tokens.clone()).filter_map(|token| match token {
-            TokenTree::Ident(word) => Some(word),
-            _ => None,
-        });
-        let words: Vec<_> = words.collect();
+        let words: Vec<_> = words(item).collect();
         let integer = words.iter().find(|word| INTEGERS.iter().any(|name| word == name))?.clone();
         let (mut stated, mut since, mut discriminants) = (quote!(0), 0i128, Vec::new());
         for variant in &data.variants {
@@ -42,7 +44,7 @@ impl Repr {
     pub(super) fn layout(&self, private: &TokenStream) -> TokenStream {
         let Self { integer, is_c, discriminants } = self;
         quote!(.stored_as(#private::Repr {
-            tag: <#integer as #private::DeviceType>::data_type(),
+            tag: <#integer as #private::Flat>::data_type(),
             discriminants: ::std::vec![#(#discriminants),*],
             is_c: #is_c,
             bytes: ::core::mem::size_of::<Self>(),
@@ -57,33 +59,29 @@ impl Repr {
         private: &TokenStream,
     ) -> TokenStream {
         let Self { integer, discriminants, .. } = self;
-        let generics = bounded(item, fields, &quote!(for<'__any>), &quote!(#private::Element));
-        let (name, (parameters, arguments, clause)) = (&item.ident, generics.split_for_impl());
-        quote! {
-            #[automatically_derived]
-            unsafe impl #parameters #private::Element for #name #arguments #clause {
-                const NEEDS_NORMALISING: bool = true;
+        let items = quote! {
+            const NEEDS_NORMALISING: bool = true;
 
-                const UNFIT: ::core::option::Option<&'static str> = if !(#(#discriminants == 0)||*) {
-                    ::core::option::Option::Some(
-                        "an enum in a buffer needs a variant whose discriminant is 0, as new buffers hold zeros",
-                    )
-                } else if false #(|| <#fields as #private::Element>::NEEDS_NORMALISING)* {
-                    ::core::option::Option::Some(
-                        "an enum in a buffer cannot have a `bool` or an enum in a field, which a data race \
-                         could leave invalid: use an integer",
-                    )
-                } else {
-                    ::core::option::Option::None
-                };
+            const UNFIT: ::core::option::Option<&'static str> = if !(#(#discriminants == 0)||*) {
+                ::core::option::Option::Some(
+                    "an enum in a buffer needs a variant whose discriminant is 0, as new buffers hold zeros",
+                )
+            } else if false #(|| <#fields as #private::Element>::NEEDS_NORMALISING)* {
+                ::core::option::Option::Some(
+                    "an enum in a buffer cannot have a `bool` or an enum in a field, which a data race \
+                     could leave invalid: use an integer",
+                )
+            } else {
+                ::core::option::Option::None
+            };
 
-                unsafe fn normalise(__value: *mut Self) {
-                    let __tag = unsafe { __value.cast::<#integer>().read_unaligned() } as i128;
-                    if ![#(#discriminants),*].contains(&__tag) {
-                        unsafe { __value.cast::<u8>().write_bytes(0, ::core::mem::size_of::<Self>()) };
-                    }
+            unsafe fn normalise(__value: *mut Self) {
+                let __tag = unsafe { __value.cast::<#integer>().read_unaligned() } as i128;
+                if ![#(#discriminants),*].contains(&__tag) {
+                    unsafe { __value.cast::<u8>().write_bytes(0, ::core::mem::size_of::<Self>()) };
                 }
             }
-        }
+        };
+        super::element(item, fields, private, items)
     }
 }

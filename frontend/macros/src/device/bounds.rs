@@ -3,14 +3,14 @@
 //! `T: Add` says nothing of what code `+` is. Beside each such bound goes one on its mirror.
 
 use proc_macro2::TokenStream;
-use quote::{ToTokens, format_ident};
+use quote::{ToTokens, format_ident, quote};
 use syn::punctuated::Punctuated;
 use syn::{
     GenericArgument, Generics, ItemTrait, PathArguments, Token, TraitBound, TraitItem, Type,
     TypeParamBound, WherePredicate, parse_quote,
 };
 
-use super::std_traits::is_mirrored;
+use super::std_traits::is_operator;
 
 type Bounds = Punctuated<TypeParamBound, Token![+]>;
 
@@ -36,7 +36,7 @@ fn traits(bounds: &Bounds) -> impl Iterator<Item = &TraitBound> {
 
 /// Whether a bound of that name gets a mirror.
 pub(super) fn is_taken_for_stds(name: &str) -> bool {
-    is_mirrored(name) || matches!(name, "Eq" | "Ord" | "Into")
+    is_operator(name) || matches!(name, "Eq" | "Ord" | "Into")
 }
 
 /// For `Trait<Part: Add>`, the same bound with the mirror of `Add`.
@@ -72,7 +72,7 @@ fn mirrors(bounds: &Bounds, private: &TokenStream) -> Vec<TypeParamBound> {
             }
             "Eq" => vec!["PartialEq"],
             "Ord" | "PartialOrd" => vec!["PartialEq", "PartialOrd"],
-            name if is_mirrored(name) => vec![name],
+            name if is_operator(name) => vec![name],
             _ => continue,
         };
         for marker in names.into_iter().map(|name| format_ident!("{name}")) {
@@ -116,6 +116,54 @@ pub(super) fn mirror_anonymous(ty: &mut Type, private: &TokenStream) {
     }
 }
 
+fn is_maybe_sized(bound: &TraitBound) -> bool {
+    bound.to_token_stream().to_string().starts_with('?')
+}
+
+/// The comparisons of a type with itself that those bounds give.
+fn comparisons(bounds: &Bounds) -> &'static [&'static str] {
+    let has = |wanted: [&str; 2]| {
+        traits(bounds).filter_map(parts).any(|it| wanted.contains(&&*it.0) && it.1.is_none())
+    };
+    match (has(["Ord", "PartialOrd"]), has(["Eq", "PartialEq"])) {
+        (true, _) => &["PartialEq", "PartialOrd"],
+        (_, true) => &["PartialEq"],
+        _ => &[],
+    }
+}
+
+/// Overrules `?Sized` beside a user's trait, whose shadows need a size. No kernel has a trait object.
+pub(super) fn require_size(generics: &mut Generics) {
+    let is_stds = |bound: &TraitBound| {
+        parts(bound).is_some_and(|(name, _)| {
+            is_taken_for_stds(&name)
+                || ["Sized", "AsRef", "AsMut", "Debug", "Overload"].contains(&&*name)
+        })
+    };
+    let stated = generics.where_clause.iter().flat_map(|clause| &clause.predicates);
+    let stated = stated.filter_map(|predicate| match predicate {
+        WherePredicate::Type(own) => {
+            Some((own.bounded_ty.to_token_stream().to_string(), &own.bounds))
+        }
+        _ => None,
+    });
+    let all = Vec::from_iter(
+        generics.type_params().map(|own| (own.ident.to_string(), &own.bounds)).chain(stated),
+    );
+    let has = |ty: &String, test: &dyn Fn(&TraitBound) -> bool| {
+        all.iter().any(|(own, bounds)| own == ty && traits(bounds).any(test))
+    };
+    let needs_size = |own: &&syn::TypeParam| {
+        let name = own.ident.to_string();
+        has(&name, &is_maybe_sized) && has(&name, &|bound| !is_stds(bound))
+    };
+    let sized =
+        Vec::from_iter(generics.type_params().filter(needs_size).map(|own| own.ident.clone()));
+    let predicates =
+        sized.iter().map(|name| -> WherePredicate { parse_quote!(#name: ::core::marker::Sized) });
+    generics.make_where_clause().predicates.extend(predicates);
+}
+
 /// What device code under `generics` needs beyond them.
 pub(super) fn predicates(generics: &Generics, private: &TokenStream) -> Vec<WherePredicate> {
     let inline = generics.type_params().map(|own| (None, own.ident.to_token_stream(), &own.bounds));
@@ -130,6 +178,14 @@ pub(super) fn predicates(generics: &Generics, private: &TokenStream) -> Vec<Wher
     for (binder, ty, bounds) in inline.chain(stated) {
         for mirror in mirrors(bounds, private) {
             predicates.push(parse_quote!(#binder #ty: #mirror));
+        }
+        // Only a reference can say how a type of no known size compares.
+        if binder.is_none() && traits(bounds).any(is_maybe_sized) {
+            for name in comparisons(bounds) {
+                let name = format_ident!("{name}");
+                let mirror = quote!(#private::Overload<#private::op::#name, &'__right #ty>);
+                predicates.push(parse_quote!(for<'__left, '__right> &'__left #ty: #mirror));
+            }
         }
     }
     predicates

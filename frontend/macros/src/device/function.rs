@@ -1,6 +1,6 @@
 //! One `#[device]` function: its native body and its shadow.
 
-use proc_macro2::{Span, TokenStream};
+use proc_macro2::{Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
@@ -18,12 +18,36 @@ pub(super) struct Function<'a> {
     signature: &'a Signature,
     block: &'a Block,
     private: &'a TokenStream,
+    role: Role,
 }
 
-fn result_type(signature: &Signature) -> TokenStream {
+/// Whether its result has an `impl Trait`, which no other signature can name.
+fn returns_opaque(signature: &Signature) -> bool {
+    fn has_impl(tokens: TokenStream) -> bool {
+        tokens.into_iter().any(|token| match token {
+            TokenTree::Group(group) => has_impl(group.stream()),
+            other => matches!(other, TokenTree::Ident(word) if word == "impl"),
+        })
+    }
+    has_impl(signature.output.to_token_stream())
+}
+
+pub(super) fn result_type(signature: &Signature, private: &TokenStream) -> TokenStream {
     match &signature.output {
         ReturnType::Default => quote!(()),
+        ReturnType::Type(_, ty) if matches!(**ty, Type::Never(_)) => quote!(#private::Never),
         ReturnType::Type(_, ty) => ty.to_token_stream(),
+    }
+}
+
+/// A parameter's type, if it is a function pointer or a trait object, or refers to one.
+fn dynamic_call(ty: &Type) -> Option<&Type> {
+    match ty {
+        Type::FnPtr(_) | Type::TraitObject(_) => Some(ty),
+        Type::Reference(syn::TypeReference { elem, .. })
+        | Type::Paren(syn::TypeParen { elem, .. })
+        | Type::Group(syn::TypeGroup { elem, .. }) => dynamic_call(elem),
+        _ => None,
     }
 }
 
@@ -52,11 +76,16 @@ pub(super) fn shadow_signature(
             }
         }
     }
-    let result = result_type(original);
+    let opaque = returns_opaque(original).then(|| quote!(__Result));
+    let result = opaque.clone().unwrap_or_else(|| result_type(original, private));
     signature.output = parse_quote!(-> #private::Described<#result, impl #private::Describe>);
+    signature.safety = Safety::Default;
+    signature.abi = None;
     signature.ident = name.clone();
     signature.constness = None;
     signature.generics = bounds::mirrored(&original.generics, private);
+    bounds::require_size(&mut signature.generics);
+    signature.generics.params.extend(opaque.map(|name| -> GenericParam { parse_quote!(#name) }));
     signature
         .generics
         .make_where_clause()
@@ -80,15 +109,21 @@ impl<'a> Function<'a> {
         if signature.receiver().is_none() && is_capitalised(&signature.ident) {
             return refuse(signature.ident.span(), "start with a capital, as a constructor does");
         }
-        if let Safety::Unsafe(token) = signature.safety {
-            return refuse(token.span, "be `unsafe`");
+        let dynamic = signature.inputs.iter().find_map(|input| match input {
+            FnArg::Typed(input) => dynamic_call(&input.ty),
+            FnArg::Receiver(_) => None,
+        });
+        if let Some(ty) = dynamic {
+            return refuse(
+                ty.span(),
+                "take a function pointer or a `dyn`: take an `impl Fn` or an `impl Trait`",
+            );
         }
-        if let ReturnType::Type(_, ty) = &signature.output
-            && matches!(**ty, Type::ImplTrait(_) | Type::Never(_))
-        {
-            return refuse(ty.span(), "return this: name a type of data instead");
-        }
-        Ok(Self { signature, block, private })
+        Ok(Self { signature, block, private, role: Role::Shadow })
+    }
+
+    pub(super) fn in_role(self, role: Role) -> Self {
+        Self { role, ..self }
     }
 
     /// The body that runs on the host, and on `check`.
@@ -152,12 +187,19 @@ impl<'a> Function<'a> {
             Hiding::AskImpl(trait_) => Some(lookup::ask_impl(trait_, name)),
         };
         let hidden = is_hidden.map(|is_hidden| quote!(.hidden_if(#is_hidden)));
+        // A path finds an inherent function first, so nothing can hide the one that a stand-in is for.
+        let identified = (self.role != Role::StandIn).then(|| quote!(.identified(#own)));
         let description = self.description()?;
+        let result = if returns_opaque(self.signature) {
+            quote!(#private::Slot::NEW)
+        } else {
+            quote!(#output)
+        };
         Ok(quote! {
             #signature {
                 let #input = #private::Slot::of(&(#(#names,)*));
                 let #output = #private::Slot::NEW;
-                #private::described(#output, move || #description.identified(#own) #hidden)
+                #private::described(#result, move || #description #identified #hidden)
             }
         })
     }
@@ -181,8 +223,9 @@ impl<'a> Function<'a> {
         let mut tokens = self.signature.inputs.to_token_stream().to_string();
         tokens.push_str(&callee.to_string());
         let needs_call = tokens.contains("impl ") || callee.to_string().matches('<').count() > 1;
+        let safety = matches!(self.signature.safety, Safety::Unsafe(_)).then(|| quote!(unsafe));
         let call = needs_call.then(
-            || quote!(let _ = || { let (#(#names,)*) = #input.conjure(); #name(#(#names),*); };),
+            || quote!(let _ = || { let (#(#names,)*) = #input.conjure(); #safety { #name(#(#names),*) }; };),
         );
         quote!({ let #name = #callee #turbofish; #call #private::identity_of(&#name) })
     }
@@ -190,16 +233,17 @@ impl<'a> Function<'a> {
     /// The description, given the input and output slots. Its probed copy of the body never runs.
     pub(super) fn description(&self) -> syn::Result<TokenStream> {
         let private = self.private;
-        let mut body = Body::new(private, Role::Shadow);
+        let mut body = Body::new(private, self.role);
         let (code, tree) = body.function(self.signature, self.block)?;
         let (input, output) = (Body::input_slot(), Body::output_slot());
         let slots = body.slots();
         let description = body.description(&self.signature.ident.unraw().to_string(), tree);
+        let stands_in = (self.role == Role::StandIn).then(|| quote!(.standing_in()));
         Ok(quote!({
             use #private::traits::*;
             #slots
             let _ = #private::typed(#input, #output, #code);
-            (#description).taking(#input)
+            (#description).taking(#input, #output) #stands_in
         }))
     }
 }

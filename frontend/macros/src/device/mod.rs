@@ -5,7 +5,12 @@
 //! rustc resolves it as it does the function, and its result type carries the description.
 
 mod bounds;
+pub(crate) mod constructor;
+mod derived;
+pub(crate) mod foreign;
 mod function;
+pub(crate) mod inherent;
+mod lending;
 mod lookup;
 mod std_traits;
 
@@ -14,6 +19,7 @@ use quote::{ToTokens, quote};
 use syn::spanned::Spanned;
 use syn::{Attribute, ImplItem, Item, ItemFn, ItemImpl, ItemTrait, Signature, TraitItem};
 
+use crate::body::Role;
 use crate::{hiding, shadow_name};
 use function::Function;
 use lookup::Hiding;
@@ -34,7 +40,7 @@ pub(crate) fn expand(item: Item, private: &TokenStream) -> syn::Result<TokenStre
             Ok(quote!(#[allow(unused_macros)] #item #(#attributes)* #twin))
         }
         Item::Struct(_) | Item::Enum(_) => {
-            std_traits::derived(&syn::parse2(item.into_token_stream())?, private)
+            derived::expand(&syn::parse2(item.into_token_stream())?, private)
         }
         _ => Err(syn::Error::new(
             Span::call_site(),
@@ -64,7 +70,7 @@ fn is_for_devices(item: &Item) -> bool {
         Item::Macro(item) if item.ident.is_some() => &item.attrs,
         Item::Mod(item) if item.content.is_some() => &item.attrs,
         Item::Struct(syn::ItemStruct { attrs, .. }) | Item::Enum(syn::ItemEnum { attrs, .. })
-            if std_traits::derives_operators(attrs) =>
+            if derived::is_usable(attrs) =>
         {
             attrs
         }
@@ -143,12 +149,21 @@ fn free_function(mut item: ItemFn, private: &TokenStream) -> syn::Result<TokenSt
         #attributes impl #name { #visibility #shadow }
     };
     *item.block = function.native()?;
+    lending::accept_host_data(&mut item.sig, &mut item.block, private);
     Ok(quote!(#item #shadow))
 }
 
 fn implementation(mut item: ItemImpl, private: &TokenStream) -> syn::Result<TokenStream> {
     let trait_ = item.trait_.as_ref().map(|(path, _)| path.clone());
-    let mirror = std_traits::mirror(&item, private)?;
+    if std_traits::is_surely_for_the_host(&item) {
+        let Some(method) = item.items.iter().find(|member| matches!(member, ImplItem::Fn(_)))
+        else {
+            return Ok(item.into_token_stream());
+        };
+        let message = "a kernel cannot use this trait of std: remove `#[device]` from its `impl`";
+        return Err(syn::Error::new(trait_.map_or(method.span(), |path| path.span()), message));
+    }
+    let mirror = std_traits::mirror(&item, Role::Shadow, private)?;
     let original = item.clone();
     let (mut shadows, needs) = (Vec::new(), bounds::predicates(&item.generics, private));
     for member in &mut item.items {
@@ -157,6 +172,9 @@ fn implementation(mut item: ItemImpl, private: &TokenStream) -> syn::Result<Toke
         }
         let ImplItem::Fn(method) = member else { continue };
         let (name, visibility) = (&method.sig.ident, &method.vis);
+        if mirror.is_some() && std_traits::UNUSED.iter().any(|unused| name == unused) {
+            continue;
+        }
         let function = Function::new(&method.sig, &method.block, private)?;
         let attributes = conditions(&method.attrs);
         match &trait_ {
@@ -177,6 +195,9 @@ fn implementation(mut item: ItemImpl, private: &TokenStream) -> syn::Result<Toke
             }
         }
         method.block = function.native()?;
+        if trait_.is_none() {
+            lending::accept_host_data(&mut method.sig, &mut method.block, private);
+        }
     }
     if let Some(path) = trait_.filter(|_| mirror.is_none()) {
         // A trait's shadows can ask for no more than the trait does.

@@ -2,27 +2,89 @@
 
 use proc_macro2::{Group, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
-use syn::punctuated::Punctuated;
+use syclone_syntax::builtins::OPERATORS;
 use syn::spanned::Spanned;
-use syn::{
-    Data, DeriveInput, FnArg, ImplItem, ItemImpl, Path, PathArguments, ReturnType, Token,
-    parse_quote,
-};
+use syn::{FnArg, ImplItem, ImplItemFn, ItemImpl, Path, PathArguments};
 
-use super::function::Function;
-use crate::body::Body;
+use super::function::{Function, result_type};
+use super::inherent;
+use crate::body::{Body, Role};
 
-const OPERATORS: &str = "Add Sub Mul Div Rem BitAnd BitOr BitXor Shl Shr";
-const OTHERS: &str = "Neg Not PartialEq PartialOrd Default From";
+/// The mirrored traits that lowering finds through a value's type, each with its method. Generic code needs
+/// no bound on their mirrors.
+const OF_VALUES: &[(&str, &str)] = &[
+    ("Clone", "clone"),
+    ("Deref", "deref"),
+    ("DerefMut", "deref_mut"),
+    ("Index", "index"),
+    ("IndexMut", "index_mut"),
+    ("Iterator", "next"),
+    ("Ord", "cmp"),
+    ("Product", "product"),
+    ("Sum", "sum"),
+];
 
-pub(super) fn is_mirrored(name: &str) -> bool {
-    let operator = name.trim_end_matches("Assign");
-    OPERATORS.split(' ').any(|known| known == operator)
-        || OTHERS.split(' ').any(|known| known == name)
+/// Methods of mirrored traits that no kernel calls.
+pub(super) const UNUSED: &[&str] = &["size_hint", "clone_from"];
+
+/// The traits of std that have no methods to mirror, or that no kernel can use.
+const FOR_THE_HOST: &str = "Debug Display Binary Octal LowerHex UpperHex LowerExp UpperExp Error FromStr \
+    Hash Drop Copy Eq Send Sync AsRef AsMut Borrow BorrowMut IntoIterator FromIterator Extend TryFrom \
+    ExactSizeIterator DoubleEndedIterator FusedIterator";
+
+/// Whether generic code that has a bound of that name needs one on its mirror too.
+pub(super) fn is_operator(name: &str) -> bool {
+    OPERATORS.iter().any(|operator| operator.0 == name)
+        || matches!(name, "PartialEq" | "PartialOrd" | "Default" | "From")
 }
 
-/// Spells out `Self::Output`, which our trait does not have.
-fn qualify_output(tokens: TokenStream, trait_: &Path) -> TokenStream {
+fn trait_name(item: &ItemImpl) -> Option<String> {
+    Some(item.trait_.as_ref()?.0.segments.last()?.ident.to_string())
+}
+
+fn methods(item: &ItemImpl) -> impl Iterator<Item = &ImplItemFn> {
+    item.items.iter().filter_map(|member| match member {
+        ImplItem::Fn(method) => Some(method),
+        _ => None,
+    })
+}
+
+/// Whether it implements a mirrored trait. A user's own `Sum` or `Index` shows by its members.
+fn is_mirrored(item: &ItemImpl, name: &str) -> bool {
+    let has_type = || item.items.iter().any(|member| matches!(member, ImplItem::Type(_)));
+    let is_stds = |method: &ImplItemFn| {
+        OF_VALUES.iter().any(|known| known.0 == name && method.sig.ident == known.1)
+            && match name {
+                "Sum" | "Product" => {
+                    method.sig.receiver().is_none() && method.sig.inputs.len() == 1
+                }
+                "Deref" | "Index" | "Iterator" => has_type(),
+                _ => true,
+            }
+    };
+    is_operator(name) || methods(item).any(is_stds)
+}
+
+/// Whether it implements a trait of std that no kernel can use, such as `Display`.
+pub(super) fn is_for_the_host(item: &ItemImpl) -> bool {
+    trait_name(item).is_some_and(|name| FOR_THE_HOST.split_whitespace().any(|known| name == known))
+}
+
+/// Whether the syntax shows that such a trait is std's, and not a `#[device]` trait of the same name.
+pub(super) fn is_surely_for_the_host(item: &ItemImpl) -> bool {
+    let is_from_std = |(path, _): &(Path, _)| {
+        ["std", "core", "fmt"].iter().any(|it| path.segments[0].ident == it)
+    };
+    let has_its_method = methods(item)
+        .any(|it| ["fmt", "drop", "from_str", "try_from"].iter().any(|name| it.sig.ident == name));
+    let is_marker =
+        trait_name(item).is_some_and(|name| ["Copy", "Eq", "Send", "Sync"].contains(&&*name));
+    is_for_the_host(item)
+        && (item.trait_.as_ref().is_some_and(is_from_std) || has_its_method || is_marker)
+}
+
+/// Spells out `Self::Output` and the like, which our trait does not have. `trait_` declares them.
+fn qualify_output(tokens: TokenStream, trait_: &TokenStream) -> TokenStream {
     let tokens: Vec<_> = tokens.into_iter().collect();
     let is = |at: usize, text: &str| matches!(tokens.get(at), Some(TokenTree::Ident(name)) if name == text);
     let replace = |(at, token): (usize, &TokenTree)| match token {
@@ -31,34 +93,57 @@ fn qualify_output(tokens: TokenStream, trait_: &Path) -> TokenStream {
             inner.set_span(group.span());
             inner.into_token_stream()
         }
-        _ if is(at, "Self") && is(at + 3, "Output") => quote!(<#token as #trait_>),
+        _ if is(at, "Self") && ["Output", "Target", "Item"].iter().any(|name| is(at + 3, name)) => {
+            quote!(<#token as #trait_>)
+        }
         _ => token.to_token_stream(),
     };
     tokens.iter().enumerate().map(replace).collect()
 }
 
+/// The trait that declares the associated types of `path`.
+fn declaring_trait(path: &Path, name: &str) -> TokenStream {
+    let arguments = &path.segments.last().expect("a path has a segment").arguments;
+    match name {
+        "DerefMut" => quote!(::core::ops::Deref),
+        "IndexMut" => quote!(::core::ops::Index #arguments),
+        _ => path.to_token_stream(),
+    }
+}
+
 /// If `item` implements one of those traits, the `Overload` that describes it.
-pub(super) fn mirror(item: &ItemImpl, private: &TokenStream) -> syn::Result<Option<TokenStream>> {
-    let Some((path, _)) = &item.trait_ else { return Ok(None) };
-    let Some(segment) = path.segments.last().filter(|last| is_mirrored(&last.ident.to_string()))
+pub(super) fn mirror(
+    item: &ItemImpl,
+    role: Role,
+    private: &TokenStream,
+) -> syn::Result<Option<TokenStream>> {
+    let (Some((path, _)), Some(name)) =
+        (&item.trait_, trait_name(item).filter(|name| is_mirrored(item, name)))
     else {
         return Ok(None);
     };
-    let mut methods = item.items.iter().filter(|member| matches!(member, ImplItem::Fn(_)));
+    let mut methods =
+        methods(item).filter(|method| UNUSED.iter().all(|unused| method.sig.ident != unused));
     let (Some(method), None) = (methods.next(), methods.next()) else {
         let message =
             "a `#[device]` impl of this trait defines its one required method, and no other";
         return Err(syn::Error::new(path.span(), message));
     };
-    let method: syn::ImplItemFn = syn::parse2(qualify_output(method.to_token_stream(), path))?;
-    let description = Function::new(&method.sig, &method.block, private)?.description()?;
-
+    let method: ImplItemFn =
+        syn::parse2(qualify_output(method.to_token_stream(), &declaring_trait(path, &name)))?;
+    let description =
+        Function::new(&method.sig, &method.block, private)?.in_role(role).description()?;
+    let segment = path.segments.last().expect("a path has a segment");
     let marker = &segment.ident;
     let operand = match &segment.arguments {
         PathArguments::AngleBracketed(arguments) => arguments.args.to_token_stream(),
         _ => quote!(Self),
     };
     let inputs = method.sig.inputs.iter().map(|input| match input {
+        // Lowering is dynamically typed, so any iterator of those items will do.
+        FnArg::Typed(_) if name == "Sum" || name == "Product" => {
+            quote!(::core::iter::Empty<#operand>)
+        }
         FnArg::Typed(input) => input.ty.to_token_stream(),
         FnArg::Receiver(receiver) => match &receiver.kind {
             syn::ReceiverKind::Reference(_, _, mutability) => quote!(&#mutability Self),
@@ -66,17 +151,21 @@ pub(super) fn mirror(item: &ItemImpl, private: &TokenStream) -> syn::Result<Opti
             _ => quote!(Self),
         },
     });
-    let result = match &method.sig.output {
-        ReturnType::Default => quote!(()),
-        ReturnType::Type(_, ty) => ty.to_token_stream(),
-    };
+    let result = result_type(&method.sig, private);
     let generics = super::bounds::mirrored(&item.generics, private);
     let (parameters, _, clause) = generics.split_for_impl();
     let (self_ty, input, output) = (&item.self_ty, Body::input_slot(), Body::output_slot());
     let attributes = super::conditions(&item.attrs);
+    // Whoever describes another crate's type answers for its inherent methods.
+    let is_hidden =
+        (role != Role::StandIn).then(|| inherent::overload_item_of(self_ty, &item.generics, &name));
+    let indexing = (name == "Index").then(|| {
+        quote!(#attributes impl #parameters #private::DeviceIndex<#operand> for #self_ty #clause {})
+    });
     Ok(Some(quote! {
         #attributes
         impl #parameters #private::Overload<#private::op::#marker, #operand> for #self_ty #clause {
+            #[inline]
             fn fact() -> #private::Fact {
                 #private::Fact::Function(|| {
                     let #input = #private::Slot::<(#(#inputs,)*)>::NEW;
@@ -84,97 +173,9 @@ pub(super) fn mirror(item: &ItemImpl, private: &TokenStream) -> syn::Result<Opti
                     #description
                 })
             }
+
+            #is_hidden
         }
+        #indexing
     }))
-}
-
-/// `#[device]` above a `derive`, which shows that the derived traits go field by field.
-pub(super) fn derived(item: &DeriveInput, private: &TokenStream) -> syn::Result<TokenStream> {
-    let mut derived = Vec::new();
-    for attribute in item.attrs.iter().filter(|attribute| attribute.path().is_ident("derive")) {
-        let paths = attribute.parse_args_with(Punctuated::<Path, Token![,]>::parse_terminated)?;
-        derived.extend(paths.iter().filter_map(|path| Some(path.segments.last()?.ident.clone())));
-    }
-    let derives = |name: &str| derived.iter().any(|derived| derived == name);
-    if !["PartialEq", "PartialOrd", "Default"].into_iter().any(derives) {
-        let message = "on a type, `#[device]` goes above a `derive` of `PartialEq`, `PartialOrd` or \
-                       `Default`; to use the type itself, add `#[derive(DeviceType)]`";
-        return Err(syn::Error::new(item.ident.span(), message));
-    }
-    let (fields, variants): (Vec<_>, _) = match &item.data {
-        Data::Struct(data) => (data.fields.iter().collect(), None),
-        Data::Enum(data) => (
-            data.variants.iter().flat_map(|variant| &variant.fields).collect(),
-            Some(&data.variants),
-        ),
-        Data::Union(_) => return Ok(item.to_token_stream()),
-    };
-    // Unlike a derive, an attribute sees the fields that `cfg` removes.
-    let with_fields = variants.into_iter().flatten().filter(|variant| !variant.fields.is_empty());
-    let attributes = fields.iter().map(|field| &field.attrs);
-    let mut attributes = attributes.chain(with_fields.map(|variant| &variant.attrs)).flatten();
-    if let Some(condition) = attributes.find(|attribute| attribute.path().is_ident("cfg")) {
-        let message = "under `#[device]`, a field cannot be conditional: put `cfg` on the type";
-        return Err(syn::Error::new(condition.span(), message));
-    }
-    let types: Vec<_> = fields.iter().map(|field| &field.ty).collect();
-    // The binder makes a bound that fails an error only where a kernel needs the trait.
-    let implement = |trait_: &TokenStream, of_fields: &TokenStream, own: TokenStream, body| {
-        let mut generics = item.generics.clone();
-        let predicates = &mut generics.make_where_clause().predicates;
-        predicates.push(parse_quote!(for<'__any> Self: #own));
-        for ty in &types {
-            predicates.push(parse_quote!(for<'__any> #ty: #of_fields));
-        }
-        let (name, (parameters, arguments, clause)) = (&item.ident, generics.split_for_impl());
-        let body: TokenStream = body;
-        quote!(impl #parameters #trait_ for #name #arguments #clause { #body })
-    };
-    let overload = |name: TokenStream| quote!(#private::Overload<#private::op::#name>);
-    let fact = |fact: TokenStream| quote!(fn fact() -> #private::Fact { #fact });
-    let (mut code, sized) = (item.to_token_stream(), quote!(::core::marker::Sized));
-    // `#[derive(DeviceType)]` already gives `==` to an enum without fields.
-    if derives("PartialEq") && !(types.is_empty() && variants.is_some()) {
-        let equal = overload(quote!(PartialEq));
-        let fields =
-            quote!(#private::Fact::FieldsEqual(::std::vec![#(<#types as #equal>::fact()),*]));
-        code.extend(implement(&equal, &equal, sized.clone(), fact(fields)));
-    }
-    // An enum's tag counts its variants, while its order is that of their discriminants.
-    let is_ordered_by_tag = |variant: &syn::Variant| variant.discriminant.is_none();
-    if derives("PartialOrd") && variants.into_iter().flatten().all(is_ordered_by_tag) {
-        let (lexical, order) = (quote!(#private::Lexical), fact(quote!(#private::Fact::Lexical)));
-        code.extend(implement(&lexical, &lexical, sized.clone(), quote!()));
-        code.extend(implement(&overload(quote!(PartialOrd)), &lexical, sized, order));
-    }
-    if derives("Default") {
-        let default = overload(quote!(Default));
-        let own = quote!(#private::DeviceType + ::core::default::Default);
-        code.extend(implement(
-            &default,
-            &default,
-            own,
-            fact(quote!(#private::default_of::<Self>())),
-        ));
-    }
-    Ok(code)
-}
-
-/// Whether it implements a trait of std that no kernel can use, such as `Display`.
-pub(super) fn is_for_the_host(item: &syn::ItemImpl) -> bool {
-    const TRAITS: &str = "Debug Display Binary Octal LowerHex UpperHex LowerExp UpperExp Error FromStr \
-        Hash Drop Clone Copy Eq Ord Send Sync Index IndexMut Deref DerefMut AsRef AsMut Borrow BorrowMut \
-        Iterator IntoIterator FromIterator Extend Sum Product TryFrom";
-    let name = item.trait_.as_ref().and_then(|(path, _)| path.segments.last());
-    name.is_some_and(|name| TRAITS.split_whitespace().any(|known| name.ident == known))
-}
-
-/// Whether a type derives `DeviceType`, and something that `#[device]` would let kernels use.
-pub(super) fn derives_operators(attributes: &[syn::Attribute]) -> bool {
-    let lists = attributes.iter().filter_map(|attribute| attribute.meta.require_list().ok());
-    let tokens =
-        lists.filter(|list| list.path.is_ident("derive")).flat_map(|list| list.tokens.clone());
-    let names = Vec::from_iter(tokens.map(|token| token.to_string()));
-    let has = |name: &str| names.iter().any(|own| own == name);
-    has("DeviceType") && ["PartialEq", "PartialOrd", "Default"].into_iter().any(has)
 }

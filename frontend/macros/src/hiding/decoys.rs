@@ -15,7 +15,6 @@ enum Route {
     ByExclusive,
     ToSlice,
     Ordering,
-    Comparing,
 }
 
 /// Where a decoy stands.
@@ -30,7 +29,7 @@ impl Route {
     fn of(family: &Family, builtin: Builtin) -> Option<Self> {
         Some(match (builtin.name, builtin.receiver?) {
             ("min" | "max" | "clamp", _) if builtin.arguments > 0 => Self::Ordering,
-            ("cmp" | "partial_cmp", _) => Self::Comparing,
+
             (_, Passing::Value) => Self::ByValue,
             (_, Passing::Shared) if family.name == "SliceMethods" => Self::ToSlice,
             (_, Passing::Shared) => Self::ByShared,
@@ -50,10 +49,10 @@ impl Route {
             Self::ByValue | Self::Ordering => vec![Before(quote!(T))],
             Self::ByShared => vec![On(quote!(T)), Before(quote!(&'a T))],
             Self::ByExclusive => vec![On(quote!(&T)), Before(quote!(&'a mut T))],
-            Self::Comparing => vec![On(quote!(T)), On(quote!(&mut T))],
+
             Self::ToSlice => vec![
                 Array(if probe == 0 { quote!(&mut [T; N]) } else { quote!(&[T; N]) }),
-                On(quote!(&mut &mut T)),
+                Before(quote!(T)),
                 Before(quote!(&'a T)),
             ],
         }
@@ -105,12 +104,12 @@ fn decoy(name: &str) -> TokenStream {
 fn declare_trait(family: &Family, route: Route, probe: usize, names: &[&str]) -> TokenStream {
     let (name, members) =
         (route.trait_name(family, probe, Span::call_site()), format_ident!("{}", family.name));
-    let (marker, members) = match family.bound {
-        Some(_) => (quote!(()), quote!(T: 'a + shadows::#members)),
-        None if family.name == "SliceMethods" => {
+    let (marker, members) = match family.bounds {
+        [_, ..] => (quote!(()), quote!(T: 'a + shadows::#members)),
+        [] if family.name == "SliceMethods" => {
             (quote!(()), quote!(T: ?Sized + 'a + shadows::#members))
         }
-        None => (quote!(M), quote!(M, T: 'a + shadows::#members<M>)),
+        [] => (quote!(M), quote!(M, T: 'a + shadows::#members<M>)),
     };
     // A marker of its own keeps each impl from overlapping the others.
     let impls = route.last_steps(probe).into_iter().enumerate().map(|(at, step)| {

@@ -62,6 +62,8 @@ pub(crate) struct DeadCall<'a> {
     pub arguments: &'a [TokenStream],
     /// The slot of its result.
     pub result: &'a Ident,
+    /// Whether it stands where `unsafe` functions can be called.
+    pub is_unsafe: bool,
 }
 
 impl DeadCall<'_> {
@@ -74,7 +76,7 @@ impl DeadCall<'_> {
         let arguments: Vec<_> = arguments.iter().map(|code| relocated(code, span)).collect();
         let decoy = decoys::confirm((receiver, &method, arguments.len()), &described, private);
         let mut call = quote_spanned!(span=> #receiver.#method #turbofish(#(#arguments),*));
-        if method.to_string().starts_with("get_unchecked") {
+        if self.is_unsafe {
             call = quote_spanned!(span=> unsafe { #call });
         }
         let both = quote_spanned!(span=> {

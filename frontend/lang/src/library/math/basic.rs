@@ -121,3 +121,8 @@ pub(super) fn rem_euclid<T: Real>(x: T, y: T) -> T {
     let remainder = x % y;
     if remainder < T::ZERO { remainder + y.abs() } else { remainder }
 }
+
+#[device]
+pub(super) fn is_subnormal<T: Real>(x: T) -> bool {
+    x != T::ZERO && x.abs() < T::MIN_POSITIVE
+}

@@ -32,7 +32,7 @@ pub(crate) fn find<T: Real>(name: &str) -> Option<Function> {
     }
     table! {
         basic: rem round fract recip signum midpoint div_euclid rem_euclid to_degrees to_radians;
-        basic: powi is_nan is_finite is_infinite is_normal;
+        basic: powi is_nan is_finite is_infinite is_normal is_subnormal;
         exp: exp exp2 exp_m1 sinh cosh tanh;
         log: ln ln_1p log log2 log10 asinh acosh atanh;
         power: powf cbrt hypot;

@@ -14,6 +14,7 @@ pub(super) use numbers::Scalar;
 
 use super::debug::Recorder;
 use super::in_place::{Transfers, build_in_place};
+use super::place::Place;
 use crate::data::Primitive;
 
 /// A kernel or a function under construction.
@@ -25,6 +26,8 @@ pub(super) struct IrBuilder {
     pub statements: usize,
     /// The constant arrays, by their bytes.
     pub tables: Vec<(Arc<[u8]>, ir::MemoryId)>,
+    /// Where the empty slices of each type lie.
+    pub empty: Vec<Place>,
     /// Whether each label has a break.
     pub targeted: Vec<bool>,
     pub transfers: Transfers,
@@ -36,10 +39,21 @@ pub(super) struct IrBuilder {
 
 impl IrBuilder {
     pub(super) fn new(kernel: ir::Kernel, floats: ir::FloatMode, level: DebugLevel) -> Self {
-        let (block, statements, tables, targeted, constants) = Default::default();
+        let (block, statements, tables, empty, targeted, constants) = Default::default();
         let debug = Recorder::new(level);
         let transfers = Transfers::new();
-        Self { kernel, block, statements, tables, targeted, transfers, floats, debug, constants }
+        Self {
+            kernel,
+            block,
+            statements,
+            tables,
+            empty,
+            targeted,
+            transfers,
+            floats,
+            debug,
+            constants,
+        }
     }
 
     /// Makes what was appended the body.

@@ -5,25 +5,55 @@ use std::rc::Rc;
 use syclone_ir::BinaryOp as Ir;
 use syclone_syntax::BinaryOp as Op;
 
-use super::Iter;
-use crate::data::{Primitive, Type};
+use super::{Iter, each, resume};
+use crate::data::{Form, Primitive, Trait, Type};
 use crate::lower::builder::Scalar;
-use crate::lower::choice::Join;
-use crate::lower::method::option;
+use crate::lower::holder::Holder;
+use crate::lower::method::{option, order};
 use crate::lower::value::{Value, pointee_type};
-use crate::lower::{Flow, Lowering, call, method, operator};
+use crate::lower::{Flow, Lowering, call, impls, operator};
 
-/// Where `sum` or `product` starts.
-fn neutral(cx: &mut Lowering, op: Op, ty: &Type) -> Flow<Value> {
-    match ty {
-        Type::Primitive(ty) if op == Op::Mul => Ok(cx.ir.number(*ty, 1).into()),
-        Type::Primitive(ty) if ty.ir.is_float() => Ok(cx.ir.float(*ty, -0.0).into()),
-        _ if matches!(ty, Type::Primitive(_)) || ty.wide_sign().is_some() || ty.is_complex() => {
-            let mut next = i64::from(op == Op::Mul);
-            Ok(cx.assemble(ty, &mut |cx, leaf| cx.ir.number(leaf, std::mem::take(&mut next))))
-        }
-        _ => cx.refuse("`sum` and `product` need numbers: use `fold`"),
+/// `sum` or `product`. `number` is the type of the result, if that is a number.
+pub(in crate::lower) fn sum(
+    cx: &mut Lowering,
+    items: &Value,
+    name: &str,
+    number: Option<&Type>,
+    [result, item]: [Form; 2],
+) -> Flow<Value> {
+    let (iter, op) =
+        (each::iterator(cx, items.clone())?, if name == "sum" { Op::Add } else { Op::Mul });
+    if result.target() != item.target() {
+        return cx.refuse("`sum` and `product` need items of the result's type: use `fold`");
     }
+    let first = match number {
+        Some(Type::Primitive(ty)) if op == Op::Add && ty.ir.is_float() => {
+            cx.ir.float(*ty, -0.0).into()
+        }
+        Some(ty) => {
+            let mut next = i64::from(op == Op::Mul);
+            cx.assemble(ty, &mut |cx, leaf| cx.ir.number(leaf, std::mem::take(&mut next)))
+        }
+        None => {
+            // Only an item shows the type, so the loop is made once and thrown away.
+            let mut ty = None;
+            cx.nested(&mut |cx| {
+                iter.each(cx, &mut |_, item| {
+                    ty = pointee_type(&item);
+                    Ok(())
+                })
+            })?;
+            let (Some(ty), of_references) = (ty, item.is_reference()) else {
+                return cx.no_method(name);
+            };
+            let found = match op {
+                Op::Add => impls::require(cx, &ty, Trait::Sum { of_references }, "Sum")?,
+                _ => impls::require(cx, &ty, Trait::Product { of_references }, "Product")?,
+            };
+            return impls::invoke(cx, found, vec![Value::Iter(iter)]);
+        }
+    };
+    iter.fold(cx, &first, &mut |cx, total, item| operator::arithmetic(cx, op, &total, &item))
 }
 
 pub(in crate::lower) fn consume(
@@ -31,11 +61,10 @@ pub(in crate::lower) fn consume(
     iter: &Rc<Iter>,
     name: &str,
     rest: &[Value],
-    result: Option<&Type>,
 ) -> Flow<Value> {
     let needs_no_loop = iter.is_indexed(true) && !iter.is_endless();
-    match (name, rest, result, &**iter) {
-        ("contains", [value], _, Iter::Range { start, end: Some(end), inclusive }) => {
+    match (name, rest, &**iter) {
+        ("contains", [value], Iter::Range { start, end: Some(end), inclusive }) => {
             let value = cx.scalar(value)?;
             let (above, below) = (
                 cx.ir.relation(Op::Le, *start, value),
@@ -43,7 +72,7 @@ pub(in crate::lower) fn consume(
             );
             Ok(cx.ir.and(above, below).into())
         }
-        ("is_empty", _, _, Iter::Range { start, end: Some(end), inclusive }) => {
+        ("is_empty", _, Iter::Range { start, end: Some(end), inclusive }) => {
             let has_items = cx.ir.relation(if *inclusive { Op::Le } else { Op::Lt }, *start, *end);
             Ok(cx.ir.not(has_items).into())
         }
@@ -57,20 +86,10 @@ pub(in crate::lower) fn consume(
             }
             iter.length(cx).map(Value::from)
         }
-        ("last", ..) | ("max", _, _, Iter::Range { .. }) if needs_no_loop => {
+        ("last", ..) | ("max", _, Iter::Range { .. }) if needs_no_loop => {
             Iter::Rev(Rc::clone(iter)).first(cx)
         }
-        ("next", ..) | ("min", _, _, Iter::Range { end: Some(_), .. }) => iter.first(cx),
-        ("sum" | "product", _, Some(ty), _) => {
-            let op = if name == "sum" { Op::Add } else { Op::Mul };
-            let first = neutral(cx, op, ty)?;
-            iter.fold(cx, &first, &mut |cx, total, item| {
-                if pointee_type(&item).as_ref() != Some(ty) {
-                    return cx.refuse("`sum` and `product` need numbers of one type: use `fold`");
-                }
-                operator::arithmetic(cx, op, &total, &item)
-            })
-        }
+        ("next", ..) | ("min", _, Iter::Range { end: Some(_), .. }) => iter.first(cx),
         ("fold", [first, step], ..) => {
             iter.fold(cx, first, &mut |cx, total, item| call::apply(cx, step, vec![total, item]))
         }
@@ -114,13 +133,13 @@ impl Iter {
         first: &Value,
         step: &mut dyn FnMut(&mut Lowering, Value, Value) -> Flow<Value>,
     ) -> Flow<Value> {
-        let total = cx.materialise(first)?;
+        let total = cx.hold(None, first)?;
         self.each(cx, &mut |cx, item| {
-            let old = cx.load(&total)?;
+            let old = cx.held(&total)?;
             let new = step(cx, old, item)?;
-            cx.store(&total, &new)
+            cx.replace(&total, &new)
         })?;
-        cx.load(&total)
+        cx.held(&total)
     }
 
     /// Whether `test` holds for any item. It stops at the first.
@@ -146,16 +165,23 @@ impl Iter {
         cx: &mut Lowering,
         test: &mut dyn FnMut(&mut Lowering, Value) -> Flow<Scalar>,
     ) -> Flow<Value> {
-        let mut last = Join::default();
-        let found = self.search(cx, &mut |cx, item| {
-            cx.type_of(&item)?;
-            cx.arrive(&mut last, &item).and_then(|()| test(cx, item))
-        })?;
-        cx.joined(&last).and_then(|item| cx.option(found, item))
+        let last = Holder::default();
+        let found =
+            self.search(cx, &mut |cx, item| cx.arrive(&last, &item).and_then(|()| test(cx, item)))?;
+        cx.held(&last).and_then(|item| cx.option(found, item))
     }
 
     pub(in crate::lower) fn first(&self, cx: &mut Lowering) -> Flow<Value> {
-        self.find(cx, &mut |cx, _| Ok(cx.ir.bool(true)))
+        match self {
+            _ if let Some((state, from_back)) = self.as_resumed() => {
+                let item = Holder::default();
+                let exists =
+                    resume::pull(cx, state, from_back, &mut |cx, own| cx.arrive(&item, &own))?;
+                cx.held(&item).and_then(|item| cx.option(exists, item))
+            }
+            Self::Pulled(next, state) => impls::invoke(cx, *next, vec![state.clone()]),
+            _ => self.find(cx, &mut |cx, _| Ok(cx.ir.bool(true))),
+        }
     }
 
     /// Whether there are items, and if so, the fold of what `prepare` makes of them.
@@ -165,20 +191,19 @@ impl Iter {
         prepare: &mut dyn FnMut(&mut Lowering, Value) -> Flow<Value>,
         step: &mut dyn FnMut(&mut Lowering, Value, Value) -> Flow<Value>,
     ) -> Flow<(Scalar, Value)> {
-        let (no, mut best) = (cx.ir.bool(false), Join::default());
+        let (no, best) = (cx.ir.bool(false), cx.new_holder(None));
         let exists = self.fold(cx, &no.into(), &mut |cx, exists, item| {
             let (exists, item) = (cx.scalar(&exists)?, prepare(cx, item)?);
-            cx.type_of(&item)?;
             let is_first = cx.ir.not(exists);
-            cx.when(is_first, &mut |cx| cx.arrive(&mut best, &item))?;
+            cx.when(is_first, &mut |cx| cx.arrive(&best, &item))?;
             cx.when(exists, &mut |cx| {
-                let old = cx.joined(&best)?;
+                let old = cx.held(&best)?;
                 let new = step(cx, old, item.clone())?;
-                cx.arrive(&mut best, &new)
+                cx.arrive(&best, &new)
             })?;
             Ok(cx.ir.bool(true).into())
         })?;
-        Ok((cx.scalar(&exists)?, cx.joined(&best)?))
+        Ok((cx.scalar(&exists)?, cx.held(&best)?))
     }
 
     /// The methods that give one item, or `None` if there is none.
@@ -190,11 +215,9 @@ impl Iter {
             ("last", _) => self.reduce(cx, &mut same, &mut |_, _, new| Ok(new))?,
             ("reduce", [step]) => self
                 .reduce(cx, &mut same, &mut |cx, old, new| call::apply(cx, step, vec![old, new]))?,
-            ("min" | "max", _) => self.reduce(
-                cx,
-                &mut |cx, item| cx.type_of(&item).and_then(|_| cx.dereference(item)),
-                &mut |cx, old, new| method::call(cx, name, &[old, new], None),
-            )?,
+            ("min" | "max", _) => self.reduce(cx, &mut same, &mut |cx, old, new| {
+                order::method(cx, name, &[old, new], false)
+            })?,
             ("min_by" | "max_by", [compare]) => {
                 self.reduce(cx, &mut same, &mut |cx, old, new| {
                     let order = call::apply(cx, compare, vec![old.clone(), new.clone()])?;
@@ -208,11 +231,17 @@ impl Iter {
                 };
                 let (exists, pair) = self.reduce(cx, &mut keyed, &mut |cx, old, new| {
                     let (first, second) = (cx.parts(&old)?, cx.parts(&new)?);
-                    let is_better = operator::arithmetic(cx, replaces, &first[0], &second[0])?;
-                    let is_better = cx.scalar(&is_better)?;
+                    let is_better = order::holds(cx, replaces, &first[0], &second[0])?;
                     cx.choose(is_better, &new, &old)
                 })?;
-                (exists, cx.parts(&pair)?.swap_remove(1))
+                (
+                    exists,
+                    if matches!(pair, Value::Absent) {
+                        pair
+                    } else {
+                        cx.parts(&pair)?.swap_remove(1)
+                    },
+                )
             }
             _ => return cx.no_method(name),
         };

@@ -11,12 +11,13 @@ use std::rc::Rc;
 
 use syclone_ir::{self as ir, BinaryOp as Ir, Comparison};
 
-use super::{Iter, consume, position};
-use crate::data::{Primitive, Type};
+use super::{Iter, consume, position, resume};
+use crate::data::{Kind, Primitive, Trait, Type};
 use crate::lower::builder::Scalar;
+use crate::lower::locate::Located;
 use crate::lower::method::option;
 use crate::lower::value::{Value, pointee_type};
-use crate::lower::{Flow, Lowering, call, control, effects};
+use crate::lower::{Flow, Lowering, call, control, effects, impls};
 
 type Body<'a> = &'a mut dyn FnMut(&mut Lowering, Value) -> Flow<()>;
 
@@ -24,16 +25,46 @@ type Body<'a> = &'a mut dyn FnMut(&mut Lowering, Value) -> Flow<()>;
 pub(in crate::lower) fn iterator(cx: &mut Lowering, value: Value) -> Flow<Rc<Iter>> {
     match (pointee_type(&value), value) {
         (_, Value::Iter(iter)) => Ok(iter),
+        (_, Value::Lent(holder)) if cx.holds_indirectly(&holder) => {
+            cx.held(&holder).and_then(|held| iterator(cx, held))
+        }
+        (Some(Type::Array(element, _)), items) if element.is_open() => {
+            Ok(Rc::new(Iter::Values(cx.parts(&items)?)))
+        }
+        (Some(ty), Value::Exclusive(ends)) if ty.kind() == Kind::Range => {
+            Ok(Rc::new(Iter::Borrowed(Rc::new(Iter::Resumed(None, ends)))))
+        }
+        (Some(ty), range) if ty.kind() == Kind::Range => {
+            let ends = cx.parts(&range).and_then(|ends| cx.scalars(&ends))?;
+            Ok(Rc::new(Iter::Range { start: ends[0], end: Some(ends[1]), inclusive: false }))
+        }
+        (Some(ty), own) if ty.kind() == Kind::Derived => {
+            let next = impls::require(cx, &ty, Trait::Iterator, "Iterator")?;
+            let state = if own.is_mutable_reference() {
+                own
+            } else {
+                cx.borrow_mutably(Located::Value(own), None)?
+            };
+            Ok(Rc::new(Iter::Pulled(next, state)))
+        }
         (Some(Type::Array(..)), items) | (_, items @ Value::Slice(_)) => {
             cx.slice_of(&items).map(|slice| Rc::new(Iter::Elements(slice)))
         }
-        (Some(Type::Enum(ty)), either) if matches!(ty.parts.name, "Option" | "Result") => {
+        (Some(ty), either) if matches!(ty.kind(), Kind::Option | Kind::Result) => {
             Ok(Rc::new(Iter::Payload(either)))
         }
         _ => cx.unsupported(
             "iterating over anything but ranges, arrays, slices, options and their adapters",
         ),
     }
+}
+
+/// An item of `copied`, or with `clones` of `cloned`.
+pub(super) fn copied(cx: &mut Lowering, item: Value, clones: bool) -> Flow<Value> {
+    if clones {
+        impls::require_plain_clone(cx, &item)?;
+    }
+    cx.dereference(item)
 }
 
 pub(in crate::lower) fn without_changes<T>(
@@ -55,18 +86,44 @@ pub(in crate::lower) fn method(
     iter: &Rc<Iter>,
     name: &str,
     rest: &[Value],
-    result: Option<&Type>,
 ) -> Flow<Value> {
     let inner = Rc::clone(iter);
     let adapter = match (name, rest) {
-        ("into_iter", _) => return Ok(Value::Iter(inner)),
-        ("remainder", _) if let Iter::Pieces { whole, size, count, .. } = &**iter => {
+        ("into_iter" | "by_ref", _) => return Ok(Value::Iter(inner)),
+        ("start" | "end", _) if let Some(end) = iter.range_end(name) => return Ok(end.into()),
+        ("remainder" | "into_remainder", _)
+            if let Some(Iter::Pieces { whole, size, count, .. }) = iter.parts().last() =>
+        {
             let start = cx.ir.binary(Ir::Mul, *count, *size);
             let len = cx.ir.binary(Ir::Sub, whole.len, start);
-            return cx.cut(whole, start, len).map(Value::Slice);
+            let left = cx.cut(whole, start, len)?;
+            return Ok(Value::Slice(left));
+        }
+        ("len" | "is_empty" | "contains", _)
+            if !iter.has_positions()
+                && let left = resume::settled(cx, resume::unborrowed(iter))?
+                && left.has_positions() =>
+        {
+            return method(cx, &left, name, rest);
+        }
+        ("next_back", _) => return Iter::Rev(inner).first(cx),
+        ("rfind" | "rfold", _) => return method(cx, &Rc::new(Iter::Rev(inner)), &name[1..], rest),
+        ("rposition", _) => {
+            let left = resume::settled(cx, resume::unborrowed(iter))?;
+            let (last, found) =
+                (left.last_index(cx)?, method(cx, &Rc::new(Iter::Rev(inner)), "position", rest)?);
+            let (exists, from_back) = cx.payload(&found, 1)?;
+            let position =
+                cx.scalar(&from_back).map(|from_back| cx.ir.binary(Ir::Sub, last, from_back))?;
+            return cx.option(exists, position.into());
+        }
+        ("map_while", [map]) => Iter::MapWhile(inner, None, map.clone()),
+        ("scan", [first, step]) => {
+            let state = cx.borrow_mutably(Located::Value(first.clone()), None)?;
+            Iter::MapWhile(inner, Some(state), step.clone())
         }
         ("rev", _) => Iter::Rev(inner),
-        ("copied" | "cloned", _) => Iter::Copied(inner),
+        ("copied" | "cloned", _) => Iter::Copied(inner, name == "cloned"),
         ("enumerate", _) => Iter::Enumerate(inner),
         ("map", [map]) => Iter::Map(inner, map.clone()),
         ("filter", [test]) => Iter::Filter(inner, test.clone()),
@@ -91,7 +148,7 @@ pub(in crate::lower) fn method(
             cx.check(moves, "assertion failed: step != 0", &[]);
             Iter::StepBy(inner, step)
         }
-        _ => return consume::consume(cx, iter, name, rest, result),
+        _ => return consume::consume(cx, iter, name, rest),
     };
     Ok(Value::Iter(Rc::new(adapter)))
 }
@@ -129,9 +186,24 @@ impl Iter {
     /// For adapters that act on each item as it comes. A jump to `end` stops them.
     fn each_in_turn(&self, cx: &mut Lowering, end: ir::Label, body: Body<'_>) -> Flow<()> {
         match self {
-            Iter::Copied(inner) => {
-                inner.each(cx, &mut |cx, item| cx.dereference(item).and_then(|item| body(cx, item)))
-            }
+            _ if let Some((state, from_back)) = self.as_resumed() => cx.forever(&mut |cx, done| {
+                let exists = resume::pull(cx, state, from_back, body)?;
+                cx.jump_unless(exists, done)
+            }),
+            Iter::Borrowed(inner) | Iter::Unresumable(inner) => inner.each(cx, body),
+            Iter::Pulled(next, state) => cx.forever(&mut |cx, done| {
+                let (exists, item) = impls::invoke(cx, *next, vec![state.clone()])
+                    .and_then(|next| cx.payload(&next, 1))?;
+                cx.jump_unless(exists, done).and_then(|()| body(cx, item))
+            }),
+            Iter::MapWhile(inner, state, map) => inner.each(cx, &mut |cx, item| {
+                let mapped = call::apply(cx, map, state.iter().cloned().chain([item]).collect())?;
+                let (keeps, item) = cx.payload(&mapped, 1)?;
+                cx.jump_unless(keeps, end).and_then(|()| body(cx, item))
+            }),
+            Iter::Copied(inner, clones) => inner.each(cx, &mut |cx, item| {
+                copied(cx, item, *clones).and_then(|item| body(cx, item))
+            }),
             Iter::Map(inner, map) => inner.each(cx, &mut |cx, item| {
                 call::apply(cx, map, vec![item]).and_then(|item| body(cx, item))
             }),
@@ -201,6 +273,19 @@ impl Iter {
             }
             Iter::Zip(first, second) if second.is_indexed(false) => {
                 first.each_pair(cx, second, end, body)
+            }
+            Iter::Zip(first, second)
+                if let others = resume::resumable(cx, second)?
+                    && !others.any(&|part| matches!(part, Iter::Unresumable(_))) =>
+            {
+                if second.may_know_length() {
+                    first.require_no_changes(cx)?;
+                }
+                first.each(cx, &mut |cx, item| {
+                    let (exists, other) = others.first(cx).and_then(|next| cx.payload(&next, 1))?;
+                    cx.jump_unless(exists, end)
+                        .and_then(|()| body(cx, Value::Tuple(vec![item, other])))
+                })
             }
             Iter::Zip(_, other) | Iter::Rev(other) => {
                 let user = if let Iter::Rev(_) = self { "`rev`" } else { "the argument of `zip`" };

@@ -3,14 +3,25 @@
 mod consume;
 pub(super) mod each;
 mod position;
+pub(super) mod resume;
 
 use std::rc::Rc;
 
+use crate::data::{Impl, Kind, Trait, Type};
 use crate::lower::builder::Scalar;
 use crate::lower::loan::Loan;
+use crate::lower::place::Place;
 use crate::lower::slice::Slice;
 use crate::lower::value::Value;
 
+pub(super) use consume::sum;
+
+/// Whether data of that type is an iterator.
+pub(super) fn is_iterator(ty: &Type) -> bool {
+    ty.kind() == Kind::Range || ty.origin().find(Trait::Iterator).is_some()
+}
+
+#[derive(Clone)]
 pub(in crate::lower) enum Iter {
     Range {
         start: Scalar,
@@ -31,8 +42,26 @@ pub(in crate::lower) enum Iter {
     Lent(Rc<Iter>, Rc<Loan>),
     /// What an `Option` or a `Result` holds.
     Payload(Value),
+    /// The elements of an array that lies in no memory.
+    Values(Vec<Value>),
+    /// That many items, from that position on.
+    Window(Rc<Iter>, Scalar, Scalar),
+    /// What is left of an indexed iterator, whose first and last position are stored. Without one, the
+    /// positions are the items.
+    Resumed(Option<Rc<Iter>>, Place),
+    /// One that is in a variable, but cannot be left in the middle.
+    Unresumable(Rc<Iter>),
+    /// A `&mut` to one that keeps its place.
+    Borrowed(Rc<Iter>),
+    /// A user's `Iterator` impl, and a `&mut` to its value.
+    Pulled(Impl, Value),
+    /// `map_while`, or `scan` with a `&mut` to its state.
+    MapWhile(Rc<Iter>, Option<Value>, Value),
+    /// One value in the place of each item.
+    Replaced(Rc<Iter>, Value),
     Rev(Rc<Iter>),
-    Copied(Rc<Iter>),
+    /// With `true`, it is `cloned`.
+    Copied(Rc<Iter>, bool),
     Enumerate(Rc<Iter>),
     Map(Rc<Iter>, Value),
     Zip(Rc<Iter>, Rc<Iter>),
@@ -52,10 +81,16 @@ impl Iter {
     /// closure may be due to run on them.
     pub(in crate::lower) fn is_indexed(&self, skipping: bool) -> bool {
         match self {
-            Self::Range { .. } | Self::Elements(_) | Self::Pieces { .. } | Self::Payload(_) => true,
+            Self::Range { .. }
+            | Self::Elements(_)
+            | Self::Pieces { .. }
+            | Self::Payload(_)
+            | Self::Values(_) => true,
             Self::Rev(inner)
             | Self::Lent(inner, _)
-            | Self::Copied(inner)
+            | Self::Copied(inner, _)
+            | Self::Replaced(inner, _)
+            | Self::Window(inner, ..)
             | Self::Enumerate(inner)
             | Self::Take(inner, _) => inner.is_indexed(skipping),
             Self::Map(inner, _) => !skipping && inner.is_indexed(false),
@@ -68,15 +103,25 @@ impl Iter {
     /// The iterators that it takes its items from.
     fn sources(&self) -> Vec<&Self> {
         match self {
-            Self::Range { .. } | Self::Elements(_) | Self::Pieces { .. } | Self::Payload(_) => {
-                Vec::new()
-            }
+            Self::Range { .. }
+            | Self::Elements(_)
+            | Self::Pieces { .. }
+            | Self::Payload(_)
+            | Self::Values(_)
+            | Self::Pulled(..)
+            | Self::Resumed(None, _) => Vec::new(),
             Self::Zip(first, second) | Self::Chain(first, second) => vec![first, second],
             Self::Lent(inner, _)
             | Self::Rev(inner)
-            | Self::Copied(inner)
+            | Self::Copied(inner, _)
+            | Self::Replaced(inner, _)
+            | Self::Window(inner, ..)
             | Self::Enumerate(inner)
             | Self::Flatten(inner)
+            | Self::Resumed(Some(inner), _)
+            | Self::Unresumable(inner)
+            | Self::Borrowed(inner)
+            | Self::MapWhile(inner, ..)
             | Self::StepBy(inner, _)
             | Self::Skip(inner, _)
             | Self::Take(inner, _)
@@ -105,10 +150,28 @@ impl Iter {
         }
     }
 
+    /// The field or the method of that name of a range.
+    pub(in crate::lower) fn range_end(&self, name: &str) -> Option<Scalar> {
+        match (self, name) {
+            (Self::Range { start, .. }, "start") => Some(*start),
+            (Self::Range { end, .. }, "end") => *end,
+            _ => None,
+        }
+    }
+
+    /// Whether only running it tells which items it has.
     fn filters(&self) -> bool {
         matches!(
             self,
-            Self::Filter(..) | Self::FilterMap(..) | Self::TakeWhile(..) | Self::SkipWhile(..)
+            Self::Filter(..)
+                | Self::FilterMap(..)
+                | Self::TakeWhile(..)
+                | Self::SkipWhile(..)
+                | Self::MapWhile(..)
+                | Self::Resumed(..)
+                | Self::Unresumable(_)
+                | Self::Borrowed(_)
+                | Self::Pulled(..)
         )
     }
 
@@ -157,7 +220,12 @@ impl Iter {
             Self::Range { start, end, inclusive } => !test(*start, *end, *inclusive),
             _ => matches!(
                 part,
-                Self::Elements(_) | Self::Pieces { .. } | Self::Payload(_) | Self::Take(..)
+                Self::Elements(_)
+                    | Self::Pieces { .. }
+                    | Self::Payload(_)
+                    | Self::Take(..)
+                    | Self::Values(_)
+                    | Self::Window(..)
             ),
         })
     }

@@ -9,9 +9,10 @@ use syclone_syntax::BinaryOp as Op;
 use super::{Iter, each};
 use crate::data::Primitive;
 use crate::lower::builder::Scalar;
+use crate::lower::choice::Choice;
 use crate::lower::method::option;
 use crate::lower::value::Value;
-use crate::lower::{Flow, Lowering, call};
+use crate::lower::{Flow, Lowering, Stop, call};
 
 /// `end - start` as an unsigned number, or zero.
 pub(in crate::lower) fn span(cx: &mut Lowering, start: Scalar, end: Scalar) -> Scalar {
@@ -39,14 +40,16 @@ impl Iter {
                 cx.ir.select(exists, len, zero)
             }
             Iter::Elements(slice) => slice.len,
-            Iter::Pieces { count, .. } => *count,
+            Iter::Pieces { count, .. } | Iter::Window(_, _, count) => *count,
+            Iter::Values(items) => cx.ir.usize(items.len()),
             Iter::Payload(either) => {
                 let (exists, _) = option::success(cx, either)?;
                 cx.ir.cast_scalar(exists, Primitive::USIZE)
             }
             Iter::Rev(inner)
             | Iter::Lent(inner, _)
-            | Iter::Copied(inner)
+            | Iter::Copied(inner, _)
+            | Iter::Replaced(inner, _)
             | Iter::Enumerate(inner)
             | Iter::Map(inner, _) => inner.length(cx)?,
             Iter::Zip(first, second) => {
@@ -105,7 +108,8 @@ impl Iter {
                 cx.ir.cast_scalar(span, Primitive::USIZE)
             }
             Iter::Rev(inner)
-            | Iter::Copied(inner)
+            | Iter::Copied(inner, _)
+            | Iter::Replaced(inner, _)
             | Iter::Enumerate(inner)
             | Iter::Map(inner, _) => inner.last_index(cx)?,
             Iter::StepBy(inner, step) => {
@@ -144,7 +148,9 @@ impl Iter {
                 }
                 .into())
             }
-            Iter::Elements(slice) => cx.nth(slice, index).map(|element| slice.reference(element)),
+            Iter::Elements(slice) => {
+                cx.nth(slice, index).and_then(|element| cx.reference(slice, element))
+            }
             Iter::Pieces { whole, size, step, is_ragged, .. } => {
                 let (start, mut len) = (cx.ir.binary(Ir::Mul, index, *step), *size);
                 if *is_ragged {
@@ -159,7 +165,15 @@ impl Iter {
                 let index = cx.ir.binary(Ir::Sub, last, index);
                 if inner.is_cut_short() { inner.nth_alone(cx, index) } else { inner.nth(cx, index) }
             }
-            Iter::Copied(inner) => inner.nth(cx, index).and_then(|item| cx.dereference(item)),
+            Iter::Copied(inner, clones) => {
+                inner.nth(cx, index).and_then(|item| each::copied(cx, item, *clones))
+            }
+            Iter::Replaced(_, item) => Ok(item.clone()),
+            Iter::Values(items) if items.is_empty() => Err(Stop::Diverged),
+            Iter::Values(items) => {
+                let selector = cx.ir.cast_scalar(index, Primitive::U32);
+                cx.chosen_value(&Choice { selector, options: items.clone() })
+            }
             Iter::Enumerate(inner) => Ok(Value::Tuple(vec![index.into(), inner.nth(cx, index)?])),
             Iter::Map(inner, map) => {
                 inner.nth(cx, index).and_then(|item| call::apply(cx, map, vec![item]))
@@ -168,9 +182,11 @@ impl Iter {
                 Ok(Value::Tuple(vec![first.nth_alone(cx, index)?, second.nth(cx, index)?]))
             }
             Iter::Take(inner, _) | Iter::Lent(inner, _) => inner.nth(cx, index),
-            Iter::Skip(inner, amount) | Iter::StepBy(inner, amount) => {
+            Iter::Skip(inner, amount)
+            | Iter::Window(inner, amount, _)
+            | Iter::StepBy(inner, amount) => {
                 let index = cx.ir.binary(
-                    if matches!(self, Iter::Skip(..)) { Ir::Add } else { Ir::Mul },
+                    if matches!(self, Iter::StepBy(..)) { Ir::Mul } else { Ir::Add },
                     index,
                     *amount,
                 );

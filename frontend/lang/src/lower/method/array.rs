@@ -8,7 +8,7 @@ use crate::data::Type;
 use crate::lower::builder::Scalar;
 use crate::lower::place::{MAX_LOOSE, Place};
 use crate::lower::value::Value;
-use crate::lower::{Flow, Lowering, Stop, call};
+use crate::lower::{Flow, Lowering, Stop, call, gather};
 
 /// Short arrays of short arrays are made by a loop, once they hold more primitives than this.
 const MAX_UNROLLED: usize = 256;
@@ -46,8 +46,9 @@ pub(super) fn generate(
     }
     let zero = cx.ir.usize(0);
     let first = element(cx, zero)?;
-    let ty = cx.type_of(&first)?;
-    if len > 1 && ty.has_array() && ty.leaves() * len > MAX_UNROLLED {
+    if len > 1
+        && first.data_type().is_some_and(|ty| ty.has_array() && ty.leaves() * len > MAX_UNROLLED)
+    {
         let array = generate_from(cx, 1, len, element)?;
         return cx.store(&array.part(0), &first).map(|()| Value::Shared(array));
     }
@@ -79,6 +80,13 @@ fn generate_from(
 
 /// `array.map(function)`.
 pub(super) fn map(cx: &mut Lowering, array: &Value, function: &Value) -> Flow<Value> {
+    if let Value::Compound(ty, parts) = array
+        && ty.is_open()
+    {
+        let mapped =
+            gather(parts.iter().map(|part| call::apply(cx, function, vec![part.clone()])))?;
+        return cx.array(mapped);
+    }
     // The closure may change the original.
     let copy = cx.materialise(array)?;
     generate(cx, copy.ty.len(), &mut |cx, index| {

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use syclone_syntax::BinaryOp as Op;
 
-use crate::data::Type;
+use crate::data::{Flat, Type};
 use crate::describe::Fact;
 use crate::lower::builder::Scalar;
 use crate::lower::iterator::{Iter, each};
@@ -57,7 +57,7 @@ pub(in crate::lower) fn equal(
     if let Some(equal) = super::half::binary(cx, Op::Eq, a, b)? {
         return cx.scalar(&equal);
     }
-    let Some(ty) = pointee_type(a) else { return cx.unsupported("comparing this") };
+    let ty = pointee_type(a).unwrap_or(Type::Open);
     let facts = match (how, &ty) {
         (Some(Fact::EqualVariants(pairs)), _) if !is_identity(pairs, ty.fields().len() - 1) => {
             return pairs.iter().try_fold(cx.ir.bool(false), |any, (left, right)| {
@@ -146,6 +146,13 @@ fn order_or(cx: &mut Lowering, op: Op, a: &Value, b: &Value, mut if_equal: Scala
             (operator::arithmetic(cx, Op::Eq, a, b)?, operator::arithmetic(cx, op, a, b)?);
         let (ties, holds) = (cx.scalar(&ties)?, cx.scalar(&holds)?);
         return Ok(cx.ir.select(ties, if_equal, holds));
+    }
+    if matches!(&ty, Type::Enum(own) if !own.discriminants.is_sorted()) {
+        let (a, b) = (
+            operator::cast(cx, a, &i128::data_type())?,
+            operator::cast(cx, b, &i128::data_type())?,
+        );
+        return order_or(cx, op, &a, &b, if_equal);
     }
     if len(a) != len(b) {
         if_equal = cx.ir.bool((len(a) < len(b)) == matches!(op, Op::Lt | Op::Le));

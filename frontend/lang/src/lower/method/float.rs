@@ -2,11 +2,11 @@
 
 use syclone_ir::{self as ir, BinaryOp, Op, UnaryOp};
 
-use super::estimate;
+use super::{estimate, order};
 use crate::library::math;
 use crate::lower::builder::Scalar;
 use crate::lower::value::Value;
-use crate::lower::{Flow, Lowering, call, method};
+use crate::lower::{Flow, Lowering, call};
 
 pub(in crate::lower) fn method(
     cx: &mut Lowering,
@@ -38,7 +38,7 @@ pub(in crate::lower) fn method(
         }
         ("total_cmp", &[b]) => {
             let (a, b) = (total_order(cx, a), total_order(cx, b));
-            return Ok(method::ordering(cx, a, b));
+            return Ok(order::of_numbers(cx, a, b));
         }
         (_, others) => {
             let found = if a.ty.ir == ir::Type::F32 {

@@ -4,8 +4,7 @@ use syclone_ir::{self as ir, BinaryOp, Conversion, Format};
 use syclone_syntax::BinaryOp as Op;
 
 use super::float;
-use crate::DeviceType;
-use crate::data::{Primitive, Type};
+use crate::data::{Flat, Kind, Primitive, Type};
 use crate::lower::builder::Scalar;
 use crate::lower::value::{Value, pointee_type};
 use crate::lower::{Flow, Lowering, operator};
@@ -14,11 +13,7 @@ const BITS: Primitive = Primitive::unsigned(ir::Type::I16);
 const F32: Primitive = Primitive::unsigned(ir::Type::F32);
 
 pub(in crate::lower) fn format_of(ty: &Type) -> Option<Format> {
-    match ty.record()?.name {
-        "f16" => Some(Format::F16),
-        "bf16" => Some(Format::Bf16),
-        _ => None,
-    }
+    if let Kind::Half(format) = ty.kind() { Some(format) } else { None }
 }
 
 fn bits(cx: &mut Lowering, value: &Value) -> Flow<Scalar> {

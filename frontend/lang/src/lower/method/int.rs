@@ -19,12 +19,41 @@ struct Overflowing {
 }
 
 pub(super) fn method(cx: &mut Lowering, name: &str, a: Scalar, others: &[Scalar]) -> Flow<Value> {
+    if name == "checked_ilog2" || name == "checked_next_power_of_two" {
+        return checked_bits(cx, name, a);
+    }
     if let Some((policy @ ("wrapping" | "checked" | "overflowing" | "saturating"), operation)) =
         name.split_once('_')
     {
         return with_policy(cx, policy, operation, a, others);
     }
     let result = match (name, others) {
+        ("to_le" | "from_le", _) => a,
+        ("to_be" | "from_be", _) => reverse_groups(cx, a, 8),
+        ("unbounded_shl" | "unbounded_shr", &[amount]) => {
+            let (op, width) =
+                (if name == "unbounded_shl" { Op::Shl } else { Op::Shr }, a.ty.ir.bits().into());
+            let (narrow, width) = (cx.ir.cast_scalar(amount, a.ty), cx.ir.bits(amount.ty, width));
+            let (shifted, is_within) =
+                (operator::scalar_op(cx, op, a, narrow), cx.ir.relation(Op::Lt, amount, width));
+            let fill = match op == Op::Shr && a.ty.signed {
+                true => cx.ir.with(Ir::SShr, a, i64::from(a.ty.ir.bits()) - 1),
+                false => cx.ir.bits(a.ty, 0),
+            };
+            cx.ir.select(is_within, shifted, fill)
+        }
+        ("carrying_add" | "borrowing_sub", &[b, carry]) => {
+            let (op, carry) = (
+                if name == "carrying_add" { Ir::Add } else { Ir::Sub },
+                cx.ir.cast_scalar(carry, a.ty),
+            );
+            let first = overflowing_sum(cx, op, a, b);
+            let second = overflowing_sum(cx, op, first.wrapped, carry);
+            return Ok(Value::Tuple(vec![
+                second.wrapped.into(),
+                cx.ir.or(first.overflowed, second.overflowed).into(),
+            ]));
+        }
         ("abs", _) => absolute(cx, a),
         ("unsigned_abs", _) => absolute(cx, a).signed(false),
         ("cast_signed" | "cast_unsigned", _) => a.signed(name == "cast_signed"),
@@ -68,6 +97,20 @@ pub(super) fn method(cx: &mut Lowering, name: &str, a: Scalar, others: &[Scalar]
         _ => return bit_method(cx, name, a, others),
     };
     Ok(result.into())
+}
+
+/// `checked_ilog2` or `checked_next_power_of_two`.
+fn checked_bits(cx: &mut Lowering, name: &str, a: Scalar) -> Flow<Value> {
+    let zero = cx.ir.bits(a.ty, 0);
+    if name == "checked_ilog2" {
+        let (is_positive, zeros) =
+            (cx.ir.relation(Op::Gt, a, zero), count(cx, UnaryOp::LeadingZeros, a));
+        let logarithm = cx.ir.with(Ir::Xor, zeros, i64::from(a.ty.ir.bits()) - 1);
+        return cx.option(is_positive, logarithm.into());
+    }
+    let next = bit_method(cx, "next_power_of_two", a, &[]).and_then(|next| cx.scalar(&next))?;
+    let fits = cx.ir.relation(Op::Ne, next, zero);
+    cx.option(fits, next.into())
 }
 
 /// It fits if it comes back the same, with the same sign.
@@ -227,8 +270,8 @@ fn with_policy(
     let Overflowing { wrapped, overflowed, is_below } = match (operation, others) {
         ("pow", &[exponent]) if policy == "wrapping" => return power(cx, a, exponent),
         ("pow", &[exponent]) => overflowing_power(cx, a, exponent)?,
-        ("add" | "add_signed", &[b]) => overflowing_sum(cx, Ir::Add, a, b),
-        ("sub", &[b]) => overflowing_sum(cx, Ir::Sub, a, b),
+        ("add" | "add_signed" | "add_unsigned", &[b]) => overflowing_sum(cx, Ir::Add, a, b),
+        ("sub" | "sub_unsigned", &[b]) => overflowing_sum(cx, Ir::Sub, a, b),
         ("neg", _) => overflowing_sum(cx, Ir::Sub, zero, a),
         ("mul", &[b]) => overflowing_product(cx, a, b),
         ("abs", _) => {
@@ -300,7 +343,7 @@ fn overflowing_power(cx: &mut Lowering, base: Scalar, exponent: Scalar) -> Flow<
     })
 }
 
-/// `b` may be signed when `a` is not.
+/// `a` and `b` may differ in whether they are signed.
 fn overflowing_sum(cx: &mut Lowering, op: Ir, a: Scalar, b: Scalar) -> Overflowing {
     let wrapped = cx.ir.binary(op, a, b);
     let is_negative = is_below_zero(cx, b);

@@ -2,30 +2,29 @@
 
 pub(super) mod array;
 pub(super) mod atomic;
+mod bytes;
 pub(super) mod compare;
 mod estimate;
 pub(super) mod float;
+pub(super) mod free;
 pub(super) mod half;
 mod int;
 pub(super) mod item;
 pub(super) mod option;
-mod slice;
+pub(super) mod order;
+pub(super) mod slice;
 pub(super) mod team;
 pub(super) mod wide;
 
-use syclone_ir::{BinaryOp, Instruction};
+use syclone_ir::BinaryOp;
 use syclone_syntax::BinaryOp as Op;
 
 use super::builder::Scalar;
-use super::call::is_atomic_update;
-use super::iterator::each;
-use super::place::Place;
-use super::type_name::{is_mutable_reference, top_level_pieces};
+use super::iterator::{self, each};
 use super::value::{Value, pointee_type};
-use super::{Flow, Lowering, call, operator, reduction};
-use crate::DeviceType;
-use crate::data::{Primitive, Type};
-use crate::memory::Ordered;
+use super::{Flow, Lowering, call, impls, operator, reduction};
+use crate::data::{Kind, Primitive, Trait, Type};
+use crate::library::ascii;
 
 /// The receiver, if there is one, is the first argument.
 pub(super) fn call(
@@ -36,7 +35,10 @@ pub(super) fn call(
 ) -> Flow<Value> {
     match (name, arguments, result) {
         ("default", [], Some(ty)) => return Ok(cx.zeros(ty)),
-        ("transmute", [value], Some(ty)) => return transmute(cx, value, ty),
+        ("transmute", [value], Some(ty)) => return bytes::transmute(cx, value, ty),
+        ("min_value" | "max_value", [], Some(Type::Primitive(ty))) => {
+            return Ok(cx.ir.bounds(*ty)[usize::from(name == "max_value")].into());
+        }
         (_, [value], Some(ty)) if let Some(format) = half::format_of(ty) => {
             return half::make(cx, (ty, format), name, value);
         }
@@ -48,18 +50,11 @@ pub(super) fn call(
         ("try_from" | "try_into", [value], Some(Type::Primitive(ty))) => {
             return cx.scalar(value).and_then(|value| int::try_convert(cx, value, *ty));
         }
-        ("try_from" | "try_into", [value], Some(array @ Type::Array(..))) => {
-            return slice::try_into_array(cx, value, array);
-        }
-        ("min" | "max" | "clamp", [_, .., other @ Value::Exclusive(_)], _) => {
-            cx.type_of(other)?;
-        }
-        ("clone", [value], _) => return cx.dereference(value.clone()),
         ("from_bits", [bits], _) => {
             return cx.scalar(bits).map(|bits| cx.ir.reinterpret(bits).into());
         }
-        (_, [bytes], Some(Type::Primitive(ty))) if name.starts_with("from_") => {
-            return join_bytes(cx, bytes, *ty, name == "from_be_bytes");
+        ("from_le_bytes" | "from_ne_bytes" | "from_be_bytes", [bytes], Some(ty)) => {
+            return bytes::join(cx, bytes, ty, name == "from_be_bytes");
         }
         _ => {}
     }
@@ -81,7 +76,7 @@ pub(super) fn call(
             reduction::accumulate(cx, *index, value.clone()).map(|()| Value::UNIT)
         }
         (Value::Kernel(kernel), _, [input], _) => call::invoke_kernel(cx, kernel, input.clone()),
-        (Value::Iter(iter), ..) => each::method(cx, iter, name, rest, result),
+        (Value::Iter(iter), ..) => each::method(cx, iter, name, rest),
         (_, "identity", [], Some(ty)) if reduction::is_operator(receiver) => {
             reduction::identity(cx, receiver, ty)
         }
@@ -111,9 +106,7 @@ fn data_method(cx: &mut Lowering, receiver: &Value, name: &str, rest: &[Value]) 
         (Some(Type::Primitive(_)), Value::Exclusive(place)) if cx.is_in_memory(place) => {
             atomic::method(cx, place, name, rest)
         }
-        (Some(Type::Primitive(_)), _)
-            if is_atomic_update(name) || matches!(name, "load" | "store" | "swap") =>
-        {
+        (Some(Type::Primitive(_)), _) if call::is_atomic(name) => {
             cx.refuse("an atomic method needs the element itself, as in `y[i].fetch_add(..)`")
         }
         (Some(Type::Primitive(_)), _) => {
@@ -121,12 +114,20 @@ fn data_method(cx: &mut Lowering, receiver: &Value, name: &str, rest: &[Value]) 
             number_method(cx, scalar, name, rest)
         }
         (Some(Type::Array(..)), _) => slice::method(cx, receiver, name, rest),
-        // A user's enum can be an `Iterator`, whose methods have some of these names.
-        (Some(Type::Enum(ty)), _) if matches!(ty.parts.name, "Option" | "Result") => {
+        (Some(ty), _) if matches!(ty.kind(), Kind::Option | Kind::Result) => {
             option::method(cx, receiver, name, rest)
         }
-        (Some(ty), _) if ty == std::cmp::Ordering::data_type() => {
+        (Some(ty), _) if ty.kind() == Kind::Ordering => {
             option::ordering_method(cx, receiver, name, rest)
+        }
+        (Some(ty), _) if iterator::is_iterator(&ty) => each::iterator(cx, receiver.clone())
+            .and_then(|iter| each::method(cx, &iter, name, rest)),
+        (Some(ty), _) if ty.kind() == Kind::Derived => {
+            match syclone_syntax::builtins::of_iterators(name) {
+                Some(_) => impls::require(cx, &ty, Trait::Iterator, "Iterator"),
+                None => impls::require(cx, &ty, Trait::Deref, "Deref"),
+            }
+            .and_then(|_| cx.no_method(name))
         }
         _ => cx.no_method(name),
     }
@@ -148,104 +149,17 @@ fn number_method(cx: &mut Lowering, a: Scalar, name: &str, rest: &[Value]) -> Fl
             let upper = cx.ir.select(above, greatest, a);
             cx.ir.select(below, least, upper)
         }
-        ("cmp", &[b]) => return Ok(ordering(cx, a, b)),
-        ("partial_cmp", &[b]) => {
-            let (at_most, at_least) = (cx.ir.relation(Op::Le, a, b), cx.ir.relation(Op::Ge, a, b));
-            let (is_ordered, ordering) = (cx.ir.or(at_most, at_least), ordering(cx, a, b));
-            return cx.option(is_ordered, ordering);
-        }
         ("to_le_bytes" | "to_ne_bytes" | "to_be_bytes", _) => {
-            return Ok(split_bytes(cx, a, name == "to_be_bytes"));
+            return Ok(bytes::split(cx, &[a], name == "to_be_bytes"));
+        }
+        _ if let Some(function) = ascii::find(name) => {
+            let code = cx.ir.cast_scalar(a, Primitive::U32);
+            let result =
+                call::library(cx, function, vec![code.into()]).and_then(|it| cx.scalar(&it))?;
+            if result.ty == Primitive::BOOL { result } else { cx.ir.cast_scalar(result, a.ty) }
         }
         _ if a.ty.ir.is_float() => return float::method(cx, name, a, rest),
         (_, others) => return int::method(cx, name, a, others),
     };
     Ok(result.into())
-}
-
-/// Through private memory, which the optimiser removes where it can.
-fn transmute(cx: &mut Lowering, value: &Value, to: &Type) -> Flow<Value> {
-    let from = cx.type_of(value)?;
-    if !from.is_native() || !to.is_native() || from.bytes() != to.bytes() {
-        return cx.refuse("`transmute` needs types that a buffer can hold, whose layout is known");
-    }
-    let storage =
-        cx.allocate_bytes(if from.align() > to.align() { from.clone() } else { to.clone() })?;
-    let memory = storage.whole_memory().expect("it has just been allocated");
-    cx.store(&Place::at_start(from, memory), value)?;
-    cx.load(&Place::at_start(to.clone(), memory))
-}
-
-/// `a.cmp(&b)`.
-fn ordering(cx: &mut Lowering, a: Scalar, b: Scalar) -> Value {
-    let [greater, at_least] = [Op::Gt, Op::Ge].map(|op| {
-        let holds = cx.ir.relation(op, a, b);
-        cx.ir.cast_scalar(holds, Primitive::U32)
-    });
-    let tag = cx.ir.binary(BinaryOp::Add, greater, at_least);
-    cx.variant(&std::cmp::Ordering::data_type(), tag, 0, Vec::new())
-}
-
-fn split_bytes(cx: &mut Lowering, a: Scalar, big_endian: bool) -> Value {
-    let bits = if a.ty.ir.is_float() { cx.ir.reinterpret(a) } else { a };
-    let byte = |at| {
-        let shifted = cx.ir.with(BinaryOp::UShr, bits, 8 * i64::from(at));
-        cx.ir.cast_scalar(shifted, Primitive::unsigned(syclone_ir::Type::I8)).into()
-    };
-    let mut bytes: Vec<_> = (0..a.ty.ir.bytes()).map(byte).collect();
-    if big_endian {
-        bytes.reverse();
-    }
-    Value::array_of(u8::data_type(), bytes)
-}
-
-fn join_bytes(cx: &mut Lowering, bytes: &Value, ty: Primitive, big_endian: bool) -> Flow<Value> {
-    let mut parts = Vec::new();
-    cx.flatten(bytes, &mut parts)?;
-    if big_endian {
-        parts.reverse();
-    }
-    let mut bits = cx.ir.bits(ty.as_bits(), 0);
-    for (at, part) in (0..).zip(parts) {
-        let part = cx.ir.cast_scalar(part, bits.ty);
-        let part = cx.ir.with(BinaryOp::Shl, part, 8 * at);
-        bits = cx.ir.or(bits, part);
-    }
-    Ok(if ty.ir.is_float() { cx.ir.reinterpret(bits) } else { bits.signed(ty.signed) }.into())
-}
-
-/// A free function of std, by the path that `type_name` gives it.
-pub(super) fn std_function(cx: &mut Lowering, path: &str, arguments: &[Value]) -> Flow<Value> {
-    let (function, generics) = path.split_once('<').unwrap_or((path, ""));
-    match (function.rsplit("::").next().unwrap_or(""), arguments) {
-        (name @ ("min" | "max"), _) if function.starts_with("core::cmp::") => {
-            call(cx, name, arguments, None)
-        }
-        ("swap" | "replace", _)
-            if is_mutable_reference(generics)
-                || (generics.starts_with('&') && arguments.iter().any(Value::is_twice_removed)) =>
-        {
-            cx.refuse_change()
-        }
-        ("swap", [Value::Exclusive(a), Value::Exclusive(b)]) => {
-            array::swap(cx, a, b).map(|()| Value::UNIT)
-        }
-        ("replace", [Value::Exclusive(place), new]) => {
-            let old = cx.load(place)?;
-            cx.store(place, new).map(|()| old)
-        }
-        ("from_fn", [element]) if function.starts_with("core::array::") => {
-            // Its generic arguments are the element, the length and the closure.
-            let len = top_level_pieces(generics).nth(1).and_then(|len| len.trim().parse().ok());
-            let Some(len) = len else { return cx.unsupported("this use of `from_fn`") };
-            array::generate(cx, len, &mut |cx, index| call::apply(cx, element, vec![index.into()]))
-        }
-        ("fence", [order]) => {
-            atomic::check_order(cx, Ordered::Fence, order)?;
-            let order = atomic::memory_order(cx, order)?;
-            cx.ir.push(Instruction::Fence(order));
-            Ok(Value::UNIT)
-        }
-        _ => cx.unsupported(&format!("this use of `{function}`")),
-    }
 }

@@ -2,17 +2,18 @@
 
 use syclone_syntax::BinaryOp as Op;
 
-use crate::data::{Primitive, Type};
+use crate::data::{Kind, Primitive, Type};
 use crate::describe::{Fact, Formatter};
+use crate::library::options;
 use crate::lower::builder::Scalar;
-use crate::lower::choice::Join;
+use crate::lower::holder::Holder;
 use crate::lower::iterator::each;
 use crate::lower::report::Message;
 use crate::lower::value::{Value, pointee_type};
-use crate::lower::{Flow, Lowering, call, control, method, operator, reached};
+use crate::lower::{Flow, Lowering, call, control, impls, operator};
 
-fn is_option(either: &Value) -> bool {
-    pointee_type(either).is_some_and(|ty| ty.variant_index("Some").is_some())
+pub(in crate::lower) fn is_option(either: &Value) -> bool {
+    pointee_type(either).is_some_and(|ty| ty.kind() == Kind::Option)
 }
 
 pub(super) fn bool_method(
@@ -31,22 +32,15 @@ pub(super) fn bool_method(
     }
 }
 
-/// The value of `make` where the condition holds. Elsewhere it is valid but unspecified.
+/// The value of `make` where the condition holds. Elsewhere it is unspecified.
 fn only_if(
     cx: &mut Lowering,
     condition: Scalar,
     make: &mut dyn FnMut(&mut Lowering) -> Flow<Value>,
 ) -> Flow<Value> {
-    let (mut join, mut returns) = (Join::default(), false);
-    cx.when(condition, &mut |cx| {
-        let value = reached(make(cx))?;
-        returns = value.is_some();
-        value.iter().try_for_each(|value| cx.arrive(&mut join, value))
-    })?;
-    if !returns {
-        return cx.unsupported("a closure that never returns, as an argument of this method,");
-    }
-    cx.joined(&join)
+    let join = Holder::default();
+    cx.when(condition, &mut |cx| make(cx).and_then(|value| cx.arrive(&join, &value)))?;
+    cx.held(&join)
 }
 
 pub(in crate::lower) fn satisfies(
@@ -59,12 +53,16 @@ pub(in crate::lower) fn satisfies(
 }
 
 /// `Ok(value)` if the condition holds, and otherwise `Err(error)`.
-pub(super) fn result(cx: &mut Lowering, is_ok: Scalar, value: Value, error: Value) -> Flow<Value> {
-    let (ty, is_err) = (Type::result(cx.type_of(&value)?, cx.type_of(&error)?), cx.ir.not(is_ok));
+pub(in crate::lower) fn result(
+    cx: &mut Lowering,
+    is_ok: Scalar,
+    value: Value,
+    error: Value,
+) -> Flow<Value> {
+    let (ty, is_err) = (Type::result(Type::Open, Type::Open), cx.ir.not(is_ok));
     let tag = cx.ir.cast_scalar(is_err, Primitive::U32).into();
-    let variant = |at: usize, field| Value::Compound(ty.parts()[at].clone(), vec![field]);
-    let parts = vec![tag, variant(1, value), variant(2, error)];
-    Ok(Value::Compound(ty, parts))
+    let variant = |at: usize, field| Value::compound(ty.parts()[at], vec![field]);
+    Ok(Value::compound(&ty, vec![tag, variant(1, value), variant(2, error)]))
 }
 
 /// Whether it is `Some` or `Ok`, and what it then holds.
@@ -84,6 +82,9 @@ pub(in crate::lower) fn unwrap_result(
     };
     let result = cx.dereference(arguments[0].clone())?;
     let ((is_ok, value), (_, error)) = (success(cx, &result)?, cx.payload(&result, 1)?);
+    if matches!(error, Value::Absent) {
+        return Ok(value);
+    }
     let mut shown = Vec::new();
     cx.flatten(&error, &mut shown)?;
     cx.check_showing(is_ok, Message::Prefixed(text, show), &shown).map(|()| value)
@@ -96,12 +97,8 @@ pub(in crate::lower) fn unwrap_or_default(
 ) -> Flow<Value> {
     let either = cx.dereference(either.clone())?;
     let (has_value, value) = success(cx, &either)?;
-    control::either(cx, has_value, &mut |cx, has| match default {
-        _ if has => Ok(value.clone()),
-        Fact::Builtin(Some(ty)) => Ok(cx.zeros(ty)),
-        Fact::Constant(ty, words) => Ok(cx.constant(ty, words)),
-        Fact::Function(describe) => call::invoke(cx, *describe, Vec::new()),
-        _ => cx.unsupported("this default"),
+    control::either(cx, has_value, &mut |cx, has| {
+        if has { Ok(value.clone()) } else { cx.constant_fact(default.clone()) }
     })
 }
 
@@ -130,7 +127,7 @@ pub(super) fn ordering_method(
         }),
         ("reverse", _) => {
             let (tag, equal) = (cx.parts(order)?.swap_remove(0), cx.ir.bits(Primitive::U32, 1));
-            cx.scalar(&tag).map(|tag| method::ordering(cx, equal, tag))
+            cx.scalar(&tag).map(|tag| super::order::of_numbers(cx, equal, tag))
         }
         _ => cx.no_method(name),
     }
@@ -143,9 +140,10 @@ pub(super) fn method(
     name: &str,
     rest: &[Value],
 ) -> Flow<Value> {
-    if let ("take", Value::Exclusive(place)) = (name, receiver) {
-        let (old, none) = (cx.load(place)?, cx.zeros(&place.ty));
-        return cx.store(place, &none).map(|()| old);
+    let found =
+        if is_option(receiver) { options::of_option(name) } else { options::of_result(name) };
+    if let Some(function) = found {
+        return call::library(cx, function, [receiver].into_iter().chain(rest).cloned().collect());
     }
     if let "iter" | "into_iter" = name {
         return each::iterator(cx, receiver.clone()).map(Value::Iter);
@@ -156,8 +154,16 @@ pub(super) fn method(
     match (name, rest) {
         ("is_some" | "is_ok", _) => Ok(has_value.into()),
         ("is_none" | "is_err", _) => Ok(is_empty.into()),
+        ("as_ref", _) => Ok(receiver),
         ("copied" | "cloned", _) => {
-            cx.dereference(value).and_then(|copy| cx.option(has_value, copy))
+            if name == "cloned" {
+                impls::require_plain_clone(cx, &value)?;
+            }
+            let copy = match value.data_type() {
+                Some(_) => cx.dereference(value)?,
+                None => only_if(cx, has_value, &mut |cx| cx.dereference(value.clone()))?,
+            };
+            cx.option(has_value, copy)
         }
         ("zip", [other]) => {
             let (has_other, other) = cx.payload(other, 1)?;
@@ -212,6 +218,9 @@ pub(super) fn method(
         ("and_then", [next]) => {
             let next =
                 only_if(cx, has_value, &mut |cx| call::apply(cx, next, vec![value.clone()]))?;
+            if matches!(next, Value::Absent) {
+                return cx.option(has_value, next);
+            }
             let (has_next, next) = cx.payload(&next, 1)?;
             let has_both = cx.ir.and(has_value, has_next);
             cx.option(has_both, next)

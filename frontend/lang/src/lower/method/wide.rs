@@ -3,9 +3,8 @@
 use syclone_ir::{self as ir, BinaryOp as Ir};
 use syclone_syntax::{BinaryOp as Op, UnaryOp};
 
-use crate::DeviceType;
-use crate::data::{Primitive, Type};
-use crate::library::{function, wide};
+use crate::data::{Flat, Primitive, Type};
+use crate::library::{function, wide, wide_methods};
 use crate::lower::builder::Scalar;
 use crate::lower::value::{Value, pointee_type};
 use crate::lower::{Flow, Lowering, call, operator};
@@ -109,7 +108,21 @@ pub(super) fn method(cx: &mut Lowering, a: Wide, name: &str, rest: &[Value]) -> 
             let keeps = cx.scalar(&keeps)?;
             cx.choose(keeps, &a.into(), b)
         }
-        _ => cx.no_method(name),
+        ("wrapping_shl", [amount]) => binary(cx, Op::Shl, a, amount),
+        ("wrapping_shr", [amount]) => binary(cx, Op::Shr, a, amount),
+        ("to_le_bytes" | "to_ne_bytes" | "to_be_bytes", _) => {
+            Ok(super::bytes::split(cx, &[a.low, a.high], name == "to_be_bytes"))
+        }
+        _ => {
+            let Some(function) = wide_methods::find(name.trim_start_matches("unsigned_")) else {
+                return cx.no_method(name);
+            };
+            let arguments =
+                [Wide { signed: false, ..a }.into()].into_iter().chain(rest.iter().cloned());
+            let result = call::library(cx, function, arguments.collect())?;
+            let signed = a.signed && name != "unsigned_abs";
+            Ok(of(cx, &result)?.map_or(result, |bits| Wide { signed, ..bits }.into()))
+        }
     }
 }
 

@@ -92,7 +92,7 @@ impl Lowering {
             (ty, _) if ty.has_array() && self.space(place).is_some_and(Space::is_read_only) => {
                 Value::Shared(place.clone())
             }
-            (ty, _) if ty.has_array() && ty.cells() > MAX_LOOSE => {
+            (ty, _) if ty.is_large() => {
                 Value::Shared(self.materialise(&Value::Shared(place.clone()))?)
             }
             (ty, _) => {
@@ -133,10 +133,9 @@ impl Lowering {
     fn write(&mut self, place: &Place, value: &Value) -> Flow<()> {
         self.check_size()?;
         match (&place.ty, place.root.clone(), value) {
+            (_, _, Value::Absent) => {}
             (_, Root::Chosen(choice), _) => {
-                self.with_chosen(&choice, &mut |this, to| {
-                    this.store(to, value).map(|()| Value::UNIT)
-                })?;
+                self.for_chosen(&choice, &mut |this, to| this.store(to, value))?;
             }
             (_, Root::Mirrored(both), _) => {
                 both.iter().try_for_each(|place| self.store(place, value))?;

@@ -67,22 +67,20 @@ impl Lowering {
         Ok(Place::new(first.ty.clone(), Root::Bytes(bytes)).holding(first.contents))
     }
 
-    /// Appends the indices that make a [general form](Place::general_form) name `place`, if any do.
+    /// The indices that make a [general form](Place::general_form) name `place`, if any do.
     pub(in crate::lower) fn indices_in(
         &mut self,
         form: &Place,
         place: &Place,
-        indices: &mut Vec<Scalar>,
-    ) -> Option<()> {
-        if let (Some(form), Some(own)) = (form.choice(), place.choice()) {
-            indices.push(own.selector);
-            let mut pairs = form.options.iter().zip(&own.options);
-            pairs.try_for_each(|(form, own)| self.indices_in(form, own, indices))?;
-            return (form.options.len() == own.options.len()).then_some(());
-        }
-        let (Root::Bytes(form), Root::Bytes(own)) = (&form.root, &place.root) else { return None };
-        let ((zero, unit), offset) = (form.index?, own.offset);
-        let (index, stride) = own.index.unwrap_or((zero, 0));
+    ) -> Option<Vec<Scalar>> {
+        let (form, own) = match (&form.root, &place.root) {
+            _ if form.ty != place.ty || form.contents < place.contents => return None,
+            (Root::Vars(form), Root::Vars(own)) => return (form == own).then(Vec::new),
+            (Root::Bytes(form), Root::Bytes(own)) => (form, own),
+            _ => return None,
+        };
+        let ((_, unit), offset) = (form.index?, own.offset);
+        let (index, stride) = own.index.unwrap_or_else(|| (self.ir.usize(0), 0));
         let is_covered = match (form.borrow, own.borrow) {
             (Some(first), Some(later)) => first.covers(later),
             (first, later) => first == later,
@@ -91,7 +89,7 @@ impl Lowering {
             && common_alignment(own.align, offset) >= form.align;
         (form.memory == own.memory && is_covered && fits).then(|| {
             let (scale, rest) = (self.ir.usize(stride / unit), self.ir.usize(offset / unit));
-            indices.push(self.ir.scale_add(index, scale, rest));
+            vec![self.ir.scale_add(index, scale, rest)]
         })
     }
 

@@ -23,8 +23,6 @@ pub(super) struct Place {
     pub ty: Type,
     root: Root,
     pub contents: Contents,
-    /// Whether it is reached by borrowing a `&mut` to it, which Rust may have coerced to a `&`.
-    pub is_twice_removed: bool,
 }
 
 /// Storage may hold the copy that stands for a reference. Rust lets a reference be replaced while its
@@ -33,7 +31,7 @@ pub(super) struct Place {
 pub(super) enum Contents {
     Data,
     Unknown,
-    /// It lies in a variable whose type has a `&`.
+    /// It lies in a variable that can be given another reference.
     References,
 }
 
@@ -85,7 +83,7 @@ fn common_alignment(align: usize, bytes: usize) -> usize {
 
 impl Place {
     fn new(ty: Type, root: Root) -> Self {
-        Self { ty, root, contents: Contents::Data, is_twice_removed: false }
+        Self { ty, root, contents: Contents::Data }
     }
 
     pub(super) fn at_start(ty: Type, memory: ir::MemoryId) -> Self {
@@ -111,9 +109,9 @@ impl Place {
     pub(super) fn chosen(choice: Choice<Self>) -> Self {
         let contents = choice.options.iter().map(|option| option.contents);
         let contents = contents.fold(Contents::Data, Ord::max);
-        let is_twice_removed = choice.options.iter().any(|option| option.is_twice_removed);
+
         let ty = choice.options[0].ty.clone();
-        Self { ty, root: Root::Chosen(Rc::new(choice)), contents, is_twice_removed }
+        Self { ty, root: Root::Chosen(Rc::new(choice)), contents }
     }
 
     pub(super) fn mirrored(copy: Self, original: Self) -> Self {
@@ -144,15 +142,8 @@ impl Place {
         Self::new(Type::Array(Arc::new(self.ty.clone()), len), root).holding(self.contents)
     }
 
-    /// A place whose indices can reach this element, and each one after it. They are all `index`.
+    /// A place whose indices can reach this element, and each one after it. Its one index is `index`.
     pub(super) fn general_form(&self, index: Scalar) -> Option<Self> {
-        if let Some(Choice { selector, options }) = self.choice() {
-            let options = options.iter().map(|option| option.general_form(index));
-            return Some(Self::chosen(Choice {
-                selector: *selector,
-                options: options.collect::<Option<_>>()?,
-            }));
-        }
         let Root::Bytes(bytes) = self.root else { return None };
         let outer = bytes.index.map_or(0, |(_, stride)| stride);
         let unit = gcd(gcd(outer, bytes.offset), bytes.stride(&self.ty)).max(1);
@@ -163,6 +154,26 @@ impl Place {
 
     pub(super) fn holding(self, contents: Contents) -> Self {
         Self { contents, ..self }
+    }
+
+    /// The same storage, once nothing more is stored in it.
+    pub(super) fn frozen(self) -> Self {
+        self.holding(Contents::Data)
+    }
+
+    /// The one memory that it lies in.
+    pub(super) fn memory(&self) -> Option<ir::MemoryId> {
+        if let Root::Bytes(bytes) = self.root { Some(bytes.memory) } else { None }
+    }
+
+    /// The IR values in its address.
+    pub(super) fn indices(&self) -> Vec<Scalar> {
+        let mut indices = Vec::new();
+        let _ = self.map_indices(&mut |index| {
+            indices.push(index);
+            Ok(index)
+        });
+        indices
     }
 
     pub(super) fn choice(&self) -> Option<&Choice<Self>> {
@@ -291,6 +302,22 @@ impl Lowering {
             Root::Bytes(bytes) | Root::Tag(bytes, _) => {
                 Some(&self.ir.kernel.memories[bytes.memory].space)
             }
+        }
+    }
+
+    /// Whether it is private storage that came after that many variables and memories.
+    pub(super) fn is_allocated_since(&self, place: &Place, vars: usize, memories: usize) -> bool {
+        match &place.root {
+            Root::Vars(first) => *first >= vars && place.ty.leaves() > 0,
+            Root::Bytes(bytes) | Root::Tag(bytes, _) => {
+                bytes.memory.0 as usize >= memories
+                    && self.ir.empty.iter().all(|empty| empty.memory() != Some(bytes.memory))
+                    && matches!(self.space(place), Some(Space::Private { .. }))
+            }
+            Root::Chosen(choice) => {
+                choice.options.iter().any(|it| self.is_allocated_since(it, vars, memories))
+            }
+            Root::Mirrored(both) => self.is_allocated_since(&both[0], vars, memories),
         }
     }
 

@@ -70,18 +70,13 @@ pub(in crate::body) fn assign(cx: &mut Body, expr: &ExprAssign) -> syn::Result<O
     let Output { code: right, tree: value, .. } = cx.expr(&expr.right)?;
     let mut deferred = Vec::new();
     let Output { code: left, tree: place, .. } = assignee(cx, &expr.left, &mut deferred)?;
-    // It may be given a shorter slice, which lowering has to know from the start.
-    if let (Kind::Local { local }, Kind::Local { .. }, true) =
-        (&*place.kind, &*value.kind, cx.cuts_slices)
-    {
-        cx.note_borrowed(*local);
-    }
     let mut peeks = TokenStream::new();
     for local in deferred
         .into_iter()
         .filter(|_| cx.probes.role != crate::body::Role::Native)
         .collect::<Vec<_>>()
     {
+        cx.give_form(local);
         let (slot, ident) = (cx.local_slot(local), &cx.binding(local).ident);
         peeks.extend(quote!(#slot.peek(&#ident);));
     }

@@ -4,12 +4,12 @@
 //! it is where the base can only be an array: a mutable variable, or a part of an element.
 
 use proc_macro2::TokenStream;
-use quote::quote_spanned;
+use quote::{quote, quote_spanned};
 use syclone_syntax::ExprKind as Kind;
 use syn::spanned::Spanned;
 use syn::{Expr, ExprIndex, Ident};
 
-use super::{Place, Root, Step, Use, lend, translate_typed};
+use super::{Place, Root, Step, Use, translate_typed};
 use crate::body::expr::{bare, start};
 use crate::body::guard::Guard;
 use crate::body::scope::{Change, Knowledge, Origin};
@@ -19,9 +19,9 @@ use crate::body::{Body, Output, guard};
 fn is_array(cx: &Body, place: &Place) -> bool {
     let is_mutable = matches!(place.root, Root::Local(local) if {
         let binding = cx.binding(local);
-        binding.local.mutable || binding.knowledge == Knowledge::MutableReference
+        binding.local.mutable || matches!(binding.knowledge, Knowledge::MutableReference | Knowledge::Array)
     });
-    let is_part = |step: &Step| matches!(step, Step::Element | Step::Guarded | Step::Slice);
+    let is_part = |step: &Step| matches!(step, Step::Element(_) | Step::Guarded(_) | Step::Slice);
     is_mutable || place.projection.iter().any(is_part)
 }
 
@@ -49,8 +49,7 @@ fn sliced(cx: &mut Body, expr: &ExprIndex, usage: Use, typed: bool) -> syn::Resu
         let copies = cx.copies();
         quote_spanned!(span=> (*#base.__slice(#range, #copies)))
     };
-    lend(cx, &place);
-    (place.output.code, cx.cuts_slices) = (code, true);
+    place.output.code = code;
     place.projection.push(Step::Slice);
     let base = place.output.tree.clone();
     Ok((place, Kind::Slice { base, range: tree, is_mutable }))
@@ -84,7 +83,15 @@ pub(super) fn indexed(
         return sliced(cx, expr, usage, typed);
     }
     let mut place = translate_typed(cx, &expr.expr, usage, typed)?;
-    let index = cx.expr(&expr.index)?;
+    let mut index = cx.expr(&expr.index)?;
+    // An `Index` impl is chosen by the type of the index, and most are numbers.
+    let stand_in = match typed && !index.primitive {
+        true => {
+            let slot = cx.tie(&mut index);
+            quote!(#slot.conjure())
+        }
+        false => quote!(0),
+    };
     let brackets = expr.bracket_token.span.join();
     if is_array(cx, &place) {
         let code = match &mut place.guard {
@@ -92,7 +99,7 @@ pub(super) fn indexed(
             None => index.code,
         };
         place.project(&quote_spanned!(brackets=> [#code]));
-        place.projection.push(Step::Element);
+        place.projection.push(Step::Element(stand_in));
     } else {
         let method = match usage {
             Use::Read | Use::Inspect => "__read",
@@ -115,7 +122,11 @@ pub(super) fn indexed(
         let code = index.code;
         place.guard = Some(Guard::new(quote_spanned!(span=> #base.#method(#code))));
         place.project(&TokenStream::new());
-        place.projection.push(if usage == Use::Atomic { Step::Atomic } else { Step::Guarded });
+        place.projection.push(if usage == Use::Atomic {
+            Step::Atomic
+        } else {
+            Step::Guarded(stand_in)
+        });
     }
     let base = place.output.tree.clone();
     Ok((place, Kind::Index { base, index: index.tree }))

@@ -6,13 +6,14 @@ mod indexing;
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote, quote_spanned};
 use syclone_syntax::ExprKind as Kind;
+use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::{Expr, ExprReference, Ident, UnOp};
 
 use super::expr::{bare, is_table, start};
 use super::guard::Guard;
 use super::scope::{Knowledge, Origin};
-use super::{Body, Output, alias, ours, refuse};
+use super::{Body, Output, alias, callee, ours, refuse};
 use crate::derive::member_name;
 pub(super) use assignment::{assign, target};
 use indexing::indexed;
@@ -60,8 +61,9 @@ enum Root {
 
 enum Step {
     Field(TokenStream),
-    Element,
-    Guarded,
+    /// With what stands in for the index.
+    Element(TokenStream),
+    Guarded(TokenStream),
     Atomic,
     Deref,
     Slice,
@@ -129,6 +131,10 @@ pub(super) fn translate_typed(
             .filter(|name| **name == ident && binding.origin != Origin::Captured)
             .unwrap_or(&ident);
         let code = match binding.is_lent {
+            true if usage == Use::Read => {
+                let private = cx.probes.private_at(span);
+                quote_spanned!(ours(span)=> #private::Named(#code).__value())
+            }
             true => quote_spanned!(ours(span)=> (*#code)),
             false => code.to_token_stream(),
         };
@@ -157,13 +163,13 @@ pub(super) fn translate_typed(
             let mut place = translate_typed(cx, &unary.expr, inner, true)?;
             let (stand_in, private) = (stand_in(cx, &place), cx.probes.private_at(span));
             let slot = cx.probes.slot_of(&quote!(#private::Slot::of(&#stand_in)), span);
-            let target = cx.fact(quote_spanned!(ours(span)=> #slot.target()));
+            let form = cx.probes.form(&slot);
             let (star, code) = (unary.op, &place.output.code);
             place.output.code = quote_spanned!(ours(span)=> (#star #code));
             place.projection.push(Step::Deref);
             place.guard = None;
             let operand = place.output.tree.clone();
-            (place, Kind::Deref { operand, target })
+            (place, Kind::Deref { operand, form })
         }
         other => {
             let is_constant = matches!(other, Expr::Path(_));
@@ -172,6 +178,14 @@ pub(super) fn translate_typed(
                 true => cx.constant(other, if is_variant { Use::Read } else { usage }),
                 false => cx.expr(expr)?,
             };
+            if let Expr::Path(path) = other
+                && usage == Use::Read
+            {
+                let last = path.path.segments.last().expect("a path has a segment");
+                if last.ident.unraw().to_string().starts_with(char::is_lowercase) {
+                    callee::as_value(cx, path, &mut output);
+                }
+            }
             let root = if typed { Root::Slot(cx.tie_loosely(&mut output)) } else { Root::Untied };
             return Ok(Place { output, root, projection: Vec::new(), guard: None, in_copy: false });
         }
@@ -189,8 +203,8 @@ pub(super) fn stand_in(cx: &mut Body, place: &Place) -> TokenStream {
     };
     let code = place.projection.iter().fold(quote!(#slot.conjure()), |base, step| match step {
         Step::Field(member) => quote!(#base.#member),
-        Step::Element => quote!(#base[0]),
-        Step::Guarded => quote!((*#base.__element())),
+        Step::Element(index) => quote!(#base[#index]),
+        Step::Guarded(index) => quote!((*#base.__element(#index))),
         Step::Atomic => quote!((*#base.__cell())),
         Step::Deref => quote!((*#base)),
         Step::Slice => quote!((*#base.__slice_type())),
@@ -206,22 +220,6 @@ pub(super) fn stand_in(cx: &mut Body, place: &Place) -> TokenStream {
     }
 }
 
-/// Says that a reference to the place may be made.
-pub(super) fn lend(cx: &mut Body, place: &Place) {
-    if let Root::Local(local) = place.root {
-        cx.note_borrowed(local);
-    }
-}
-
-/// Tells lowering the type of the temporary that a typed place lies in, before a `&mut` to it.
-pub(super) fn mark_temporary(cx: &mut Body, place: &mut Place) {
-    let is_followed = place.projection.iter().any(|step| matches!(step, Step::Deref | Step::Slice));
-    if let (Root::Slot(slot), false) = (&place.root, is_followed) {
-        let (part, ty) = (place.output.tree.clone(), cx.probes.type_name(slot));
-        *place.output.tree.kind = Kind::Temporary { part, ty };
-    }
-}
-
 /// `&place` or `&mut place`. `usage` is `Update` for an argument of a call.
 pub(super) fn borrow(cx: &mut Body, expr: &ExprReference, usage: Use) -> syn::Result<Output> {
     let mutable = expr.mutability.is_some();
@@ -229,21 +227,21 @@ pub(super) fn borrow(cx: &mut Body, expr: &ExprReference, usage: Use) -> syn::Re
     if !mutable && is_table(&expr.expr) {
         return Ok(cx.constant(&Expr::Reference(expr.clone()), Use::Read));
     }
-    if mutable && matches!(bare(&expr.expr), Expr::Reference(inner) if inner.mutability.is_none()) {
-        return refuse(
-            expr.span(),
-            "what holds a reference cannot be borrowed as `&mut`: write `&`",
-        );
-    }
-    // These hold no `&`, and a probe would keep a closure's signature or a coercion from them.
+    cx.probes.has_invariant |= mutable;
+    // Lowering sees what these are, and a probe would keep a closure's signature or a coercion from them.
     let typed = mutable
         && !is_table(&expr.expr)
         && !is_slicing(&expr.expr)
         && !matches!(bare(&expr.expr), Expr::Closure(_) | Expr::Reference(_) | Expr::Struct(_));
     let access = if mutable { Use::Assign } else { Use::Inspect };
-    let mut place = translate_typed(cx, &expr.expr, access, typed)?;
-    lend(cx, &place);
-    mark_temporary(cx, &mut place);
+    let place = translate_typed(cx, &expr.expr, access, typed)?;
+    let is_variable = matches!(place.root, Root::Local(_)) && place.projection.is_empty();
+    let form = (typed && !is_variable && !place.is_copied()).then(|| {
+        let (stand_in, private) = (stand_in(cx, &place), &cx.probes.private);
+        let slot =
+            cx.probes.slot_of(&quote!(#private::Slot::of_borrow(&#stand_in)), expr.and_token.span);
+        cx.probes.form(&slot)
+    });
     let is_memory =
         matches!(place.root, Root::Local(l) if cx.binding(l).origin == Origin::Captured);
     if mutable && place.is_guarded() && is_memory && usage != Use::Update {
@@ -255,5 +253,5 @@ pub(super) fn borrow(cx: &mut Body, expr: &ExprReference, usage: Use) -> syn::Re
         let private = cx.probes.private_at(and.span);
         code = quote_spanned!(ours(and.span)=> #private::BorrowedCapture(#code).__get());
     }
-    Ok(cx.output(and.span, code, Kind::Borrow { operand: place.output.tree, mutable }))
+    Ok(cx.output(and.span, code, Kind::Borrow { operand: place.output.tree, mutable, form }))
 }

@@ -102,26 +102,6 @@ pub(super) fn real_div<T: Float>(x: T, z: Complex<T>) -> Complex<T> {
     new(quotient.re, T::ZERO - quotient.im)
 }
 
-macro_rules! assignments {
-    ($($name:ident: $function:ident($right:ty);)*) => {$(
-        #[device]
-        pub(super) fn $name<T: Float>(z: &mut Complex<T>, right: $right) {
-            *z = $function(*z, right);
-        }
-    )*};
-}
-
-assignments! {
-    add_assign: add(Complex<T>);
-    sub_assign: sub(Complex<T>);
-    mul_assign: mul(Complex<T>);
-    div_assign: div(Complex<T>);
-    add_real_assign: add_real(T);
-    sub_real_assign: sub_real(T);
-    scale_assign: scale(T);
-    unscale_assign: unscale(T);
-}
-
 #[device]
 pub(super) fn norm_sqr<T: Float>(z: Complex<T>) -> T {
     z.re * z.re + z.im * z.im
