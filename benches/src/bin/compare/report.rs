@@ -53,9 +53,11 @@ pub fn print_heading() {
 }
 
 pub fn print_mean(rows: &[Row]) {
-    // The fused chains would count one kernel three times.
-    let is_counted =
-        |row: &&Row| row.workload.is_kernel() && !row.workload.name.starts_with("chain5_");
+    // The fused chains would count one kernel three times, and DPC++'s slow shuffles would flatter the mean.
+    let is_counted = |row: &&Row| {
+        row.workload.is_kernel()
+            && !matches!(row.workload.name, "chain5_fused" | "chain5_graph" | "shuffles")
+    };
     let counted = rows.iter().filter(|row| row.peer == "DPC++").filter(is_counted);
     let logarithms: Vec<_> = counted.map(|row| row.quartiles[1].ln()).collect();
     if let count @ 2.. = logarithms.len() {
