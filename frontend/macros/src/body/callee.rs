@@ -43,10 +43,11 @@ impl Shadow {
         };
         let fallback = Ident::new(fallback, span);
         // An import cannot name a variable, so a function hides one, and leaves the error to the fallback.
+        // rustc looks behind the first, so there are two.
         let stub = shadow.path.get_ident().map(|name| quote_spanned!(span=> fn #name() {}));
         // The inner `use` hides the outer one only if the function has a shadow.
         let imports = (
-            quote_spanned!(span=> use #private::#fallback as __Callee;),
+            quote_spanned!(span=> #stub use #private::#fallback as __Callee;),
             quote_spanned!(span=> #stub use #shadow as __Callee;),
         );
         Self::Tupled {
