@@ -50,7 +50,50 @@ pub mod prelude {
         Local, NdItem, NdRange, Reduce, ReduceOp, Reducer, Scalar, Shape, Store, SubGroup, fence,
         kernel,
     };
-    pub use syclone_macros::{DeviceType, device};
+
+    /// Makes a function, an `impl`, a trait or a `macro_rules` callable from kernels, in any crate. It stays
+    /// callable on the host. On an inline module it marks each of those inside.
+    ///
+    /// | Form | Meaning |
+    /// |---|---|
+    /// | `#[device]` above a `derive` | Kernels can use the derived `Clone`, `Default` and comparisons. |
+    /// | `#[device(foreign)]` on an `impl` | Its functions stand in for another crate's of the same names. |
+    /// | `#[device(unsafe(foreign))]` on a struct | The type of that name is these fields, laid out as in C. |
+    ///
+    /// ```
+    /// # use syclone::prelude::*;
+    /// #[device]
+    /// fn dot(a: &[f32], b: &[f32]) -> f32 {
+    ///     a.iter().zip(b).map(|(a, b)| a * b).sum()
+    /// }
+    ///
+    /// let (x, norm) = (Buffer::from_vec(vec![3.0, 4.0]), Buffer::zeros(1));
+    /// Queue::new()?.parallel_for(1, kernel!(|i| norm[i] = dot(&x[..], &x[..])))?;
+    /// assert_eq!(norm.to_vec()?, [dot(&[3.0, 4.0], &[3.0, 4.0])]);
+    /// # Ok::<(), syclone::Error>(())
+    /// ```
+    ///
+    pub use syclone_macros::device;
+
+    /// Lets kernels build and hold a struct or an enum. They can capture it too if it holds no reference, and
+    /// buffers can hold it if it is `Copy`, their elements are its fields, and an enum has an integer `repr`.
+    ///
+    /// ```
+    /// # use syclone::prelude::*;
+    /// #[derive(Clone, Copy, DeviceType)]
+    /// struct Body {
+    ///     position: f32,
+    ///     speed: f32,
+    /// }
+    ///
+    /// let bodies = Buffer::from_vec(vec![Body { position: 1.0, speed: 2.0 }]);
+    /// Queue::new()?.parallel_for(1, kernel!(|i| bodies[i].position += bodies[i].speed))?;
+    /// assert_eq!(bodies.to_vec()?[0].position, 3.0);
+    /// # Ok::<(), syclone::Error>(())
+    /// ```
+    ///
+    pub use syclone_macros::DeviceType;
+
     pub use syclone_runtime::{Buffer, Context, Device, Event, Handler, Queue, Usm};
 }
 

@@ -79,3 +79,14 @@ fn indices_are_checked() {
 fn a_memory_that_outlives_its_call_reaches_nothing() {
     last_of_any(kept(&[1, 2]))();
 }
+
+#[test]
+fn shared_data_is_not_written_even_through_hidden_methods() {
+    fn attempt(from: impl Load<u32>) {
+        *from.__element(()) = 9;
+    }
+    let (data, loans) = ([1], syclone::__private::Loans::default());
+    // SAFETY: `loans` is dropped before `data`.
+    attempt(unsafe { syclone::__private::Lend::__lend(&data, &loans) });
+    assert_eq!(std::hint::black_box(&data), &[1]);
+}

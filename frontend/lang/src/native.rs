@@ -156,18 +156,21 @@ impl Spot {
     fn bytes(self, len: usize) -> *mut u8 {
         match self.memory {
             // Only the loan's accessor makes such a spot, and it checks its indices.
-            MemoryKey::Lent(id) => lent::address(id).wrapping_add(self.offset),
+            MemoryKey::Lent(id) => lent::find(id).first.wrapping_add(self.offset),
             _ => machine().bytes(self, len),
         }
     }
 
-    fn is_lent(self) -> bool {
-        matches!(self.memory, MemoryKey::Lent(_))
+    fn is_writable(self) -> bool {
+        match self.memory {
+            MemoryKey::Lent(id) => lent::find(id).is_writable,
+            memory => machine().is_writable(memory),
+        }
     }
 
     #[inline]
     pub(crate) fn observe(self, part: Range<usize>, kind: AccessKind) {
-        if !self.is_lent() {
+        if !matches!(self.memory, MemoryKey::Lent(_)) {
             machine().observe(self, part, kind);
         }
     }
@@ -188,7 +191,7 @@ impl Spot {
         assert!(part.start <= part.end && part.end <= size_of::<T>());
         // Only a store that lowering does not see, as in a `debug_assert!`, finds it so. No other device
         // makes that store, and here it would race with the memory's readers.
-        if !self.is_lent() && !machine().is_writable(self.memory) {
+        if !self.is_writable() {
             return;
         }
         let target = self.bytes(size_of::<T>());

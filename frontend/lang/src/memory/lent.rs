@@ -3,20 +3,23 @@
 //! Such a helper copies its memory freely, which a `&mut [T]` forbids. So for one call the data is entered in
 //! a list of the thread, and an accessor names it. An accessor that outlives the call then panics.
 
+use std::any::TypeId;
 use std::cell::{Cell, RefCell};
 
-use super::mode::{Read, ReadWrite};
+use super::mode::{Mode, Read, ReadWrite};
 use super::{Accessor, Contents, Layout, Local, Owner, View};
 use crate::Element;
 use crate::native::MemoryKey;
 
 thread_local!(static LENT: RefCell<Vec<Loan>> = const { RefCell::new(Vec::new()) });
 
-struct Loan {
+#[derive(Clone, Copy)]
+pub(crate) struct Loan {
     id: Owner,
     /// The id of its call's first loan.
     call: Owner,
-    first: *mut u8,
+    pub first: *mut u8,
+    pub is_writable: bool,
 }
 
 /// The loans of one call.
@@ -31,7 +34,7 @@ impl Loans {
     /// # Safety
     /// Until `self` is dropped they are valid, nothing else writes them, and, if `M` writes, nothing else
     /// reads them.
-    pub unsafe fn enter<T, const D: usize, M>(
+    pub unsafe fn enter<T, const D: usize, M: Mode>(
         &self,
         first: *const T,
         layout: Layout<D>,
@@ -39,7 +42,9 @@ impl Loans {
         let id = Owner::unique();
         let call = self.call.get().unwrap_or(id);
         self.call.set(Some(call));
-        LENT.with_borrow_mut(|lent| lent.push(Loan { id, call, first: first.cast_mut().cast() }));
+        let (first, is_writable) =
+            (first.cast_mut().cast(), TypeId::of::<M>() != TypeId::of::<Read>());
+        LENT.with_borrow_mut(|lent| lent.push(Loan { id, call, first, is_writable }));
         Accessor::of(View { key: MemoryKey::Lent(id), layout, contents: Contents::Kept })
     }
 }
@@ -53,11 +58,10 @@ impl Drop for Loans {
     }
 }
 
-/// The address of a loan's first element.
 #[inline]
 #[track_caller]
-pub(crate) fn address(id: Owner) -> *mut u8 {
-    LENT.with_borrow(|lent| lent.iter().rfind(|loan| loan.id == id).map(|loan| loan.first)).expect(
+pub(crate) fn find(id: Owner) -> Loan {
+    LENT.with_borrow(|lent| lent.iter().rfind(|loan| loan.id == id).copied()).expect(
         "the host's data can be used only in the call and on the thread that it was passed to",
     )
 }
