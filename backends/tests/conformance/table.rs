@@ -75,7 +75,7 @@ fn samples(ty: Type) -> Vec<u64> {
     }
     let bounds = [0, 7, 8, 15, 16, 31, 32, 63, 64].map(|power| 2f64.powi(power));
     let small = [0.0, 0.1, 0.5, 1.5, 2.5, 3.0, 127.9, 300.7, 1.000_000_2, 3e9, 1e-40, 1e-310, 1e38];
-    let magnitudes = small.into_iter().chain(bounds).chain([f64::INFINITY, f64::NAN]);
+    let magnitudes = small.into_iter().chain(bounds).chain([3e9 + 0.75, f64::INFINITY, f64::NAN]);
     let signalling = if ty == Type::F32 { 0x7f80_0001 } else { 0x7ff0_0000_0000_0001 };
     magnitudes
         .flat_map(|x| [x, -x])

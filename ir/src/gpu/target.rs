@@ -180,8 +180,8 @@ pub struct Quirks {
     pub misrounds_quotients: Floats,
     /// Its square roots are estimates.
     pub misrounds_roots: Floats,
-    /// Its `round_ties_even` can give the wrong neighbour.
-    pub misrounds_ties: Floats,
+    /// Its `floor`, `ceil`, `trunc` or `round_ties_even` can be wrong.
+    pub misrounds_to_whole: Floats,
     /// It crashes on a long run of early exits, such as checks.
     pub crashes_on_many_exits: bool,
     /// It crashes on branches and loops that nest 80 deep. A kernel whose loops still do is refused.
@@ -189,7 +189,7 @@ pub struct Quirks {
     /// Its time to compile a private array grows with the square of the length. Only shaders have a remedy.
     pub is_slow_on_long_arrays: bool,
     /// It loads from an address that all items share even after they have all left, as past the end of a loop.
-    /// The IR has nothing that always differs between lanes, so the generator of shaders has the remedy.
+    /// The IR knows no memory's size, so the generator of shaders has the remedy.
     pub loads_for_absent_items: bool,
     /// It copies the gaps between rows too, if there are as many rows as bytes from one to the
     /// next. No pass helps: the back end splits such a copy.
@@ -213,7 +213,7 @@ impl Quirks {
         misrounds_mul_add: Floats::NONE,
         misrounds_quotients: Floats::NONE,
         misrounds_roots: Floats::NONE,
-        misrounds_ties: Floats::NONE,
+        misrounds_to_whole: Floats::NONE,
         crashes_on_many_exits: false,
         crashes_on_deep_nests: false,
         is_slow_on_long_arrays: false,
@@ -248,8 +248,12 @@ impl Quirks {
     };
 
     /// Mesa's rusticl on llvmpipe, which is its CPU device.
-    pub const RUSTICL_CPU: Self =
-        Self { misrounds_mul_add: Floats::BOTH, crashes_on_many_exits: true, ..Self::RUSTICL };
+    pub const RUSTICL_CPU: Self = Self {
+        misrounds_mul_add: Floats::BOTH,
+        misrounds_to_whole: Floats { f32: false, f64: true },
+        crashes_on_many_exits: true,
+        ..Self::RUSTICL
+    };
 
     /// Mesa's Vulkan driver on llvmpipe, without what it does to floats: that is found by trying.
     pub const LAVAPIPE: Self = Self {

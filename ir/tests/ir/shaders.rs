@@ -41,7 +41,7 @@ fn random_kernels_keep_their_meaning_as_shaders() {
     let remedies = Quirks {
         misrounds_quotients: all,
         misrounds_roots: all,
-        misrounds_ties: all,
+        misrounds_to_whole: all,
         ..Quirks::LAVAPIPE
     };
     for (case, quirks) in random_cases().zip([NESTS, remedies].into_iter().cycle()) {

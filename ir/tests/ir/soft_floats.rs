@@ -109,15 +109,17 @@ fn quotients_and_roots_are_exact_though_the_estimates_are_not() {
 }
 
 #[test]
-fn rounding_by_an_addition_sends_ties_to_even() {
+fn rounding_by_bits_gives_the_same_whole_numbers() {
     for ty in [Type::F32, Type::F64] {
         let halves =
             (0..56).flat_map(|power| [-1.5, -0.5, 0.5, 1.0].map(|step| 2f64.powi(power) + step));
         let mut inputs = Vec::from_iter(
             halves.flat_map(|x| [x, -x]).map(|x| [Constant::float(ty, x).bits(); 3]),
         );
-        inputs.extend(&operands(ty)[..12]);
-        let quirks = Quirks { misrounds_ties: Floats::BOTH, ..Quirks::NONE };
-        assert_eq!(first_fault(ty, "round_even a", quirks, &inputs), None);
+        inputs.extend(operands(ty).iter().step_by(7));
+        let quirks = Quirks { misrounds_to_whole: Floats::BOTH, ..Quirks::NONE };
+        for formula in ["floor a", "ceil a", "trunc a", "round_even a"] {
+            assert_eq!(first_fault(ty, formula, quirks, &inputs), None);
+        }
     }
 }

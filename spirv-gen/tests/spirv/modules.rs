@@ -164,8 +164,10 @@ fn more_memories_than_the_arguments_hold_are_refused() {
 #[test]
 fn contraction_is_off_unless_floats_are_fast() {
     let is_off = |[mul, add]: [&str; 2]| {
-        let body = format!("a: f32 = param p; b: f32 = {mul} a, a; c: f32 = {add} b, a");
-        let kernel = kernel(&format!("kernel k range 1 {{ param p: f32; {body} }}"));
+        let kernel = kernel(&format!(
+            "kernel k range 1 {{ memory m: global align 4; i: i64 = global_id x; a: f32 = load m[i * 4]
+               b: f32 = {mul} a, a; c: f32 = {add} b, a; d: f32 = {mul} c, a; store m[i * 4], d }}"
+        ));
         text(&dump(&kernel)).contains("ContractionOff")
     };
     let modes = [["fmul", "fadd"], ["fast_mul", "fadd"], ["fast_mul", "fast_add"]];

@@ -17,7 +17,7 @@ mod nests;
 mod opaque;
 mod signs;
 mod soft_floats;
-mod ties;
+mod whole_numbers;
 
 pub use self::nests::nesting;
 use self::opaque::run_everywhere;
@@ -52,7 +52,7 @@ pub(super) fn apply(kernel: &mut Kernel, inputs: &mut Inputs, quirks: &Quirks) {
         run_everywhere(kernel, inputs, float_zeros::hide_from_divisions);
     }
     soft_floats::round_in_software(kernel, quirks);
-    ties::round_by_adding(kernel, quirks.misrounds_ties);
+    whole_numbers::round_by_bits(kernel, quirks.misrounds_to_whole);
     if quirks.crashes_on_deep_nests {
         nests::dissolve_tall_branches(kernel);
     }

@@ -14,7 +14,7 @@ pub(super) enum Topic {
     MulAdds,
     Quotients,
     Roots,
-    Ties,
+    Wholes,
     Denormals,
     ZeroQuotients,
 }
@@ -43,7 +43,7 @@ impl fmt::Display for Topics {
             (Topic::Quotients, "division"),
             (Topic::ZeroQuotients, "division with zeros"),
             (Topic::Roots, "square roots"),
-            (Topic::Ties, "`round_ties_even`"),
+            (Topic::Wholes, "rounding to whole numbers"),
         ];
         let names = names.into_iter().filter_map(|(topic, name)| self.has(topic).then_some(name));
         f.write_str(&Vec::from_iter(names).join(" and of "))
@@ -62,9 +62,6 @@ const FORMULAS: &[(Topic, &str)] = &[
     (Topic::Basics, "r: F = fmax a, b"),
     (Topic::Basics, "t: bool = fne a, a; r: i32 = zero_extend t"),
     (Topic::Basics, "t: bool = flt a, b; t: bool = not t; r: i32 = zero_extend t"),
-    (Topic::Basics, "r: F = floor a"),
-    (Topic::Basics, "r: F = ceil a"),
-    (Topic::Basics, "r: F = trunc a"),
     (Topic::Basics, "r: i64 = float_to_signed a"),
     (Topic::Basics, "r: i32 = float_to_unsigned a"),
     (Topic::Basics, "r: F = signed_to_float word"),
@@ -80,7 +77,10 @@ const FORMULAS: &[(Topic, &str)] = &[
     (Topic::ZeroQuotients, "t: F = const 0; r: F = fdiv a, t"),
     (Topic::ZeroQuotients, "t: F = const 0; r: F = fdiv t, a"),
     (Topic::Roots, "r: F = sqrt a"),
-    (Topic::Ties, "r: F = round_even a"),
+    (Topic::Wholes, "r: F = floor a"),
+    (Topic::Wholes, "r: F = ceil a"),
+    (Topic::Wholes, "r: F = trunc a"),
+    (Topic::Wholes, "r: F = round_even a"),
 ];
 
 /// The words of an item before its results: `a`, `b`, `c` and `word`.
@@ -115,6 +115,8 @@ fn inputs(float: Type) -> Vec<[u64; INPUTS]> {
         bits(1.5),
         bits(2.0) - 1,
         bits(2.5),
+        // The last number with a fraction.
+        bits(if float == Type::F32 { 2f64.powi(23) } else { 2f64.powi(52) }) - 1,
         infinity - 1,
         infinity,
     ];

@@ -98,7 +98,7 @@ impl Findings {
             misrounds_mul_add: with(known.misrounds_mul_add, Topic::MulAdds),
             misrounds_quotients: with(known.misrounds_quotients, Topic::Quotients),
             misrounds_roots: with(known.misrounds_roots, Topic::Roots),
-            misrounds_ties: with(known.misrounds_ties, Topic::Ties),
+            misrounds_to_whole: with(known.misrounds_to_whole, Topic::Wholes),
             ..known
         }
     }
