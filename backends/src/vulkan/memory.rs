@@ -20,6 +20,7 @@ const BLOCK_ALIGNMENT: usize = 64;
 pub(super) struct VkMemory {
     pub(super) buffer: vk::Buffer,
     pub(super) address: u64,
+    pub(super) bytes: usize,
     /// Where the host sees it, without any flushing.
     mapping: Option<NonNull<u8>>,
     /// Whether the host's caches serve the mapping. Otherwise a read crosses the bus for each word.
@@ -118,6 +119,7 @@ impl VkMemory {
             Ok(Self {
                 buffer: buffer.raw,
                 address: address(device, buffer.raw)?,
+                bytes,
                 mapping: mapping.map(|start| start.cast().add(skipped)),
                 is_cached: flags.contains(vk::MemoryPropertyFlags::HOST_CACHED),
                 kind,
@@ -140,6 +142,7 @@ impl VkMemory {
         Ok(Self {
             buffer,
             address,
+            bytes,
             mapping: None,
             is_cached: false,
             kind: MemoryKind::Device,

@@ -1,6 +1,7 @@
 //! Kernels, and the dispatches that a launch of one becomes.
 
 use std::any::Any;
+use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -41,13 +42,15 @@ pub(super) struct VkProgram {
     pub(super) limits: Limits,
 }
 
-/// The device address of a global argument.
+/// The device addresses from a global argument's start to the end of its buffer. If there are none, they
+/// lie at the buffer's start.
 #[inline]
-pub(super) fn address(argument: Argument<'_>) -> u64 {
-    match argument {
-        Argument::Global { memory, offset } => VkMemory::of(memory).address + offset as u64,
-        _ => unreachable!("the program takes global memory here"),
-    }
+pub(super) fn addresses(argument: Argument<'_>) -> Range<u64> {
+    let Argument::Global { memory, offset } = argument else {
+        unreachable!("the program takes global memory here")
+    };
+    let &VkMemory { address, bytes, .. } = VkMemory::of(memory);
+    if offset < bytes { address + offset as u64..address + bytes as u64 } else { address..address }
 }
 
 impl VkProgram {
@@ -121,7 +124,7 @@ impl VkProgram {
             Argument::Local { bytes } => bytes,
             _ => 0,
         };
-        let locate = |source: Source| address(extras.resolve(launch, source));
+        let locate = |source: Source| addresses(extras.resolve(launch, source));
         for piece in pieces(&interface.layout, &launch.geometry, &self.limits)? {
             self.check_group(piece.group_size)?;
             let constants = (0..).zip(interface.constants(piece.group_size, local_bytes));

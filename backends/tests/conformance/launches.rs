@@ -155,6 +155,22 @@ fn a_table_longer_than_one_spirv_instruction_is_whole() {
 }
 
 #[test]
+fn a_load_that_every_item_skips_touches_nothing() {
+    each_device(|rig| {
+        let guarded = rig.build(
+            "kernel guarded range 1 { param p: i64; memory m: global align 8
+             i: i64 = global_id x; far: i64 = param p; own: i64 = load m[i * 8]; wanted: bool = ult far, own
+             if wanted { x: i64 = load m[far * 8]; store m[i * 8], x } }",
+        );
+        let memory = rig.words(&[3; 8]);
+        for far in [1 << 28, 1 << 40, u64::MAX] {
+            assert_eq!(rig.launch(&guarded, range([8, 1, 1]), &[far], &[whole(&memory)]), None);
+        }
+        assert_eq!(rig.read_words(&memory, 8), [3; 8]);
+    });
+}
+
+#[test]
 fn atomics_lose_no_update() {
     const ITEMS: u64 = 1000;
     each_device(|rig| {

@@ -18,10 +18,18 @@ use crate::module::{Id, Module, ids};
 /// The elements of a local memory, as a tool that gives no specialisation constants sees it.
 const DEFAULT_LENGTH: u32 = 256;
 
+/// Where a global memory or a table lies, as `I64`s.
+#[derive(Clone, Copy, Default)]
+struct Extent {
+    start: Id,
+    /// Present if addresses must be confined to it.
+    bytes: Option<Id>,
+}
+
 #[derive(Clone, Copy)]
 enum Storage {
-    /// An `I64`, and whether nothing writes there while the launch runs.
-    Address(Id, bool),
+    /// With whether nothing writes there while the launch runs.
+    Address(Extent, bool),
     Array(Id, StorageClass),
 }
 
@@ -29,13 +37,12 @@ pub(super) struct ShaderEnvironment<'a> {
     interface: &'a Interface,
     scratch: Option<Scratch>,
     has_short_offsets: bool,
-    hides_shared_addresses: bool,
     positions: Positions,
     push_constants: Option<Id>,
     /// The struct of one member through which each type is read or written, by whether it is only read.
     blocks: HashMap<(Id, bool), Id>,
-    /// The address of each of the entry point's global memories, until its other memories are declared.
-    addresses: Arena<MemoryId, Id>,
+    /// The entry point's global memories, until its other memories are declared.
+    extents: Arena<MemoryId, Extent>,
     /// Those of the present body.
     memories: Arena<MemoryId, Option<Storage>>,
 }
@@ -69,6 +76,16 @@ fn resize(module: &mut Module, (value, from): (Id, Type), to: Type) -> Id {
     if from == to { value } else { module.op(Op::UConvert, to, [value]) }
 }
 
+impl Extent {
+    /// Moves an address that lies outside to the start. Only an item that has already left can have one.
+    fn confine(self, module: &mut Module, address: Id) -> Id {
+        let Some(bytes) = self.bytes else { return address };
+        let offset = module.op(Op::ISub, Type::I64, [address, self.start]);
+        let is_inside = module.op(Op::ULessThan, Type::Bool, [offset, bytes]);
+        module.op(Op::Select, Type::I64, [is_inside, address, self.start])
+    }
+}
+
 impl<'a> ShaderEnvironment<'a> {
     pub(super) fn new(
         module: &mut Module,
@@ -86,11 +103,10 @@ impl<'a> ShaderEnvironment<'a> {
             interface,
             scratch: lowered.scratch,
             has_short_offsets: target.max_allocation <= 1 << 32,
-            hides_shared_addresses: target.quirks.loads_for_absent_items,
             positions: Positions::new(module, lowered),
             push_constants,
             blocks: HashMap::new(),
-            addresses: Arena::default(),
+            extents: Arena::default(),
             memories: Arena::default(),
         }
     }
@@ -139,19 +155,6 @@ impl<'a> ShaderEnvironment<'a> {
         part(module, whole, class, first, pointee)
     }
 
-    /// Where that is needed, makes an offset seem to differ between lanes, so that each active one loads for itself.
-    /// It is only needed on a CPU, whose addresses have no top bit.
-    fn hide_sharing(&mut self, module: &mut Module, base: Id, (offset, ty): (Id, Type)) -> Id {
-        if !self.hides_shared_addresses {
-            return offset;
-        }
-        let top = with(module, Op::ShiftRightLogical, (base, Type::I64), 63, 0);
-        let (top, lane) = (resize(module, (top, Type::I64), ty), self.positions.lane(module));
-        let lane = resize(module, (lane, Type::I32), ty);
-        let zero = module.op(Op::BitwiseAnd, ty, [top, lane]);
-        module.op(Op::BitwiseOr, ty, [offset, zero])
-    }
-
     fn local_length(&self, module: &mut Module, memory: MemoryId, element: Type) -> Id {
         match self.interface.locals.iter().position(|local| local.memory == memory) {
             Some(position) => {
@@ -169,11 +172,20 @@ impl<'a> ShaderEnvironment<'a> {
 impl Environment for ShaderEnvironment<'_> {
     fn arguments(&mut self, module: &mut Module, kernel: &Kernel) -> Arena<Param, Id> {
         let mut params = kernel.params.table(0);
-        self.addresses = kernel.memories.table(0);
-        for (position, parameter) in self.interface.parameters().enumerate() {
-            let word = self.word(module, position);
+        self.extents = kernel.memories.table(Extent::default());
+        let mut position = 0;
+        for parameter in self.interface.parameters() {
+            let has_sizes = self.interface.has_sizes;
+            let mut next_word = || {
+                position += 1;
+                self.word(module, position - 1)
+            };
+            let word = next_word();
             match parameter {
-                Parameter::Memory(memory) => self.addresses[memory] = word,
+                Parameter::Memory(memory) => {
+                    let bytes = has_sizes.then(next_word);
+                    self.extents[memory] = Extent { start: word, bytes };
+                }
                 Parameter::Scalar(param) => {
                     let ty = kernel.params[param];
                     let bits = resize(module, (word, Type::I64), ty.as_int());
@@ -187,17 +199,21 @@ impl Environment for ShaderEnvironment<'_> {
     }
 
     fn storage(&mut self, module: &mut Module, body: &Kernel, _: Option<&Source<'_>>) {
-        let (addresses, uses) = (mem::take(&mut self.addresses), body.memory_uses());
+        let (extents, uses) = (mem::take(&mut self.extents), body.memory_uses());
         let elements = shader::element_types(body);
         let declare = |(id, memory): (_, &syclone_ir::Memory)| match &memory.space {
             &Space::Global { disjoint } => Some(Storage::Address(
-                addresses[id],
+                extents[id],
                 disjoint && !uses[id].written && !uses[id].atomic,
             )),
             Space::Constant(bytes) => {
                 let tables = (self.word(module, self.interface.word_count() - 1), Type::I64);
-                let offset = self.interface.table_offsets[bytes];
-                Some(Storage::Address(with(module, Op::IAdd, tables, offset, 0), true))
+                let start = with(module, Op::IAdd, tables, self.interface.table_offsets[bytes], 0);
+                let size = || module.int(Type::I64, bytes.len() as u64);
+                Some(Storage::Address(
+                    Extent { start, bytes: self.interface.has_sizes.then(size) },
+                    true,
+                ))
             }
             Space::Private { bytes } => elements[id].map(|element| {
                 let ty = module.scalar(element);
@@ -224,16 +240,16 @@ impl Environment for ShaderEnvironment<'_> {
     ) -> Pointer {
         let [stride, offset] = [at.stride, at.offset].map(u64::from);
         match self.memories[at.memory].expect("a memory is declared before its use") {
-            Storage::Address(base, is_constant) => {
+            Storage::Address(extent, is_constant) => {
                 // GPUs add 32 bits to a shared base for nothing. A wider index may be negative, with an offset that
                 // makes up for it.
                 let ty = if self.has_short_offsets { index.1 } else { Type::I64 };
                 let index = resize(module, index, ty);
                 let bytes = with(module, Op::IMul, (index, ty), stride, 1);
-                let bytes = self.hide_sharing(module, base, (bytes, ty));
                 let bytes = resize(module, (bytes, ty), Type::I64);
-                let element = module.op(Op::IAdd, Type::I64, [base, bytes]);
+                let element = module.op(Op::IAdd, Type::I64, [extent.start, bytes]);
                 let address = with(module, Op::IAdd, (element, Type::I64), offset, 0);
+                let address = extent.confine(module, address);
                 self.at_address(module, address, is_constant, to)
             }
             Storage::Array(array, class) => {

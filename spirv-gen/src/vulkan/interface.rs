@@ -1,6 +1,7 @@
 //! How a launch reaches a shader: sizes as specialisation constants, and all else as 64-bit words.
 
 use std::collections::HashMap;
+use std::ops::Range;
 use std::sync::Arc;
 
 use syclone_ir::gpu::{Binding, Layout, Lowered, Parameter, Piece, Source, shader};
@@ -25,6 +26,8 @@ pub struct Interface {
     pub sub_group_size: Option<u32>,
     pub(super) table_offsets: HashMap<Arc<[u8]>, u64>,
     pub(super) locals: Vec<Local>,
+    /// Whether the word of each global memory's address has one of its size after it.
+    pub(super) has_sizes: bool,
     /// Whether each of the layout's parameters is a word, as all but local memories are.
     is_word: Vec<bool>,
     overflow: Option<usize>,
@@ -68,6 +71,7 @@ impl Interface {
             sub_group_size: *sub_group_size,
             table_offsets,
             locals: locals.collect(),
+            has_sizes: target.quirks.loads_for_absent_items,
             is_word,
             overflow: None,
         };
@@ -76,7 +80,7 @@ impl Interface {
         interface
     }
 
-    /// The parameter in each word, but for that of the tables, which is the last.
+    /// The parameters that have words, in their order. The word of the tables follows theirs.
     pub(super) fn parameters(&self) -> impl Iterator<Item = Parameter> {
         let parameters = self.layout.parameters().iter().zip(&self.is_word);
         parameters.filter_map(|(&parameter, &is_word)| is_word.then_some(parameter))
@@ -84,7 +88,9 @@ impl Interface {
 
     /// How many [`words`](Self::words) there are.
     pub fn word_count(&self) -> usize {
-        self.parameters().count() + usize::from(!self.tables.is_empty())
+        let has_size = |parameter| self.has_sizes && matches!(parameter, Parameter::Memory(_));
+        let words = self.parameters().map(|parameter| 1 + usize::from(has_size(parameter)));
+        words.sum::<usize>() + usize::from(!self.tables.is_empty())
     }
 
     /// Where push constants cannot hold all words, how many of the first they do hold. One more then follows those:
@@ -106,22 +112,28 @@ impl Interface {
         group_size.into_iter().map(|extent| extent as u32).chain(lengths)
     }
 
-    /// The arguments of one piece of a launch with these scalars. `address` gives that of a global memory.
+    /// The arguments of one piece of a launch with these scalars. `locate` gives the addresses of a global
+    /// memory, of which the first must be mapped even if there are none.
     #[inline]
     pub fn words(
         &self,
         scalars: &[u64],
         piece: &Piece,
         tables: u64,
-        mut address: impl FnMut(Source) -> u64,
+        mut locate: impl FnMut(Source) -> Range<u64>,
     ) -> impl Iterator<Item = u64> {
         let bindings = self.layout.bindings(scalars, piece).zip(&self.is_word);
-        let words =
-            bindings.filter(|(_, is_word)| **is_word).map(move |(binding, _)| match binding {
-                Binding::Memory(source) => address(source),
-                Binding::Scalar(constant) => constant.bits(),
+        let words = bindings.filter(|(_, is_word)| **is_word).flat_map(move |(binding, _)| {
+            let (first, size) = match binding {
+                Binding::Memory(source) => {
+                    let Range { start, end } = locate(source);
+                    (start, self.has_sizes.then_some(end - start))
+                }
+                Binding::Scalar(constant) => (constant.bits(), None),
                 Binding::ByteOffset(_) => unreachable!("an address holds its offset"),
-            });
+            };
+            std::iter::once(first).chain(size)
+        });
         words.chain((!self.tables.is_empty()).then_some(tables))
     }
 }

@@ -77,7 +77,7 @@ impl Positions {
     }
 
     /// The item's place in the hardware's sub-group, as an `I32`.
-    pub(super) fn lane(&mut self, module: &mut Module) -> Id {
+    fn lane(&mut self, module: &mut Module) -> Id {
         module.require(Capability::GroupNonUniform);
         self.input(module, BuiltIn::SubgroupLocalInvocationId, 1)
     }

@@ -24,7 +24,7 @@ const POOR: Target = Target {
         misrounds_mul_add: Floats::BOTH,
         misrounds_quotients: Floats::BOTH,
         misrounds_roots: Floats::BOTH,
-        misrounds_ties: Floats::BOTH,
+        misrounds_to_whole: Floats::BOTH,
         ..Quirks::LAVAPIPE
     },
     push_constant_bytes: 32,
@@ -108,9 +108,13 @@ fn words_past_the_push_constants_overflow_into_memory() {
     let limits = Limits { max_group_size: 8, max_group_extents: [8; 3], max_groups: [8; 3] };
     let geometry = Geometry { global: [8, 1, 1], local: Some([4, 1, 1]) };
     let piece = interface.layout.plan(&geometry, &limits).next().unwrap();
-    let address =
-        |source| if let Source::Argument(position) = source { 100 + position as u64 } else { 0 };
-    assert_eq!(Vec::from_iter(interface.words(&[7], &piece, 900, address)), [100, 102, 7, 900]);
+    let locate = |source| match source {
+        Source::Argument(position) => 100 + position as u64..110,
+        _ => 0..0,
+    };
+    assert_eq!(Vec::from_iter(interface.words(&[7], &piece, 900, locate)), [100, 102, 7, 900]);
+    let sized = valid(&kernel, &Target { quirks: Quirks::LAVAPIPE, ..Target::DISCRETE }).interface;
+    assert_eq!(Vec::from_iter(sized.words(&[7], &piece, 900, locate)), [100, 10, 102, 8, 7, 900]);
     assert_eq!(
         Vec::from_iter(interface.constants(piece.group_size, |position| 9 * position)),
         [4, 1, 1, 5]
