@@ -21,6 +21,19 @@ impl Metres {
     }
 }
 
+#[device]
+fn by_pointer(f: fn(u32) -> u32) -> u32 { //~ take an `impl Fn`
+    f(1)
+}
+
+#[device]
+fn by_object(f: &dyn Fn(u32) -> u32) -> u32 { //~ take an `impl Fn`
+    f(1)
+}
+
 pub fn callers_raise_no_error() -> Kernel<'static, u32, usize> {
-    kernel!(|v| Metres::new(v).digits())
+    kernel!(|v| {
+        let sum = Metres::new(v).doubled() + by_pointer(|v| v + 1) + by_object(&|v| v + 2);
+        Metres::new(sum).digits()
+    })
 }

@@ -135,11 +135,22 @@ fn named_variant(ty: Type, name: Option<&str>) -> Fact {
     }
 }
 
+/// [`Outline`], with a message for the call of a name in capitals, which is more often a constant's than a type's.
+#[diagnostic::on_unimplemented(
+    message = "a kernel cannot call a function pointer",
+    label = "call the function by its name",
+    note = "if this is the constructor of `{Self}`, add `#[derive(DeviceType)]` to that"
+)]
+pub trait Constructed: Outline {}
+
+#[diagnostic::do_not_recommend]
+impl<T: Outline> Constructed for T {}
+
 impl<T> Slot<T> {
     /// The struct or the variant that `make` gives by calling `function`.
     pub fn constructed<F>(self, _function: F, make: impl FnOnce() -> T) -> Fact
     where
-        T: Outline + Flat,
+        T: Constructed + Flat,
     {
         match size_of::<F>() {
             0 => Fact::Variant(T::data_type(), std::mem::ManuallyDrop::new(make()).variant()),

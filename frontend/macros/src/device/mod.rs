@@ -12,6 +12,7 @@ mod function;
 pub(crate) mod inherent;
 mod lending;
 mod lookup;
+mod refusal;
 mod std_traits;
 
 use proc_macro2::{Span, TokenStream};
@@ -23,6 +24,7 @@ use crate::body::Role;
 use crate::{hiding, shadow_name};
 use function::Function;
 use lookup::Hiding;
+pub(crate) use refusal::refuse;
 
 pub(crate) fn expand(item: Item, private: &TokenStream) -> syn::Result<TokenStream> {
     match item {
@@ -88,39 +90,6 @@ fn module(mut item: syn::ItemMod, private: &TokenStream) -> syn::Result<TokenStr
         *member = Item::Verbatim(quote!(#[#private::device] #member));
     }
     Ok(item.into_token_stream())
-}
-
-/// The error, with the item, so that its users raise no errors of their own. They need its shadows too,
-/// which it has once its functions are emptied.
-pub(crate) fn refuse(
-    original: TokenStream,
-    error: &syn::Error,
-    private: &TokenStream,
-) -> TokenStream {
-    let empty = |attributes: &mut Vec<Attribute>, block: &mut syn::Block| {
-        attributes.push(syn::parse_quote!(#[allow(warnings)]));
-        *block = syn::parse_quote!({ loop {} });
-    };
-    let emptied = syn::parse2(original.clone()).and_then(|mut item| {
-        match &mut item {
-            Item::Fn(function) => empty(&mut function.attrs, &mut function.block),
-            Item::Impl(item) => item.items.iter_mut().for_each(|member| {
-                if let ImplItem::Fn(method) = member {
-                    empty(&mut method.attrs, &mut method.block);
-                }
-            }),
-            Item::Trait(item) => item.items.iter_mut().for_each(|member| {
-                if let TraitItem::Fn(syn::TraitItemFn { attrs, default: Some(block), .. }) = member
-                {
-                    empty(attrs, block);
-                }
-            }),
-            _ => {}
-        }
-        expand(item, private)
-    });
-    let (error, item) = (error.to_compile_error(), emptied.unwrap_or(original));
-    quote!(#error #item)
 }
 
 fn conditions(attributes: &[Attribute]) -> TokenStream {
