@@ -176,3 +176,25 @@ fn floats_are_combined_in_one_order_on_every_device() {
         Ok(())
     });
 }
+
+#[test]
+fn a_built_in_operator_is_one_instruction_however_it_is_named() {
+    use crate::oracle::dumped;
+    use crate::support::child_role;
+
+    if child_role().is_some() {
+        let (queue, x) =
+            (Queue::on(&Device::select("host").unwrap()).unwrap(), Buffer::<f32>::zeros(64));
+        let variable = Sum;
+        let each = kernel!(|it: NdItem<1>| {
+            let (i, sub) = (it.global_linear_id(), it.sub_group());
+            let total = sub.reduce(sub.reduce(x[i], Sum), variable);
+            x[i] = sub.inclusive_scan(sub.reduce(total, syclone::ops::Sum), Sum);
+        });
+        return queue.parallel_for(NdRange::new(64, 64), each).unwrap().wait().unwrap();
+    }
+    let dump = tempfile::tempdir().unwrap();
+    let ir = std::fs::read_to_string(dumped("launch", dump.path(), "ir")).unwrap();
+    let names = ["sub_group_reduce fadd", "sub_group_scan fadd", "shuffle"];
+    assert_eq!(names.map(|name| ir.matches(name).count()), [3, 1, 0], "{ir}");
+}

@@ -49,8 +49,8 @@ pub struct KernelSource {
     pub(crate) captures: Vec<Captured>,
     /// The closure's own path.
     pub(crate) path: &'static str,
-    /// Whether it is a built-in operator, whose failures and lines belong to its caller.
-    pub(crate) is_library: bool,
+    /// The built-in operator that it is, whose failures and lines belong to its caller.
+    pub(crate) built_in: Option<crate::data::Reduction>,
 }
 
 impl KernelSource {
@@ -121,7 +121,7 @@ where
             unreachable!("the closure describes itself when it has no input");
         };
         let (captures, path) = (Vec::new(), type_name::<F>());
-        KernelSource { description, options, captures, path, is_library: false }
+        KernelSource { description, options, captures, path, built_in: None }
     }
 
     fn call(&self, frame: &mut dyn Any) {

@@ -98,9 +98,9 @@ fn invoke_source(
 }
 
 pub(super) fn invoke_kernel(cx: &mut Lowering, kernel: &KernelValue, input: Value) -> Flow<Value> {
-    let KernelValue { source, path, is_library, captures } = kernel;
-    let environment = Environment::new(Rc::clone(source), *is_library);
-    as_call(cx, "kernel!", *is_library, &mut |cx| {
+    let KernelValue { source, path, built_in, captures } = kernel;
+    let environment = Environment::new(Rc::clone(source), built_in.is_some());
+    as_call(cx, "kernel!", built_in.is_some(), &mut |cx| {
         let (environment, input) = (environment.clone(), vec![input.clone()]);
         cx.inline(environment, &source.function.code, path, captures, input)
     })

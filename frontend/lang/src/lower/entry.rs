@@ -87,7 +87,7 @@ fn lower_copying(
 ) -> Result<Lowered, CompileError> {
     let source = invocation.closure.describe();
     let title = source.title();
-    let KernelSource { description, options, captures, path, is_library } = source;
+    let KernelSource { description, options, captures, path, built_in } = source;
     let (source, space) = (Source::decode(description), invocation.space());
     let uses_own_groups = match stage {
         Stage::Main => !invocation.reductions().is_empty() && space.geometry.local.is_none(),
@@ -138,7 +138,7 @@ fn lower_copying(
     titles.push(title);
     cx.host.titles = titles;
     let captures = captures.into_iter().map(|capture| binder.capture(cx, capture)).collect();
-    let kernel = KernelValue { source, path, is_library, captures };
+    let kernel = KernelValue { source, path, built_in, captures };
     let end =
         reduction::declare(cx, &mut binder, invocation.reductions()).and_then(|()| match stage {
             Stage::Finish => reduction::finish(cx),
@@ -258,7 +258,7 @@ impl Binder {
         KernelValue {
             source: Source::decode(kernel.description),
             path: kernel.path,
-            is_library: kernel.is_library,
+            built_in: kernel.built_in,
             captures,
         }
     }

@@ -55,7 +55,7 @@ pub(super) enum Variable {
 pub(super) struct KernelValue {
     pub source: Rc<Source>,
     pub path: &'static str,
-    pub is_library: bool,
+    pub built_in: Option<crate::data::Reduction>,
     pub captures: Vec<Value>,
 }
 

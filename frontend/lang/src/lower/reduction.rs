@@ -66,7 +66,12 @@ pub(super) fn identity(cx: &mut Lowering, operator: &Value, ty: &Type) -> Flow<V
 /// The instruction that a built-in operator is on a primitive.
 pub(super) fn instruction_of(operator: &Value, ty: Primitive) -> Option<BinaryOp> {
     use BinaryOp::*;
-    let [float, signed, unsigned] = match builtin_operator(operator)? {
+    let which = match operator {
+        // A bare `Sum` may be a variable for all that the macro knows, so it is captured as a `Reduce`.
+        Value::Operator(captured) => captured.1.built_in,
+        _ => builtin_operator(operator),
+    };
+    let [float, signed, unsigned] = match which? {
         Operator::Sum => [FAdd, Add, Add],
         Operator::Product => [FMul, Mul, Mul],
         Operator::Min => [FMin, SMin, UMin],

@@ -8,7 +8,7 @@ use std::marker::PhantomData;
 use std::panic::Location;
 use std::sync::Arc;
 
-use crate::data::Type;
+use crate::data::{self, Type};
 use crate::kernel::{Arguments, Captured, CapturedMemory, KernelSource, MemorySource, Nest};
 use crate::memory::Owner;
 use crate::native::{self, MemoryKey, Spot};
@@ -65,17 +65,21 @@ impl<T: DeviceType, O: ReduceOp<T>> ReduceOp<T> for &O {
 pub struct Reduce<T> {
     pub(crate) identity: T,
     pub(crate) combine: Kernel<'static, (T, T), T>,
-    is_built_in: bool,
+    built_in: Option<data::Reduction>,
 }
 
 impl<T: DeviceType> Reduce<T> {
     /// The operator `combine`, such as `kernel!(|a, b| a + b)`, with its identity.
     pub fn new(identity: T, combine: Kernel<'static, (T, T), T>) -> Self {
-        Self { identity, combine, is_built_in: false }
+        Self { identity, combine, built_in: None }
     }
 
-    pub(crate) fn built_in(identity: T, combine: Kernel<'static, (T, T), T>) -> Self {
-        Self { identity, combine, is_built_in: true }
+    pub(crate) fn built_in(
+        which: data::Reduction,
+        identity: T,
+        combine: Kernel<'static, (T, T), T>,
+    ) -> Self {
+        Self { identity, combine, built_in: Some(which) }
     }
 
     pub(crate) fn collect<'a>(&'a self, arguments: &mut Arguments<'a>) {
@@ -84,8 +88,7 @@ impl<T: DeviceType> Reduce<T> {
     }
 
     pub(crate) fn describe(&self) -> Captured {
-        let source =
-            KernelSource { is_library: self.is_built_in, ..self.combine.closure.describe() };
+        let source = KernelSource { built_in: self.built_in, ..self.combine.closure.describe() };
         Captured::Operator(T::data_type(), source)
     }
 }

@@ -24,7 +24,7 @@ macro_rules! operators {
             }
 
             fn to_reduce(&self) -> Reduce<T> {
-                Reduce::built_in(self.identity(), crate::kernel!(|$a, $b| $body))
+                Reduce::built_in(Reduction::$name, self.identity(), crate::kernel!(|$a, $b| $body))
             }
         }
 
@@ -81,7 +81,7 @@ macro_rules! on_bools {
             }
 
             fn to_reduce(&self) -> Reduce<bool> {
-                Reduce::built_in($identity, crate::kernel!(|$a: bool, $b: bool| $body))
+                Reduce::built_in(Reduction::$name, $identity, crate::kernel!(|$a: bool, $b: bool| $body))
             }
         }
     )*};

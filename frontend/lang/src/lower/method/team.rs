@@ -39,7 +39,11 @@ pub(in crate::lower) fn team_position(cx: &mut Lowering, team: Team) -> (Scalar,
     let (lane, first) =
         (cx.ir.with(BinaryOp::And, me, SIZE - 1), cx.ir.with(BinaryOp::And, me, -SIZE));
     let rest = cx.ir.binary(BinaryOp::Sub, size, first);
-    (lane, cx.ir.with(BinaryOp::UMin, rest, SIZE))
+    let (len, left_over) =
+        (cx.ir.with(BinaryOp::UMin, rest, SIZE), cx.ir.with(BinaryOp::And, size, SIZE - 1));
+    // This folds to a constant once the group's size is known to be the usual kind.
+    let (all_are_whole, whole) = (cx.ir.is(left_over, 0), cx.ir.usize(SubGroup::MAX_SIZE));
+    (lane, cx.ir.select(all_are_whole, whole, len))
 }
 
 /// Memory with a [`groups::Padded`] value for each item, and where this group's part of it starts.

@@ -6,6 +6,7 @@ mod functions;
 use num_complex::Complex;
 use syclone_macros::device;
 
+use crate::data::Reduction;
 use crate::reduce::Combines;
 use crate::{Float, Reduce, ReduceOp, ops};
 
@@ -27,7 +28,11 @@ impl<T: Float> ReduceOp<Complex<T>> for ops::Sum {
     }
 
     fn to_reduce(&self) -> Reduce<Complex<T>> {
-        Reduce::built_in(self.identity(), crate::kernel!(|a, b| functions::add(a, b)))
+        Reduce::built_in(
+            Reduction::Sum,
+            self.identity(),
+            crate::kernel!(|a, b| functions::add(a, b)),
+        )
     }
 }
 

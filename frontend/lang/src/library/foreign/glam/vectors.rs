@@ -3,6 +3,7 @@
 use glam::{DVec2, DVec3, IVec2, IVec3, UVec2, UVec3, Vec2, Vec3, Vec3A, Vec4};
 use syclone_macros::device;
 
+use crate::data::Reduction;
 use crate::reduce::{Combines, Reduce, ReduceOp};
 use crate::{Scalar, ops};
 
@@ -179,7 +180,7 @@ macro_rules! vectors {
             }
 
             fn to_reduce(&self) -> Reduce<$name> {
-                Reduce::built_in($name::ZERO, crate::kernel!(|a: $name, b: $name| a + b))
+                Reduce::built_in(Reduction::Sum, $name::ZERO, crate::kernel!(|a: $name, b: $name| a + b))
             }
         }
     )*};
