@@ -12,6 +12,7 @@ mod apply;
 mod interval;
 mod ranges;
 mod shape;
+mod shares;
 mod vars;
 
 use std::collections::VecDeque;
@@ -98,6 +99,8 @@ pub struct Specialiser {
     /// The parameters that the analysis reads. Others may change without a new analysis.
     decisive: Vec<Param>,
     pinnable: Vec<(Param, u64)>,
+    /// The lengths of rows that a group shares out, which are worth pinning if each item gets a short, equal part.
+    shared_lengths: Vec<Param>,
     /// The bits of the arguments in global memory.
     globals: u64,
     /// The bits of those that the code reaches at an offset, so that a wide access may serve.
@@ -164,6 +167,7 @@ impl Specialiser {
             ignored_items,
             decisive: decisive_params(&kernel),
             pinnable: shape::worth_pinning(&kernel),
+            shared_lengths: shares::lengths(&kernel),
             globals: shape::arguments(&kernel).filter(is_global).map(|(bit, _)| bit).sum(),
             written: shape::arguments(&kernel).filter(is_written).map(|(bit, _)| bit).sum(),
             state: Mutex::default(),
@@ -291,9 +295,15 @@ impl Specialiser {
             .local
             .filter(|&local| fits(local))
             .map(|local| local.map(|extent| extent as u32));
-        let pins = self.pinnable.iter().filter_map(|&(param, limit)| {
-            inputs.params[param]
-                .filter(|&bits| bits <= limit && state.may_pin(param, bits))
+        let is_worth_it = |param: Param, bits: u64| {
+            let items = inputs.geometry.local.map_or(1, |local| local[0].max(1));
+            self.pinnable.iter().any(|&(it, limit)| it == param && bits <= limit)
+                || self.shared_lengths.contains(&param)
+                    && bits.is_multiple_of(items)
+                    && bits / items <= shape::SHORT_COUNT
+        };
+        let pins = inputs.params.iter().filter_map(|(param, &bits)| {
+            bits.filter(|&bits| is_worth_it(param, bits) && state.may_pin(param, bits))
                 .map(|bits| (param, bits))
         });
         let has_small_range = self.options.narrow_indices

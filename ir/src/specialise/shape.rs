@@ -1,8 +1,8 @@
 //! What a variant takes as given before any analysis, because it changes the code's structure.
 
-use super::Placement;
 use super::analysis::{self, Claim};
 use super::ranges::Inputs;
+use super::{Placement, shares};
 use crate::bits::Bits;
 use crate::{
     Arena, BinaryOp, Constant, Grid, Instruction, Kernel, MemoryId, Op, Param, Space, Value,
@@ -10,7 +10,7 @@ use crate::{
 };
 
 /// Counts up to this are worth a variant, since such loops unroll.
-const SHORT_COUNT: u64 = 32;
+pub(super) const SHORT_COUNT: u64 = 32;
 
 /// Properties of a launch that are compiled in.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -57,6 +57,9 @@ impl Shaped {
             }
         });
         passes::clean_up(&mut kernel);
+        if shares::settle(&mut kernel) {
+            passes::clean_up(&mut kernel);
+        }
 
         let (mut valuable, mut position) = (Claim::none_of(&kernel), 0);
         walk(&kernel.body, &mut |statement| {

@@ -173,6 +173,23 @@ fn a_divisor_is_a_constant_until_it_proves_changeable() {
 }
 
 #[test]
+fn a_row_of_whole_groups_is_shared_out_with_no_loop() {
+    let kernel = kernel(
+        "kernel k groups 1 { param n: i64; memory data: global; n: i64 = param n; me: i64 = local_id x
+           size: i64 = local_range x; one: i64 = const 1; last: i64 = sub size, one
+           end: i64 = umax n, me; left: i64 = sub end, me; padded: i64 = add left, last
+           rounds: i64 = udiv padded, size
+           for l round: i64 in rounds { first: i64 = mul round, size; at: i64 = add first, me; store data[at * 8], at } }",
+    );
+    let geometry = Geometry { global: [16, 1, 1], local: Some([8, 1, 1]) };
+    for (n, loops, stores) in [(24, 0, 3), (23, 1, 1), (25, 1, 1), (8 * 33, 1, 1)] {
+        let special = specialised(&kernel, geometry, &[n]);
+        assert_eq!(usize::from(special.contains(Instruction::is_loop)), loops, "{special}");
+        assert_eq!(count(&special, "store"), stores, "{special}");
+    }
+}
+
+#[test]
 fn a_changing_seed_soon_stops_costing_an_analysis() {
     let body = "mixed: i64 = xor i, n; mask: i64 = const 63; at: i64 = and mixed, mask; ACCESS";
     let specialiser = Specialiser::new(on_array(body), Options::default());
