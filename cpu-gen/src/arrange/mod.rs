@@ -4,11 +4,13 @@
 
 mod clusters;
 mod forward;
+mod joint_stores;
 mod own_loops;
 mod rows;
 mod sums;
 
 pub use clusters::cluster_accesses;
+pub use joint_stores::join_stores;
 pub use own_loops::{OwnLoop, own_loops};
 pub use rows::{row_walks, unroll_row_walks};
 use syclone_ir::{Instruction, Op};

@@ -1,11 +1,12 @@
 //! Sizes up a kernel, and chooses how to lay a launch over the lanes.
 
+mod streams;
 mod walks;
 mod weight;
 
 use std::iter;
 
-use syclone_ir::{Axis, Geometry, Instruction, Kernel, Op, SUB_GROUP_SIZE, Space};
+use syclone_ir::{Axis, Geometry, Instruction, Kernel, SUB_GROUP_SIZE, Space};
 use walks::{CACHE_WAYS, Walks};
 use weight::Weight;
 
@@ -66,6 +67,7 @@ impl Profile {
         let is_range = matches!(kernel.grid, syclone_ir::Grid::Range { .. });
         // AArch64 has twice as many registers as AVX2, each half as wide.
         let roomy = if cfg!(target_arch = "aarch64") { 4 * register } else { 2 * register };
+        let is_cramped = target.has_masked_access() && !target.has_mask_registers();
         let most = match weight {
             _ if kernel.takes_locks => 1,
             // Rows of a sparse matrix, say: each access would be a gather, with many lanes idle.
@@ -79,6 +81,14 @@ impl Profile {
                 }
             }
             _ if weight.statements > LONG_KERNEL || weight.stride > LARGE_STRUCT => register,
+            // Long formulas in `f64` spill even with two registers a value, but need those to hide latency.
+            _ if is_cramped
+                && weight.doubles > weight.all / 4
+                && weight.statements > LONG_ARM
+                && weight.tight < weight.all / 2 =>
+            {
+                register
+            }
             // What is spilled to make room in such an arm is also spilled on the usual path.
             _ if weight.longest_rare_arm > LONG_ARM => USUAL_LANES.min(4 * register) / 2,
             // More registers a value hide latency, until they spill.
@@ -87,6 +97,7 @@ impl Profile {
                 MAX_LANES
             }
             _ if weight.open > weight.all / 2 => roomy,
+            _ if is_cramped && weight.crowded > weight.all / 2 => roomy,
             _ => USUAL_LANES.min(4 * register),
         };
         let private = kernel.all_memories().map(|memory| match memory.space {
@@ -96,12 +107,6 @@ impl Profile {
         let fitting = (BLOCK_PRIVATE_BYTES / private.sum::<u64>().max(1)).min(most.into());
         let lanes = target.widths().find(|&lanes| u64::from(lanes) <= fitting).unwrap_or(1);
 
-        // Streaming stores are not ordered with others, so they cannot publish anything.
-        let publishes = kernel
-            .contains(|i| matches!(i, Instruction::Fence(_) | Instruction::Let(_, Op::Atomic(..))));
-        let uses = kernel.memory_uses();
-        let write_only =
-            uses.iter().take(64).filter(|(_, uses)| uses.written && !uses.read && !publishes);
         Self {
             target,
             lanes,
@@ -112,7 +117,7 @@ impl Profile {
             walks,
             takes_quads: may_loop && !arrange::row_walks(kernel).is_empty(),
             own_rounds: own_loops.values().map(|own| own.rounds).collect(),
-            write_only: write_only.map(|(memory, _)| 1 << memory.0).sum(),
+            write_only: streams::suitable(kernel, target),
         }
     }
 

@@ -1,9 +1,10 @@
 //! Weighs a kernel's statements by how often an item is expected to run them.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use syclone_ir::passes::periods;
 use syclone_ir::{
-    Address, Arena, Block, Builtin, Handle, Instruction, Kernel, Label, Op, Space, Type, Value,
+    Address, Arena, Block, Builtin, Handle, Instruction, Kernel, Label, Op, Space, Statement, Type,
+    Value, walk,
 };
 
 use crate::arrange::OwnLoop;
@@ -13,6 +14,8 @@ use crate::odds::is_rare;
 const TYPICAL_ROUNDS: u64 = 64;
 /// A round this short has few values to keep, and mostly waits for the round before it.
 const TIGHT_LOOP: usize = 24;
+/// So many values of four registers each fill AVX2's sixteen.
+const CROWD: usize = 4;
 /// With this much work for each access, full lanes are worth more than contiguous ones.
 const COMPUTE_BOUND: u64 = 16;
 
@@ -33,6 +36,8 @@ pub struct Weight {
     pops: u64,
     /// Those in tight loops.
     pub tight: u64,
+    /// Those in loops that keep many of an item's own numbers from round to round.
+    pub crowded: u64,
     /// Those in loops whose rounds could be the lanes.
     pub independent: u64,
     /// The statements of the longest arm that is seldom taken.
@@ -92,6 +97,29 @@ impl Scales<'_> {
         }
     }
 
+    /// Whether a loop with none inside uses many of the item's own variables and earlier values.
+    fn is_crowded(&self, body: &Block) -> bool {
+        if body.iter().any(|statement| statement.instruction.contains(&Instruction::is_loop)) {
+            return false;
+        }
+        let [mut inner, mut earlier] = [(); 2].map(|()| FxHashSet::default());
+        let mut vars = FxHashSet::default();
+        walk(body, &mut |Statement { instruction, .. }| {
+            instruction.operands(|value| {
+                let is_own = self.values[value.index()] >= Origin::OwnData;
+                earlier.extend((is_own && !inner.contains(&value)).then_some(value));
+            });
+            match *instruction {
+                Instruction::Let(value, _) => _ = inner.insert(value),
+                Instruction::Set(var, _) if self.vars[var.index()] >= Origin::OwnData => {
+                    _ = vars.insert(var)
+                }
+                _ => {}
+            }
+        });
+        earlier.len() + vars.len() >= CROWD
+    }
+
     fn weigh(&mut self, block: &Block, times: u64) {
         let add =
             |sum: &mut u64, count: u64| *sum = sum.saturating_add(times.saturating_mul(count));
@@ -148,6 +176,8 @@ impl Scales<'_> {
             instruction.blocks().for_each(|inner| {
                 self.weigh(inner, times.saturating_mul(count.unwrap_or(TYPICAL_ROUNDS)))
             });
+            let is_crowded =
+                matches!(instruction, Instruction::For { body, .. } if self.is_crowded(body));
             let weight = &mut self.weight;
             weight.unbounded |= count.is_none();
             if let Instruction::If { condition, ref then, .. } = *instruction
@@ -157,6 +187,9 @@ impl Scales<'_> {
             }
             if instruction.is_loop() && weight.statements - before.statements <= TIGHT_LOOP {
                 weight.tight = before.tight.saturating_add(weight.all - before.all);
+            }
+            if is_crowded {
+                weight.crowded = before.crowded.saturating_add(weight.all - before.all);
             }
             if instruction.label().is_some_and(|label| self.own_loops.contains_key(&label)) {
                 weight.independent = before.independent.saturating_add(weight.all - before.all);

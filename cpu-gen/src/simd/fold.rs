@@ -24,6 +24,38 @@ impl Simd {
             let other = self.shuffle(&[total], &|lane| lane ^ 1 << bit);
             self.b.typed_binary(op, ty, total, other)
         });
+        self.first_lane(total)
+    }
+
+    /// As [`fold_lanes`](Self::fold_lanes) would all of `regs` as one. They are of two quads, between which
+    /// lanes move slowly, so that is done only once.
+    pub fn fold_in_quads(&mut self, op: BinaryOp, ty: Type, mut regs: Regs) -> Val {
+        let (lanes, levels) = (i64::from(self.register_lanes(ty)), regs.len().ilog2());
+        let quad = lanes / 2;
+        // Each quad gets the results of one register's neighbours, and then those of the next's.
+        let neighbours = |simd: &mut Self, regs: Regs| -> Regs {
+            let halved = regs.chunks(2).map(|pair| {
+                let pair = [pair[0], pair[pair.len() - 1]];
+                let [a, b] = [0, 1].map(|side| {
+                    simd.shuffle(&pair, &|lane| {
+                        let (start, twice) = (lane / quad * quad, lane % quad * 2);
+                        twice / quad * lanes + start + twice % quad + side
+                    })
+                });
+                simd.b.typed_binary(op, ty, a, b)
+            });
+            halved.collect()
+        };
+        (0..quad.ilog2()).for_each(|_| regs = neighbours(self, regs));
+        regs = regs.map(|own| {
+            let other = self.shuffle(&[own], &|lane| lane ^ quad);
+            self.b.typed_binary(op, ty, own, other)
+        });
+        (0..levels).for_each(|_| regs = neighbours(self, regs));
+        self.first_lane(regs[0])
+    }
+
+    fn first_lane(&mut self, total: Val) -> Val {
         let (total, first) = (Form::vector(Regs::one(total)), self.b.word(0));
         self.spread(total, 0);
         self.lane(total, 0, first)

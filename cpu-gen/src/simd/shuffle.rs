@@ -11,6 +11,13 @@ impl Simd {
         let kind = self.b.kind(sources[0]);
         let (lanes, words) =
             (i64::from(self.register_lanes(kind.ty)), i64::from(kind.ty.bytes() / 4));
+        let word_from = |word: i64| from(word / words) * words + word % words;
+        if !self.target.has_mask_registers()
+            && let Some(op) =
+                simple_shuffle(sources, std::array::from_fn(|at| word_from(at as i64)))
+        {
+            return self.b.pure(op, kind);
+        }
         let at_once = if self.target.has_mask_registers() { 2 } else { 1 };
         let mut merged = None;
         for (start, some) in (0..).step_by(at_once * lanes as usize).zip(sources.chunks(at_once)) {
@@ -77,4 +84,25 @@ impl Simd {
             }
         }
     }
+}
+
+/// One quick instruction that takes those words of registers of eight, if there is one. A permutation takes
+/// several times as long on AMD's processors.
+fn simple_shuffle(sources: &[Val], from: [i64; 8]) -> Option<Op> {
+    let source = |at: usize| sources.get(usize::try_from(from[at] >> 3).ok()?).copied();
+    let (a, b) = (source(0)?, source(2)?);
+    let all = |holds: &dyn Fn(usize, i64) -> bool| (0..8).all(|at| holds(at, from[at]));
+    let first = from[0] & !7;
+    if all(&|at, word| word == first + at as i64) {
+        return None;
+    }
+    if all(&|at, word| word == first + (at as i64 ^ 4)) {
+        return Some(Op::SwapHalves(a));
+    }
+    let stays_in_quad = |at: usize, word: i64| {
+        let low = from[at % 4];
+        low & 4 == 0 && word == low + (at as i64 & 4) && low >> 3 == from[at & 2] >> 3
+    };
+    let words = (0..4).map(|at| (from[at] as u8 & 3) << (2 * at)).sum();
+    all(&stays_in_quad).then_some(Op::PickInQuads(a, b, words))
 }

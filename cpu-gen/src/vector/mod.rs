@@ -216,6 +216,11 @@ pub enum Op {
     /// The 32-bit words of the first operand whose bits are set, and the others of the second. Only
     /// with masked access and no mask registers.
     Blend(Val, Val, u8),
+    /// In each 16 bytes, two words of the first operand and two of the second, each numbered by two bits.
+    /// Only where there is `Blend`.
+    PickInQuads(Val, Val, u8),
+    /// Exchanges the halves of a register. Likewise.
+    SwapHalves(Val),
     /// In each 16 bytes, the elements of a type from one half of each operand, in turn. Only with masked access.
     Interleave(Val, Val, Half, Type),
     /// The lowest lane of a vector of `I32`.
@@ -293,13 +298,14 @@ impl Op {
             Constant(_) | Ramp { .. } | LaneBits { .. } | Words(_) | Scratch => return,
             Arguments | Argument(_) | Phi | Fence => return,
             Unary(_, a) | Convert(_, a) | Widen(_, a, _) => (None, &[a]),
-            Splat(a) | FirstLane(a) | SignBits(a) | Lanes(a) => (None, &[a]),
+            Splat(a) | FirstLane(a) | SignBits(a) | Lanes(a) | SwapHalves(a) => (None, &[a]),
             Binary(_, a, b)
             | MulHalves(a, b)
             | Call(a, b)
             | Permute(a, b)
             | Interleave(a, b, ..)
             | Blend(a, b, _)
+            | PickInQuads(a, b, _)
             | SignBitsOfTwo(a, b)
             | Compare(_, a, b)
             | Narrow(_, a, b) => (None, &[a, b]),

@@ -22,6 +22,8 @@ pub struct Items {
     pub are_running: bool,
     /// Whether the lanes are the rounds of one item's loop, and not items.
     pub is_alone: bool,
+    /// Whether this is the copy of a branch for blocks whose lanes part there, so that masks are seldom full.
+    pub are_at_edge: bool,
     pub region: Option<Label>,
     /// The group's id.
     pub group: [Val; 3],

@@ -32,7 +32,9 @@ use joined::Joined;
 use kept::Kept;
 use memory::Reuse;
 use rustc_hash::{FxHashMap, FxHashSet};
-use syclone_ir::passes::{Reductions, emulate_sub_groups, expand_sub_groups, split_periodic_loops};
+use syclone_ir::passes::{
+    Reductions, emulate_sub_groups, expand_sub_groups, may_optimise, split_periodic_loops,
+};
 use syclone_ir::{Axis, Block, Handle, Instruction, Kernel, Label, Space, Statement, Type, Var};
 
 use crate::arrange::{self, OwnLoop};
@@ -68,6 +70,9 @@ pub fn kernel(
     };
     split_periodic_loops(kernel, &|label| !sweeps.contains(&label));
     if variant.lanes > 1 && variant.axis == Axis::X && !variant.huge && target.has_masked_access() {
+        if may_optimise(kernel) {
+            arrange::join_stores(kernel);
+        }
         arrange::unroll_row_walks(kernel);
         arrange::cluster_accesses(kernel);
     }
@@ -133,6 +138,7 @@ fn vectorise(
             items: Items {
                 are_running: false,
                 is_alone: false,
+                are_at_edge: false,
                 region: None,
                 group: [zero; 3],
                 id: [zero; 3],

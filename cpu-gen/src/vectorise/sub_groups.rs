@@ -72,6 +72,9 @@ fn reduce_lanes(cx: &mut Vectoriser<'_>, op: BinaryOp, ty: Type, mut value: Form
     }
     let mut regs = cx.simd.regs(value);
     let is_ordered = matches!(op, BinaryOp::FAdd | BinaryOp::FMul);
+    if is_ordered && !cx.simd.target.has_mask_registers() {
+        return Form::Uniform(cx.simd.fold_in_quads(op, ty, regs));
+    }
     while regs.len() > 1 {
         let halved = regs.chunks(2).map(|pair| {
             let [a, b] = [0, 1].map(|side| match is_ordered {

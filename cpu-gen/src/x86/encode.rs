@@ -209,6 +209,7 @@ opcodes! { AVX2:
     VINSERTF128 = ymm(1, 3, 0x18);
     VEXTRACTF128 = ymm(1, 3, 0x19);
     VSHUFPS = ymm(0, 1, 0xc6);
+    VPERM2F128 = ymm(1, 3, 0x06);
     VPERMQ = ymm(1, 3, 0x00).wide(true);
     VPACKUSDW = xmm(1, 2, 0x2b);
     VPACKUSWB = xmm(1, 1, 0x67);

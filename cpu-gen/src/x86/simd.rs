@@ -60,6 +60,13 @@ impl Lowering<'_> {
                 Encoding { reg: out, ..self.float_comparison(comparison, a, b) }
             }
             Op::Blend(a, b, words) => three(x::VPBLENDD, out, self.reg(b), self.rm(a)).byte(words),
+            Op::PickInQuads(a, b, words) => {
+                three(x::VSHUFPS, out, self.reg(a), self.spillable(b)).byte(words)
+            }
+            Op::SwapHalves(a) => {
+                let a = self.reg(a);
+                three(x::VPERM2F128, out, a, Rm::Register(a)).byte(1)
+            }
             Op::Select(condition, a, b) if !kind.vector => self.select_float(out, condition, a, b),
             Op::Select(mask, a, b) if self.evex => {
                 let (opcode, a) = match self.broadcastable(a) {

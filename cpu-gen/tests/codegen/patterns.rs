@@ -311,3 +311,30 @@ fn a_function_reads_its_arguments_in_a_loop_over_a_private_array() {
           call f0, a giving b: i32; store data[i * 4], b }";
     check_all(text, 20, None, &[], vec![noise(80)]);
 }
+
+#[test]
+fn both_arms_of_a_guarded_stencil_store_their_own_lanes() {
+    let own = "at: i64 = add i, one";
+    // The same place, another place, an index that is loaded, and an arm that some lanes leave early.
+    let edges = [
+        own,
+        "at: i64 = add i, far",
+        "at: i64 = load from[zero * 8]; at: i64 = and at, zero; at: i64 = add at, i; at: i64 = add at, one",
+        "last: bool = eq i, end; if last { break l }; at: i64 = add i, one",
+    ];
+    for (edge, period) in edges.into_iter().flat_map(|edge| [(edge, 6), (edge, 100)]) {
+        let text = format!(
+            "kernel stencil range 1 {{ memory from: global disjoint align 8; memory to: global disjoint align 4
+               i: i64 = global_id x; zero: i64 = const 0; one: i64 = const 1; far: i64 = const 200
+               end: i64 = const {period}; phase: i64 = urem i, end; start: i64 = const 37
+               is_early: bool = ult i, start; is_first: bool = eq phase, zero
+               is_edge: bool = {}
+               scope l {{ if is_edge {{ {edge}; a: i32 = load from[i * 4]; store to[at * 4], a }} else {{
+                 a: i32 = load from[i * 4]; b: i32 = load from[i * 4 + 4]; c: i32 = load from[i * 4 + 8]
+                 d: i32 = load from[i * 4 + 12]; a: i32 = add a, b; c: i32 = xor c, d; a: i32 = sub a, c
+                 {own}; store to[at * 4], a }} }} }}",
+            if period == 6 { "ult i, start" } else { "or is_early, is_first" }
+        );
+        check_all(&text, 192, None, &[], vec![noise(4 * 196), noise(4 * 400)]);
+    }
+}

@@ -68,7 +68,8 @@ pub(crate) fn optimise_finally(kernel: &mut Kernel) {
     }
 }
 
-pub(crate) fn may_optimise(kernel: &Kernel) -> bool {
+/// False if a debugger should find the kernel as it was written.
+pub fn may_optimise(kernel: &Kernel) -> bool {
     kernel.debug.as_ref().is_none_or(|debug| debug.level != DebugLevel::Full)
 }
 

@@ -1,5 +1,7 @@
 //! `If`: a branch where all lanes agree, and otherwise both arms under masks.
 
+use std::mem;
+
 use syclone_ir::{BinaryOp, Block, Comparison, Handle, Instruction, Op, UnaryOp, Value, Var, walk};
 
 use super::labels::Odds;
@@ -14,6 +16,8 @@ use crate::vectorise::Vectoriser;
 const SHORT_ARM: usize = 8;
 /// The most statements of an arm that is built twice.
 const LONGEST_COPY: usize = 400;
+/// So many consecutive accesses are a stencil's.
+const MANY_RUNS: usize = 4;
 
 /// One side of a divergent `If`.
 #[derive(Clone, Copy)]
@@ -81,7 +85,9 @@ impl Vectoriser<'_> {
                     0 => this.block(arms[inner]),
                     _ => {
                         this.cells.clone_from(&start);
+                        let outside = mem::replace(&mut this.items.are_at_edge, true);
                         this.diverge(condition, &vars, arms, false);
+                        this.items.are_at_edge = outside;
                     }
                 });
             }
@@ -120,9 +126,9 @@ impl Vectoriser<'_> {
     }
 
     /// Whether an arm is worth a second copy for full blocks: it has lanes evenly spaced in memory, in a way
-    /// that no masked instruction reaches.
+    /// that no masked instruction reaches, or without mask registers several runs that would each test the mask.
     fn gains_if_full(&self, arm: &Block) -> bool {
-        let (mut statements, mut gains) = (0, false);
+        let (mut statements, mut runs, mut gains) = (0, 0, false);
         walk(arm, &mut |statement| {
             statements += 1;
             let Some((address, value)) = statement.instruction.access() else { return };
@@ -130,7 +136,8 @@ impl Vectoriser<'_> {
             gains |= match self.facts.slopes.get(address.index).x {
                 STILL | Step::Unknown => false,
                 Step::Constant(1) if address.stride == size => {
-                    size < 4 && !self.simd.target.has_mask_registers()
+                    runs += 1;
+                    (size < 4 || runs >= MANY_RUNS) && !self.simd.target.has_mask_registers()
                 }
                 _ => true,
             };

@@ -46,7 +46,9 @@ pub(super) fn load_lanes(
 /// Loads whole registers, if the lanes are consecutive and all active.
 fn load_run(cx: &mut Vectoriser<'_>, memory: MemoryId, access: Access, ty: Type) -> Regs {
     let kind = Kind::vector(ty);
-    let consecutive = if memory::masks_freely(cx, access, ty) {
+    let is_likely_masked =
+        cx.items.are_at_edge && !cx.is_full() && memory::maskable(cx, access, ty).is_some();
+    let consecutive = if is_likely_masked || memory::masks_freely(cx, access, ty) {
         None
     } else {
         memory::consecutive(cx, access, ty)
