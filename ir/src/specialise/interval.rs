@@ -110,6 +110,9 @@ impl Interval {
 
     /// An interval with all common members, if there are any.
     pub fn meet(self, other: Self) -> Option<Self> {
+        if self == other {
+            return Some(self);
+        }
         let overlaps = other.copies().map(|(low, high)| (low.max(self.low), high.min(self.high)));
         let mut overlaps = overlaps.into_iter().filter(|(low, high)| low <= high);
         Some(match (overlaps.next()?, overlaps.next()) {

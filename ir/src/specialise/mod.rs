@@ -22,12 +22,16 @@ use self::ranges::Inputs;
 use self::shape::{Shape, Shaped};
 use crate::bits::Bits;
 use crate::slice::slice;
+use crate::visit::size;
 use crate::{Block, Geometry, Handle, Instruction, Kernel, Op, Param, Space, passes, walk};
 
 /// Launches of at most this many items, of a kernel without loops, are not worth a look.
 const TINY_LAUNCH: u64 = 16;
-/// The launches whose answer is remembered.
-const REMEMBERED: usize = 16;
+/// The launches that tell which parameters keep changing, and the fewest whose answers are remembered.
+const RECENT: usize = 16;
+/// More are remembered for a longer kernel, since a search of so many is quicker than analysing one statement.
+const REMEMBERED_PER_STATEMENT: usize = 8;
+const MOST_REMEMBERED: usize = 4096;
 /// After so many analyses, the parameters that keep changing are tried as unknowns.
 const MISSES_BEFORE_WIDENING: u64 = 8;
 /// The last variants are kept for shapes that many launches share.
@@ -96,6 +100,8 @@ pub struct Specialiser {
     options: Options,
     /// Launches of up to this many items take the general variant.
     ignored_items: u64,
+    /// How many answers are kept.
+    remembered: usize,
     /// The parameters that the analysis reads. Others may change without a new analysis.
     decisive: Vec<Param>,
     pinnable: Vec<(Param, u64)>,
@@ -165,6 +171,8 @@ impl Specialiser {
             options,
             with_fields: shape::arguments(&kernel).filter(has_fields).map(|(bit, _)| bit).sum(),
             ignored_items,
+            remembered: (REMEMBERED_PER_STATEMENT * size(&kernel.body))
+                .clamp(RECENT, MOST_REMEMBERED),
             decisive: decisive_params(&kernel),
             pinnable: shape::worth_pinning(&kernel),
             shared_lengths: shares::lengths(&kernel),
@@ -203,7 +211,12 @@ impl Specialiser {
             // A seed or a step counter would otherwise cost an analysis on every launch.
             let mut steady = answer.params.clone();
             steady.retain(|pair| {
-                state.answers.iter().filter(is_alike).all(|other| other.params.contains(pair))
+                state
+                    .answers
+                    .iter()
+                    .take(RECENT)
+                    .filter(is_alike)
+                    .all(|other| other.params.contains(pair))
             });
             if let Some(variant) =
                 self.as_good_as(&mut state, variant, &self.inputs(geometry, &steady))
@@ -212,7 +225,7 @@ impl Specialiser {
             }
         }
         let variant = answer.variant;
-        state.answers.truncate(REMEMBERED - 1);
+        state.answers.truncate(self.remembered - 1);
         state.answers.push_front(answer);
         variant
     }

@@ -204,6 +204,15 @@ fn a_changing_seed_soon_stops_costing_an_analysis() {
 }
 
 #[test]
+fn a_cycle_of_ranges_is_analysed_only_the_first_time_round() {
+    let specialiser = Specialiser::new(on_array("at: i64 = add i, n; ACCESS"), Options::default());
+    for step in (0..120).map(|step| step % 40) {
+        specialiser.select(&range([100 - step, 1, 1]), &[100, step], Placement::disjoint(1));
+    }
+    assert_eq!(specialiser.analyses(), 40);
+}
+
+#[test]
 fn a_changing_offset_is_proved_each_time() {
     let specialiser = Specialiser::new(on_array("at: i64 = add i, n; ACCESS"), Options::default());
     for offset in 0..60 {
