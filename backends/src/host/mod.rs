@@ -8,6 +8,7 @@ mod memory;
 mod pool;
 mod program;
 mod recording;
+mod shares;
 mod stream;
 mod task;
 

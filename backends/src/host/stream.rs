@@ -18,11 +18,10 @@ use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use super::pool::{Pool, SPIN, spin_until};
 use super::recording::HostRecording;
+use super::shares::Shares;
 use super::task::{Task, Words};
 use crate::{Fault, Operation, Recorder, Recording, Report, Result, Stream, Ticket, Timing};
 
-/// A chunk is this fraction of a thread's share of what is left, so that threads end together.
-const CHUNKS_IN_SHARE: u64 = 4;
 /// The most argument lists that wait for reuse.
 const SPARE_LISTS: usize = 1024;
 
@@ -54,6 +53,7 @@ struct State {
     /// Of the first task: the units that are claimed, and the chunks that are not yet finished.
     claimed: u64,
     running: usize,
+    shares: Shares,
     started: Option<Duration>,
     fault: Option<Box<Fault>>,
     reports: Vec<Report>,
@@ -111,16 +111,18 @@ impl Queue {
 
     fn claim(&self, state: &mut State) -> Option<(Task, *const u64, Range<u64>)> {
         let (task, words) = state.tasks.front().filter(|(task, _)| state.claimed < task.units)?;
-        let (first, threads) = (state.claimed, self.pool.threads() as u64);
-        let left = task.units - first;
-        state.claimed += (left / (CHUNKS_IN_SHARE * threads)).max(task.grain).min(left);
+        if state.claimed == 0 {
+            state.shares.deal(task.units, task.grain, self.pool.threads());
+        }
+        let chunk = state.shares.claim(task.grain);
+        state.claimed += chunk.end - chunk.start;
         state.running += 1;
         state.started = state.started.or_else(|| self.now());
         let words = match words {
             QueuedWords::Own(words) => words.as_ptr(),
             QueuedWords::Recorded(words) => words.as_ptr(),
         };
-        Some((*task, words, first..state.claimed))
+        Some((*task, words, chunk))
     }
 
     fn finish(&self, state: &mut State, units: u64, outcome: Result<(), Box<Fault>>) {
