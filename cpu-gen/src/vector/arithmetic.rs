@@ -154,6 +154,11 @@ impl Builder {
     }
 
     fn multiply_wide(&mut self, a: Val, b: Val) -> Val {
+        if let Some(power) = self.bits(b).map(|n| n.wrapping_sub(1)).filter(|n| n.is_power_of_two())
+        {
+            let shifted = self.with(Shl, a, power.ilog2().into());
+            return self.binary(Add, shifted, a);
+        }
         let (a_high, b_high) = (self.high_half(a), self.high_half(b));
         let (first, second) = (self.multiply_halves(a_high, b), self.multiply_halves(a, b_high));
         let middle = self.binary(Add, first, second);

@@ -18,6 +18,8 @@ impl Builder {
         let signed = matches!(conversion, SignExtend | SignedToFloat | FloatToSigned);
         let regs =
             if signed && from.is_int() { regs.map(|a| self.extend_sign(a, from)) } else { regs };
+        // A narrow integer is kept with zeros above it, and signed conversions are the quicker.
+        let signed = signed || conversion == UnsignedToFloat && from.bits() < 32;
         let (wide_from, wide_to) = (from.bits() == 64, to.bits() == 64);
         let loose = match conversion {
             Pack(_) | Unpack(_) => unreachable!("formats are expanded"),

@@ -51,8 +51,10 @@ fn strided_accesses_touch_their_elements_and_nothing_beyond() {
 #[test]
 fn whole_records_are_written_field_by_field() {
     for (ty, size) in [("i8", 1), ("i16", 2), ("i32", 4), ("i64", 8)] {
-        for (fields, step) in [(2, 1), (3, 1), (4, 1), (6, 1), (3, 2)] {
-            let stride = fields * size;
+        // Structs, every other struct, and then records in an array of plain numbers.
+        let structs = [(2, 1), (3, 1), (4, 1), (6, 1), (3, 2)].map(|(n, step)| (n, step, n * size));
+        let plain = [(2, 2), (3, 3), (4, 4), (2, 3)].map(|(n, step)| (n, step, size));
+        for (fields, step, stride) in structs.into_iter().chain(plain) {
             let stores = (0..fields).map(|field| {
                 let value = if field == 1 { "const 7" } else { "add a, a" };
                 format!(

@@ -43,9 +43,10 @@ pub(super) fn store_lanes(
 pub fn store_record(cx: &mut Vectoriser<'_>, &Record { address, ref fields, .. }: &Record) {
     let ty = cx.ty(fields[0]);
     let (access, has_chunks) = (memory::locate(cx, address, ty), fields::has_chunks(cx, &address));
-    let fills_word = has_chunks && address.stride == 4;
+    let bytes = fields.len() as u32 * ty.bytes();
+    let fills_word = has_chunks && bytes == 4;
     if let Some((first, step)) = memory::first_and_step(cx, access)
-        && step == address.stride.into()
+        && step == bytes.into()
         && !fills_word
     {
         let columns = fields.iter().map(|&field| {
@@ -102,10 +103,7 @@ fn store_run(
 
 fn store_apart(cx: &mut Vectoriser<'_>, access: Access, value: Form, ty: Type) -> Regs {
     if let Some(first) = memory::maskable(cx, access, ty) {
-        let (regs, masks) = (cx.simd.regs(value), cx.simd.masks(Form::Bits(cx.mask()), ty));
-        for (at, (&reg, &mask)) in cx.simd.places(first, ty).zip(regs.iter().zip(&*masks)) {
-            cx.simd.b.effect(Op::MaskedStore(at, reg, mask, ty));
-        }
+        store_masked(cx, first, value, ty);
     } else if cx.simd.target.has_mask_registers()
         && access.small
         && ty.bytes() >= 4
@@ -122,4 +120,32 @@ fn store_apart(cx: &mut Vectoriser<'_>, access: Access, value: Form, ty: Type) -
         });
     }
     Regs::default()
+}
+
+/// AVX2's masked stores are slow on AMD's processors, which are among those with slow gathers. There a register
+/// takes one only if its own lanes part.
+fn store_masked(cx: &mut Vectoriser<'_>, first: Place, value: Form, ty: Type) {
+    let (regs, masks) = (cx.simd.regs(value), cx.simd.masks(Form::Bits(cx.mask()), ty));
+    let is_slow = !cx.simd.variant.gathers && !cx.simd.target.has_mask_registers();
+    let (lanes, whole) = (cx.simd.register_lanes(ty), (1 << cx.simd.register_lanes(ty)) - 1);
+    for (register, at) in cx.simd.places(first, ty).enumerate() {
+        let writing = |op: Op| {
+            move |cx: &mut Vectoriser<'_>| {
+                cx.simd.b.effect(op);
+                Regs::default()
+            }
+        };
+        let masked = writing(Op::MaskedStore(at, regs[register], masks[register], ty));
+        if !is_slow || regs.len() == 1 {
+            masked(cx);
+            continue;
+        }
+        let own = whole << (register as u32 * lanes);
+        let active = cx.simd.b.with(BinaryOp::And, cx.mask(), own);
+        let is_whole = cx.simd.b.compare_with(Comparison::Eq, active, own);
+        memory::usually(cx, is_whole, writing(Op::Store(at, regs[register], ty)), |cx| {
+            let is_idle = cx.simd.b.compare_with(Comparison::Eq, active, 0);
+            memory::usually(cx, is_idle, |_| Regs::default(), masked)
+        });
+    }
 }

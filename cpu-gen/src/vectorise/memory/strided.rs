@@ -76,10 +76,15 @@ pub(super) fn store(
 }
 
 /// The record that the first of `statements` starts, if shuffles can write it.
-pub fn record_at(cx: &Vectoriser<'_>, statements: &[Statement]) -> Option<Record> {
+pub fn record_at(cx: &mut Vectoriser<'_>, statements: &[Statement]) -> Option<Record> {
     let Instruction::Store(address, first) = statements[0].instruction else { return None };
     let size = cx.ty(first).bytes();
-    let count = address.stride / size;
+    // An array of plain numbers has records too, as in `rgb[3 * i + 1]`.
+    let elements = match cx.form(address.index) {
+        Form::Affine { step, .. } if address.stride == size => u32::try_from(step).ok()?,
+        _ => 1,
+    };
+    let count = address.stride / size * elements;
     let suits = address.stride.is_multiple_of(size)
         && (2..=LONGEST_RECORD).contains(&count)
         && !matches!(cx.kernel.memories[address.memory].space, Space::Private { .. });
