@@ -6,7 +6,7 @@ use syclone_spirv_gen::foreign::{self, Parameter, Shader};
 
 use super::logical::Logical;
 use super::pipelines::{Code, Constants, Pipelines};
-use super::program::{Dispatch, Signature, VkProgram, addresses};
+use super::program::{Dispatch, Signature, VkProgram, address};
 use crate::spirv::{
     c_string, cannot_run, check_arguments, check_version, no_such_kernel, spirv_of,
 };
@@ -108,7 +108,7 @@ impl VkProgram {
         for (&offset, &argument) in shader.offsets.iter().zip(launch.arguments) {
             let (word, bytes) = match argument {
                 Argument::Scalar(constant) => (constant.bits(), constant.ty().bytes() as usize),
-                memory => (addresses(memory).start, 8),
+                memory => (address(memory), 8),
             };
             pushed[offset as usize..][..bytes].copy_from_slice(&word.to_le_bytes()[..bytes]);
         }

@@ -42,14 +42,25 @@ pub(super) struct VkProgram {
     pub(super) limits: Limits,
 }
 
+#[inline]
+fn global(argument: Argument<'_>) -> (&VkMemory, usize) {
+    match argument {
+        Argument::Global { memory, offset } => (VkMemory::of(memory), offset),
+        _ => unreachable!("the program takes global memory here"),
+    }
+}
+
+/// The device address of a global argument.
+pub(super) fn address(argument: Argument<'_>) -> u64 {
+    let (memory, offset) = global(argument);
+    memory.address + offset as u64
+}
+
 /// The device addresses from a global argument's start to the end of its buffer. If there are none, they
 /// lie at the buffer's start.
 #[inline]
-pub(super) fn addresses(argument: Argument<'_>) -> Range<u64> {
-    let Argument::Global { memory, offset } = argument else {
-        unreachable!("the program takes global memory here")
-    };
-    let &VkMemory { address, bytes, .. } = VkMemory::of(memory);
+fn addresses(argument: Argument<'_>) -> Range<u64> {
+    let (&VkMemory { address, bytes, .. }, offset) = global(argument);
     if offset < bytes { address + offset as u64..address + bytes as u64 } else { address..address }
 }
 
