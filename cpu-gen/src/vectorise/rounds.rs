@@ -25,8 +25,7 @@ struct Rounds<'a> {
 pub(super) fn side_by_side(cx: &mut Vectoriser<'_>, own: &OwnLoop, index: Value, body: &Block) {
     let (count, register) = (uniform(cx.form(own.count)), cx.simd.target.register_lanes());
     let rounds = Rounds { own, index, body, last: cx.simd.b.known(count).max.saturating_sub(1) };
-    let (cells, wide) =
-        (cx.cells.clone(), register * if own.statements <= SHORT_ROUND { 4 } else { 2 });
+    let wide = register * if own.statements <= SHORT_ROUND { 4 } else { 2 };
     let (zero, whole) =
         (cx.simd.b.like(count, 0), cx.simd.b.with(BinaryOp::And, count, !u64::from(wide - 1)));
     cx.items.is_alone = true;
@@ -49,10 +48,10 @@ pub(super) fn side_by_side(cx: &mut Vectoriser<'_>, own: &OwnLoop, index: Value,
         let ty = cx.kernel.vars[var];
         let part = cx.simd.fold_registers(op, ty, part, 1)[0];
         let part = cx.simd.fold_lanes(op, ty, part);
-        (var, cx.simd.b.typed_binary(op, ty, uniform(cells[var.index()].form), part))
+        (var, cx.simd.b.typed_binary(op, ty, uniform(cx.cells[var.index()].form), part))
     });
     let totals: Vec<_> = folded.collect();
-    (cx.cells, cx.simd.variant.lanes, cx.items.is_alone) = (cells, 1, false);
+    (cx.simd.variant.lanes, cx.items.is_alone) = (1, false);
     totals.into_iter().for_each(|(var, total)| cx.cells[var.index()].form = Form::Uniform(total));
 }
 
@@ -82,6 +81,8 @@ impl Rounds<'_> {
         if cx.simd.b.bits(any) == Some(0) {
             return parts;
         }
+        // What a round leaves in its own variables has this loop's lanes, and must not reach the next loop.
+        let cells = cx.cells.clone();
         let [some, none] = cx.simd.b.branch(any);
         cx.simd.b.resume(some);
         let (header, phis) = cx.simd.b.begin_loop(&[&[start][..], &flatten(&parts)].concat());
@@ -115,6 +116,7 @@ impl Rounds<'_> {
         };
         cx.simd.b.end_loop_while(more, header, [&[next][..], &after].concat());
         let done = cx.simd.b.suspend();
+        cx.cells = cells;
         regroup(&cx.simd.b.join(&[(done, after), (none, flatten(&parts))]))
     }
 }

@@ -230,3 +230,20 @@ fn only_a_long_sum_in_any_order_takes_the_lanes_from_the_items() {
         }
     }
 }
+
+#[test]
+fn a_rounds_own_variable_starts_afresh_in_the_loop_over_what_is_left() {
+    let text = "kernel k range 1 { param n: i64; memory from: global disjoint align 8
+        memory to: global disjoint align 8; var chosen: i64
+        i: i64 = global_id x; n: i64 = param n; row: i64 = mul i, n; zero: i64 = const 0
+        for l k: i64 in n { at: i64 = add row, k; a: i64 = load from[at * 8]; is_low: bool = slt a, zero
+          if is_low { b: i64 = load from[k * 8]; set chosen, b } else { c: i64 = load from[k * 8 + 8]; set chosen, c }
+          d: i64 = get chosen; store to[at * 8], d } }";
+    let launch =
+        Launch { geometry: range(4), scalars: vec![75], arguments: vec![noise(8 * 4 * 75); 2] };
+    let case = Case::new(text.parse().unwrap(), launch);
+    for target in targets() {
+        let alone = Variant { own_loops: true, ..variant(target, &range(4), 0, Axis::X) };
+        check(&case, &case.kernel, alone, target);
+    }
+}
