@@ -293,7 +293,11 @@ fn a_fused_product_takes_the_signs_of_its_operands() {
         format!("r: f32 = mul_add {a}, {b}, {c}; store out[i * 32 + {}], r\n", 4 * signs)
     });
     let operands = (0..3).map(|at| {
-        format!("w: i32 = load data[i * 12 + {}]; w: i16 = truncate w; x{at}: f32 = signed_to_float w; minus{at}: f32 = fneg x{at}\n", 4 * at)
+        format!(
+            "w: i32 = load data[i * 12 + {}]; w: i16 = truncate w; x{at}: f32 = signed_to_float w
+        minus{at}: f32 = fneg x{at}\n",
+            4 * at
+        )
     });
     let text = format!(
         "kernel signs range 1 {{ memory data: global align 4; memory out: global align 4; i: i64 = global_id x; {} }}",
