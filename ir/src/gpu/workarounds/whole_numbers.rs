@@ -1,7 +1,7 @@
 //! Rounds floats to whole numbers by their bits.
 //!
 //! Where a vector of `f64` is wider than the processor's, llvmpipe rounds by a detour through integers. That
-//! makes 1 of 1.5, loses the sign of a zero, and keeps the fraction of any number above 2^24.
+//! makes 1 of 1.5, loses the sign of a zero, and keeps the fraction of a large number.
 
 use crate::BinaryOp::{Add, And, Or, Sub, UShr};
 use crate::Comparison::{Eq, Ne, ULt};
