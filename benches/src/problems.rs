@@ -320,6 +320,31 @@ pub mod layer {
     }
 }
 
+/// DistilGPT2's sizes. Its weights are [`layer::byte`]s, in either type.
+pub mod gpt2 {
+    pub const BLOCKS: u32 = 6;
+    pub const WIDTH: usize = 768;
+    pub const HEADS: usize = 12;
+    pub const VOCABULARY: usize = 50257;
+    /// The tokens in one run.
+    pub const TOKENS: usize = 8;
+
+    pub fn embedding(i: usize) -> f32 {
+        super::unit(i, 99) - 0.5
+    }
+
+    /// What keeps a sum of so many products near one.
+    #[cfg_attr(feature = "kernels", syclone::device)]
+    pub fn scale(terms: usize) -> f32 {
+        1.0 / (74.0 * (terms as f32).sqrt())
+    }
+
+    #[cfg_attr(feature = "kernels", syclone::device)]
+    pub fn gelu(x: f32) -> f32 {
+        0.5 * x * (1.0 + (0.797_884_6 * (x + 0.044_715 * x * x * x)).tanh())
+    }
+}
+
 /// A sum of an output in which each place has its own weight.
 pub fn digest<T: Into<f64>>(output: Vec<T>) -> f64 {
     (0..).zip(output).map(|(i, value)| value.into().abs() * f64::from(1 + i % 251)).sum()

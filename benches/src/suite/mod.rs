@@ -8,6 +8,7 @@ mod algorithms;
 mod collectives;
 mod grids;
 mod indexed;
+mod language_model;
 mod products;
 mod scalars;
 mod tracer;
@@ -31,6 +32,8 @@ pub const SUITE: &[Workload] = &[
     workload("matvec", &[Dpcpp, Rayon], products::matvec),
     workload("matvec_fast", &[Rayon], products::matvec_fast),
     workload("matvec_i8", &[Dpcpp, Rayon], products::matvec_i8),
+    workload("gpt2", &[Rayon], language_model::gpt2::<f32>),
+    workload("gpt2_i8", &[Rayon], language_model::gpt2::<i8>),
     workload("gemm", &[Dpcpp], products::gemm),
     workload("gemm_transposed", &[Dpcpp], products::gemm_transposed),
     workload("atax", &[Dpcpp], products::atax),

@@ -4,6 +4,7 @@
 //! checked. One of the wider set prints the digest of its result after those.
 #![forbid(unsafe_code)]
 
+mod language_model;
 mod problems;
 mod suite;
 mod tracer;

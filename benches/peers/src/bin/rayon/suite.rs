@@ -4,6 +4,7 @@ use std::hint::black_box;
 
 use rayon::prelude::*;
 
+use crate::language_model::gpt2;
 use crate::problems::layer::{COLS, ROUNDS, ROWS, byte};
 use crate::problems::{digest, unit};
 use crate::{filled, median_ms, tracer};
@@ -17,14 +18,16 @@ pub const ALL: &[Workload] = &[
     ("matvec_i8", || {
         matvec(byte, |row, x| row.iter().zip(x).map(|(&w, &x)| w as i32 * x as i32).sum::<i32>())
     }),
+    ("gpt2", gpt2::<f32>),
+    ("gpt2_i8", gpt2::<i8>),
     ("path_tracer", path_tracer),
 ];
 
 /// With a sum for each lane, which lets rustc vectorise it.
-fn dot_in_any_order(row: &[f32], x: &[f32]) -> f32 {
+pub fn dot_in_any_order<T: Copy + Into<f32>>(row: &[T], x: &[f32]) -> f32 {
     let mut sums = [0.0; 32];
     for (row, x) in row.as_chunks::<32>().0.iter().zip(x.as_chunks::<32>().0) {
-        (0..32).for_each(|lane| sums[lane] = row[lane].mul_add(x[lane], sums[lane]));
+        (0..32).for_each(|lane| sums[lane] = row[lane].into().mul_add(x[lane], sums[lane]));
     }
     sums.iter().sum()
 }
