@@ -56,7 +56,7 @@ pub fn kernel(
 ) -> Result<Function, Error> {
     let running_on = joined::running_on(kernel, variant.order);
     if variant.has_sub_groups_as_blocks() && target.has_masked_access() {
-        expand_sub_groups(kernel, Reductions::All);
+        expand_sub_groups(kernel, Reductions::All, false);
     } else {
         emulate_sub_groups(kernel);
     }

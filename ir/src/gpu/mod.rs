@@ -74,7 +74,7 @@ pub fn lower(kernel: &Kernel, Target { features, quirks }: &Target) -> Lowered {
     }
     passes::converge(&mut kernel);
     if features.sub_groups.suit(kernel.grid) {
-        passes::expand_sub_groups(&mut kernel, features.reductions);
+        passes::expand_sub_groups(&mut kernel, features.reductions, features.shuffles_f64);
     } else {
         passes::emulate_sub_groups(&mut kernel);
     }

@@ -47,6 +47,8 @@ pub struct Features {
     pub sub_groups: SubGroups,
     /// What else it can do in those.
     pub reductions: Reductions,
+    /// Whether it shuffles an `f64` whole.
+    pub shuffles_f64: bool,
     /// For a CPU that lets a kernel choose its sub-group size: the `f32`s in two vector registers.
     pub paired_lanes: Option<u32>,
 }
@@ -87,6 +89,7 @@ impl Features {
         group_votes: false,
         sub_groups: SubGroups::Never,
         reductions: Reductions::None,
+        shuffles_f64: false,
         paired_lanes: None,
     };
 
@@ -104,6 +107,7 @@ impl Features {
         orderings: Orderings::up_to(Ordering::AcqRel),
         builds_seq_cst: true,
         lanes_in_step: 128,
+        shuffles_f64: true,
         ..Self::OPENCL
     };
 
@@ -124,6 +128,7 @@ impl Features {
         group_votes: true,
         sub_groups: SubGroups::Always,
         reductions: Reductions::None,
+        shuffles_f64: false,
         paired_lanes: None,
     };
 }

@@ -3,14 +3,14 @@
 //! Such a branch costs each round a test and some registers, and a driver may even run both of its arms.
 //! So a loop that ends in such a branch becomes two: the inner one runs the rounds of one period.
 
-use std::mem;
+use std::{mem, slice};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::builder::{Builder, Emit};
 use crate::{
-    Arena, BinaryOp, Block, Comparison, Instruction, Kernel, Label, Op, Statement, Value, walk,
-    walk_mut,
+    Arena, BinaryOp, Block, Comparison, Instruction, Kernel, Label, Op, Statement, Value, Var,
+    walk, walk_mut,
 };
 
 /// A branch with a shorter period is part of the usual round.
@@ -21,11 +21,11 @@ const LEAST_PERIOD: u64 = 8;
 pub fn periods(kernel: &Kernel) -> Arena<Value, Option<u64>> {
     let definitions = kernel.definitions();
     let period = |op: &Option<Op>| {
-        let (round, period) = periodic_test((*op)?, &definitions)?;
+        let (round, period) = periodic_test((*op)?, |value| definitions[value])?;
         let counts = match definitions[round] {
             None => true,
             Some(Op::Binary(BinaryOp::Add, old, step)) => {
-                matches!(definitions[old], Some(Op::Get(_))) && bits(step, &definitions) == Some(1)
+                matches!(definitions[old], Some(Op::Get(_))) && bits(definitions[step]) == Some(1)
             }
             _ => false,
         };
@@ -34,18 +34,19 @@ pub fn periods(kernel: &Kernel) -> Arena<Value, Option<u64>> {
     definitions.iter().map(|(_, op)| period(op)).collect()
 }
 
-type Definitions = Arena<Value, Option<Op>>;
-
-fn bits(value: Value, definitions: &Definitions) -> Option<u64> {
-    if let Some(Op::Constant(constant)) = definitions[value] { Some(constant.bits()) } else { None }
+fn bits(op: Option<Op>) -> Option<u64> {
+    if let Some(Op::Constant(constant)) = op { Some(constant.bits()) } else { None }
 }
 
 /// For `round & (period - 1) == period - 1`, the round and the period.
-fn periodic_test(op: Op, definitions: &Definitions) -> Option<(Value, u64)> {
+pub(super) fn periodic_test(
+    op: Op,
+    definition: impl Fn(Value) -> Option<Op>,
+) -> Option<(Value, u64)> {
     let Op::Compare(Comparison::Eq, phase, last) = op else { return None };
-    let Op::Binary(BinaryOp::And, round, mask) = definitions[phase]? else { return None };
-    let period = bits(mask, definitions)?.checked_add(1)?;
-    let fits = bits(last, definitions) == Some(period - 1) && period.is_power_of_two();
+    let Op::Binary(BinaryOp::And, round, mask) = definition(phase)? else { return None };
+    let period = bits(definition(mask))?.checked_add(1)?;
+    let fits = bits(definition(last)) == Some(period - 1) && period.is_power_of_two();
     (fits && period >= LEAST_PERIOD).then_some((round, period))
 }
 
@@ -62,7 +63,8 @@ pub fn split_periodic_loops(kernel: &mut Kernel, is_wanted: &dyn Fn(Label) -> bo
         let period_of = |body: &Block, index: Option<Value>| match body.last()?.instruction {
             Instruction::If { condition, ref otherwise, .. } if otherwise.is_empty() => {
                 (*periods.get(condition)?)?;
-                let (round, period) = periodic_test(definitions[condition]?, &definitions)?;
+                let (round, period) =
+                    periodic_test(definitions[condition]?, |value| definitions[value])?;
                 index.is_none_or(|index| index == round).then_some(period)
             }
             _ => None,
@@ -94,21 +96,21 @@ fn split(builder: &mut Builder<'_>, outer: &mut Instruction, period: u64) {
             let (_, branch) = take_branch(builder, body, Some(round));
             let whole = builder.binary_with(BinaryOp::UShr, rounds, period.ilog2().into());
             let rest = builder.binary_with(BinaryOp::And, rounds, period - 1);
-            let partial = builder.binary_with(BinaryOp::UMin, rest, 1);
-            *count = builder.binary(BinaryOp::Add, whole, partial);
+            *count = builder.binary_with(BinaryOp::Add, whole, 1);
             *index = builder.kernel.values.push(ty);
             let (nth, mut usual) = (*index, mem::take(body));
             *body = builder.nested(|builder| {
                 let first = builder.binary_with(BinaryOp::Mul, nth, period);
-                let left = builder.binary(BinaryOp::Sub, rounds, first);
-                let count = builder.binary_with(BinaryOp::UMin, left, period);
+                // Given a minimum with the period, Mesa would copy the body for each round, each with its own exit.
+                let is_whole = builder.compare(Comparison::ULt, nth, whole);
+                let all = builder.constant(ty, period);
+                let count = builder.select(is_whole, all, rest);
                 let index = builder.kernel.values.push(ty);
                 usual.insert(
                     0,
                     Instruction::Let(round, Op::Binary(BinaryOp::Add, first, index)).into(),
                 );
                 builder.push(Instruction::For { label, index, count, body: usual });
-                let is_whole = builder.compare_with(Comparison::Eq, count, period);
                 builder.when(is_whole, |builder| builder.block = branch);
             });
         }
@@ -136,14 +138,17 @@ fn take_branch(
     };
     let defined = body.iter().flat_map(|statement| statement.instruction.results());
     let defined: FxHashSet<_> = defined.copied().chain(index).collect();
-    let mut copies = FxHashMap::default();
+    let (holders, mut copies) = (final_holders(body), FxHashMap::default());
     let mut arm = builder.nested(|builder| {
         walk(&then, &mut |Statement { instruction, .. }| {
             instruction.operands(|value| {
                 if defined.contains(&value) && !copies.contains_key(&value) {
-                    let ty = builder.ty(value);
-                    let var = builder.var(ty);
-                    body.push(Instruction::Set(var, value).into());
+                    let var = holders.get(&value).copied().unwrap_or_else(|| {
+                        let ty = builder.ty(value);
+                        let var = builder.var(ty);
+                        body.push(Instruction::Set(var, value).into());
+                        var
+                    });
                     copies.insert(value, builder.get(var));
                 }
             })
@@ -154,4 +159,22 @@ fn take_branch(
     });
     arm.append(&mut then);
     (condition, arm)
+}
+
+/// For some of a block's values, a variable that holds it at the end.
+fn final_holders(block: &[Statement]) -> FxHashMap<Value, Var> {
+    let (mut holders, mut set_later) = (FxHashMap::default(), FxHashSet::default());
+    for statement in block.iter().rev() {
+        if let Instruction::Set(var, value) = statement.instruction
+            && !set_later.contains(&var)
+        {
+            holders.insert(value, var);
+        }
+        walk(slice::from_ref(statement), &mut |inner| {
+            if let Instruction::Set(var, _) = inner.instruction {
+                set_later.insert(var);
+            }
+        });
+    }
+    holders
 }

@@ -243,6 +243,9 @@ fn a_loop_that_ends_in_a_periodic_branch_splits_and_keeps_its_meaning() {
                v11: i64 = get x0  store m0[v1 * 8], v11 }}"
         ));
         let mut split = whole.clone();
+        if head.starts_with("for") {
+            optimise(&mut split);
+        }
         syclone_ir::passes::split_periodic_loops(&mut split, &|_| true);
         split.verify().unwrap();
         assert_eq!(count(&split, "for") + count(&split, "loop"), 2, "{split}");

@@ -186,7 +186,7 @@ fn a_driver_that_runs_nothing_is_unfit_whatever_the_remedies() {
         Ok::<_, ()>(())
     };
     let findings = probe::examine(&Target::DISCRETE, idle).unwrap();
-    assert_eq!(launches, 6);
+    assert_eq!(launches, 7);
     assert_eq!(probe::Findings::from_bytes(&findings.to_bytes()), Some(findings));
     let reason = findings.apply(Target::DISCRETE).unwrap_err().to_string();
     assert!(reason.contains("`f32` arithmetic") && reason.contains("division"), "{reason}");

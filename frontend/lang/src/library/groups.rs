@@ -88,6 +88,33 @@ pub(crate) fn join_sub_groups(
     slots[base + count + last]
 }
 
+/// As [`join_sub_groups`] up to the last, in local memory, but only the first item's result is meaningful. After the
+/// last use of `slots`, no item has to wait for it.
+#[device]
+pub(crate) fn join_for_first(
+    it: NdItem<1>,
+    slots: Local<'_, u32>,
+    count: usize,
+    total: u32,
+    op: &Reduce<u32>,
+    is_last_use: bool,
+) -> u32 {
+    let (sub, mut so_far) = (it.sub_group(), total);
+    if sub.local_linear_id() == 0 {
+        slots[sub.group_linear_id()] = total;
+    }
+    it.barrier();
+    if it.local_linear_id() == 0 {
+        for next in 1..count {
+            so_far = op.combine(so_far, slots[next]);
+        }
+    }
+    if !is_last_use {
+        it.barrier();
+    }
+    so_far
+}
+
 /// Every item's value, combined in a fixed order. Only the first item's result is meaningful.
 #[device]
 pub(crate) fn fold_to_first(

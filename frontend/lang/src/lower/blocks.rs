@@ -168,9 +168,20 @@ impl Lowering {
         count: Scalar,
         body: &mut dyn FnMut(&mut Self, Scalar) -> Flow<()>,
     ) -> Flow<()> {
+        self.repeat_within(count, None, body)
+    }
+
+    /// As [`repeat`](Self::repeat). With `most`, the loop lies in no other, and `count` is at most that.
+    pub(super) fn repeat_within(
+        &mut self,
+        count: Scalar,
+        most: Option<u64>,
+        body: &mut dyn FnMut(&mut Self, Scalar) -> Flow<()>,
+    ) -> Flow<()> {
         let (label, index) = (self.ir.new_label(), self.ir.new_value(count.ty, None));
-        let body =
-            self.loop_body(label, Rounds::Counted { index, count }, &mut |this| body(this, index))?;
+        let rounds =
+            most.map_or(Rounds::Counted { index, count }, |most| Rounds::Outermost { index, most });
+        let body = self.loop_body(label, rounds, &mut |this| body(this, index))?;
         self.ir.push(Instruction::For { label, index: index.value, count: count.value, body });
         Ok(())
     }

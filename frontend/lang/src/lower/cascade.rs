@@ -58,7 +58,15 @@ pub(super) struct Added {
 /// Which round a loop is in.
 #[derive(Clone, Copy)]
 pub(super) enum Rounds {
-    Counted { index: Scalar, count: Scalar },
+    Counted {
+        index: Scalar,
+        count: Scalar,
+    },
+    /// An item enters the loop once, for at most so many rounds.
+    Outermost {
+        index: Scalar,
+        most: u64,
+    },
     Open,
 }
 
@@ -115,6 +123,7 @@ pub(super) fn leave_loop(
 ) -> Flow<()> {
     let count = match rounds {
         Rounds::Counted { count, .. } => cx.ir.known(count).unwrap_or(u64::MAX),
+        Rounds::Outermost { most, .. } => most,
         Rounds::Open => u64::MAX,
     };
     let (mut fed, mut shortest_period) = (Vec::new(), RUN);
@@ -139,14 +148,16 @@ pub(super) fn leave_loop(
     if fed.is_empty() || leaves {
         return Ok(());
     }
+    // `settled` can take so few more terms without being full, and the levels would cost a GPU registers.
+    let may_fill = !matches!(rounds, Rounds::Outermost { .. }) || count / shortest_period > RUN;
     let zero = cx.ir.bits(Primitive::U32, 0);
     let counter = cx.materialise(&zero.into())?;
     let (tail, _) = cx.nested(&mut |cx| {
         let round = match rounds {
-            Rounds::Counted { index, .. } => index,
+            Rounds::Counted { index, .. } | Rounds::Outermost { index, .. } => index,
             Rounds::Open => count_up(cx, &counter)?,
         };
-        end_round(cx, &fed, shortest_period as i64, round)
+        end_round(cx, &fed, shortest_period as i64, round, may_fill)
     })?;
     body.extend(tail);
     Ok(())
@@ -154,7 +165,13 @@ pub(super) fn leave_loop(
 
 /// `fed` has each cascade with the loop's tier of it. They share one branch, which ends the round:
 /// passes know that form, and can still take checks out of the loop's beginning.
-fn end_round(cx: &mut Lowering, fed: &[(Cascade, usize)], period: i64, round: Scalar) -> Flow<()> {
+fn end_round(
+    cx: &mut Lowering,
+    fed: &[(Cascade, usize)],
+    period: i64,
+    round: Scalar,
+    may_fill: bool,
+) -> Flow<()> {
     for (cascade, tier) in fed {
         for lower in &cascade.tiers[..*tier] {
             cascade.move_total(cx, lower, &cascade.tiers[*tier])?;
@@ -163,7 +180,10 @@ fn end_round(cx: &mut Lowering, fed: &[(Cascade, usize)], period: i64, round: Sc
     let phase = cx.ir.with(BinaryOp::And, round, period - 1);
     let is_due = cx.ir.is(phase, period - 1);
     cx.when(is_due, &mut |cx| {
-        fed.iter().try_for_each(|(cascade, tier)| cascade.settle(cx, &cascade.tiers[*tier]))
+        fed.iter().try_for_each(|(cascade, tier)| {
+            cascade.move_total(cx, &cascade.tiers[*tier], &cascade.settled)?;
+            if may_fill { cascade.count_run(cx) } else { Ok(()) }
+        })
     })
 }
 
@@ -175,8 +195,8 @@ fn count_up(cx: &mut Lowering, counter: &Place) -> Flow<Scalar> {
 }
 
 impl Cascade {
-    fn settle(&self, cx: &mut Lowering, tier: &Place) -> Flow<()> {
-        self.move_total(cx, tier, &self.settled)?;
+    /// Counts a term that `settled` has taken, and moves it on if it is full.
+    fn count_run(&self, cx: &mut Lowering) -> Flow<()> {
         let runs = count_up(cx, &self.runs)?;
         let digit = cx.ir.with(BinaryOp::And, runs, (1 << self.level_bits) - 1);
         let is_full = cx.ir.is(digit, 0);

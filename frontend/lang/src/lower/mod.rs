@@ -54,6 +54,7 @@ use std::rc::Rc;
 
 use syclone_ir as ir;
 
+pub(crate) use self::reduction::most_steps_on_gpu;
 pub(crate) use callers::Callers;
 pub(crate) use entry::{Lowered, MemoryRole, lower};
 pub(crate) use report::{Tables, print};

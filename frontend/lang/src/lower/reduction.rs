@@ -4,7 +4,7 @@
 //! second kernel folds those. A plain range runs as a fixed number of groups that loop over it, so
 //! the order of every operation depends on the range and the device alone.
 //!
-//! A GPU's tree is made of shuffles, with two barriers in all. A CPU's goes through local memory, since
+//! A GPU's tree is made of shuffles, with one barrier in all. A CPU's goes through local memory, since
 //! an operation of sub-groups would fix the lanes of the user's whole kernel.
 
 use syclone_ir::{Axis, BinaryOp, Builtin, Comparison, Team, UnaryOp};
@@ -27,6 +27,12 @@ use crate::reduce::{OldValue, Reduction};
 
 /// A larger total would fill a GPU's registers with the copies that shuffles make.
 const MAX_SHUFFLED_BYTES: usize = 128;
+
+/// The most steps of a GPU's work-item over a plain range, if they have a limit. That spares it the levels of
+/// its cascades, and takes more groups, each of which stores `partial_bytes`.
+pub(crate) fn most_steps_on_gpu(dimensions: u8, partial_bytes: usize) -> Option<u64> {
+    (dimensions == 1 && partial_bytes <= MAX_SHUFFLED_BYTES).then_some(512)
+}
 
 /// One reduction's state in a work-item.
 #[derive(Clone)]
@@ -156,7 +162,10 @@ fn fold_group(
 ) -> Flow<()> {
     let (me, _) = team::team_position(cx, Team::WorkGroup);
     let accumulators = cx.accumulators.clone();
-    let totals = gather(accumulators.iter().map(|it| cx.uncounted(&mut |cx| it.group_total(cx))))?;
+    let totals = gather(accumulators.iter().enumerate().map(|(index, accumulator)| {
+        let is_last = index + 1 == accumulators.len();
+        cx.uncounted(&mut |cx| accumulator.group_total(cx, is_last))
+    }))?;
     let is_first = cx.ir.is(me, 0);
     cx.when(is_first, &mut |cx| {
         (totals.iter().enumerate())
@@ -230,11 +239,7 @@ pub(super) fn reduce_range(
         .map(|builtin| cx.ir.builtin(builtin, Axis::X));
     let bands = (cx.reduces_on_gpu && space.dimensions > 1).then(|| Bands::new(cx, me, size));
     let (me, size) = bands.map_or((me, size), |bands| (bands.column, bands.columns));
-    let first = cx.ir.binary(BinaryOp::Mul, group, tiles_per_group);
-    let left = cx.ir.binary(BinaryOp::Sub, tiles, first);
-    let count = cx.ir.binary(BinaryOp::UMin, left, tiles_per_group);
-    cx.repeat(count, &mut |cx, nth| {
-        let tile = cx.ir.binary(BinaryOp::Add, first, nth);
+    let run_tile = |cx: &mut Lowering, tile: Scalar| {
         let mut id = [None; 3];
         let (mut column, mut end) = (tile, width);
         if space.dimensions > 1 {
@@ -254,7 +259,8 @@ pub(super) fn reduce_range(
             let own_steps = steps_between(cx, start, end, size);
             let own_steps = cx.ir.binary(BinaryOp::UMin, own_steps, steps);
             let last = cx.ir.with(BinaryOp::Sub, width, 1);
-            return cx.repeat(own_steps, &mut |cx, step| {
+            let most = most_steps_on_gpu(space.dimensions, partial_type(cx).bytes());
+            return cx.repeat_within(own_steps, most, &mut |cx, step| {
                 // The limit never binds. It proves the checks of the user's kernel.
                 let x = cx.ir.scale_add(step, size, start);
                 id[0] = Some(cx.ir.binary(BinaryOp::UMin, x, last));
@@ -268,7 +274,18 @@ pub(super) fn reduce_range(
             let inside = cx.ir.compare(Comparison::ULt, x, width);
             cx.when(inside, &mut |cx| entry::run_item(cx, kernel, space, id))
         })
-    })?;
+    };
+    if space.dimensions > 1 {
+        let first = cx.ir.binary(BinaryOp::Mul, group, tiles_per_group);
+        let left = cx.ir.binary(BinaryOp::Sub, tiles, first);
+        let count = cx.ir.binary(BinaryOp::UMin, left, tiles_per_group);
+        cx.repeat(count, &mut |cx, nth| {
+            let tile = cx.ir.binary(BinaryOp::Add, first, nth);
+            run_tile(cx, tile)
+        })?;
+    } else {
+        run_tile(cx, group)?;
+    }
     store_partials(cx)
 }
 
@@ -311,7 +328,7 @@ pub(super) fn finish(cx: &mut Lowering) -> Flow<()> {
 
 impl Accumulator {
     /// The total of the whole group, which only its first item gets.
-    fn group_total(&self, cx: &mut Lowering) -> Flow<Value> {
+    fn group_total(&self, cx: &mut Lowering, is_last: bool) -> Flow<Value> {
         let Accumulator { operator, total, cascade, .. } = self;
         cascade.iter().try_for_each(|cascade| cascade.drain(cx))?;
         let ((me, size), value) =
@@ -321,7 +338,7 @@ impl Accumulator {
             && cx.exchange == Exchange::Local
             && total.ty.bytes() <= MAX_SHUFFLED_BYTES
         {
-            return team::reduce_group(cx, &value, operator);
+            return team::reduce_for_first(cx, &value, operator, is_last);
         }
         let own = [me.into(), size.into(), value, operator.clone()];
         if cx.exchange == Exchange::Local {

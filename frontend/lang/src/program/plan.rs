@@ -6,7 +6,7 @@ use super::Program;
 use crate::SubGroup;
 use crate::kernel::{Arguments, CapturedMemory, Exchange, Invocation, MemorySource};
 use crate::library::groups::ITEMS_PER_MAILBOX;
-use crate::lower::MemoryRole;
+use crate::lower::{MemoryRole, most_steps_on_gpu};
 
 /// Drivers round each block of local memory up to as much as this, and add a small one of their own.
 const LOCAL_GRANULE: usize = 1 << 10;
@@ -110,7 +110,7 @@ pub enum StepArgument {
 /// How groups of our own cover a plain range that has reductions.
 ///
 /// Each row is cut into *tiles* of `steps` times the group's size, and each group takes consecutive
-/// tiles. In a step, neighbouring items take neighbouring indices. A GPU's group keeps its size on
+/// tiles: just one, if there is one row. In a step, neighbouring items take neighbouring indices. A GPU's group keeps its size on
 /// short rows, and its tile is then a band of several.
 struct Tiling {
     size: u64,
@@ -140,12 +140,14 @@ impl Tiling {
     fn new(
         [width, height, depth]: [u64; 3],
         (most_items, most_groups): (u64, u64),
+        most_steps: Option<u64>,
         has_bands: bool,
     ) -> Self {
         let columns = width.min(most_items).next_power_of_two().min(most_items);
         let (size, rows) = (if has_bands { most_items } else { columns }, height * depth);
         let (bands, steps_per_row) = (rows.div_ceil(size / columns), width.div_ceil(columns));
-        let share = (bands * steps_per_row).div_ceil(most_groups).max(Self::LEAST_STEPS);
+        let share = (bands * steps_per_row).div_ceil(most_groups);
+        let share = share.clamp(Self::LEAST_STEPS, most_steps.unwrap_or(u64::MAX));
         let tiles_per_row = steps_per_row.div_ceil(share);
         let steps = steps_per_row.div_ceil(tiles_per_row);
         let (tiles, tiles_per_group) = (bands * tiles_per_row, (share / steps).max(1));
@@ -200,8 +202,10 @@ impl Program {
         }
         let own_groups = target.reduction_groups(max_group_size);
         let has_bands = invocation.reduces_on_gpu && self.dimensions > 1;
+        let most_steps = most_steps_on_gpu(self.dimensions, self.partial_bytes)
+            .filter(|_| invocation.reduces_on_gpu);
         let tiling = (!is_empty && geometry.local.is_none())
-            .then(|| Tiling::new(geometry.global, own_groups, has_bands));
+            .then(|| Tiling::new(geometry.global, own_groups, most_steps, has_bands));
         let main = tiling.as_ref().map_or(geometry, |it| one_dimensional(it.groups, it.size));
         let groups = if is_empty { 0 } else { groups_and_items(&main).0 };
         let partial_bytes = groups.saturating_mul(self.partial_bytes).max(1);
@@ -290,5 +294,19 @@ fn captured(arguments: &Arguments<'_>, index: usize) -> StepArgument {
     match arguments.memories[index] {
         CapturedMemory { source: MemorySource::Local, bytes, .. } => StepArgument::Local { bytes },
         _ => StepArgument::Captured(index),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn one_row_has_a_group_for_each_tile_and_keeps_to_its_limit() {
+        for width in (0..40).flat_map(|bits| [(1 << bits) + 1, 3 << bits, 1 << bits]) {
+            let Tiling { size, groups, scalars: [_, _, steps, _, _, tiles, ..], .. } =
+                Tiling::new([width, 1, 1], (256, 24), Some(512), false);
+            assert!(steps <= 512 && groups == tiles && groups * steps * size >= width, "{width}");
+        }
     }
 }

@@ -5,7 +5,8 @@ use std::mem;
 use super::place::Role;
 use super::{Flow, Simplifier};
 use crate::builder::Emit;
-use crate::{BinaryOp, Block, Instruction, Label, Op, Statement, UnaryOp, Value, Var};
+use crate::passes::periodic::periodic_test;
+use crate::{BinaryOp, Block, Conversion, Instruction, Label, Op, Statement, UnaryOp, Value, Var};
 
 /// The most work that both sides of a branch may hold, for it to become selections.
 const SPECULATION: usize = 12;
@@ -27,7 +28,9 @@ impl Simplifier<'_> {
         if let Some(truth) = self.bits(condition) {
             return self.block(if truth == 1 { then } else { otherwise });
         }
-        if speculate(then, SPECULATION).and_then(|left| speculate(otherwise, left)).is_some() {
+        if speculate(then, SPECULATION).and_then(|left| speculate(otherwise, left)).is_some()
+            && !self.is_periodic(condition)
+        {
             self.select(condition, then, otherwise);
             return Flow::Continues;
         }
@@ -71,6 +74,18 @@ impl Simplifier<'_> {
             }
         }
         Flow::Continues
+    }
+
+    /// Whether it holds in so few rounds of the loop around it that selections would slow the rest.
+    fn is_periodic(&self, condition: Value) -> bool {
+        let test = self.op(condition).and_then(|op| periodic_test(op, |value| self.op(value)));
+        test.is_some_and(|(round, _)| {
+            let whole = match self.op(round) {
+                Some(Op::Convert(Conversion::Truncate, whole)) => whole,
+                _ => round,
+            };
+            self.loop_index == Some(whole)
+        })
     }
 
     fn side(&mut self, condition: Value, truth: bool, block: &[Statement]) -> Side {

@@ -44,7 +44,7 @@ impl Simplifier<'_> {
         if needs_guard {
             self.frames.open(Role::Guard);
         }
-        let mut new_index = index;
+        let (mut new_index, outer_index) = (index, self.loop_index);
         let (label, body) = self.repeated(label, body, |this| {
             let (frame, bound) = (
                 this.frames.id(this.frames.top()),
@@ -54,7 +54,9 @@ impl Simplifier<'_> {
             this.new_values[index] = new_index;
             let below = this.compare(Comparison::ULt, new_index, count);
             this.assume(below, true);
+            this.loop_index = Some(new_index);
         });
+        self.loop_index = outer_index;
         self.push(Instruction::For { label, index: new_index, count, body });
         if needs_guard {
             match <[_; 1]>::try_from(self.frames.close()) {

@@ -41,6 +41,7 @@ pub(super) fn simplify(kernel: &mut Kernel, growth: &mut usize) {
         known: Knowledge::new(&source.vars),
         contents: Contents::new(kernel),
         defers_sets: false,
+        loop_index: None,
         growth,
         source: &source,
         builder: Builder::new(kernel),
@@ -72,6 +73,8 @@ struct Simplifier<'a> {
     contents: Contents,
     /// Set in a branch that becomes selections, whose assignments are written afterwards.
     defers_sets: bool,
+    /// That of the innermost counted loop.
+    loop_index: Option<Value>,
     growth: &'a mut usize,
 }
 

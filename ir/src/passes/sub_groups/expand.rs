@@ -31,17 +31,14 @@ impl Reductions {
     }
 }
 
-/// Leaves votes, shuffles of `I32` and `F32`, and those `reductions`.
-pub fn expand_sub_groups(kernel: &mut Kernel, reductions: Reductions) {
+/// Leaves votes, shuffles of `I32` and `F32`, and those `reductions`. With `shuffles_f64`, it leaves those too.
+pub fn expand_sub_groups(kernel: &mut Kernel, reductions: Reductions, shuffles_f64: bool) {
     if !kernel.contains(Instruction::joins_sub_group) {
         return;
     }
     let mut start = Builder::new(kernel);
     let (position, prologue) = (Position::new(&mut start), start.block);
     replace_ops(kernel, &mut |builder, op, ty| match op {
-        Op::SubGroup(SubGroupOp::Shuffle(how, value, operand)) => {
-            Some(shuffle(builder, how, value, operand))
-        }
         Op::SubGroup(SubGroupOp::Scan(op, value)) => Some(scan(builder, position, op, value)),
         Op::SubGroup(SubGroupOp::Reduce(op, value)) if !reductions.include(op, ty) => {
             Some(reduce(builder, position, op, value))
@@ -49,9 +46,22 @@ pub fn expand_sub_groups(kernel: &mut Kernel, reductions: Reductions) {
         _ => None,
     });
     kernel.body.splice(..0, prologue);
+    replace_ops(kernel, &mut |builder, op, ty| match op {
+        Op::SubGroup(SubGroupOp::Shuffle(how, value, operand))
+            if ty != Type::F64 || !shuffles_f64 =>
+        {
+            Some(shuffle_words(builder, how, value, operand))
+        }
+        _ => None,
+    });
 }
 
 fn shuffle(builder: &mut Builder<'_>, how: Shuffle, value: Value, operand: Value) -> Value {
+    let ty = builder.ty(value);
+    builder.value(ty, Op::SubGroup(SubGroupOp::Shuffle(how, value, operand)))
+}
+
+fn shuffle_words(builder: &mut Builder<'_>, how: Shuffle, value: Value, operand: Value) -> Value {
     let ty = builder.ty(value);
     let through = |builder: &mut Builder<'_>, part| {
         let word = builder.resize(part, Type::I32);
@@ -59,12 +69,10 @@ fn shuffle(builder: &mut Builder<'_>, how: Shuffle, value: Value, operand: Value
         builder.resize(word, ty)
     };
     match ty {
-        Type::I32 | Type::F32 => {
-            builder.value(ty, Op::SubGroup(SubGroupOp::Shuffle(how, value, operand)))
-        }
+        Type::I32 | Type::F32 => shuffle(builder, how, value, operand),
         Type::F64 => {
             let bits = builder.convert(Conversion::Bitcast, value, Type::I64);
-            let bits = shuffle(builder, how, bits, operand);
+            let bits = shuffle_words(builder, how, bits, operand);
             builder.convert(Conversion::Bitcast, bits, ty)
         }
         Type::I64 => {

@@ -32,7 +32,7 @@ pub struct Unfit(Topics);
 /// Runs a kernel, whose one argument is some 64-bit words, and gives what it left there.
 type Run<'a, E> = dyn FnMut(&Kernel, &Target, Geometry, &[u64]) -> Result<Vec<u64>, E> + 'a;
 
-/// Tries a driver, in up to six small launches.
+/// Tries a driver, in up to seven small launches.
 ///
 /// `run` launches a shader with the bytes as its only argument, waits, and leaves them as the shader did. It takes
 /// no scalar, table, local memory or failure slot.

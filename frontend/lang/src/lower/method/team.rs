@@ -152,9 +152,30 @@ fn shuffle_parts(cx: &mut Lowering, how: Shuffle, value: &Value, operand: Scalar
     }
 }
 
-/// What `group().reduce(value, op)` gives.
-pub(in crate::lower) fn reduce_group(cx: &mut Lowering, value: &Value, op: &Value) -> Flow<Value> {
-    fold_team(cx, Team::WorkGroup, Fold::Reduce, value, op)
+/// What `group().reduce(value, op)` gives, for the first item alone and through local memory. `is_last` says that no
+/// other exchange follows.
+pub(in crate::lower) fn reduce_for_first(
+    cx: &mut Lowering,
+    value: &Value,
+    op: &Value,
+    is_last: bool,
+) -> Flow<Value> {
+    let (ty, total) = (cx.type_of(value)?, fold_sub_group(cx, true, value, op)?);
+    let (count, slots, _) = sub_group_slots(cx, &ty);
+    let is_last = cx.ir.bool(is_last);
+    let arguments = vec![Value::Item, slots, count.into(), total, op.clone(), is_last.into()];
+    call::library(cx, function!(groups::join_for_first), arguments)
+}
+
+/// How many sub-groups there are, a memory with two slots for each, and the first of this group's.
+fn sub_group_slots(cx: &mut Lowering, ty: &Type) -> (Scalar, Value, Scalar) {
+    let (_, size) = team_position(cx, Team::WorkGroup);
+    let count = cx.ir.with(BinaryOp::Add, size, SIZE - 1);
+    let count = cx.ir.with(BinaryOp::UDiv, count, SIZE);
+    let role = MemoryRole::SubGroupTotals { bytes: ty.bytes(), align: ty.align() };
+    let slots = cx.ir.with(BinaryOp::Mul, count, 2);
+    let (slots, base) = scratch(cx, role, ty, slots);
+    (count, slots, base)
 }
 
 fn fold_team(cx: &mut Lowering, team: Team, fold: Fold, value: &Value, op: &Value) -> Flow<Value> {
@@ -219,14 +240,10 @@ fn join_sub_groups(
     total: Value,
     op: &Value,
 ) -> Flow<Value> {
-    let (_, size) = team_position(cx, Team::WorkGroup);
-    let count = cx.ir.with(BinaryOp::Add, size, SIZE - 1);
-    let count = cx.ir.with(BinaryOp::UDiv, count, SIZE);
+    let (count, slots, base) = sub_group_slots(cx, ty);
     let end = if fold == Fold::Reduce { count } else { sub_group_id(cx) };
     let end = cx.ir.with(BinaryOp::UMax, end, 1);
-    let (last, slots) = (cx.ir.with(BinaryOp::Sub, end, 1), cx.ir.with(BinaryOp::Mul, count, 2));
-    let role = MemoryRole::SubGroupTotals { bytes: ty.bytes(), align: ty.align() };
-    let (slots, base) = scratch(cx, role, ty, slots);
+    let last = cx.ir.with(BinaryOp::Sub, end, 1);
     let arguments =
         vec![Value::Item, slots, base.into(), count.into(), total, op.clone(), last.into()];
     call::library(cx, function!(groups::join_sub_groups), arguments)
