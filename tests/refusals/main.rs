@@ -99,6 +99,15 @@ fn a_type_error_is_reported_once() {
 }
 
 #[test]
+fn a_wrong_name_or_a_missing_import_is_reported_once() {
+    let errors =
+        errors(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/refusals/cases/misspellings.rs"));
+    let mut lines = Vec::from_iter(errors.iter().map(|(line, _)| *line));
+    lines.sort();
+    assert_eq!(lines, [5, 9, 10, 11], "{errors:#?}");
+}
+
+#[test]
 fn submit_finds_a_hidden_method_in_a_dependency() {
     let program = format!("as_dependency{}", std::env::consts::EXE_SUFFIX);
     let output = Command::new(build("as_dependency", &program, "--cap-lints=allow")).output();

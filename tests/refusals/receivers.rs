@@ -18,7 +18,15 @@ const BUILT_INS: &[[&str; 6]] = &[
     ["Option<u8>", "Some(1u8)", "unwrap", "", "", "u8"],
     ["Option<u8>", "Some(1u8)", "take", "", "", "Option<u8>"],
     ["std::ops::Range<u8>", "0..2u8", "count", "", "", "usize"],
+    ["u32", "1u32", "add", "_: u32", "1", "u32"],
+    ["u32", "1u32", "mul", "_: u32", "1", "u32"],
+    ["u32", "1u32", "not", "", "", "u32"],
+    ["u32", "1u32", "add_assign", "_: u32", "1", "()"],
+    ["u32", "1u32", "mul_assign", "_: u32", "1", "()"],
 ];
+
+/// The other operators' traits are left out of scope.
+const IMPORTS: &str = "use std::ops::{Add, AddAssign, Not};";
 
 /// Each case's trait, whose method panics, and its call.
 fn cases() -> Vec<(String, String)> {
@@ -31,7 +39,7 @@ fn cases() -> Vec<(String, String)> {
                 for receiver in ["self", "&self", "&mut self"] {
                     let method = format!("fn {name}({receiver}, {parameter}) -> {result}");
                     cases.push((
-                        format!("trait E {{ {method}; }} impl E for {owner} {{ {method} {{ panic!() }} }}"),
+                        format!("{IMPORTS} trait E {{ {method}; }} impl E for {owner} {{ {method} {{ panic!() }} }}"),
                         format!("let mut x = {value}; let _ = ({references}x).{name}({argument});"),
                     ));
                 }

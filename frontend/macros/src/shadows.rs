@@ -84,11 +84,12 @@ fn operator((name, method): &(&str, &str)) -> TokenStream {
         "Neg" | "Not" => (quote!(), quote!(), quote!(L)),
         _ => (quote!(B), quote!(_: B), quote!(B)),
     };
+    let route = if name.ends_with("Assign") { quote!(Assigning) } else { quote!(Operating) };
     quote! {
         pub trait #own<L, #parameter>: Sized {
             #mark
             #[doc(hidden)]
-            fn #method<R>(self, #operand) -> Described<R, AsMethod<op::#marker, L, #right>> {
+            fn #method<R>(self, #operand) -> Described<R, Reached<route::#route<L>, AsMethod<op::#marker, L, #right>>> {
                 Described::NEW
             }
         }

@@ -162,3 +162,19 @@ pub fn behind_any_references(mut rows: [[f32; 2]; 2], mut bytes: [u8; 2], pair: 
     let _ = (&&&[0.0f32; 2]).len(); //~ hides the built-in one
     let _ = rows.iter_mut().filter(|row| row.len() > 0); //~ APlainMethodHides
 }
+
+pub trait Ring {
+    fn add(self, other: Self) -> Self;
+}
+
+impl Ring for u64 {
+    fn add(self, other: u64) -> u64 {
+        (self + other) % 97
+    }
+}
+
+#[device]
+pub fn with_an_operators_name<T: std::ops::Add<Output = T>>(n: u64, a: T, b: T) -> (u64, T) {
+    let sum = n.add(n); //~ APlainMethodHidesTheOperator
+    (sum, a.add(b))
+}

@@ -55,6 +55,8 @@ macro_rules! halves {
 
         impl HalfMethods for $half {}
 
+        impl crate::describe::decoys::Named<()> for $half {}
+
         impl Overload<op::Default> for $half {
             fn fact() -> Fact {
                 Fact::default_of::<Self>()

@@ -8,7 +8,7 @@
 use std::marker::PhantomData;
 use std::ops::Deref;
 
-use super::{Describe, Described, Fact, shadows};
+use super::{Concrete, Describe, Described, Fact, shadows};
 
 syclone_macros::builtin_decoys!();
 
@@ -59,6 +59,10 @@ pub mod route {
     ByValue ByShared ByExclusive ToSlice
     /// `min` and the like, which a reference to an integer has itself.
     Ordering
+    /// `add` and the like, which a reference to a number has itself.
+    Operating
+    /// `add_assign` and the like.
+    Assigning
     }
 
     pub struct Converting;
@@ -108,6 +112,8 @@ impl<T: ?Sized, D, R: ?Sized> ThroughShared<Self>
 {
 }
 
+impl<T, D, R: ?Sized> ThroughShared<Self> for Suspect<Reached<route::Assigning<T>, D>, &R> {}
+
 #[diagnostic::on_unimplemented(
     message = "this built-in method changes its receiver, which is behind a `&`",
     label = "it needs a `&mut`",
@@ -130,6 +136,10 @@ pub trait Cleared {
     fn __receiver(&mut self) -> Bystander {
         Bystander
     }
+
+    fn __witness(&mut self) -> NeedsNoImport {
+        NeedsNoImport
+    }
 }
 
 impl<D, T: ?Sized> Cleared for Suspect<D, T> {}
@@ -148,3 +158,45 @@ impl<T: Ord> Direct<route::Ordering<T>> for &mut T {}
 impl<T: Ord> Direct<route::Ordering<T>> for &&T {}
 impl<T: Ord> Direct<route::Ordering<T>> for &&mut T {}
 impl<T: Ord> Direct<route::Ordering<T>> for &&&T {}
+
+impl<T> Direct<route::Operating<T>> for T {}
+impl<T: Concrete> Direct<route::Operating<T>> for &T {}
+impl<T> Direct<route::Assigning<T>> for &mut T {}
+
+/// Anything but a type parameter, whose bounds give it their methods with no import.
+pub trait Named<Marker> {}
+
+impl<T: Derived> Named<[(); 0]> for T {}
+impl<T: Concrete> Named<[(); 1]> for T {}
+impl<T: Concrete> Named<[(); 2]> for &T {}
+
+/// It has each operator by std's trait alone, so a call compiles only where that is in scope.
+pub struct APlainMethodHidesTheOperator;
+
+/// It has each operator as its own method.
+pub struct NeedsNoImport;
+
+/// The route of an operator of `Self::Operand`.
+pub trait OfOperator {
+    type Operand;
+}
+
+impl<T> OfOperator for route::Operating<T> {
+    type Operand = T;
+}
+
+impl<T> OfOperator for route::Assigning<T> {
+    type Operand = T;
+}
+
+/// An operator of a named type needs its import.
+pub trait Imported<Marker>: Sized {
+    fn __witness(self) -> APlainMethodHidesTheOperator {
+        APlainMethodHidesTheOperator
+    }
+}
+
+impl<M, Route: OfOperator<Operand: Named<M>>, D, T: ?Sized> Imported<M>
+    for Suspect<Reached<Route, D>, T>
+{
+}

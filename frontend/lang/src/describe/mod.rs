@@ -34,7 +34,7 @@ pub mod traits {
         BorrowedConstant as _, ConstantValue as _, NamedData as _, OtherConstant as _,
         OutlinedConstant as _, OutlinedVariant as _,
     };
-    pub use super::decoys::{Cleared as _, Exposed as _, ThroughShared as _};
+    pub use super::decoys::{Cleared as _, Exposed as _, Imported as _, ThroughShared as _};
     pub use super::overload::{
         Converting as _, DefaultMethods as _, FromMethods as _, IntoMethods as _, PlaceFirst as _,
     };

@@ -168,7 +168,7 @@ pub(super) fn translate(cx: &mut Body, call: &ExprMethodCall) -> syn::Result<Out
     let (slot, shadow) = (cx.probes.new_slot(), shadow_name(&name, method.span()));
     let turbofish = &call.turbofish;
     let generics = turbofish.as_ref().filter(|_| !is_builtin);
-    let shadow = quote_spanned!(span=> #owner.#shadow #generics(#(#stand_ins),*));
+    let shadow = quote_spanned!(span=> #shadow #generics(#(#stand_ins),*));
     let dead = DeadCall {
         receiver: &stand_in,
         method,
@@ -177,8 +177,11 @@ pub(super) fn translate(cx: &mut Body, call: &ExprMethodCall) -> syn::Result<Out
         result: &slot,
         is_unsafe: cx.is_unsafe,
     };
-    let described =
-        if cx.probes.role == Role::StandIn { shadow } else { dead.verify(&shadow, &private) };
+    let described = if cx.probes.role == Role::StandIn {
+        quote_spanned!(span=> #owner.#shadow)
+    } else {
+        dead.verify([&owner, &shadow], &private)
+    };
     let callee = cx.fact(quote_spanned! {span=>
         #private::method(#slot, if true { #private::Described::NEW } else {
             #private::never();

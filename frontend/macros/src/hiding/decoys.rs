@@ -4,8 +4,10 @@ use std::collections::BTreeSet;
 
 use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
-use syclone_syntax::builtins::{Builtin, FAMILIES, Family, Passing};
+use syclone_syntax::builtins::{Builtin, FAMILIES, Family, OPERATORS, Passing};
 use syn::Ident;
+
+use super::operators;
 
 /// How Rust comes to a built-in. Each has a type of its name in `syclone-lang`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -92,11 +94,13 @@ pub(crate) fn declare() -> TokenStream {
             names.extend(own);
         }
     }
+    code.extend(operators::declare());
+    names.extend(OPERATORS.iter().map(|(_, method)| method));
     let decoys = names.into_iter().map(decoy);
     quote!(#code impl Bystander { #(pub #decoys)* })
 }
 
-fn decoy(name: &str) -> TokenStream {
+pub(super) fn decoy(name: &str) -> TokenStream {
     let name = format_ident!("{name}");
     quote!(fn #name(self) -> NotHidden { NotHidden })
 }
@@ -133,9 +137,13 @@ pub(super) fn confirm(
     private: &TokenStream,
 ) -> TokenStream {
     let (span, name) = (method.span(), method.to_string());
-    let call = quote_spanned!(span=> #private::Suspect::of(&#described, &#receiver).__receiver().#method());
+    let suspect = quote_spanned!(span=> #private::Suspect::of(&#described, &#receiver));
+    let call = quote_spanned!(span=> #suspect.__receiver().#method());
     if name == "into" && arguments == 0 {
         return quote_spanned!(span=> let _: #private::decoys::NotHidden = #call;);
+    }
+    if let Some(probes) = operators::confirm((&suspect, method, arguments), described, private) {
+        return probes;
     }
     let routes = FAMILIES.iter().filter(|family| family.has(&name)).filter_map(|family| {
         let builtin =

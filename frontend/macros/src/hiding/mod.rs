@@ -10,6 +10,7 @@
 
 pub(crate) mod decoys;
 pub(crate) mod expectation;
+mod operators;
 
 use std::sync::LazyLock;
 
@@ -67,21 +68,30 @@ pub(crate) struct DeadCall<'a> {
 }
 
 impl DeadCall<'_> {
-    /// The value of `shadow`, which is the call of its shadow, once rustc has compared the two.
-    pub(crate) fn verify(&self, shadow: &TokenStream, private: &TokenStream) -> TokenStream {
+    /// The value of `owner.shadow`, which is the call of its shadow, once rustc has compared the two.
+    pub(crate) fn verify(
+        &self,
+        [owner, shadow]: [&TokenStream; 2],
+        private: &TokenStream,
+    ) -> TokenStream {
         let Self { receiver, turbofish, arguments, result, .. } = self;
         let (span, described) = (ours(self.method.span()), hidden("described"));
         let mut method = self.method.clone();
         method.set_span(span);
         let arguments: Vec<_> = arguments.iter().map(|code| relocated(code, span)).collect();
         let decoy = decoys::confirm((receiver, &method, arguments.len()), &described, private);
+        // With the user's own tokens, rustc takes an error here for that of the real call.
+        let (method, called) = (self.method, hidden("called"));
+        let receiver = quote_spanned!(method.span()=> (#receiver));
         let mut call = quote_spanned!(span=> #receiver.#method #turbofish(#(#arguments),*));
         if self.is_unsafe {
             call = quote_spanned!(span=> unsafe { #call });
         }
+        // rustc reports nothing about a part of a tuple in which it has found an error.
         let both = quote_spanned!(span=> {
-            #result.tie(#call);
-            #shadow
+            let #called = #call;
+            #result.tie(#called);
+            (*(#called, &#owner).1).#shadow
         });
         let binding = expectation::bind(&described, &both, self.method, private);
         quote_spanned!(span=> #binding #decoy #described)
