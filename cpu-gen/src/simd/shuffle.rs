@@ -18,6 +18,9 @@ impl Simd {
         {
             return self.b.pure(op, kind);
         }
+        if let Some(blended) = self.blend_apart(sources, from) {
+            return self.shuffle(&[blended], &|lane| from(lane) % lanes);
+        }
         let at_once = if self.target.has_mask_registers() { 2 } else { 1 };
         let mut merged = None;
         for (start, some) in (0..).step_by(at_once * lanes as usize).zip(sources.chunks(at_once)) {
@@ -45,6 +48,28 @@ impl Simd {
             merged = Some(merged.map_or(picked, |merged| self.blend(picked, merged, &is_here)));
         }
         merged.expect("each lane has a source")
+    }
+
+    /// With AVX2, one register that has each lane of a shuffle where its source has it, if no two clash. That leaves
+    /// one permutation.
+    fn blend_apart(&mut self, sources: &[Val], from: &dyn Fn(i64) -> i64) -> Option<Val> {
+        if sources.len() == 1 || self.target.has_mask_registers() {
+            return None;
+        }
+        let (lanes, mut owners) =
+            (i64::from(self.register_lanes(self.b.kind(sources[0]).ty)), [None; 8]);
+        for wanted in (0..lanes).map(from) {
+            let (owner, source) =
+                (&mut owners[(wanted % lanes) as usize], (wanted / lanes) as usize);
+            if *owner.get_or_insert(source) != source {
+                return None;
+            }
+        }
+        let mut used = (0..sources.len()).filter(|&source| owners.contains(&Some(source)));
+        let first = sources[used.next()?];
+        Some(used.fold(first, |merged, source| {
+            self.blend(sources[source], merged, &|lane| owners[lane as usize] == Some(source))
+        }))
     }
 
     /// The lanes of `a` that `selects` picks, and the others of `b`.

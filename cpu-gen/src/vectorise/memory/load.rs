@@ -46,23 +46,19 @@ pub(super) fn load_lanes(
 /// Loads whole registers, if the lanes are consecutive and all active.
 fn load_run(cx: &mut Vectoriser<'_>, memory: MemoryId, access: Access, ty: Type) -> Regs {
     let kind = Kind::vector(ty);
-    let is_likely_masked =
-        cx.items.are_at_edge && !cx.is_full() && memory::maskable(cx, access, ty).is_some();
-    let consecutive = if is_likely_masked || memory::masks_freely(cx, access, ty) {
-        None
-    } else {
-        memory::consecutive(cx, access, ty)
+    let whole = |cx: &mut Vectoriser<'_>, first: Place| -> Regs {
+        let loads = cx.simd.places(first, ty).map(|at| Op::Load(at, ty));
+        loads.map(|load| caches::load_register(cx, memory, load, kind)).collect()
     };
-    match consecutive {
-        Some((first, test)) => memory::usually(
-            cx,
-            test,
-            |cx| {
-                let loads = cx.simd.places(first, ty).map(|at| Op::Load(at, ty));
-                loads.map(|load| caches::load_register(cx, memory, load, kind)).collect()
-            },
-            |cx| load_apart(cx, access, ty),
-        ),
+    if let Some(first) = memory::private_row(cx, memory, access, ty) {
+        return whole(cx, first);
+    }
+    let wants_mask = cx.items.are_at_edge || cx.simd.target.has_mask_registers();
+    let is_masked = wants_mask && memory::needs_and_takes_mask(cx, access, ty);
+    match memory::consecutive(cx, access, ty).filter(|_| !is_masked) {
+        Some((first, test)) => {
+            memory::usually(cx, test, |cx| whole(cx, first), |cx| load_apart(cx, access, ty))
+        }
         None => load_apart(cx, access, ty),
     }
 }

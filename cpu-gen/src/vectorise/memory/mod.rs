@@ -81,10 +81,15 @@ fn locate(cx: &mut Vectoriser<'_>, address: Address, ty: Type) -> Access {
     if access.stride == 0 {
         (access.index, access.stride) = (cx.simd.uniform(Constant::new(access.index_ty, 0)), 1);
     }
-    if matches!(space, Space::Private { .. }) && grid::items_in_block(cx) > 1 {
+    if is_interleaved(cx, address.memory) {
         access = interleave(cx, access, cx.facts.widest[address.memory.index()].into(), ty);
     }
     access
+}
+
+fn is_interleaved(cx: &Vectoriser<'_>, memory: MemoryId) -> bool {
+    matches!(cx.kernel.memories[memory].space, Space::Private { .. })
+        && grid::items_in_block(cx) > 1
 }
 
 fn with_constant(cx: &mut Vectoriser<'_>, op: BinaryOp, a: Form, bits: u64) -> Form {
@@ -176,9 +181,25 @@ fn maskable(cx: &mut Vectoriser<'_>, access: Access, ty: Type) -> Option<Place> 
     (cx.simd.target.has_masked_access() && fits && step == ty.bytes().into()).then_some(place)
 }
 
-/// Whether a masked access is cheaper than finding out if it needs its mask.
-fn masks_freely(cx: &mut Vectoriser<'_>, access: Access, ty: Type) -> bool {
-    cx.simd.target.has_mask_registers() && !cx.is_full() && maskable(cx, access, ty).is_some()
+/// The first place, if the lanes are side by side in the block's private memory. Idle ones can then be read, and
+/// written back as they were.
+fn private_row(
+    cx: &mut Vectoriser<'_>,
+    memory: MemoryId,
+    access: Access,
+    ty: Type,
+) -> Option<Place> {
+    if !is_interleaved(cx, memory) || cx.facts.widest[memory.index()] != ty.bytes() {
+        return None;
+    }
+    first_and_step(cx, access)
+        .filter(|&(_, step)| step == ty.bytes().into())
+        .map(|(place, _)| place)
+}
+
+/// Whether some lanes may be idle, and a masked instruction reaches the others.
+fn needs_and_takes_mask(cx: &mut Vectoriser<'_>, access: Access, ty: Type) -> bool {
+    !cx.is_full() && maskable(cx, access, ty).is_some()
 }
 
 /// Runs `usual` if `test` holds, and otherwise `rare`.

@@ -4,7 +4,7 @@ use syclone_ir::{Address, BinaryOp, Comparison, MemoryId, Type, Value};
 
 use super::fields::{self, Field};
 use super::strided::Record;
-use super::{Access, gather, strided};
+use super::{Access, gather, load, strided};
 use crate::simd::Form;
 use crate::vector::{Alignment, Kind, Op, Place, Regs, Val};
 use crate::vectorise::{Vectoriser, memory};
@@ -32,7 +32,19 @@ pub(super) fn store_lanes(
     if let Some((run, test)) = memory::as_run(cx, access, ty) {
         return memory::usually(cx, test, |cx| store_lanes(cx, memory, run, value, ty), apart);
     }
-    let is_masked = !streams(cx, memory) && memory::masks_freely(cx, access, ty);
+    // With mask registers, a masked store is cheaper than finding out if it needs its mask.
+    let masks_freely = cx.simd.target.has_mask_registers();
+    if !masks_freely
+        && !cx.is_full()
+        && let Some(first) = memory::private_row(cx, memory, access, ty)
+    {
+        let old = Form::vector(load::load_lanes(cx, memory, access, ty));
+        let new = cx.simd.select(ty, Form::Bits(cx.mask()), value, old);
+        let regs = cx.simd.regs(new);
+        return store_run(cx, memory, first, &regs, ty);
+    }
+    let is_masked =
+        masks_freely && !streams(cx, memory) && memory::needs_and_takes_mask(cx, access, ty);
     let Some((first, test)) = memory::consecutive(cx, access, ty).filter(|_| !is_masked) else {
         return apart(cx);
     };

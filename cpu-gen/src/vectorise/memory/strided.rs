@@ -33,21 +33,55 @@ pub(super) fn load(cx: &mut Vectoriser<'_>, first: Place, bytes: i64, ty: Type) 
     if !(is_short(bytes, ty) && cx.is_full() && cx.simd.target.has_masked_access()) {
         return None;
     }
-    let (lowest, highest) = (0.min(step * (lanes - 1)), 0.max(step * (lanes - 1)));
-    let starts: Vec<_> = (lowest..=highest)
-        .step_by(lanes as usize)
-        .map(|start| start.min(highest + 1 - lanes))
-        .collect();
+    let lowest = 0.min(step * (lanes - 1));
+    let (starts, runs_of) = cover(step.abs(), lanes, !cx.simd.target.has_mask_registers());
     let regs = cx.simd.first_lanes(ty).map(|lane| {
-        let places = starts.iter().map(|start| first.after(i64::from(lane) * bytes + start * size));
+        let places = starts
+            .iter()
+            .map(|start| first.after(i64::from(lane) * bytes + (lowest + start) * size));
         let runs: Vec<_> =
             places.map(|at| cx.simd.b.access(Op::Load(at, ty), Kind::vector(ty))).collect();
         cx.simd.shuffle(&runs, &|lane| {
-            let run = (lane * step - lowest) / lanes;
-            run * lanes + lane * step - starts[run as usize]
+            let element = lane * step - lowest;
+            let run = runs_of[(element / step.abs()) as usize];
+            run as i64 * lanes + element - starts[run]
         })
     });
     Some(regs.collect())
+}
+
+/// Where to load registers of `lanes` that hold as many elements, `step` apart from zero on, and reach no further.
+/// Then which of those has each element. With `apart`, it tries to give each element a lane of its own.
+fn cover(step: i64, lanes: i64, apart: bool) -> (Vec<i64>, Vec<usize>) {
+    let (last_start, mut taken) = ((step - 1) * (lanes - 1), 0u32);
+    let (mut starts, mut runs_of) = (Vec::new(), Vec::new());
+    while let next = runs_of.len() as i64
+        && next < lanes
+    {
+        // The last element can only be in the last lane.
+        let is_free =
+            |nth: i64, lane: i64| taken >> lane & 1 == 0 && (lane + 1 < lanes || nth + 1 == lanes);
+        let held = |start: i64| {
+            let fits = |&nth: &i64| {
+                let lane = nth * step - start;
+                lane < lanes && (!apart || is_free(nth, lane))
+            };
+            (next..lanes).take_while(fits).count()
+        };
+        let possible = 0.max(next * step + 1 - lanes)..=last_start.min(next * step);
+        let start = possible
+            .rev()
+            .max_by_key(|&start| held(start))
+            .expect("an element lies in some register");
+        let count = held(start);
+        if count == 0 {
+            return cover(step, lanes, false);
+        }
+        (next..).take(count).for_each(|nth| taken |= 1 << (nth * step - start));
+        runs_of.resize(runs_of.len() + count, starts.len());
+        starts.push(start);
+    }
+    (starts, runs_of)
 }
 
 /// Like [`load_strided`](load), and tells whether it did. It writes only the lanes.
@@ -115,12 +149,17 @@ pub(super) fn weave(cx: &mut Vectoriser<'_>, columns: &[Regs]) -> Vec<Val> {
     let (ty, count) = (cx.simd.b.kind(columns[0][0]).ty, columns.len() as i64);
     let (lanes, mut woven) = (i64::from(cx.simd.register_lanes(ty)), Vec::new());
     for register in 0..columns[0].len() {
-        let sources: Vec<_> = columns.iter().map(|column| column[register]).collect();
+        let mut sources: Vec<_> = columns.iter().map(|column| column[register]).collect();
+        // An odd number of fields puts each of a column's elements in another lane of the result. So with AVX2
+        // one permutation of each column leaves only blends.
+        let is_sorted = count % 2 == 1 && !cx.simd.target.has_mask_registers();
+        for (field, source) in (0..).zip(&mut sources).filter(|_| is_sorted) {
+            let item_in = |lane| (0..lanes).find(|item| (item * count + field) % lanes == lane);
+            *source = cx.simd.shuffle(&[*source], &|lane| item_in(lane).expect("the count is odd"));
+        }
         for start in (0..count).map(|run| run * lanes) {
-            woven.push(
-                cx.simd
-                    .shuffle(&sources, &|at| (start + at) % count * lanes + (start + at) / count),
-            );
+            let lane_of = |at| if is_sorted { at } else { (start + at) / count };
+            woven.push(cx.simd.shuffle(&sources, &|at| (start + at) % count * lanes + lane_of(at)));
         }
     }
     woven
