@@ -72,6 +72,19 @@ impl Simd {
         }))
     }
 
+    /// With AVX2, one register of words that holds the lanes of `regs` in order, each as a `ty`. They fill it.
+    pub fn pack(&mut self, regs: &[Val], ty: Type) -> Val {
+        let mut pack = |a, b, ty| self.b.pure(Op::Pack(a, b, ty), Kind::vector(Type::I32));
+        let mut packed = pack(regs[0], regs[1], Type::I16);
+        if let [_, _, third, fourth] = *regs {
+            let rest = pack(third, fourth, Type::I16);
+            packed = pack(packed, rest, Type::I8);
+        }
+        // Each half has half of every register.
+        let words = i64::from(ty.bytes());
+        self.shuffle(&[packed], &|at| at / words % 2 * 4 + at / (2 * words) * words + at % words)
+    }
+
     /// The lanes of `a` that `selects` picks, and the others of `b`.
     pub fn blend(&mut self, a: Val, b: Val, selects: &dyn Fn(i64) -> bool) -> Val {
         let kind = self.b.kind(a);

@@ -57,7 +57,8 @@ impl Builder {
                 }
             }
         };
-        if to.bits() < 32 { loose.map(|a| self.with(And, a, to.mask())) } else { loose }
+        let may_overflow = to.bits() < 32 && conversion != FloatToUnsigned;
+        if may_overflow { loose.map(|a| self.with(And, a, to.mask())) } else { loose }
     }
 
     /// Extends, truncates or rounds to `kind`, unless that has the same width.

@@ -221,6 +221,8 @@ pub enum Op {
     PickInQuads(Val, Val, u8),
     /// Exchanges the halves of a register. Likewise.
     SwapHalves(Val),
+    /// In each 16 bytes, the elements of both operands, narrowed by half to a type that holds them. Likewise.
+    Pack(Val, Val, Type),
     /// In each 16 bytes, the elements of a type from one half of each operand, in turn. Only with masked access.
     Interleave(Val, Val, Half, Type),
     /// The lowest lane of a vector of `I32`.
@@ -306,6 +308,7 @@ impl Op {
             | Interleave(a, b, ..)
             | Blend(a, b, _)
             | PickInQuads(a, b, _)
+            | Pack(a, b, _)
             | SignBitsOfTwo(a, b)
             | Compare(_, a, b)
             | Narrow(_, a, b) => (None, &[a, b]),

@@ -165,7 +165,30 @@ impl Vectoriser<'_> {
             let beyond = self.simd.b.compare(comparison, most, limit);
             return self.simd.logic(BinaryOp::Or, below, Form::Uniform(beyond));
         }
+        if let (Comparison::Eq | Comparison::Ne, Form::Uniform(_)) = (comparison, y)
+            && let Some(x) = self.wide_low_bits(a)
+        {
+            let y = self.simd.convert(Conversion::ZeroExtend, ty, Type::I64, y);
+            return self.simd.compare(comparison, Type::I64, x, y);
+        }
         let x = self.form(a);
         self.simd.compare(comparison, ty, x, y)
+    }
+
+    /// `value` as an `I64`, if it is some bits of a vector of those, as in `x % 2`. Without mask registers, to
+    /// narrow that and widen the test's masks again costs more than twice the registers do.
+    fn wide_low_bits(&mut self, value: Value) -> Option<Form> {
+        let Op::Binary(BinaryOp::And, narrow, bits) = self.op_here(value)? else { return None };
+        let Op::Convert(Conversion::Truncate, wide) = self.op_here(narrow)? else { return None };
+        if self.ty(wide) != Type::I64 || self.simd.target.has_mask_registers() {
+            return None;
+        }
+        let (wide @ Form::Vector { .. }, bits @ Form::Uniform(_)) =
+            (self.form(wide), self.form(bits))
+        else {
+            return None;
+        };
+        let bits = self.simd.convert(Conversion::ZeroExtend, self.ty(value), Type::I64, bits);
+        Some(self.binary(BinaryOp::And, Type::I64, wide, bits))
     }
 }

@@ -213,6 +213,8 @@ opcodes! { AVX2:
     VPERMQ = ymm(1, 3, 0x00).wide(true);
     VPACKUSDW = xmm(1, 2, 0x2b);
     VPACKUSWB = xmm(1, 1, 0x67);
+    VPACKUSDW_WHOLE = ymm(1, 2, 0x2b);
+    VPACKUSWB_WHOLE = ymm(1, 1, 0x67);
     VPBLENDD = ymm(1, 3, 0x02);
     VBLENDVPS = ymm(1, 3, 0x4a);
     VPCMPEQD = ymm(1, 1, 0x76);

@@ -63,6 +63,10 @@ impl Lowering<'_> {
             Op::PickInQuads(a, b, words) => {
                 three(x::VSHUFPS, out, self.reg(a), self.spillable(b)).byte(words)
             }
+            Op::Pack(a, b, ty) => {
+                let opcode = if ty.bytes() == 1 { x::VPACKUSWB_WHOLE } else { x::VPACKUSDW_WHOLE };
+                three(opcode, out, self.reg(a), self.rm(b))
+            }
             Op::SwapHalves(a) => {
                 let a = self.reg(a);
                 three(x::VPERM2F128, out, a, Rm::Register(a)).byte(1)

@@ -52,7 +52,8 @@ fn strided_accesses_touch_their_elements_and_nothing_beyond() {
 fn whole_records_are_written_field_by_field() {
     for (ty, size) in [("i8", 1), ("i16", 2), ("i32", 4), ("i64", 8)] {
         // Structs, every other struct, and then records in an array of plain numbers.
-        let structs = [(2, 1), (3, 1), (4, 1), (6, 1), (3, 2)].map(|(n, step)| (n, step, n * size));
+        let structs =
+            [(2, 1), (3, 1), (4, 1), (5, 1), (6, 1), (3, 2)].map(|(n, step)| (n, step, n * size));
         let plain = [(2, 2), (3, 3), (4, 4), (2, 3)].map(|(n, step)| (n, step, size));
         for (fields, step, stride) in structs.into_iter().chain(plain) {
             let stores = (0..fields).map(|field| {
@@ -342,5 +343,34 @@ fn both_arms_of_a_guarded_stencil_store_their_own_lanes() {
             if period == 6 { "ult i, start" } else { "or is_early, is_first" }
         );
         check_all(&text, 192, None, &[], vec![noise(4 * 196), noise(4 * 400)]);
+    }
+}
+
+#[test]
+fn a_test_of_a_wide_numbers_low_bits_ignores_its_high_ones() {
+    for (ty, test) in [("i8", "eq"), ("i32", "eq"), ("i32", "ne")] {
+        let text = format!(
+            "kernel low_bits range 1 {{ memory m: global align 8
+               i: i64 = global_id x; x: i64 = load m[i * 8]; low: {ty} = truncate x
+               bits: {ty} = const -127; some: {ty} = and low, bits; is_all: bool = {test} some, bits
+               top: {ty} = const 1; odd: {ty} = and low, top; is_odd: bool = {test} odd, top
+               other: i64 = not x; y: i64 = select is_odd, other, x; z: i64 = select is_all, i, y
+               store m[i * 8], z }}"
+        );
+        check_all(&text, 256, None, &[], vec![noise(256 * 8)]);
+    }
+}
+
+#[test]
+fn a_private_element_keeps_its_value_in_the_lanes_that_skip_its_store() {
+    for (ty, size) in [("i8", 1), ("i32", 4), ("i64", 8)] {
+        let text = format!(
+            "kernel private_rows range 1 {{ param p: i64; memory m: global align 8; memory own: private 24 align 8
+               i: i64 = global_id x; at: i64 = param p; x: {ty} = load m[i * {size}]; store own[at * {size}], x
+               zero: {ty} = const 0; is_negative: bool = slt x, zero
+               if is_negative {{ old: {ty} = load own[at * {size}]; new: {ty} = not old; store own[at * {size}], new }}
+               y: {ty} = load own[at * {size}]; store m[i * {size}], y }}"
+        );
+        check_all(&text, 70, None, &[2], vec![noise(70 * size)]);
     }
 }

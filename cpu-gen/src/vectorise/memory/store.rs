@@ -91,6 +91,18 @@ fn store_run(
     regs: &[Val],
     ty: Type,
 ) -> Regs {
+    let (target, together) = (cx.simd.target, 4 / ty.bytes() as usize);
+    if target.has_masked_access()
+        && !target.has_mask_registers()
+        && together > 1
+        && regs.len().is_multiple_of(together)
+    {
+        for (some, at) in regs.chunks(together).zip(cx.simd.register_places(first)) {
+            let packed = cx.simd.pack(some, ty);
+            cx.simd.b.effect(Op::Store(at, packed, Type::I32));
+        }
+        return Regs::default();
+    }
     let bytes = i64::from(cx.simd.register_lanes(ty) * ty.bytes());
     let store = |cx: &mut Vectoriser<'_>, op: &dyn Fn(Place, Val) -> Op| {
         (0..).zip(regs).for_each(|(n, &reg)| cx.simd.b.effect(op(first.after(n * bytes), reg)));
