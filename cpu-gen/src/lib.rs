@@ -102,11 +102,19 @@ impl Target {
 
     /// Whether a gather of eight lanes can be trusted to beat eight loads. From Skylake to Tiger
     /// Lake, the microcode against "Downfall" makes it twice as slow. AVX-VNNI came after those.
+    /// AMD's are good from Zen 3 on, which brought VAES.
     fn has_fast_gathers(self) -> bool {
         #[cfg(target_arch = "x86_64")]
-        return self.has_masked_access() && is_x86_feature_detected!("avxvnni");
+        return self.has_masked_access()
+            && (is_x86_feature_detected!("avxvnni")
+                || is_amd() && is_x86_feature_detected!("vaes"));
         #[cfg(not(target_arch = "x86_64"))]
         self.has_masked_access()
+    }
+
+    /// AVX2's masked stores are slow on AMD's processors.
+    fn has_fast_masked_stores(self) -> bool {
+        self.has_masked_access() && !is_amd()
     }
 
     /// The target that suits blocks of so many lanes.
@@ -145,6 +153,8 @@ pub struct Variant {
     pub pitches: Pitches,
     /// Whether to gather even a few lanes with one instruction, where there is one.
     pub gathers: bool,
+    /// Whether AVX2 stores under a mask without first testing that the register needs one.
+    pub masks_stores: bool,
     /// Whether the last block of a row may be short.
     pub partial: bool,
     /// The size of a work-group, unless the kernel runs over a range.
@@ -228,4 +238,12 @@ fn assemble(function: &vector::Function, target: Target) -> Result<Code, Error> 
         #[cfg(any(target_arch = "aarch64", all(target_arch = "x86_64", feature = "portable")))]
         Target::Portable => portable::compile(function),
     }
+}
+
+/// Only AMD's processors have SSE4a.
+fn is_amd() -> bool {
+    #[cfg(target_arch = "x86_64")]
+    return is_x86_feature_detected!("sse4a");
+    #[cfg(not(target_arch = "x86_64"))]
+    false
 }

@@ -1,5 +1,6 @@
 //! Sizes up a kernel, and chooses how to lay a launch over the lanes.
 
+mod pressure;
 mod streams;
 mod walks;
 mod weight;
@@ -27,6 +28,10 @@ const LONG_ARM: usize = 64;
 const LARGE_STRUCT: u32 = 32;
 /// With fewer rounds than this, combining the lanes of a total costs more than transposing rows.
 const LONG_LOOP: i64 = 48;
+/// More values than this at once, the index among them, crowd a formula.
+const CROWDED_FORMULA: usize = 7;
+/// A longer formula gains more from hiding its latency than it loses to spills.
+const LONG_FORMULA: usize = 200;
 /// The private memory of a block should fit the cache.
 const BLOCK_PRIVATE_BYTES: u64 = 256 << 10;
 
@@ -80,7 +85,9 @@ impl Profile {
                     1
                 }
             }
-            _ if weight.statements > LONG_KERNEL || weight.stride > LARGE_STRUCT => register,
+            _ if weight.statements > LONG_KERNEL => register,
+            // A search looks at few fields, and waits for each.
+            _ if weight.stride > LARGE_STRUCT && weight.open <= weight.all / 2 => register,
             // Long formulas in `f64` spill even with two registers a value, but need those to hide latency.
             _ if is_cramped
                 && weight.doubles > weight.all / 4
@@ -98,6 +105,7 @@ impl Profile {
             }
             _ if weight.open > weight.all / 2 => roomy,
             _ if is_cramped && weight.crowded > weight.all / 2 => roomy,
+            _ if is_cramped && is_crowded_formula(kernel, &weight) => roomy,
             _ => USUAL_LANES.min(4 * register),
         };
         let private = kernel.all_memories().map(|memory| match memory.space {
@@ -188,6 +196,8 @@ impl Profile {
             pitches: if lanes > 1 { self.walks.short_pitches(scalars) } else { Pitches::default() },
             // Loads of each lane would make long code longer still.
             gathers: self.target.has_fast_gathers() || self.weight.statements > LONG_KERNEL,
+            masks_stores: self.target.has_fast_masked_stores()
+                || self.weight.statements > LONG_KERNEL,
             partial: left != 0 && (!is_range || extent < 4 * u64::from(lanes)),
             group: geometry.local.map(|size| size.map(|extent| extent as u32)),
             huge: geometry.global.iter().any(|&extent| extent >= HUGE),
@@ -241,6 +251,14 @@ impl Profile {
             self.weight.is_compute_bound() || self.target.for_lanes(register).has_mask_registers();
         if items >= if masks_are_cheap { 3 } else { register.into() } { register } else { 1 }
     }
+}
+
+/// Whether a kernel has no loop, and would spill much with four of AVX2's registers a value.
+fn is_crowded_formula(kernel: &Kernel, weight: &Weight) -> bool {
+    weight.is_compute_bound()
+        && weight.statements <= LONG_FORMULA
+        && !kernel.contains(Instruction::is_loop)
+        && pressure::most_live(kernel) > CROWDED_FORMULA
 }
 
 /// Whether no sub-group spans two rows of a group.

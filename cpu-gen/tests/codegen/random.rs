@@ -41,7 +41,12 @@ fn random_kernels_match_the_interpreter_in_random_variants() {
                 },
                 _ => joined(target, &kernel, &case.launch, registers),
             };
-            check(&case, &kernel, Variant { huge, streaming, gathers, ..plain }, target);
+            check(
+                &case,
+                &kernel,
+                Variant { huge, streaming, gathers, masks_stores: !gathers, ..plain },
+                target,
+            );
             if kernel.exchange.is_some() {
                 let tiling = Profile::of(&kernel, target).tile(geometry, &case.launch.scalars, 1);
                 check(&case, &kernel, tiling.main, target);

@@ -69,6 +69,7 @@ pub fn variant(target: Target, geometry: &Geometry, registers: u32, axis: Axis) 
         order: Order::Rows,
         pitches: [None; 2],
         gathers: registers == 2,
+        masks_stores: registers == 2,
         partial: !extent.is_multiple_of(lanes.into()),
         group: geometry.local.map(|size| size.map(|extent| extent as u32)),
         huge: false,

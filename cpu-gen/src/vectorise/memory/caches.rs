@@ -11,7 +11,10 @@ use crate::vectorise::Vectoriser;
 const CACHE_LINE: i64 = 64;
 /// Far enough to cover the latency of main memory. Processors' own prefetchers stop at each page.
 const PREFETCH_BYTES: i64 = 4096;
-/// The same for a block's own loop, whose rounds may each be in another page.
+/// So many runs fill a first-level cache that far ahead. Any others are fetched just before their use.
+const FAR_RUNS: usize = 8;
+const NEAR_PREFETCH_BYTES: i64 = 512;
+/// How far ahead to fetch in a block's own loop, whose rounds may each be in another page.
 const PREFETCH_ROUNDS: u64 = 8;
 /// How many operations deep an index is searched for a loop's counter.
 const INDEX_DEPTH: u32 = 12;
@@ -108,7 +111,9 @@ fn is_large(cx: &Vectoriser<'_>, memory: MemoryId) -> bool {
 
 fn ahead(cx: &mut Vectoriser<'_>, memory: MemoryId, place: Place) -> Option<(Place, Cache)> {
     if !cx.reuse.jumps {
-        return is_large(cx, memory).then_some((place.after(PREFETCH_BYTES), Cache::First));
+        let is_crowded = cx.reuse.prefetched.len() > FAR_RUNS;
+        let bytes = if is_crowded { NEAR_PREFETCH_BYTES } else { PREFETCH_BYTES };
+        return is_large(cx, memory).then_some((place.after(bytes), Cache::First));
     }
     let Round { now, is_of_group, .. } = cx.reuse.round?;
     if !is_of_group && (!is_large(cx, memory) || cx.simd.b.known(now).max < 2 * PREFETCH_ROUNDS) {

@@ -146,11 +146,10 @@ fn store_apart(cx: &mut Vectoriser<'_>, access: Access, value: Form, ty: Type) -
     Regs::default()
 }
 
-/// AVX2's masked stores are slow on AMD's processors, which are among those with slow gathers. There a register
-/// takes one only if its own lanes part.
+/// Where masked stores are slow, a register takes one only if its own lanes part.
 fn store_masked(cx: &mut Vectoriser<'_>, first: Place, value: Form, ty: Type) {
     let (regs, masks) = (cx.simd.regs(value), cx.simd.masks(Form::Bits(cx.mask()), ty));
-    let is_slow = !cx.simd.variant.gathers && !cx.simd.target.has_mask_registers();
+    let is_slow = !cx.simd.variant.masks_stores && !cx.simd.target.has_mask_registers();
     let (lanes, whole) = (cx.simd.register_lanes(ty), (1 << cx.simd.register_lanes(ty)) - 1);
     for (register, at) in cx.simd.places(first, ty).enumerate() {
         let writing = |op: Op| {
