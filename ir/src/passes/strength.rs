@@ -1,4 +1,4 @@
-//! Replaces division by constants with multiplication, and fuses float operations where allowed.
+//! Replaces division by constants with multiplication, narrows products, and fuses float operations where allowed.
 //!
 //! It runs last, since range analysis understands a division better than what replaces it.
 
@@ -9,7 +9,9 @@ use crate::BinaryOp::{
     Add, FastAdd, FastMul, FastSub, Mul, SDiv, SRem, SShr, Sub, UDiv, UMulHigh, URem, UShr, Xor,
 };
 use crate::builder::{Builder, Emit};
-use crate::{Arena, BinaryOp, Constant, Instruction, Kernel, Op, UnaryOp, Value, walk};
+use crate::{
+    Arena, BinaryOp, Constant, Conversion, Instruction, Kernel, Op, Type, UnaryOp, Value, walk,
+};
 
 /// Fuses the fast sums that add products to a variable, in a kernel and its functions. Optimising leaves
 /// those apart, since a fused operation no longer says that a back end may reorder it.
@@ -38,6 +40,14 @@ pub(super) fn reduce(kernel: &mut Kernel, fuses_totals: bool) -> bool {
         definitions.iter().map(|(_, op)| matches!(op, Some(Op::Get(_)))).collect();
     let mut builder = Builder::new(kernel);
     builder.rewrite(body, &mut |builder, instruction| {
+        if let Instruction::Let(value, Op::Convert(Conversion::Truncate, wide)) = instruction
+            && builder.ty(value) == Type::I32
+            && let Some(factors) = factors_of_high_half(wide, &definitions, builder)
+        {
+            let [a, b] = factors.map(|factor| builder.resize(factor, Type::I32));
+            changed = true;
+            return builder.push(Instruction::Let(value, Op::Binary(UMulHigh, a, b)));
+        }
         let Instruction::Let(value, Op::Binary(op, a, b)) = instruction else {
             return builder.push(instruction);
         };
@@ -64,6 +74,26 @@ pub(super) fn reduce(kernel: &mut Kernel, fuses_totals: bool) -> bool {
     });
     builder.finish();
     changed
+}
+
+/// The factors of `(a * b) >> 32`, if they fit 32 bits, as in a counter-based random generator.
+fn factors_of_high_half(
+    value: Value,
+    definitions: &Arena<Value, Option<Op>>,
+    builder: &mut Builder<'_>,
+) -> Option<[Value; 2]> {
+    let Op::Binary(UShr, product, shift) = definitions[value]? else { return None };
+    let (Op::Binary(Mul, a, b), Op::Constant(shift)) = (definitions[product]?, definitions[shift]?)
+    else {
+        return None;
+    };
+    let is_wide = builder.ty(product) == Type::I64;
+    let mut fits = |factor: Value| match definitions[factor] {
+        Some(Op::Constant(constant)) => constant.bits() <= u32::MAX.into(),
+        Some(Op::Convert(Conversion::ZeroExtend, narrow)) => builder.ty(narrow).bits() <= 32,
+        _ => false,
+    };
+    (is_wide && shift.bits() == 32 && fits(a) && fits(b)).then_some([a, b])
 }
 
 fn divide(builder: &mut Builder<'_>, op: BinaryOp, dividend: Value, divisor: Constant) -> Op {

@@ -143,6 +143,22 @@ fn short_loops_unroll_and_their_arrays_and_tables_disappear() {
 }
 
 #[test]
+fn the_high_half_of_a_product_is_one_instruction_only_if_its_factors_are_narrow() {
+    for (factor, shift, narrow) in
+        [(u32::MAX.into(), 32, 1), (5u64 << 32, 32, 0), (u32::MAX.into(), 31, 0)]
+    {
+        let kernel = optimised(&format!(
+            "low: i32 = truncate n; low: i64 = zero_extend low; factor: i64 = const {factor}; shift: i64 = const {shift}
+             product: i64 = mul low, factor; high: i64 = ushr product, shift; high: i32 = truncate high; store a[i * 8], high"
+        ));
+        assert_eq!(count(&kernel, "umul_high"), narrow, "{kernel}");
+        let outcome = interpret(&kernel, &launch(1, None, &[!6], &[&[0], &[], &[]])).unwrap();
+        let high = u64::from(!6u32).wrapping_mul(factor) >> shift;
+        assert_eq!(words(&outcome.arguments[0]), [u64::from(high as u32)]);
+    }
+}
+
+#[test]
 fn every_byte_divides_by_every_constant() {
     for op in ["udiv", "urem", "sdiv", "srem"] {
         let divisions: String = (1..255)

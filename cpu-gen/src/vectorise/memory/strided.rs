@@ -164,3 +164,24 @@ pub(super) fn weave(cx: &mut Vectoriser<'_>, columns: &[Regs]) -> Vec<Val> {
     }
     woven
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_cover_has_each_element_and_nothing_beyond_them() {
+        for (lanes, apart) in [(4, true), (8, true), (8, false), (16, false)] {
+            for step in 1..=LONGEST_LOAD as i64 {
+                let (starts, runs_of) = cover(step, lanes, apart);
+                assert!(starts.iter().all(|start| (0..=(step - 1) * (lanes - 1)).contains(start)));
+                assert!(
+                    (0..lanes)
+                        .all(|nth| (0..lanes)
+                            .contains(&(nth * step - starts[runs_of[nth as usize]])))
+                );
+                assert!(apart || starts.len() as i64 <= step, "{step} {lanes}");
+            }
+        }
+    }
+}
