@@ -45,16 +45,19 @@ fn assert_accurate<T: Format>(functions: &[Function], inputs: impl Fn(Function) 
     });
 }
 
-#[test]
-fn samples_are_accurate_and_the_same_on_each_device() {
-    assert_accurate::<f32>(Function::ALL, |function| inputs::samples(function, 4000));
-    assert_accurate::<f64>(Function::ALL, |function| inputs::samples(function, 500));
+/// One launch takes both kinds, since some drivers take seconds to compile a function.
+fn special_values_and_samples<T: Format>(function: Function, samples: usize) -> Vec<[T; 2]> {
+    [inputs::special_pairs(function.is_binary()), inputs::samples(function, samples)].concat()
 }
 
 #[test]
-fn special_values_are_as_in_std() {
-    assert_accurate::<f32>(Function::ALL, |function| inputs::special_pairs(function.is_binary()));
-    assert_accurate::<f64>(Function::ALL, |function| inputs::special_pairs(function.is_binary()));
+fn f32_results_are_accurate_and_the_same_on_each_device() {
+    assert_accurate::<f32>(Function::ALL, |function| special_values_and_samples(function, 4000));
+}
+
+#[test]
+fn f64_results_are_accurate_and_the_same_on_each_device() {
+    assert_accurate::<f64>(Function::ALL, |function| special_values_and_samples(function, 500));
 }
 
 #[test]
