@@ -193,3 +193,13 @@ fn partly_conditional(x: u32) -> u32 {
 fn conditional_fields_and_arms() {
     same_as_rust!([1, 5], |x: u32| partly_conditional(x));
 }
+
+#[test]
+fn an_unsafe_call_coerces_its_arguments() {
+    same_as_rust!([0, 1], |x: u32| {
+        let mut pair = [x, 2];
+        let borrowed = &mut pair;
+        // SAFETY: a pair has that index.
+        unsafe { peek(borrowed, 1) + peek(borrowed, 0) }
+    });
+}

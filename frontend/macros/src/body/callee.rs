@@ -107,11 +107,11 @@ impl Shadow {
         })
     }
 
-    /// The fact that `around` makes of the shadow's call with those arguments. `function` is the slot of the
-    /// function's type.
+    /// The fact that `around` makes of the shadow's call with those arguments. If they need no coercion, `function`
+    /// is the slot of the function's type.
     pub(super) fn call(
         &self,
-        function: &Ident,
+        function: Option<&Ident>,
         arguments: &[TokenStream],
         span: Span,
         around: impl FnOnce(TokenStream) -> TokenStream,
@@ -119,8 +119,11 @@ impl Shadow {
         match self {
             Self::Associated(path) => around(quote_spanned!(span=> #path(#(#arguments),*))),
             Self::Tupled { path, .. } => {
-                // If there is no such function, rustc reports nothing more about a part of this pair.
-                let arguments = quote_spanned!(span=> ((#(#arguments,)*), #function).0);
+                let mut arguments = quote_spanned!(span=> (#(#arguments,)*));
+                if let Some(function) = function {
+                    // If there is no such function, rustc reports nothing more about a part of this pair.
+                    arguments = quote_spanned!(span=> (#arguments, #function).0);
+                }
                 self.scoped(&around(quote_spanned!(span=> #path(#arguments))), span)
             }
         }
@@ -143,7 +146,7 @@ pub(super) fn of_call(cx: &mut Body, path: &ExprPath, slot: &Ident, count: usize
     let name = |at| format_ident!("__a{at}", span = span).into_token_stream();
     let names = Vec::from_iter((0..count).map(name));
     let around = |shadow| quote_spanned!(span=> #private::#call(#slot, |#(#names),*| #shadow));
-    Shadow::of(cx, path).call(slot, &names, span, around)
+    Shadow::of(cx, path).call(Some(slot), &names, span, around)
 }
 
 /// As [`of_call`], where the function may be `unsafe`. No bound then gives its signature, so slots do.
@@ -159,7 +162,7 @@ pub(super) fn of_unsafe_call(
         return quote_spanned!(span=> #private::transmutation(#slot, #result));
     }
     let stand_ins = Vec::from_iter(arguments.iter().map(|slot| quote!(#slot.conjure())));
-    Shadow::of(cx, path).call(slot, &stand_ins, span, |shadow| {
+    Shadow::of(cx, path).call(None, &stand_ins, span, |shadow| {
         quote_spanned! {span=>
             #private::unsafe_call(#slot, #result, if true { #private::Described::NEW } else { #private::never(); #shadow })
         }
