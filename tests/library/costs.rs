@@ -137,11 +137,11 @@ fn check_collectives<T: Int, const N: usize>(queue: &Queue) -> Result<u64, syclo
 #[test]
 fn no_collective_has_a_bank_conflict_of_over_two_ways() {
     on_test_driver(|queue| {
-        // Two in each of the reduction's launches.
-        assert_eq!(check_collectives::<u32, 1>(queue)?, 4);
-        assert_eq!(check_collectives::<u16, 8>(queue)?, 4);
-        assert_eq!(check_collectives::<u64, 4>(queue)?, 4);
-        assert_eq!(check_collectives::<u32, 32>(queue)?, 4);
+        // One in each of the reduction's launches.
+        assert_eq!(check_collectives::<u32, 1>(queue)?, 2);
+        assert_eq!(check_collectives::<u16, 8>(queue)?, 2);
+        assert_eq!(check_collectives::<u64, 4>(queue)?, 2);
+        assert_eq!(check_collectives::<u32, 32>(queue)?, 2);
         // It is too large for shuffles, and goes through a tree in local memory.
         assert!(check_collectives::<u32, 48>(queue)? > 4);
         Ok(())
