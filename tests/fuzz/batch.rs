@@ -16,11 +16,21 @@ use syclone_fuzz::Outcome;
 /// do. So one kernel in this many may differ there.
 const UNDERFLOW_ODDS: usize = 20;
 
+/// What became of the kernels on one device.
+#[derive(Default)]
+struct Tally {
+    matches: usize,
+    /// They need a type that the device lacks.
+    refused: usize,
+    /// They differ, and may have underflowed.
+    excused: usize,
+}
+
 #[test]
 fn random_kernels_match_their_native_bodies() {
     let check = Device::select("check").unwrap();
     let devices = support::devices().iter().filter(|device| device.backend() != Backend::Check);
-    let mut tallies: Vec<_> = devices.map(|device| (device, 0, 0)).collect();
+    let mut tallies: Vec<_> = devices.map(|device| (device, Tally::default())).collect();
     assert!(!tallies.is_empty(), "there is no device to compare with `check`");
     let (mut panics, mut failed) = (0, Vec::new());
     // `run` names the seeds that crashed a driver, to get past them.
@@ -34,11 +44,12 @@ fn random_kernels_match_their_native_bodies() {
         eprintln!("seed {seed}");
         let native = Outcome::of(case, seed, true, &check);
         panics += usize::from(native.is_panic());
-        for (device, matches, excused) in &mut tallies {
+        for (device, Tally { matches, refused, excused }) in &mut tallies {
             let is_exact = support::keeps_denormals(device);
             let outcome = Outcome::of(case, seed, is_exact, device);
             if let Some(lack) = outcome.error().filter(|error| support::is_lack(device, error)) {
                 support::skip(&format!("seed {seed}, which counts as no match: {lack}"));
+                *refused += 1;
                 continue;
             }
             let plainer = (!is_exact).then(|| Outcome::of(case, seed, false, &check));
@@ -61,8 +72,11 @@ fn random_kernels_match_their_native_bodies() {
     }
     let count = kernels::CASES.len();
     eprintln!("{panics} of {count} kernels panic natively");
-    for (device, matches, _) in tallies {
+    for (device, Tally { matches, refused, .. }) in tallies {
         eprintln!("{matches} of {count} match on {device}");
+        if refused > 0 {
+            eprintln!("{refused} of {count} are refused on {device}");
+        }
     }
     failed.dedup();
     assert!(failed.is_empty(), "seeds {failed:?} differ: see {}/kernels.rs", env!("OUT_DIR"));
