@@ -1,9 +1,8 @@
 //! The state of closures, and code whose effects depend on when it runs.
 
-use syclone::ErrorKind::KernelPanic;
 use syclone::prelude::*;
 
-use crate::oracle::{assert_mentions, failure, refusal};
+use crate::oracle::{assert_mentions, refusal};
 use crate::support::on_each_device;
 
 #[device]
@@ -44,41 +43,14 @@ fn a_move_closure_copies_only_what_it_names() {
 struct Total(u32);
 
 #[device]
-impl std::ops::AddAssign for Total {
-    fn add_assign(&mut self, other: Self) {
-        self.0 += other.0;
-    }
-}
-
-#[device]
 fn step(state: &mut u32) -> u32 {
     *state += 1;
     *state
 }
 
-#[device]
-fn pick<T>(number: u32, both: &mut [T; 2]) -> &mut T {
-    &mut both[number as usize % 2]
-}
-
-#[test]
-fn only_an_overloaded_update_finds_its_place_first() {
-    same_as_rust!([1, 2], |x: u32| {
-        let (mut totals, mut numbers, mut state) = ([Total(0); 2], [0; 2], x);
-        *pick(step(&mut state), &mut totals) += Total(step(&mut state));
-        *pick(step(&mut state), &mut numbers) += step(&mut state);
-        [totals[0].0, totals[1].0, numbers[0], numbers[1]]
-    });
-}
-
 #[test]
 fn effects_that_would_run_at_another_time_are_refused() {
-    let (totals, out) = (Buffer::<Total>::zeros(4), Buffer::<u32>::zeros(1));
-    let update = refusal(kernel!(|| {
-        let mut state = 0;
-        totals[step(&mut state) as usize] += Total(step(&mut state));
-    }));
-    assert_mentions(&update, &["affect each other"]);
+    let out = Buffer::<u32>::zeros(1);
     let zipped = refusal(kernel!(|| {
         let mut state = 0;
         out[0] = (1..=5).map(|_| step(&mut state)).zip(0..2).count() as u32 + state;
@@ -186,30 +158,6 @@ fn a_closure_keeps_the_target_of_a_reference_that_is_replaced() {
         second.iter().for_each(|value| best = best.max(value));
         [sum, row[0], pair.0, *pair.1, *best]
     });
-}
-
-#[device]
-fn add_to<T: Scalar>(at: usize, term: Option<T>) -> Option<T> {
-    let mut totals = [T::ONE; 2];
-    totals[at] += term?;
-    Some(totals[0])
-}
-
-#[test]
-fn an_overloaded_update_checks_its_index_before_its_right_side_leaves() {
-    on_each_device(|queue| {
-        let out = Buffer::<u32>::zeros(1);
-        let generic = queue.single_task(kernel!(|| out[0] = add_to(5, None).unwrap_or(1)));
-        assert_mentions(&failure(generic, KernelPanic), &["the index is 5"]);
-        // Plain numbers run their right side first.
-        let out = Buffer::<u32>::zeros(1);
-        queue.parallel_for(3, kernel!(|i| out[i] += if i > 0 { return } else { 7 }))?;
-        assert_eq!(out.to_vec()?, [7]);
-        Ok(())
-    });
-    let (totals, out) = (Buffer::<Total>::zeros(1), Buffer::<u32>::zeros(1));
-    let element = refusal(kernel!(|| totals[1] += if out[0] == 0 { return } else { Total(1) }));
-    assert_mentions(&element, &["affect each other"]);
 }
 
 #[device]

@@ -97,3 +97,28 @@ fn it_is_an_element_a_capture_and_a_sum() {
         Ok(())
     });
 }
+
+#[test]
+fn methods_take_their_receivers_as_the_real_ones_do() {
+    same_as_rust!([Complex32::new(3.0, -4.0)], |z: Complex32| {
+        let (once, twice) = (&z, &&z);
+        [
+            [
+                once.conj(),
+                once.inv(),
+                once.scale(2.0),
+                once.unscale(2.0),
+                once.powu(2),
+                once.powi(-2),
+            ],
+            [
+                twice.conj(),
+                Complex::conj(once),
+                once.norm_sqr().into(),
+                once.l1_norm().into(),
+                f32::from(once.is_nan()).into(),
+                f32::from(twice.is_finite()).into(),
+            ],
+        ]
+    });
+}

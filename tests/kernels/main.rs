@@ -46,3 +46,4 @@ mod stored_references;
 mod structs_of_buffers;
 mod sub_groups;
 mod systems_code;
+mod updates;

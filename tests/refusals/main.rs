@@ -8,6 +8,7 @@ mod rustc;
 
 mod receivers;
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
@@ -52,7 +53,8 @@ fn errors(case: &Path) -> Vec<(usize, String)> {
     diagnostics.lines().filter_map(error).collect()
 }
 
-fn check(name: &str) {
+/// Returns the errors, which are as the case says.
+fn check(name: &str) -> Vec<(usize, String)> {
     let case =
         Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/refusals/cases/{name}.rs"));
     let (source, errors) = (std::fs::read_to_string(&case).unwrap(), errors(&case));
@@ -74,6 +76,7 @@ fn check(name: &str) {
         problems += &format!("unexpected {text}");
     }
     assert!(problems.is_empty(), "{problems}");
+    errors
 }
 
 macro_rules! cases {
@@ -89,22 +92,10 @@ cases!(types seals accessors lifetimes host_code constructs namesakes unchecked)
 cases!(hidden_device_methods hidden_built_ins unseen_code unmarked_macro one_refusal);
 
 #[test]
-fn a_type_error_is_reported_once() {
-    let case = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/refusals/cases/one_type_error.rs");
-    let errors = errors(&case);
-    assert!(
-        matches!(&errors[..], [(6, text)] if text.contains("expected `u32`, found `f32`")),
-        "{errors:#?}"
-    );
-}
-
-#[test]
-fn a_wrong_name_or_a_missing_import_is_reported_once() {
-    let errors =
-        errors(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/refusals/cases/misspellings.rs"));
-    let mut lines = Vec::from_iter(errors.iter().map(|(line, _)| *line));
-    lines.sort();
-    assert_eq!(lines, [5, 9, 10, 11], "{errors:#?}");
+fn a_common_mistake_is_reported_once() {
+    let errors = check("one_error_each");
+    let lines = BTreeSet::from_iter(errors.iter().map(|(line, _)| line));
+    assert_eq!(lines.len(), errors.len(), "{errors:#?}");
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! Every way in which a plain trait can compete with a built-in, judged by what plain Rust calls.
+//! Every way in which a plain trait can compete with a built-in or a stand-in, judged by what plain Rust calls.
 
 use std::collections::BTreeSet;
 use std::fmt::Write;
@@ -23,10 +23,20 @@ const BUILT_INS: &[[&str; 6]] = &[
     ["u32", "1u32", "not", "", "", "u32"],
     ["u32", "1u32", "add_assign", "_: u32", "1", "()"],
     ["u32", "1u32", "mul_assign", "_: u32", "1", "()"],
+    ["Vector", "Vector(1)", "length", "", "", "u8"],
+    ["Vector", "Vector(1)", "determinant", "", "", "u8"],
+    ["Vector", "Vector(1)", "abs", "", "", "u8"],
 ];
 
+/// As another crate's type would be.
+const VECTOR: &str = "
+    #[derive(Clone, Copy, syclone::DeviceType)] struct Vector(u8);
+    impl Vector { fn length(self) -> u8 { 0 } fn determinant(&self) -> u8 { 0 } fn abs(self) -> u8 { 0 } }
+    #[syclone::device(foreign)]
+    impl Vector { fn length(self) -> u8 { 0 } fn determinant(&self) -> u8 { 0 } fn abs(self) -> u8 { 0 } }";
+
 /// The other operators' traits are left out of scope.
-const IMPORTS: &str = "use std::ops::{Add, AddAssign, Not};";
+const IMPORTS: &str = "use super::*; use std::ops::{Add, AddAssign, Not};";
 
 /// Each case's trait, whose method panics, and its call.
 fn cases() -> Vec<(String, String)> {
@@ -63,7 +73,7 @@ fn a_call_is_refused_exactly_if_a_plain_method_hides_its_built_in() {
             }
             text.push('\n');
         }
-        std::fs::write(&source, text + end).unwrap();
+        std::fs::write(&source, text + end + VECTOR).unwrap();
         errors(&source).into_iter().map(|(line, _)| line).collect::<BTreeSet<_>>()
     };
 

@@ -129,17 +129,20 @@ fn take(capture: &Capture, private: &TokenStream, brand: &Ident) -> TokenStream 
     let path = &capture.path;
     let span = ours(path.span());
     let (private, visit) = (relocated(private, span), hidden("visit"));
+    // If there is no such variable, rustc reports nothing more about a part of this pair.
+    let take = |taker| quote_spanned!(span=> (#taker, &#path).0.take());
     match capture.change {
-        _ if capture.may_be_constant => {
-            quote_spanned!(span=> #private::Take::capitalised(#brand, &#path, |#visit| #visit(&#path)).take())
-        }
+        _ if capture.may_be_constant => take(
+            quote_spanned!(span=> #private::Take::capitalised(#brand, &#path, |#visit| #visit(&#path))),
+        ),
         Change::Certain => {
             quote_spanned!(span=> #private::Take::new(#brand, &#path.__written()).take())
         }
         // A field may lie behind a `&`, where even a `&mut` cannot be reborrowed.
-        Change::Possible if !capture.is_field => quote_spanned!(span=>
-            #private::TakeChanged::new(#brand, &#path).take().__completed(#path.__reborrowed())
-        ),
-        _ => quote_spanned!(span=> #private::Take::new(#brand, &#path).take()),
+        Change::Possible if !capture.is_field => {
+            let taken = take(quote_spanned!(span=> #private::TakeChanged::new(#brand, &#path)));
+            quote_spanned!(span=> #taken.__completed(#path.__reborrowed()))
+        }
+        _ => take(quote_spanned!(span=> #private::Take::new(#brand, &#path))),
     }
 }

@@ -110,6 +110,13 @@ pub fn builtin_decoys(_: TokenStream) -> TokenStream {
     hiding::decoys::declare().into()
 }
 
+/// Declares the decoys of the methods that have stand-ins.
+#[doc(hidden)]
+#[proc_macro]
+pub fn stand_in_decoys(_: TokenStream) -> TokenStream {
+    hiding::stand_ins::declare().into()
+}
+
 /// Fails unless its block calls a `#[device]` or built-in method.
 #[doc(hidden)]
 #[proc_macro]

@@ -2,7 +2,9 @@
 
 use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote};
-use syclone_syntax::builtins::{Builtin, FAMILIES, Family, OPERATORS, Passing, Shadow};
+use syclone_syntax::builtins::{
+    Builtin, FAMILIES, Family, OPERATORS, Operands, Operator, Passing, Shadow,
+};
 
 use crate::hiding::{self, decoys};
 use crate::shadow_name;
@@ -10,7 +12,7 @@ use crate::shadow_name;
 pub(crate) fn expand() -> TokenStream {
     let (families, operators) = (FAMILIES.iter().map(family), OPERATORS.iter().map(operator));
     let names = FAMILIES.iter().map(|family| format_ident!("{}", family.name));
-    let operator_names = OPERATORS.iter().map(|(name, _)| format_ident!("{name}Method"));
+    let operator_names = OPERATORS.iter().map(|operator| format_ident!("{}Method", operator.name));
     quote! {
         #(#families)*
         #(#operators)*
@@ -77,14 +79,14 @@ fn shadow(
 
 /// The shadow of `a.add(b)` and the like. It stands on `&mut L`, the last step of method lookup, so a
 /// `#[device]` method of that name comes first.
-fn operator((name, method): &(&str, &str)) -> TokenStream {
+fn operator(&Operator { name, method, operands }: &Operator) -> TokenStream {
     let (marker, own) = (format_ident!("{name}"), format_ident!("{name}Method"));
     let (method, mark) = (shadow_name(method, Span::call_site()), hiding::mark());
-    let (parameter, operand, right) = match *name {
-        "Neg" | "Not" => (quote!(), quote!(), quote!(L)),
+    let (parameter, operand, right) = match operands {
+        Operands::Unary => (quote!(), quote!(), quote!(L)),
         _ => (quote!(B), quote!(_: B), quote!(B)),
     };
-    let route = if name.ends_with("Assign") { quote!(Assigning) } else { quote!(Operating) };
+    let route = if operands == Operands::Assigning { quote!(Assigning) } else { quote!(Operating) };
     quote! {
         pub trait #own<L, #parameter>: Sized {
             #mark

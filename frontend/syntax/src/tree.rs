@@ -75,10 +75,9 @@ wire! {
         Or { left: Expr, right: Expr },
         Assign { place: Expr, value: Expr },
         /// `order` tells which side Rust runs first, and is absent where that cannot matter.
-        /// If the place `is_guarded`, the native body runs the right side first regardless.
         Update {
             op: BinaryOp, place: Expr, value: Expr, overload: Option<FactId>, order: Option<FactId>,
-            is_guarded: bool
+            holding: Holding
         },
         Cast { operand: Expr, ty: FactId },
         Tuple { parts: Vec<Expr> },
@@ -147,6 +146,16 @@ wire! {
     pub enum Statement {
         Let { at: Position, pattern: Pattern, value: Option<Expr>, otherwise: Option<Expr> },
         Expr { expr: Expr },
+    }
+
+    /// What the native body of a `+=` holds while its right side runs, if Rust comes to the place first.
+    #[derive(Copy)]
+    pub enum Holding {
+        Place,
+        /// A guard, which for a memory has a copy of the element.
+        Copy,
+        /// It checks the place, and afterwards finds it again.
+        Nothing,
     }
 
     pub struct Arm {

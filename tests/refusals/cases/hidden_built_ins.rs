@@ -123,6 +123,20 @@ pub fn converted(length: Metres) -> f32 {
     length.into() //~ expected `NotHidden`
 }
 
+#[derive(Clone, Copy, DeviceType)]
+pub struct Feet(f32);
+
+impl Feet {
+    fn into<T: From<Self>>(self) -> T {
+        T::from(Self(0.0))
+    }
+}
+
+#[device]
+pub fn generically(length: Feet) -> Feet {
+    length.into() //~ NotHidden
+}
+
 pub trait Extension {
     fn len(&self) -> usize {
         0

@@ -181,6 +181,15 @@ pub fn by_name<Callee: Takes<A>, A, D: Describe>(
     path(D::fact, typeid::of::<Callee>(), type_name::<Callee>())
 }
 
+/// The fact of a call of `Callee`, from a shadow that takes its arguments as a tuple.
+#[inline]
+pub fn tupled<Callee: Takes<A>, A, D: Describe>(
+    _: Slot<Callee>,
+    _: impl FnOnce(A) -> Described<Callee::Output, D> + Copy,
+) -> Fact {
+    path(D::fact, typeid::of::<Callee>(), type_name::<Callee>())
+}
+
 /// As [`by_name`], for a free function.
 pub trait NamedFunction<Callee: Takes<A>, A>: Sized {
     fn __function<D: Describe>(self, _: impl FnOnce(A) -> Described<Callee::Output, D>) -> Fact {

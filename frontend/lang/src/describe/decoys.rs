@@ -19,11 +19,17 @@ pub struct NotHidden;
 pub trait Derived {}
 
 impl<T: Derived> Derived for &T {}
-impl Derived for Bystander {}
 
-/// No step comes before std's `into`, but only it can give this.
-impl<T: Derived> From<T> for NotHidden {
-    fn from(_: T) -> Self {
+/// No step comes before std's `into`, but only it can give a `NotHidden`. So that an inherent `into<T: From<Self>>`
+/// cannot, a derived type and a reference to it have `Into` alone, from the derive.
+impl<T: Derived> From<&&T> for NotHidden {
+    fn from(_: &&T) -> Self {
+        Self
+    }
+}
+
+impl From<Bystander> for NotHidden {
+    fn from(_: Bystander) -> Self {
         Self
     }
 }

@@ -11,6 +11,7 @@ pub mod decoys;
 mod overload;
 pub mod shadows;
 mod slot;
+pub mod stand_ins;
 mod std_methods;
 
 use std::any::TypeId;
@@ -44,6 +45,7 @@ pub mod traits {
         SliceIntoArray as _, Summing as _, Unwrapping as _, UnwrappingOrDefault as _,
     };
     pub use super::slot::{Matched as _, Printable as _};
+    pub use super::stand_ins::{Cleared as _, Exposed as _};
     pub use super::std_methods::ExtremeMethods as _;
     pub use crate::kernel::{
         AsBorrowed as _, Complete as _, OtherCapture as _, WrittenAccessor as _, WrittenData as _,

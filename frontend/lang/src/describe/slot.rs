@@ -39,6 +39,10 @@ impl<T> Slot<T> {
     #[inline(always)]
     pub fn peek(self, _: &T) {}
 
+    /// As `peek`, for what may be a packed struct's field.
+    #[inline(always)]
+    pub fn point(self, _: *const T) {}
+
     /// A value for dead code.
     pub fn conjure(self) -> T {
         unreachable!("only dead code asks a slot for a value")

@@ -16,9 +16,6 @@ enum Storage {
 pub(super) struct Effects {
     reads: Vec<Storage>,
     writes: Vec<Storage>,
-    may_panic: bool,
-    /// Whether it has a `break`, a `continue`, a `return` or a `?` that leaves it.
-    may_leave: bool,
 }
 
 /// Where a piece of code starts: the number of each thing that is older.
@@ -27,7 +24,6 @@ pub(super) struct Mark {
     statements: usize,
     vars: usize,
     memories: usize,
-    labels: usize,
 }
 
 impl Effects {
@@ -40,12 +36,9 @@ impl Effects {
         self.writes.iter().any(|at| other.reads.contains(at) || other.writes.contains(at))
     }
 
-    /// Whether it matters which of the two runs first.
-    pub(super) fn conflict(&self, other: &Self) -> bool {
-        let skips = |a: &Self, b: &Self| {
-            a.may_leave && (b.may_panic || b.may_leave || b.changes_anything())
-        };
-        skips(self, other) || skips(other, self) || self.disturbs(other) || other.disturbs(self)
+    /// Whether it writes anything that `other` writes too.
+    pub(super) fn overwrites(&self, other: &Self) -> bool {
+        self.writes.iter().any(|at| other.writes.contains(at))
     }
 }
 
@@ -64,13 +57,12 @@ impl IrBuilder {
             statements: self.block.len(),
             vars: self.kernel.vars.len(),
             memories: self.kernel.memories.len(),
-            labels: self.targeted.len(),
         }
     }
 
     /// The mark must be one in the current block.
     pub(super) fn effects_since(&self, mark: Mark) -> Effects {
-        let Mark { statements, vars, memories, labels } = mark;
+        let Mark { statements, vars, memories } = mark;
         let mut effects = Effects::default();
         ir::walk(&self.block[statements..], &mut |statement| {
             let (list, storage) = match statement.instruction {
@@ -81,10 +73,6 @@ impl IrBuilder {
                 }
                 Instruction::Let(_, Op::Load(at)) => {
                     (&mut effects.reads, Storage::Memory(at.memory))
-                }
-                Instruction::Check { .. } => return effects.may_panic = true,
-                Instruction::Break(label) => {
-                    return effects.may_leave |= (label.0 as usize) < labels;
                 }
                 _ => return,
             };

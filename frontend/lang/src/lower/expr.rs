@@ -10,6 +10,7 @@ use super::callee::Callee;
 use super::iterator::Iter;
 use super::locate::Access;
 use super::place::MAX_LOOSE;
+use super::update::Update;
 use super::value::{Value, pointee_type};
 use super::{Flow, Lowering, Stop, call, closure, control, gather, operator};
 use crate::data::{Flat, Primitive, Type};
@@ -49,10 +50,9 @@ impl Lowering {
             Kind::Binary { op, left, right, overload } => {
                 operator::binary_expr(self, expr.at, *op, [left, right], *overload)
             }
-            Kind::Update { op, place, value, overload, order, is_guarded } => {
-                let sides = operator::update_sides(self, [place, value], *order, *is_guarded)?;
-                self.at(expr.at);
-                operator::update(self, *op, sides, *overload)
+            &Kind::Update { op, ref place, ref value, overload, order, holding } => {
+                let update = Update { at: expr.at, op, place, value, overload, order, holding };
+                update.lower(self).map(|()| Value::UNIT)
             }
             Kind::Assign { place, value } => {
                 let value = self.expr(value)?;

@@ -46,6 +46,7 @@ mod sharing;
 mod slice;
 mod stored_enum;
 
+mod update;
 mod value;
 
 use std::cell::RefCell;

@@ -4,17 +4,14 @@ use syclone_ir::BinaryOp as Ir;
 use syclone_syntax::{BinaryOp as Op, Expr, ExprKind, FactId, LiteralType, Position, UnaryOp};
 
 use super::builder::Scalar;
-use super::loan::Borrowed;
-use super::locate::Located;
 use super::method::{compare, float, half, wide};
-
 use super::value::{Value, pointee_type};
-use super::{Flow, Lowering, call, effects, gather, reached};
+use super::{Flow, Lowering, call, gather};
 use crate::data::{Kind, Primitive, Type};
 use crate::describe::Fact;
 
 /// The overload, unless the operator is built in.
-fn overloaded(cx: &Lowering, overload: Option<FactId>) -> Option<Fact> {
+pub(super) fn overloaded(cx: &Lowering, overload: Option<FactId>) -> Option<Fact> {
     overload.map(|id| cx.fact(id)).filter(|fact| !matches!(fact, Fact::Builtin(_)))
 }
 
@@ -151,61 +148,6 @@ pub(super) fn ordering_is(cx: &mut Lowering, op: Op, ordering: &Value) -> Flow<S
     let (tag, equal) = (cx.parts(ordering)?.swap_remove(0), cx.ir.bits(Primitive::U32, 1));
     let tag = cx.scalar(&tag)?;
     Ok(cx.ir.relation(op, tag, equal))
-}
-
-/// The two sides of `+=` and the like, in the order in which the native body finds them.
-pub(super) fn update_sides(
-    cx: &mut Lowering,
-    [place, value]: [&Expr; 2],
-    order: Option<FactId>,
-    is_guarded: bool,
-) -> Flow<(Located, Value)> {
-    let is_place_first =
-        order.is_some_and(|order| matches!(cx.fact(order), Fact::PlaceFirst(true)));
-    // A literal has no effects, so it can wait for the type of the place.
-    if matches!(*value.kind, ExprKind::Literal { .. }) || (is_place_first && !is_guarded) {
-        let place = cx.target(place)?;
-        let sibling = if let Located::Place(place) = &place {
-            Some(Value::Shared(place.clone()))
-        } else {
-            None
-        };
-        return cx.operand(value, sibling.as_ref()).map(|value| (place, value));
-    }
-    if !is_place_first {
-        let value = cx.expr(value)?;
-        return cx.target(place).map(|place| (place, value));
-    }
-    let value = reached(effects::observe(cx, &mut |cx| cx.expr(value)))?;
-    let place = reached(effects::observe(cx, &mut |cx| cx.target(place)))?;
-    match (place, value) {
-        (Some((place, of_place)), Some((value, of_value))) if !of_place.conflict(&of_value) => {
-            Ok((place, value))
-        }
-        _ => cx.refuse(
-            "the index and the right side of this assignment affect each other: put both in variables first",
-        ),
-    }
-}
-
-pub(super) fn update(
-    cx: &mut Lowering,
-    op: Op,
-    (place, value): (Located, Value),
-    overload: Option<FactId>,
-) -> Flow<Value> {
-    if let Some(Fact::Function(describe)) = overloaded(cx, overload) {
-        let mut borrowed = Borrowed::default();
-        let target = cx.lend(place, None, &mut borrowed)?;
-        call::invoke(cx, describe, vec![target, value])?;
-        cx.give_back(borrowed)?;
-    } else {
-        let target = cx.borrow_mutably(place, None)?;
-        let old = cx.dereference(target.clone())?;
-        let new = arithmetic(cx, op, &old, &value)?;
-        cx.store_through(&target, &new)?;
-    }
-    Ok(Value::UNIT)
 }
 
 /// A built-in binary operator.

@@ -252,7 +252,7 @@ macro_rules! atomic_views {
                 self.__read([0; D])
             }
 
-            atomic_views!(@refuse __update __assign);
+            atomic_views!(@refuse __locate __update __assign);
         }
     )*};
     (@refuse $($method:ident)*) => {$(

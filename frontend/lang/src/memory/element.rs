@@ -168,6 +168,11 @@ pub unsafe trait Indexed<T: Element, const D: usize>: Copy + Lend<Memory = Self>
     }
 
     #[track_caller]
+    fn __locate(self, index: impl Shape<D>) -> Guard<T, Self::Mode> {
+        Guard::new(self.__view(), index.extents(), Reads::Never)
+    }
+
+    #[track_caller]
     fn __update(self, index: impl Shape<D>) -> Guard<T, super::mode::ReadWrite>
     where
         Self::Mode: Writable,
@@ -282,6 +287,7 @@ impl<T: Element, const D: usize, L: Indexed<T, D, Mode: Writable>> Store<T, D> f
 pub trait IndexedArray<T> {
     fn __read(&self, index: usize) -> &T;
     fn __receive(&self, index: usize) -> &T;
+    fn __locate(&self, index: usize) -> &T;
     fn __update(&mut self, index: usize) -> &mut T;
     fn __assign(&mut self, index: usize) -> &mut T;
     fn __slice<'s>(&'s self, range: impl SliceIndex<[T], Output = [T]>, _: &Copies) -> &'s [T];
@@ -309,6 +315,7 @@ macro_rules! arrays {
         impl<$($generics)*> IndexedArray<T> for $array {
             arrays!(@method __read);
             arrays!(@method __receive);
+            arrays!(@method __locate);
             arrays!(@method __update mut);
             arrays!(@method __assign mut);
 

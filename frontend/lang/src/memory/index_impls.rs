@@ -19,6 +19,14 @@ pub trait IndexedByImpl<I>: DeviceIndex<I> {
     }
 
     #[track_caller]
+    fn __locate(&mut self, index: I) -> &mut Self::Output
+    where
+        Self: IndexMut<I>,
+    {
+        &mut self[index]
+    }
+
+    #[track_caller]
     fn __update(&mut self, index: I) -> &mut Self::Output
     where
         Self: IndexMut<I>,

@@ -10,7 +10,7 @@ use syn::{Expr, ExprCall, ExprPath, parse_quote_spanned};
 use super::expr::{bare, start};
 use super::place::Use;
 use super::scope::{Change, Knowledge, is_capitalised};
-use super::{Body, Output, alias, callee, hidden, ours, place, refuse, relocated};
+use super::{Body, Output, Role, alias, callee, hidden, ours, place, refuse, relocated};
 
 /// The most arguments that a function can take.
 const MAX_ARGUMENTS: usize = 16;
@@ -131,7 +131,13 @@ pub(super) fn function(cx: &mut Body, call: &ExprCall) -> syn::Result<Output> {
             let slot = cx.probes.new_slot();
             // A function's type is invariant, as a closure's is, and may hold a borrow.
             let function = cx.probes.type_probe(&slot, &path.to_token_stream());
-            let mut call = quote!(#function #list);
+            // In brackets, an unknown name has the same error as it has in a probe.
+            let mut call = match cx.probes.role {
+                Role::Native => {
+                    quote_spanned!(path.path.segments[0].ident.span()=> (#function) #list)
+                }
+                _ => quote!(#function #list),
+            };
             let fact = match slots {
                 Some(slots) => {
                     let result = cx.probes.new_slot();
@@ -167,8 +173,7 @@ fn constructor(
     );
     let name = path.path.segments.last().expect("a path has a segment").ident.to_string();
     if name.len() < 4 || name.contains(char::is_lowercase) {
-        let pattern = relocated(path, Span::call_site());
-        return cx.constructed(path, &quote!(#pattern(..)), &code, fields, None);
+        return cx.constructed(path, &quote!(#path(..)), &code, fields, None);
     }
     // It may be a constant that holds a function, which is no pattern. So the fact calls it.
     let (slot, function, private) =

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syclone_syntax::ExprKind as Kind;
-use syclone_syntax::builtins::{self, FUNCTIONS};
+use syclone_syntax::builtins::{self, FUNCTIONS, Operator};
 use syn::ext::IdentExt;
 use syn::{ExprPath, Ident, PathArguments};
 
@@ -62,7 +62,7 @@ impl Shadow {
         let of_numbers = builtins::of_numbers(name);
         let own = path.qself.as_ref().map_or(quote!(_), |own| own.ty.to_token_stream());
         Self::Associated(match (parent.as_deref().unwrap_or_default(), of_numbers) {
-            (parent, _) if builtins::operator_trait(name) == Some(parent) => {
+            (parent, _) if Operator::with_method(name).is_some_and(|it| it.name == parent) => {
                 let marker = Ident::new(parent, span);
                 let path =
                     quote_spanned!(span=> #private::ByTrait::<#private::op::#marker>::describe);
@@ -107,11 +107,9 @@ impl Shadow {
         })
     }
 
-    /// The fact that `around` makes of the shadow's call with those arguments. If they need no coercion, `function`
-    /// is the slot of the function's type.
+    /// The fact that `around` makes of the shadow's call with those arguments.
     pub(super) fn call(
         &self,
-        function: Option<&Ident>,
         arguments: &[TokenStream],
         span: Span,
         around: impl FnOnce(TokenStream) -> TokenStream,
@@ -119,12 +117,7 @@ impl Shadow {
         match self {
             Self::Associated(path) => around(quote_spanned!(span=> #path(#(#arguments),*))),
             Self::Tupled { path, .. } => {
-                let mut arguments = quote_spanned!(span=> (#(#arguments,)*));
-                if let Some(function) = function {
-                    // If there is no such function, rustc reports nothing more about a part of this pair.
-                    arguments = quote_spanned!(span=> (#arguments, #function).0);
-                }
-                self.scoped(&around(quote_spanned!(span=> #path(#arguments))), span)
+                self.scoped(&around(quote_spanned!(span=> #path((#(#arguments,)*)))), span)
             }
         }
     }
@@ -142,11 +135,19 @@ impl Shadow {
 /// The fact of a call of the function whose type is in `slot`, which is safe to call.
 pub(super) fn of_call(cx: &mut Body, path: &ExprPath, slot: &Ident, count: usize) -> TokenStream {
     let span = name_span(path);
-    let (private, call) = (cx.probes.private_at(span), format_ident!("call{count}", span = span));
+    let (private, shadow) = (cx.probes.private_at(span), Shadow::of(cx, path));
+    if let Shadow::Tupled { path, .. } = &shadow {
+        // The function's own type gives the tuple, so a wrong count of arguments raises no more errors here.
+        let arguments = Ident::new("__arguments", span);
+        // If there is no such function, rustc reports nothing more about a part of this pair.
+        let describe = quote_spanned!(span=> |#arguments| #path((#arguments, #slot).0));
+        return shadow.scoped(&quote_spanned!(span=> #private::tupled(#slot, #describe)), span);
+    }
+    let call = format_ident!("call{count}", span = span);
     let name = |at| format_ident!("__a{at}", span = span).into_token_stream();
     let names = Vec::from_iter((0..count).map(name));
     let around = |shadow| quote_spanned!(span=> #private::#call(#slot, |#(#names),*| #shadow));
-    Shadow::of(cx, path).call(Some(slot), &names, span, around)
+    shadow.call(&names, span, around)
 }
 
 /// As [`of_call`], where the function may be `unsafe`. No bound then gives its signature, so slots do.
@@ -162,7 +163,7 @@ pub(super) fn of_unsafe_call(
         return quote_spanned!(span=> #private::transmutation(#slot, #result));
     }
     let stand_ins = Vec::from_iter(arguments.iter().map(|slot| quote!(#slot.conjure())));
-    Shadow::of(cx, path).call(None, &stand_ins, span, |shadow| {
+    Shadow::of(cx, path).call(&stand_ins, span, |shadow| {
         quote_spanned! {span=>
             #private::unsafe_call(#slot, #result, if true { #private::Described::NEW } else { #private::never(); #shadow })
         }

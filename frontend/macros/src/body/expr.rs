@@ -300,10 +300,9 @@ impl Body {
         };
         let span = ours(literal.brace_token.span.join());
         let code = quote_spanned!(span=> #path { #(#code,)* #rest_code });
-        let pattern = relocated(&path, Span::call_site());
         Ok(self.constructed(
             &path,
-            &quote!(#pattern { .. }),
+            &quote!(#path { .. }),
             &code,
             fields,
             rest.map(|rest| rest.tree),

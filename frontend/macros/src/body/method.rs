@@ -13,7 +13,7 @@ use super::call::{
 };
 use super::expr::{bare, is_table, start};
 use super::place::Use;
-use super::probes::Probes;
+use super::probes::{Probes, in_place_of};
 use super::scope::{Change, is_capitalised};
 use super::{Body, Output, Role, ours, place};
 use crate::hiding::DeadCall;
@@ -147,7 +147,11 @@ pub(super) fn translate(cx: &mut Body, call: &ExprMethodCall) -> syn::Result<Out
             _ => pass(cx, argument)?,
         };
         let slot = cx.tie_argument(argument, &mut output);
-        stand_ins.push(quote!(#slot.conjure()));
+        stand_ins.push(in_place_of(
+            &argument.to_token_stream(),
+            &slot,
+            |last| quote_spanned!(last=> .conjure()),
+        ));
         code.push(output.code);
         arguments.push(output.tree);
     }
@@ -159,7 +163,7 @@ pub(super) fn translate(cx: &mut Body, call: &ExprMethodCall) -> syn::Result<Out
     let owner = match builtins::of_numbers(&name).filter(takes_by_value) {
         Some(_) => quote!(#private::Receiver::of(&#stand_in)),
         // An operator's shadow stands on `&mut L`, which must not be the first step.
-        None if builtins::operator_trait(&name).is_some() => {
+        None if builtins::Operator::with_method(&name).is_some() => {
             quote!(#private::Receiver::of(&#stand_in).__operand())
         }
         None => stand_in.clone(),
@@ -168,13 +172,19 @@ pub(super) fn translate(cx: &mut Body, call: &ExprMethodCall) -> syn::Result<Out
     let (slot, shadow) = (cx.probes.new_slot(), shadow_name(&name, method.span()));
     let turbofish = &call.turbofish;
     let generics = turbofish.as_ref().filter(|_| !is_builtin);
-    let shadow = quote_spanned!(span=> #shadow #generics(#(#stand_ins),*));
+    let parentheses = call.paren_token.span.join();
+    let shadow = quote_spanned!(parentheses=> #shadow #generics(#(#stand_ins),*));
+    let (receiver, dot) = (receiver.output.code, call.dot_token);
+    let list = quote_spanned!(parentheses=> (#(#code),*));
+    let real = quote!(#receiver #dot #method #turbofish #list);
     let dead = DeadCall {
         receiver: &stand_in,
         method,
         turbofish,
         arguments: &stand_ins,
-        result: &slot,
+        parentheses,
+        start: start(&call.receiver),
+        tie: &|called| cx.probes.echo(&slot, &real, called),
         is_unsafe: cx.is_unsafe,
     };
     let described = if cx.probes.role == Role::StandIn {
@@ -188,9 +198,7 @@ pub(super) fn translate(cx: &mut Body, call: &ExprMethodCall) -> syn::Result<Out
             #described
         })
     });
-    let (receiver, dot) = (receiver.output.code, call.dot_token);
-    let list = quote_spanned!(call.paren_token.span.join()=> (#(#code),*));
-    let mut code = cx.probes.loose_probe(&slot, &quote!(#receiver #dot #method #turbofish #list));
+    let mut code = cx.probes.loose_probe(&slot, &real);
     // These hold on to their argument, which is stored when they are used up.
     let keeps = |argument| (name == "zip" || name == "chain") && iterates_mutably(argument);
     stores |= call.args.iter().any(|argument| !keeps(argument) && borrows_element(cx, argument));

@@ -19,6 +19,7 @@ mod place;
 mod probes;
 mod scope;
 mod slots;
+mod update;
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -26,8 +27,9 @@ use proc_macro2::{Literal, Span, TokenStream};
 use quote::{ToTokens, quote};
 use syclone_syntax as tree;
 use syn::spanned::Spanned;
-use syn::{Attribute, Block, ExprClosure, FnArg, Ident, Pat, Signature, Type};
+use syn::{Attribute, Block, ExprClosure, FnArg, Ident, Pat, ReturnType, Signature, Type};
 
+use crate::device::returns_opaque;
 use probes::Probes;
 use scope::{Binding, Knowledge, Scope};
 pub(crate) use scope::{Capture, Change, is_capitalised};
@@ -276,8 +278,11 @@ impl Body {
         }
         let (peeks, unreached) = (self.peeks(&locals), self.probes.unreached());
         let safety = self.is_unsafe.then(|| quote!(unsafe));
-
-        Ok((quote!(|(#(#patterns,)*)| { #unreached #peeks #safety { #code } }), tree))
+        // With the result's type in sight, an error about it reads as in the native copy.
+        let is_never =
+            matches!(&signature.output, ReturnType::Type(_, ty) if matches!(**ty, Type::Never(_)));
+        let output = (!is_never && !returns_opaque(signature)).then_some(&signature.output);
+        Ok((quote!(|(#(#patterns,)*)| #output { #unreached #peeks #safety { #code } }), tree))
     }
 
     /// The variables that our rewriting of the body needs.

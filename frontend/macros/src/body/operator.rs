@@ -7,8 +7,7 @@ use syn::spanned::Spanned;
 use syn::{BinOp, Expr, ExprBinary, ExprUnary, Ident, UnOp};
 
 use super::expr::{bare, literal, start};
-use super::place::Use;
-use super::{Body, Output, Role, ours, place, refuse, relocated};
+use super::{Body, Output, Role, ours, place, refuse, relocated, update};
 
 /// The operator, and whether it assigns.
 fn classify(op: BinOp) -> Option<(Op, bool)> {
@@ -45,11 +44,11 @@ fn classify(op: BinOp) -> Option<(Op, bool)> {
 
 /// Gives an operand the operator's context. An expression that starts or ends in a macro's tokens
 /// would report its panics at that macro's line.
-fn as_users(operand: &TokenStream, operator: Span, start: Span) -> TokenStream {
+pub(super) fn as_users(operand: &TokenStream, operator: Span, start: Span) -> TokenStream {
     quote_spanned!(operator.located_at(start)=> (#operand))
 }
 
-fn overload_fact(
+pub(super) fn overload_fact(
     cx: &mut Body,
     name: &str,
     span: Span,
@@ -77,7 +76,12 @@ pub(super) fn unary(cx: &mut Body, expr: &ExprUnary) -> syn::Result<Output> {
 }
 
 /// The right operand. Beside a primitive, a literal needs no probe.
-fn right_operand(cx: &mut Body, op: Op, left: &Output, right: &Expr) -> syn::Result<Output> {
+pub(super) fn right_operand(
+    cx: &mut Body,
+    op: Op,
+    left: &Output,
+    right: &Expr,
+) -> syn::Result<Output> {
     let literal = (left.primitive && !op.shifts()).then(|| cx.sibling_literal(right));
     literal.flatten().map_or_else(|| cx.expr(right), Ok)
 }
@@ -96,7 +100,7 @@ pub(super) fn binary(cx: &mut Body, expr: &ExprBinary) -> syn::Result<Output> {
     }
     let op = match classify(token) {
         Some((op, false)) => op,
-        Some((op, true)) => return update(cx, op, expr),
+        Some((op, true)) => return update::translate(cx, op, expr),
         None => return refuse(token.span(), "this operator is not supported in kernels"),
     };
     // Rust compares behind references. That shows for a slice, and for an element that is not `Copy`.
@@ -135,44 +139,4 @@ pub(super) fn binary(cx: &mut Body, expr: &ExprBinary) -> syn::Result<Output> {
     let code = quote!(#first #token #second);
     let kind = Kind::Binary { op, left: left.tree, right: right.tree, overload };
     Ok(cx.output(span, code, kind).primitive(primitive || op.compares()))
-}
-
-fn update(cx: &mut Body, op: Op, expr: &ExprBinary) -> syn::Result<Output> {
-    let (token, span) = (expr.op, start(&expr.left));
-    let effects = cx.effects;
-    let place = place::target(cx, &expr.left, Use::Update, true)?;
-    let mut value = right_operand(cx, op, &place.output, &expr.right)?;
-    let order_matters = cx.effects > effects && !place.is_fixed();
-    cx.effects += 1;
-    let (mut overload, mut order) = (None, None);
-    if !place.output.primitive || !value.primitive {
-        let (stand_in, right) = (place::stand_in(cx, &place), cx.tie(&mut value));
-        let private = cx.probes.private.clone();
-        let left = cx.probes.slot_of(&quote!(#private::Slot::of(&#stand_in)), token.span());
-        overload = Some(overload_fact(cx, &format!("{op:?}Assign"), token.span(), &left, &right));
-        if order_matters && !matches!(*value.tree.kind, Kind::Literal { .. }) {
-            order = Some(cx.fact(quote!(#private::Operands(#left, #right).__order())));
-        }
-    }
-    let (left, right) = (as_users(&place.output.code, token.span(), span), &value.code);
-    let operand = |code: &TokenStream| as_users(code, token.span(), start(&expr.right));
-    // The element is copied in only after the right side has run, as a number's would be read.
-    let is_guarded = place.is_guarded();
-    let code = if is_guarded {
-        let name = Ident::new("__value", ours(start(&expr.right)));
-        let operand = operand(&quote!(#name));
-        quote_spanned!(ours(span)=> { let #name = #right; #left #token #operand; })
-    } else {
-        let operand = operand(right);
-        quote!(#left #token #operand)
-    };
-    let kind = Kind::Update {
-        op,
-        place: place.output.tree,
-        value: value.tree,
-        overload,
-        order,
-        is_guarded,
-    };
-    Ok(cx.output(span, code, kind))
 }

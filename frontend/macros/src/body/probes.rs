@@ -1,7 +1,7 @@
 //! Ties types to slots, and collects the facts that read them back.
 
 use proc_macro2::{Span, TokenStream};
-use quote::{quote, quote_spanned};
+use quote::{ToTokens, quote, quote_spanned};
 use syclone_syntax as tree;
 use syn::Ident;
 use syn::spanned::Spanned;
@@ -20,6 +20,20 @@ pub(super) struct Probes {
     pub has_invariant: bool,
 }
 
+/// `(head) tail`, with the very span of `code`. `tail` makes its last token with the span that it is given.
+///
+/// rustc reports a mistake once only if it reads the same in each copy of the code, spans included.
+pub(super) fn in_place_of(
+    code: &TokenStream,
+    head: &impl ToTokens,
+    tail: impl FnOnce(Span) -> TokenStream,
+) -> TokenStream {
+    let mut spans = code.clone().into_iter().map(|token| token.span());
+    let first = spans.next().unwrap_or_else(Span::call_site);
+    let tail = tail(spans.last().unwrap_or(first));
+    quote_spanned!(first=> (#head) #tail)
+}
+
 impl Probes {
     pub(super) fn new(private: TokenStream, role: Role) -> Self {
         let (slots, facts, files, has_invariant) = Default::default();
@@ -34,10 +48,24 @@ impl Probes {
         if self.role == Role::Native {
             return code.clone();
         }
+        if self.role == Role::Shadow {
+            return in_place_of(code, slot, |last| quote_spanned!(last=> .tie(#code)));
+        }
         let mut slot = slot.clone();
         let span = ours(code.span());
         slot.set_span(span);
         quote_spanned!(span=> #slot.tie(#code))
+    }
+
+    /// Ties the variable `value` in dead code. If its type is wrong, that reads as the error of the probe on `code`.
+    pub(super) fn echo(&self, slot: &Ident, code: &TokenStream, value: &Ident) -> TokenStream {
+        let value = in_place_of(code, &quote!(#value,), |last| quote_spanned!(last=> .0));
+        // rustc would explain where a bare variable got its type.
+        let (slot, span) = (quote!({ #slot }), ours(code.span()));
+        match self.role {
+            Role::Shadow => in_place_of(code, &slot, |last| quote_spanned!(last=> .tie(#value))),
+            _ => quote_spanned!(span=> (#slot).tie(#value)),
+        }
     }
 
     /// A probe that ties the type and none of its lifetimes. A closure's type is invariant, so with

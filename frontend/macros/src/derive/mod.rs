@@ -114,7 +114,21 @@ fn flat(
 /// `Outline`, with those items, and what every derived type has.
 fn outline(item: &DeriveInput, private: &TokenStream, items: TokenStream) -> TokenStream {
     let (name, (parameters, arguments, clause)) = (&item.ident, item.generics.split_for_impl());
+    let answers = [quote!(), quote!(&)].map(|reference| {
+        quote! {
+            #[doc(hidden)]
+            #[automatically_derived]
+            #[allow(clippy::from_over_into)]
+            #[diagnostic::do_not_recommend]
+            impl #parameters ::core::convert::Into<#private::decoys::NotHidden> for #reference #name #arguments #clause {
+                #[inline]
+                fn into(self) -> #private::decoys::NotHidden { #private::decoys::NotHidden }
+            }
+        }
+    });
     quote! {
+        #(#answers)*
+
         #[automatically_derived]
         impl #parameters #private::Outline for #name #arguments #clause { #items }
 

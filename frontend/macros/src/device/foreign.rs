@@ -6,15 +6,14 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use proc_macro2::TokenStream;
 use quote::{ToTokens, format_ident, quote};
-use syclone_syntax::builtins::OPERATORS;
+use syclone_syntax::builtins::{Operands, Operator};
 use syn::spanned::Spanned;
 use syn::{ImplItem, ItemImpl};
 
-use super::function::{Function, shadow_signature};
-use super::lookup::Hiding;
+use super::function::Function;
 use super::{bounds, conditions, std_traits};
 use crate::body::Role;
-use crate::{hiding, shadow_name};
+use crate::hiding;
 
 pub(crate) fn expand(item: &ItemImpl, private: &TokenStream) -> syn::Result<TokenStream> {
     if let Some((path, _)) = &item.trait_ {
@@ -25,28 +24,29 @@ pub(crate) fn expand(item: &ItemImpl, private: &TokenStream) -> syn::Result<Toke
         let references = for_references(item, path, private);
         return Ok(quote!(#mirror #references));
     }
+    // A type can have several such impls, and a glob import brings them all.
+    let mut hasher = DefaultHasher::new();
+    item.to_token_stream().to_string().hash(&mut hasher);
+    let name = format_ident!("StandIns{:x}", hasher.finish());
+    let marker = format_ident!("{name}Marker");
     let (mut declared, mut defined, mark) = (Vec::new(), Vec::new(), hiding::mark());
     for member in &item.items {
         let ImplItem::Fn(method) = member else {
             return Err(syn::Error::new(member.span(), "a `foreign` impl holds functions alone"));
         };
-        let (name, attributes) = (&method.sig.ident, conditions(&method.attrs));
-        let signature =
-            shadow_signature(&method.sig, &shadow_name(&name.to_string(), name.span()), private);
-        let function = Function::new(&method.sig, &method.block, private)?.in_role(Role::StandIn);
-        let shadow = function.method_shadow(&quote!(Self::#name), Hiding::Impossible, &[])?;
+        let attributes = conditions(&method.attrs);
+        let (signature, shadow) =
+            Function::new(&method.sig, &method.block, private)?.stand_in_shadow(&marker)?;
         declared.push(quote!(#attributes #mark #signature;));
         // With `inline`, only a kernel that calls it has it compiled.
         defined.push(quote!(#attributes #[inline] #shadow));
     }
-    // A type can have several such impls, and a glob import brings them all.
-    let mut hasher = DefaultHasher::new();
-    item.to_token_stream().to_string().hash(&mut hasher);
-    let name = format_ident!("StandIns{:x}", hasher.finish());
     let generics = bounds::mirrored(&item.generics, private);
     let (ty, attributes) = (&item.self_ty, conditions(&item.attrs));
     let (parameters, arguments, clause) = generics.split_for_impl();
     Ok(quote! {
+        #attributes pub struct #marker;
+        #attributes impl #parameters #private::stand_ins::Owner<#marker> for #ty #clause {}
         #attributes pub trait #name #parameters: ::core::marker::Sized #clause { #(#declared)* }
         #attributes impl #parameters #name #arguments for #ty #clause { #(#defined)* }
     })
@@ -61,11 +61,11 @@ fn for_references(item: &ItemImpl, trait_: &syn::Path, private: &TokenStream) ->
         _ => left.to_token_stream(),
     };
     let (own, borrowed) = (quote!(), quote!(&));
-    let forms: &[_] = match &*name {
-        _ if OPERATORS.iter().all(|operator| operator.0 != name) => &[],
-        "Neg" | "Not" => &[(&borrowed, &borrowed)],
-        _ if name.ends_with("Assign") => &[(&own, &borrowed)],
-        _ => &[(&own, &borrowed), (&borrowed, &own), (&borrowed, &borrowed)],
+    let forms: &[_] = match Operator::named(&name).map(|operator| operator.operands) {
+        None => &[],
+        Some(Operands::Unary) => &[(&borrowed, &borrowed)],
+        Some(Operands::Assigning) => &[(&own, &borrowed)],
+        Some(Operands::Binary) => &[(&own, &borrowed), (&borrowed, &own), (&borrowed, &borrowed)],
     };
     let (generics, attributes) =
         (bounds::mirrored(&item.generics, private), conditions(&item.attrs));

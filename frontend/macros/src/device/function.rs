@@ -1,7 +1,7 @@
 //! One `#[device]` function: its native body and its shadow.
 
 use proc_macro2::{Span, TokenStream, TokenTree};
-use quote::{ToTokens, quote, quote_spanned};
+use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::{
@@ -12,6 +12,7 @@ use syn::{
 use super::bounds;
 use super::lookup::{self, Hiding};
 use crate::body::{Body, Role, hidden, is_capitalised, ours};
+use crate::hiding::stand_ins;
 use crate::shadow_name;
 
 pub(super) struct Function<'a> {
@@ -22,7 +23,7 @@ pub(super) struct Function<'a> {
 }
 
 /// Whether its result has an `impl Trait`, which no other signature can name.
-fn returns_opaque(signature: &Signature) -> bool {
+pub(crate) fn returns_opaque(signature: &Signature) -> bool {
     fn has_impl(tokens: TokenStream) -> bool {
         tokens.into_iter().any(|token| match token {
             TokenTree::Group(group) => has_impl(group.stream()),
@@ -55,13 +56,25 @@ fn dynamic_call(ty: &Type) -> Option<&Type> {
 fn argument_names(signature: &Signature) -> Vec<TokenStream> {
     let name = |(at, input): (usize, &FnArg)| match input {
         FnArg::Receiver(receiver) => receiver.self_token.to_token_stream(),
-        FnArg::Typed(_) => hidden(&format!("argument{at}")).into_token_stream(),
+        // With the parameter's span, an error about an argument reads as that of the real call.
+        FnArg::Typed(input) => {
+            format_ident!("__argument{at}", span = input.pat.span()).into_token_stream()
+        }
     };
     signature.inputs.iter().enumerate().map(name).collect()
 }
 
 /// The function's signature, under `name`, returning its description.
 pub(super) fn shadow_signature(
+    original: &Signature,
+    name: &Ident,
+    private: &TokenStream,
+) -> Signature {
+    signature_described_by(&quote!(impl #private::Describe), original, name, private)
+}
+
+fn signature_described_by(
+    describer: &TokenStream,
     original: &Signature,
     name: &Ident,
     private: &TokenStream,
@@ -78,7 +91,7 @@ pub(super) fn shadow_signature(
     }
     let opaque = returns_opaque(original).then(|| quote!(__Result));
     let result = opaque.clone().unwrap_or_else(|| result_type(original, private));
-    signature.output = parse_quote!(-> #private::Described<#result, impl #private::Describe>);
+    signature.output = parse_quote!(-> #private::Described<#result, #describer>);
     signature.safety = Safety::Default;
     signature.abi = None;
     signature.ident = name.clone();
@@ -168,6 +181,20 @@ impl<'a> Function<'a> {
         self.shadow(&signature, callee, hiding)
     }
 
+    /// The signature and the definition of a stand-in's shadow, in the impl that `marker` belongs to.
+    pub(super) fn stand_in_shadow(
+        mut self,
+        marker: &Ident,
+    ) -> syn::Result<(Signature, TokenStream)> {
+        self.role = Role::StandIn;
+        let (name, private) = (&self.signature.ident, self.private);
+        let describer = stand_ins::describer(self.signature, marker, private)?;
+        let shadow = shadow_name(&name.to_string(), name.span());
+        let signature = signature_described_by(&describer, self.signature, &shadow, private);
+        let definition = self.shadow(&signature, &quote!(Self::#name), Hiding::Impossible)?;
+        Ok((signature, definition))
+    }
+
     fn shadow(
         &self,
         signature: &Signature,
@@ -189,6 +216,7 @@ impl<'a> Function<'a> {
         let hidden = is_hidden.map(|is_hidden| quote!(.hidden_if(#is_hidden)));
         // A path finds an inherent function first, so nothing can hide the one that a stand-in is for.
         let identified = (self.role != Role::StandIn).then(|| quote!(.identified(#own)));
+        let routed = (self.role == Role::StandIn).then(|| quote!(.routed()));
         let description = self.description()?;
         let result = if returns_opaque(self.signature) {
             quote!(#private::Slot::NEW)
@@ -199,7 +227,7 @@ impl<'a> Function<'a> {
             #signature {
                 let #input = #private::Slot::of(&(#(#names,)*));
                 let #output = #private::Slot::NEW;
-                #private::described(#result, move || #description #identified #hidden)
+                #private::described(#result, move || #description #identified #hidden) #routed
             }
         })
     }

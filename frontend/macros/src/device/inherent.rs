@@ -4,25 +4,32 @@
 //! In a module with no trait in scope, `T::mul` is either that method, or else a constant of ours.
 
 use proc_macro2::TokenStream;
-use quote::{format_ident, quote};
-use syclone_syntax::builtins::OPERATORS;
+use quote::{format_ident, quote, quote_spanned};
+use syclone_syntax::builtins::Operator;
+use syn::spanned::Spanned;
 
 /// A closure that tells whether `ty` has an inherent method of a given name, if that is one of `names`.
 pub(crate) fn has_one_of(ty: &TokenStream, names: &[&str]) -> TokenStream {
     let methods = Vec::from_iter(names.iter().map(|name| format_ident!("{name}")));
+    // A generic method leaves its parameters open here. rustc names it only if the tokens are the user's.
+    let found = names.iter().map(|name| {
+        let method = format_ident!("{name}", span = ty.span());
+        quote_spanned!(ty.span()=> &Type::#method)
+    });
     quote!({
         #[no_implicit_prelude]
         #[allow(warnings, clippy::all, clippy::pedantic)]
         mod __inherent {
             pub(super) trait Owner { type Type; }
             pub(super) struct Own;
+            type Type = <Own as Owner>::Type;
             trait Absent { #(const #methods: u8 = 0;)* }
             impl<T> Absent for T {}
 
             /// A function has no bytes.
             pub(super) fn has(name: &str) -> bool {
                 match name {
-                    #(#names => ::core::mem::size_of_val(&<<Own as Owner>::Type>::#methods) == 0,)*
+                    #(#names => ::core::mem::size_of_val(#found) == 0,)*
                     _ => false,
                 }
             }
@@ -38,11 +45,7 @@ fn methods_of(name: &str) -> Vec<&'static str> {
         "PartialEq" => vec!["eq", "ne"],
         "PartialOrd" => vec!["partial_cmp", "lt", "le", "gt", "ge"],
         "Ord" => vec!["cmp", "min", "max", "clamp"],
-        _ => OPERATORS
-            .iter()
-            .filter(|operator| operator.0 == name)
-            .map(|operator| operator.1)
-            .collect(),
+        _ => Vec::from_iter(Operator::named(name).map(|operator| operator.method)),
     }
 }
 

@@ -23,6 +23,7 @@ use syn::{Attribute, ImplItem, Item, ItemFn, ItemImpl, ItemTrait, Signature, Tra
 use crate::body::Role;
 use crate::{hiding, shadow_name};
 use function::Function;
+pub(crate) use function::returns_opaque;
 use lookup::Hiding;
 pub(crate) use refusal::refuse;
 
@@ -133,6 +134,10 @@ fn implementation(mut item: ItemImpl, private: &TokenStream) -> syn::Result<Toke
         return Err(syn::Error::new(trait_.map_or(method.span(), |path| path.span()), message));
     }
     let mirror = std_traits::mirror(&item, Role::Shadow, private)?;
+    if mirror.is_none() && matches!(*item.self_ty, syn::Type::Slice(_)) {
+        let message = "a `#[device]` impl needs a type with a size: implement this for a reference to the slice";
+        return Err(syn::Error::new_spanned(&item.self_ty, message));
+    }
     let original = item.clone();
     let (mut shadows, needs) = (Vec::new(), bounds::predicates(&item.generics, private));
     for member in &mut item.items {

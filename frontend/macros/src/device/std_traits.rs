@@ -2,7 +2,7 @@
 
 use proc_macro2::{Group, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
-use syclone_syntax::builtins::OPERATORS;
+use syclone_syntax::builtins::Operator;
 use syn::spanned::Spanned;
 use syn::{FnArg, ImplItem, ImplItemFn, ItemImpl, Path, PathArguments};
 
@@ -34,7 +34,7 @@ const FOR_THE_HOST: &str = "Debug Display Binary Octal LowerHex UpperHex LowerEx
 
 /// Whether generic code that has a bound of that name needs one on its mirror too.
 pub(super) fn is_operator(name: &str) -> bool {
-    OPERATORS.iter().any(|operator| operator.0 == name)
+    Operator::named(name).is_some()
         || matches!(name, "PartialEq" | "PartialOrd" | "Default" | "From")
 }
 

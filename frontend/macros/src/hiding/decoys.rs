@@ -95,7 +95,7 @@ pub(crate) fn declare() -> TokenStream {
         }
     }
     code.extend(operators::declare());
-    names.extend(OPERATORS.iter().map(|(_, method)| method));
+    names.extend(OPERATORS.iter().map(|operator| operator.method));
     let decoys = names.into_iter().map(decoy);
     quote!(#code impl Bystander { #(pub #decoys)* })
 }

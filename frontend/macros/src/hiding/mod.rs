@@ -11,14 +11,15 @@
 pub(crate) mod decoys;
 pub(crate) mod expectation;
 mod operators;
+pub(crate) mod stand_ins;
 
 use std::sync::LazyLock;
 
-use proc_macro2::TokenStream;
+use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote_spanned};
 use syn::{Attribute, Ident, parse_quote};
 
-use crate::body::{hidden, ours, relocated};
+use crate::body::{hidden, ours};
 
 /// Marks are kept from editors, which would strike the method out.
 fn is_marking() -> bool {
@@ -61,8 +62,11 @@ pub(crate) struct DeadCall<'a> {
     pub method: &'a Ident,
     pub turbofish: &'a Option<syn::AngleBracketedGenericArguments>,
     pub arguments: &'a [TokenStream],
-    /// The slot of its result.
-    pub result: &'a Ident,
+    /// The spans of the real call's parentheses and of its first token.
+    pub parentheses: Span,
+    pub start: Span,
+    /// Ties that variable to the type of the real call's result.
+    pub tie: &'a dyn Fn(&Ident) -> TokenStream,
     /// Whether it stands where `unsafe` functions can be called.
     pub is_unsafe: bool,
 }
@@ -74,26 +78,28 @@ impl DeadCall<'_> {
         [owner, shadow]: [&TokenStream; 2],
         private: &TokenStream,
     ) -> TokenStream {
-        let Self { receiver, turbofish, arguments, result, .. } = self;
+        let Self { receiver, turbofish, arguments, .. } = self;
         let (span, described) = (ours(self.method.span()), hidden("described"));
         let mut method = self.method.clone();
         method.set_span(span);
-        let arguments: Vec<_> = arguments.iter().map(|code| relocated(code, span)).collect();
         let decoy = decoys::confirm((receiver, &method, arguments.len()), &described, private);
+        let foreign = stand_ins::confirm((receiver, &method), &described, private);
         // With the user's own tokens, rustc takes an error here for that of the real call.
         let (method, called) = (self.method, hidden("called"));
-        let receiver = quote_spanned!(method.span()=> (#receiver));
-        let mut call = quote_spanned!(span=> #receiver.#method #turbofish(#(#arguments),*));
+        let receiver = quote_spanned!(self.start=> (#receiver));
+        let mut call =
+            quote_spanned!(self.parentheses=> #receiver.#method #turbofish(#(#arguments),*));
         if self.is_unsafe {
             call = quote_spanned!(span=> unsafe { #call });
         }
+        let tie = (self.tie)(&called);
         // rustc reports nothing about a part of a tuple in which it has found an error.
         let both = quote_spanned!(span=> {
             let #called = #call;
-            #result.tie(#called);
+            #tie;
             (*(#called, &#owner).1).#shadow
         });
         let binding = expectation::bind(&described, &both, self.method, private);
-        quote_spanned!(span=> #binding #decoy #described)
+        quote_spanned!(span=> #binding #decoy #foreign #described)
     }
 }

@@ -3,27 +3,23 @@
 
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote, quote_spanned};
-use syclone_syntax::builtins::{OPERATORS, operator_trait};
+use syclone_syntax::builtins::{OPERATORS, Operands, Operator};
 use syn::Ident;
 
 use super::decoys::decoy;
 
-fn is_unary(operator: &str) -> bool {
-    matches!(operator, "Neg" | "Not")
-}
-
 /// The traits of decoys, and the operators of both witnesses.
 pub(super) fn declare() -> TokenStream {
-    let (assigning, others): (Vec<_>, Vec<_>) =
-        OPERATORS.iter().partition(|(name, _)| name.ends_with("Assign"));
+    let (assigning, others): (Vec<&Operator>, Vec<_>) =
+        OPERATORS.iter().partition(|operator| operator.operands == Operands::Assigning);
     let [assigning, others] = [assigning, others]
-        .map(|list| TokenStream::from_iter(list.iter().map(|(_, method)| decoy(method))));
-    let witnesses = OPERATORS.iter().map(|(name, method)| {
+        .map(|list| TokenStream::from_iter(list.iter().map(|it| decoy(it.method))));
+    let witnesses = OPERATORS.iter().map(|&Operator { name, method, operands }| {
         let (operand, method) =
-            ((!is_unary(name)).then(|| quote!(_: Self)), format_ident!("{method}"));
-        let (output, receiver) = match name.ends_with("Assign") {
-            true => (None, quote!(&mut self)),
-            false => (
+            ((operands != Operands::Unary).then(|| quote!(_: Self)), format_ident!("{method}"));
+        let (output, receiver) = match operands {
+            Operands::Assigning => (None, quote!(&mut self)),
+            _ => (
                 Some(quote!(
                     type Output = ();
                 )),
@@ -57,9 +53,9 @@ pub(super) fn confirm(
     private: &TokenStream,
 ) -> Option<TokenStream> {
     let span = method.span();
-    let name = operator_trait(&method.to_string())
-        .filter(|name| arguments == usize::from(!is_unary(name)))?;
-    let kind = if name.ends_with("Assign") { "Assignment" } else { "Operator" };
+    let Operator { operands, .. } = Operator::with_method(&method.to_string())
+        .filter(|operator| arguments == usize::from(operator.operands != Operands::Unary))?;
+    let kind = if operands == Operands::Assigning { "Assignment" } else { "Operator" };
     let decoys = format_ident!("APlainMethodHides{kind}", span = span);
     // As a part of this pair, it raises no error if the call has had one.
     let witness = quote_spanned!(span=> (#suspect, &#described).0.__witness());

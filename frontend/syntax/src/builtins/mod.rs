@@ -108,9 +108,38 @@ pub fn of_numbers(name: &str) -> Option<&'static Family> {
     FAMILIES.iter().find(|family| !family.bounds.is_empty() && family.has(name))
 }
 
-/// The trait of `std::ops` whose method has that name.
-pub fn operator_trait(method: &str) -> Option<&'static str> {
-    OPERATORS.iter().find(|operator| operator.1 == method).map(|operator| operator.0)
+/// A trait of `std::ops`.
+#[derive(Clone, Copy, Debug)]
+pub struct Operator {
+    /// Such as `AddAssign`.
+    pub name: &'static str,
+    /// Such as `add_assign`.
+    pub method: &'static str,
+    /// What that takes.
+    pub operands: Operands,
+}
+
+/// What an operator's method takes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Operands {
+    /// `self`.
+    Unary,
+    /// `self` and one more.
+    Binary,
+    /// `&mut self` and one more.
+    Assigning,
+}
+
+impl Operator {
+    /// The trait of that name.
+    pub fn named(name: &str) -> Option<Self> {
+        OPERATORS.iter().copied().find(|operator| operator.name == name)
+    }
+
+    /// The trait whose method has that name.
+    pub fn with_method(method: &str) -> Option<Self> {
+        OPERATORS.iter().copied().find(|operator| operator.method == method)
+    }
 }
 
 impl Family {

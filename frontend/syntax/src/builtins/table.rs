@@ -1,6 +1,6 @@
 //! The table of built-ins. `(&self, _) len;` is a method `len` that borrows and has one more argument.
 
-use super::{Bound, Builtin, Family, Passing, Shadow};
+use super::{Bound, Builtin, Family, Operands, Operator, Passing, Shadow};
 
 /// A template for the entries that have that signature.
 macro_rules! signature {
@@ -232,28 +232,32 @@ pub const FUNCTIONS: &[&str] = &[
 /// their statement.
 pub const LENDING: &[&str] = &["iter", "iter_mut", "get", "first", "last"];
 
-/// Each trait of `std::ops` that is an operator, and its method.
-pub const OPERATORS: &[(&str, &str)] = &[
-    ("Neg", "neg"),
-    ("Not", "not"),
-    ("Add", "add"),
-    ("AddAssign", "add_assign"),
-    ("Sub", "sub"),
-    ("SubAssign", "sub_assign"),
-    ("Mul", "mul"),
-    ("MulAssign", "mul_assign"),
-    ("Div", "div"),
-    ("DivAssign", "div_assign"),
-    ("Rem", "rem"),
-    ("RemAssign", "rem_assign"),
-    ("BitAnd", "bitand"),
-    ("BitAndAssign", "bitand_assign"),
-    ("BitOr", "bitor"),
-    ("BitOrAssign", "bitor_assign"),
-    ("BitXor", "bitxor"),
-    ("BitXorAssign", "bitxor_assign"),
-    ("Shl", "shl"),
-    ("ShlAssign", "shl_assign"),
-    ("Shr", "shr"),
-    ("ShrAssign", "shr_assign"),
+/// Each trait of `std::ops` that is an operator.
+pub const OPERATORS: &[Operator] = &[
+    operator("Neg", "neg", Operands::Unary),
+    operator("Not", "not", Operands::Unary),
+    operator("Add", "add", Operands::Binary),
+    operator("AddAssign", "add_assign", Operands::Assigning),
+    operator("Sub", "sub", Operands::Binary),
+    operator("SubAssign", "sub_assign", Operands::Assigning),
+    operator("Mul", "mul", Operands::Binary),
+    operator("MulAssign", "mul_assign", Operands::Assigning),
+    operator("Div", "div", Operands::Binary),
+    operator("DivAssign", "div_assign", Operands::Assigning),
+    operator("Rem", "rem", Operands::Binary),
+    operator("RemAssign", "rem_assign", Operands::Assigning),
+    operator("BitAnd", "bitand", Operands::Binary),
+    operator("BitAndAssign", "bitand_assign", Operands::Assigning),
+    operator("BitOr", "bitor", Operands::Binary),
+    operator("BitOrAssign", "bitor_assign", Operands::Assigning),
+    operator("BitXor", "bitxor", Operands::Binary),
+    operator("BitXorAssign", "bitxor_assign", Operands::Assigning),
+    operator("Shl", "shl", Operands::Binary),
+    operator("ShlAssign", "shl_assign", Operands::Assigning),
+    operator("Shr", "shr", Operands::Binary),
+    operator("ShrAssign", "shr_assign", Operands::Assigning),
 ];
+
+const fn operator(name: &'static str, method: &'static str, operands: Operands) -> Operator {
+    Operator { name, method, operands }
+}

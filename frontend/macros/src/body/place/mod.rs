@@ -37,6 +37,8 @@ pub(super) enum Use {
     Examine,
     /// It is an element, and an atomic method is called on it.
     Atomic,
+    /// Its indices are checked ahead of an update.
+    Locate,
     Update,
     Assign,
 }
@@ -79,6 +81,14 @@ impl Place {
     /// Whether the native body may have a copy of it to store.
     pub(super) fn is_copied(&self) -> bool {
         self.is_guarded() || self.in_copy
+    }
+
+    /// The variable that it lies in, unless that is surely a memory.
+    pub(super) fn possible_array(&self, cx: &Body) -> Option<syclone_syntax::LocalId> {
+        let Root::Local(local) = self.root else { return None };
+        let binding = cx.binding(local);
+        (binding.origin != Origin::Captured && binding.knowledge != Knowledge::Memory)
+            .then_some(local)
     }
 
     /// Whether the place is the same whenever it is found.

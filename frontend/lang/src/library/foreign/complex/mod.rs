@@ -96,6 +96,14 @@ traits! {
 }
 
 macro_rules! methods {
+    ($($name:ident(&self; $($argument:ident: $ty:ty),*) -> $result:ty;)*) => {
+        #[device(foreign)]
+        impl<T: Float> Complex<T> {$(
+            fn $name(&self, $($argument: $ty),*) -> $result {
+                functions::$name(*self, $($argument),*)
+            }
+        )*}
+    };
     ($($name:ident($($this:ident)?; $($argument:ident: $ty:ty),*) -> $result:ty;)*) => {
         #[device(foreign)]
         impl<T: Float> Complex<T> {$(
@@ -113,15 +121,7 @@ methods! {
     from_polar(; radius: T, angle: T) -> Complex<T>;
     to_polar(self;) -> (T, T);
     norm(self;) -> T;
-    norm_sqr(self;) -> T;
-    l1_norm(self;) -> T;
     arg(self;) -> T;
-    conj(self;) -> Complex<T>;
-    inv(self;) -> Complex<T>;
-    scale(self; x: T) -> Complex<T>;
-    unscale(self; x: T) -> Complex<T>;
-    powu(self; exponent: u32) -> Complex<T>;
-    powi(self; exponent: i32) -> Complex<T>;
     powf(self; exponent: T) -> Complex<T>;
     powc(self; exponent: Complex<T>) -> Complex<T>;
     sqrt(self;) -> Complex<T>;
@@ -134,4 +134,15 @@ methods! {
     is_nan(self;) -> bool;
     is_finite(self;) -> bool;
     is_infinite(self;) -> bool;
+}
+
+methods! {
+    norm_sqr(&self;) -> T;
+    scale(&self; x: T) -> Complex<T>;
+    unscale(&self; x: T) -> Complex<T>;
+    powu(&self; exponent: u32) -> Complex<T>;
+    conj(&self;) -> Complex<T>;
+    inv(&self;) -> Complex<T>;
+    powi(&self; exponent: i32) -> Complex<T>;
+    l1_norm(&self;) -> T;
 }
