@@ -100,6 +100,11 @@ impl Target {
         self.register_lanes() == 16
     }
 
+    /// Whether its masked access takes masks in vector registers, of which it has few, and no narrow lanes.
+    const fn has_vector_masks(self) -> bool {
+        self.has_masked_access() && !self.has_mask_registers()
+    }
+
     /// Whether a gather of eight lanes can be trusted to beat eight loads. From Skylake to Tiger
     /// Lake, the microcode against "Downfall" makes it twice as slow. AVX-VNNI came after those.
     /// AMD's are good from Zen 3 on, which brought VAES.

@@ -72,7 +72,7 @@ impl Profile {
         let is_range = matches!(kernel.grid, syclone_ir::Grid::Range { .. });
         // AArch64 has twice as many registers as AVX2, each half as wide.
         let roomy = if cfg!(target_arch = "aarch64") { 4 * register } else { 2 * register };
-        let is_cramped = target.has_masked_access() && !target.has_mask_registers();
+        let is_cramped = target.has_vector_masks();
         let most = match weight {
             _ if kernel.takes_locks => 1,
             // Rows of a sparse matrix, say: each access would be a gather, with many lanes idle.

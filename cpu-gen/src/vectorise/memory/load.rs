@@ -45,22 +45,31 @@ pub(super) fn load_lanes(
 
 /// Loads whole registers, if the lanes are consecutive and all active.
 fn load_run(cx: &mut Vectoriser<'_>, memory: MemoryId, access: Access, ty: Type) -> Regs {
-    let kind = Kind::vector(ty);
-    let whole = |cx: &mut Vectoriser<'_>, first: Place| -> Regs {
-        let loads = cx.simd.places(first, ty).map(|at| Op::Load(at, ty));
-        loads.map(|load| caches::load_register(cx, memory, load, kind)).collect()
-    };
     if let Some(first) = memory::private_row(cx, memory, access, ty) {
-        return whole(cx, first);
+        return load_whole(cx, memory, first, ty);
     }
     let wants_mask = cx.items.are_at_edge || cx.simd.target.has_mask_registers();
     let is_masked = wants_mask && memory::needs_and_takes_mask(cx, access, ty);
     match memory::consecutive(cx, access, ty).filter(|_| !is_masked) {
-        Some((first, test)) => {
-            memory::usually(cx, test, |cx| whole(cx, first), |cx| load_apart(cx, access, ty))
-        }
+        Some((first, test)) => memory::usually(
+            cx,
+            test,
+            |cx| load_whole(cx, memory, first, ty),
+            |cx| load_apart(cx, access, ty),
+        ),
         None => load_apart(cx, access, ty),
     }
+}
+
+/// Loads registers one after another.
+pub(super) fn load_whole(
+    cx: &mut Vectoriser<'_>,
+    memory: MemoryId,
+    first: Place,
+    ty: Type,
+) -> Regs {
+    let loads = cx.simd.places(first, ty).map(|at| Op::Load(at, ty));
+    loads.map(|load| caches::load_register(cx, memory, load, Kind::vector(ty))).collect()
 }
 
 pub(super) fn load_apart(cx: &mut Vectoriser<'_>, access: Access, ty: Type) -> Regs {

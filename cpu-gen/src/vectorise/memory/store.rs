@@ -38,7 +38,7 @@ pub(super) fn store_lanes(
         && !cx.is_full()
         && let Some(first) = memory::private_row(cx, memory, access, ty)
     {
-        let old = Form::vector(load::load_lanes(cx, memory, access, ty));
+        let old = Form::vector(load::load_whole(cx, memory, first, ty));
         let new = cx.simd.select(ty, Form::Bits(cx.mask()), value, old);
         let regs = cx.simd.regs(new);
         return store_run(cx, memory, first, &regs, ty);
@@ -92,11 +92,7 @@ fn store_run(
     ty: Type,
 ) -> Regs {
     let (target, together) = (cx.simd.target, 4 / ty.bytes() as usize);
-    if target.has_masked_access()
-        && !target.has_mask_registers()
-        && together > 1
-        && regs.len().is_multiple_of(together)
-    {
+    if target.has_vector_masks() && together > 1 && regs.len().is_multiple_of(together) {
         for (some, at) in regs.chunks(together).zip(cx.simd.register_places(first)) {
             let packed = cx.simd.pack(some, ty);
             cx.simd.b.effect(Op::Store(at, packed, Type::I32));
