@@ -1,5 +1,6 @@
 //! Times the `vulkan` back end and wgpu in turn, on one device, and checks that their results agree.
 
+mod bare;
 #[path = "../../benches/in_turn/mod.rs"]
 mod in_turn;
 mod kernels;
@@ -9,6 +10,7 @@ use std::error::Error;
 
 use syclone::prelude::*;
 
+use bare::Bare;
 use in_turn::{compare, microseconds, print_heading, timed};
 use kernels::{KERNELS, TINY, Workload};
 use peer::Peer;
@@ -22,20 +24,37 @@ struct Pattern {
     dispatches: usize,
 }
 
+const WAITS: usize = 200;
 const ONCE: Pattern = Pattern { waits: 1, submissions: 1, dispatches: 1 };
 
 fn main() -> Result<(), Box<dyn Error>> {
     let queue = Queue::on(&Device::select("vulkan")?)?;
     let peer = Peer::on(queue.device().name())?;
     print_heading(&queue);
+    measure_floor(&mut Bare::on(queue.device().name())?, &peer)?;
     for (name, pattern) in [
-        ("a launch and a wait", Pattern { waits: 200, ..ONCE }),
+        ("a launch and a wait", Pattern { waits: WAITS, ..ONCE }),
         ("a launch among 500", Pattern { submissions: 500, ..ONCE }),
         ("a launch among 500, which wgpu has in one pass", Pattern { dispatches: 500, ..ONCE }),
     ] {
         measure((&queue, &peer), name, &TINY, pattern)?;
     }
     KERNELS.iter().try_for_each(|workload| measure((&queue, &peer), workload.name, workload, ONCE))
+}
+
+fn measure_floor(bare: &mut Bare, peer: &Peer) -> in_turn::Outcome {
+    let bound = peer.bind(&TINY, &[0.0; TINY.elements]);
+    compare("a launch and a wait, with bare Vulkan in our place", || {
+        let (floor, outcome) = timed(|| (0..WAITS).try_for_each(|_| bare.launch_and_wait()));
+        outcome.expect("an empty shader runs");
+        let (theirs, ()) = timed(|| {
+            for _ in 0..WAITS {
+                peer.submit(&bound, 1);
+                peer.wait();
+            }
+        });
+        Ok([floor, theirs].map(|time| time / WAITS as f64))
+    })
 }
 
 fn measure(
