@@ -1,16 +1,18 @@
 //! The order of the two sides of `+=`, which in Rust depends on their types.
 
+use std::ops::{AddAssign, Index, IndexMut};
+
 use syclone::ErrorKind::KernelPanic;
 use syclone::prelude::*;
 
-use crate::oracle::{assert_mentions, failure, refusal};
+use crate::oracle::{assert_mentions, failure};
 use crate::support::on_each_device;
 
 #[derive(Clone, Copy, Debug, PartialEq, DeviceType)]
 struct Total(u32);
 
 #[device]
-impl std::ops::AddAssign for Total {
+impl AddAssign for Total {
     fn add_assign(&mut self, other: Self) {
         self.0 += other.0;
     }
@@ -116,7 +118,7 @@ macro_rules! first_panics {
 }
 
 #[device]
-fn add_in_rows<T: Copy + std::ops::AddAssign>(one: T, left: usize, right: usize) {
+fn add_in_rows<T: Copy + AddAssign>(one: T, left: usize, right: usize) {
     for row in &mut [[one; 2]; 2] {
         row[left] += row[right];
     }
@@ -143,21 +145,122 @@ first_panics! {
     rusts_panic_wins_in_generic_code: |y, left, right| { add_in_rows(y[0], left, right); }
 }
 
-#[test]
-fn an_update_that_check_would_get_wrong_is_refused() {
-    let totals = Buffer::<Total>::zeros(4);
-    let overwritten = refusal(kernel!(|| {
-        totals[0] += {
-            totals[0] = Total(5);
-            Total(1)
-        };
-    }));
-    assert_mentions(&overwritten, &["put the right side in a variable first"]);
-    let stepping = refusal(kernel!(|| {
-        let mut state = 0;
-        for row in &mut [[totals[0]; 4]] {
-            row[step(&mut state) as usize] += row[0];
+#[derive(DeviceType)]
+struct Counting {
+    totals: [Total; 2],
+    uses: u32,
+}
+
+#[device]
+impl Index<usize> for Counting {
+    type Output = Total;
+
+    fn index(&self, at: usize) -> &Total {
+        &self.totals[at]
+    }
+}
+
+#[device]
+impl IndexMut<usize> for Counting {
+    fn index_mut(&mut self, at: usize) -> &mut Total {
+        self.uses += 1;
+        &mut self.totals[at]
+    }
+}
+
+#[device]
+impl AddAssign<&Total> for Total {
+    fn add_assign(&mut self, other: &Self) {
+        self.0 += other.0;
+    }
+}
+
+/// Defines a function as plain Rust and as a helper, and compares those with a kernel that has the same body.
+macro_rules! everywhere {
+    ($($test:ident: |$k:ident| $body:block)*) => {$(
+        #[test]
+        fn $test() {
+            #[device]
+            fn helper($k: usize) -> [Total; 4] $body
+
+            same_as_rust!([0, 1], |$k: usize| $body);
+            crate::oracle::compare(&[0, 1], |$k: usize| $body, kernel!(|k: usize| helper(k)));
+            assert_eq!([0, 1].map(helper), [0, 1].map(|$k: usize| $body));
         }
-    }));
-    assert_mentions(&stepping, &["put the index in a variable first"]);
+    )*};
+}
+
+everywhere! {
+    each_side_runs_once_and_in_order: |k| {
+        let (mut rows, mut state, mut later) = ([[Total(1); 4]], k as u32, 1..4);
+        for row in &mut rows {
+            row[state as usize] += Total(step(&mut state) + 4);
+            row[later.next().unwrap()] += row[0];
+            row[step(&mut state) as usize] += Total(state);
+            row[state as usize].0 += { state -= 1; 10 };
+        }
+        rows[0]
+    }
+    any_index_leaves_the_array_to_the_right_side: |k| {
+        let mut rows = [[Total(1), Total(2), Total(3), Total(4)]];
+        for row in &mut rows {
+            row[if k > 0 { k + 2 } else { 1 }] += row[k];
+            row[Some(k).map_or(0, |v| v + 1)] += &{ row[3] };
+            row[k] += &Total(3);
+        }
+        rows[0]
+    }
+    a_value_that_is_indexed_is_made_once: |k| {
+        let (mut rows, mut state) = ([[Total(1); 4]; 2], k as u32);
+        pick(step(&mut state), &mut rows)[state as usize] += Total(step(&mut state));
+        rows[1 - k]
+    }
+    an_index_impl_runs_once: |k| {
+        let mut all = [Counting { totals: [Total(1); 2], uses: 0 }];
+        for counting in &mut all {
+            counting[k] += Total(2);
+        }
+        [all[0][0], all[0][1], Total(all[0].uses), Total(0)]
+    }
+}
+
+#[device]
+fn doubling(totals: impl Store<Total>) -> Total {
+    let old = totals[0];
+    totals[0] += old;
+    old
+}
+
+#[test]
+fn an_element_is_read_after_the_right_side_has_run() {
+    on_each_device(|queue| {
+        let totals = Buffer::from_vec(vec![Total(1); 2]);
+        let same = totals.clone();
+        queue.single_task(kernel!(|| {
+            totals[0] += doubling(same);
+            totals[1] += if totals[0].0 == 0 {
+                Total(1)
+            } else {
+                totals[1] = Total(9);
+                return;
+            };
+        }))?;
+        assert_eq!(totals.to_vec()?, [3, 9].map(Total));
+        queue.parallel_for(
+            NdRange::new(2, 2),
+            kernel!(|it| {
+                let own = it.local_linear_id();
+                totals[1 - own] = Total(10);
+                totals[own] += {
+                    it.barrier();
+                    Total(1)
+                };
+                for at in 0..2 {
+                    totals[at] += if at == own { Total(1) } else { continue };
+                }
+            }),
+        )?;
+        assert_eq!(totals.to_vec()?, [Total(12); 2]);
+        Ok(())
+    });
 }

@@ -76,8 +76,7 @@ wire! {
         Assign { place: Expr, value: Expr },
         /// `order` tells which side Rust runs first, and is absent where that cannot matter.
         Update {
-            op: BinaryOp, place: Expr, value: Expr, overload: Option<FactId>, order: Option<FactId>,
-            holding: Holding
+            op: BinaryOp, place: Expr, value: Expr, overload: Option<FactId>, order: Option<FactId>
         },
         Cast { operand: Expr, ty: FactId },
         Tuple { parts: Vec<Expr> },
@@ -146,16 +145,6 @@ wire! {
     pub enum Statement {
         Let { at: Position, pattern: Pattern, value: Option<Expr>, otherwise: Option<Expr> },
         Expr { expr: Expr },
-    }
-
-    /// What the native body of a `+=` holds while its right side runs, if Rust comes to the place first.
-    #[derive(Copy)]
-    pub enum Holding {
-        Place,
-        /// A guard, which for a memory has a copy of the element.
-        Copy,
-        /// It checks the place, and afterwards finds it again.
-        Nothing,
     }
 
     pub struct Arm {

@@ -1,6 +1,7 @@
 //! Which code an operator, `From` or `Default` stands for.
 
 use std::marker::PhantomData;
+use std::num::Wrapping;
 
 use super::decoys::{Reached, route};
 use super::{Describe, Described, Fact, Slot, words_of};
@@ -124,13 +125,32 @@ pub struct Operands<L, R>(pub Slot<L>, pub Slot<R>);
 pub trait Concrete {}
 
 impl<L: Concrete, R: Concrete> Operands<L, R> {
-    pub fn __order(self) -> Fact {
-        Fact::PlaceFirst(false)
+    #[inline(always)]
+    pub fn __turn(self) -> u8 {
+        0
     }
 }
 
 pub trait PlaceFirst: Sized {
-    fn __order(self) -> Fact {
+    #[inline(always)]
+    fn __turn(self) -> Wrapping<u8> {
+        Wrapping(0)
+    }
+}
+
+/// A type whose `+= 0u8` runs its sides in the order of some [`Operands`].
+pub trait Turn {
+    fn fact(self) -> Fact;
+}
+
+impl Turn for u8 {
+    fn fact(self) -> Fact {
+        Fact::PlaceFirst(false)
+    }
+}
+
+impl Turn for Wrapping<u8> {
+    fn fact(self) -> Fact {
         Fact::PlaceFirst(true)
     }
 }

@@ -39,9 +39,13 @@ impl<T> Slot<T> {
     #[inline(always)]
     pub fn peek(self, _: &T) {}
 
-    /// As `peek`, for what may be a packed struct's field.
     #[inline(always)]
-    pub fn point(self, _: *const T) {}
+    pub fn default_after(self, _: impl Sized) -> T
+    where
+        T: Default,
+    {
+        T::default()
+    }
 
     /// A value for dead code.
     pub fn conjure(self) -> T {

@@ -35,11 +35,6 @@ impl Effects {
     pub(super) fn disturbs(&self, other: &Self) -> bool {
         self.writes.iter().any(|at| other.reads.contains(at) || other.writes.contains(at))
     }
-
-    /// Whether it writes anything that `other` writes too.
-    pub(super) fn overwrites(&self, other: &Self) -> bool {
-        self.writes.iter().any(|at| other.writes.contains(at))
-    }
 }
 
 /// Runs `inside`, and tells what it does to anything but its own temporaries.

@@ -50,8 +50,8 @@ impl Lowering {
             Kind::Binary { op, left, right, overload } => {
                 operator::binary_expr(self, expr.at, *op, [left, right], *overload)
             }
-            &Kind::Update { op, ref place, ref value, overload, order, holding } => {
-                let update = Update { at: expr.at, op, place, value, overload, order, holding };
+            &Kind::Update { op, ref place, ref value, overload, order } => {
+                let update = Update { at: expr.at, op, place, value, overload, order };
                 update.lower(self).map(|()| Value::UNIT)
             }
             Kind::Assign { place, value } => {

@@ -1,8 +1,7 @@
 //! `+=` and the like.
 
-use syclone_syntax::{BinaryOp, Expr, ExprKind, FactId, Holding, Position};
+use syclone_syntax::{BinaryOp, Expr, ExprKind, FactId, Position};
 
-use super::effects::observe;
 use super::loan::Borrowed;
 use super::locate::Located;
 use super::operator::{arithmetic, overloaded};
@@ -18,7 +17,6 @@ pub(super) struct Update<'a> {
     pub value: &'a Expr,
     pub overload: Option<FactId>,
     pub order: Option<FactId>,
-    pub holding: Holding,
 }
 
 impl Update<'_> {
@@ -34,28 +32,11 @@ impl Update<'_> {
             return self.apply(cx, place, value);
         }
         if self.order.is_some_and(|order| matches!(cx.fact(order), Fact::PlaceFirst(true))) {
-            return self.place_first(cx);
+            let place = cx.target(self.place)?;
+            return cx.expr(self.value).and_then(|value| self.apply(cx, place, value));
         }
         let value = cx.expr(self.value)?;
         cx.target(self.place).and_then(|place| self.apply(cx, place, value))
-    }
-
-    /// Refuses what the native body, and so `check`, would get wrong.
-    fn place_first(&self, cx: &mut Lowering) -> Flow<()> {
-        let (place, finding) = observe(cx, &mut |cx| cx.target(self.place))?;
-        let (value, computing) = observe(cx, &mut |cx| cx.expr(self.value))?;
-        let ((), applying) = observe(cx, &mut |cx| self.apply(cx, place.clone(), value.clone()))?;
-        match self.holding {
-            Holding::Copy if computing.overwrites(&applying) => cx.refuse(
-                "the right side of this assignment writes the memory that its left side has borrowed: \
-                 put the right side in a variable first",
-            ),
-            Holding::Nothing if finding.changes_anything() || computing.disturbs(&finding) => cx.refuse(
-                "the index of this assignment changes something, or its right side changes the index: \
-                 put the index in a variable first",
-            ),
-            _ => Ok(()),
-        }
     }
 
     fn apply(&self, cx: &mut Lowering, place: Located, value: Value) -> Flow<()> {

@@ -7,6 +7,7 @@ use std::sync::atomic::Ordering;
 use super::element::Guard;
 use super::mode::{Atomic, ReadWrite, Writable};
 use super::{Accessor, Local, View};
+use crate::describe::Slot;
 use crate::native::{self, AccessKind, Spot};
 use crate::{Int, Scalar, Shape};
 
@@ -252,7 +253,11 @@ macro_rules! atomic_views {
                 self.__read([0; D])
             }
 
-            atomic_views!(@refuse __locate __update __assign);
+            pub fn __locate<P>(self, _: impl Shape<D>, _: impl FnOnce(&T) -> *const P) -> Slot<P> {
+                Slot::NEW
+            }
+
+            atomic_views!(@refuse __update __assign);
         }
     )*};
     (@refuse $($method:ident)*) => {$(

@@ -13,6 +13,7 @@ use super::atomic::AtomicGuard;
 use super::mode::{Readable, Writable};
 use super::slices::{Copies, Run, RunMut, SliceRange};
 use super::{Accessor, Lend, Local, View};
+use crate::describe::Slot;
 use crate::native::{AccessKind, Spot};
 use crate::{Element, Shape};
 
@@ -167,9 +168,11 @@ pub unsafe trait Indexed<T: Element, const D: usize>: Copy + Lend<Memory = Self>
         AtomicGuard::new(self.__view(), [0; D])
     }
 
+    /// Checks the index and those of `project`, and touches nothing.
     #[track_caller]
-    fn __locate(self, index: impl Shape<D>) -> Guard<T, Self::Mode> {
-        Guard::new(self.__view(), index.extents(), Reads::Never)
+    fn __locate<P>(self, index: impl Shape<D>, project: impl FnOnce(&T) -> *const P) -> Slot<P> {
+        project(&self.__view().locate(index.extents(), size_of::<T>()).load());
+        Slot::NEW
     }
 
     #[track_caller]
@@ -287,7 +290,7 @@ impl<T: Element, const D: usize, L: Indexed<T, D, Mode: Writable>> Store<T, D> f
 pub trait IndexedArray<T> {
     fn __read(&self, index: usize) -> &T;
     fn __receive(&self, index: usize) -> &T;
-    fn __locate(&self, index: usize) -> &T;
+    fn __locate<P>(&self, index: usize, project: impl FnOnce(&T) -> *const P) -> Slot<P>;
     fn __update(&mut self, index: usize) -> &mut T;
     fn __assign(&mut self, index: usize) -> &mut T;
     fn __slice<'s>(&'s self, range: impl SliceIndex<[T], Output = [T]>, _: &Copies) -> &'s [T];
@@ -315,9 +318,14 @@ macro_rules! arrays {
         impl<$($generics)*> IndexedArray<T> for $array {
             arrays!(@method __read);
             arrays!(@method __receive);
-            arrays!(@method __locate);
             arrays!(@method __update mut);
             arrays!(@method __assign mut);
+
+            #[track_caller]
+            fn __locate<P>(&self, index: usize, project: impl FnOnce(&T) -> *const P) -> Slot<P> {
+                project(&self[index]);
+                Slot::NEW
+            }
 
             #[track_caller]
             fn __slice<'s>(&'s self, range: impl SliceIndex<[T], Output = [T]>, _: &Copies) -> &'s [T] {

@@ -2,6 +2,8 @@
 
 use std::ops::{Index, IndexMut};
 
+use crate::describe::Slot;
+
 /// What `#[device]` adds to an impl of `Index`.
 pub trait DeviceIndex<I>: Index<I> {}
 
@@ -18,12 +20,9 @@ pub trait IndexedByImpl<I>: DeviceIndex<I> {
         &self[index]
     }
 
-    #[track_caller]
-    fn __locate(&mut self, index: I) -> &mut Self::Output
-    where
-        Self: IndexMut<I>,
-    {
-        &mut self[index]
+    /// It checks nothing, since `index_mut` must run once, and `index` need not agree with it.
+    fn __locate<P>(&self, _: I, _: impl FnOnce(&Self::Output) -> *const P) -> Slot<P> {
+        Slot::NEW
     }
 
     #[track_caller]

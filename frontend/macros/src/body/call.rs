@@ -134,7 +134,7 @@ pub(super) fn function(cx: &mut Body, call: &ExprCall) -> syn::Result<Output> {
             // In brackets, an unknown name has the same error as it has in a probe.
             let mut call = match cx.probes.role {
                 Role::Native => {
-                    quote_spanned!(path.path.segments[0].ident.span()=> (#function) #list)
+                    quote_spanned!(span=> (#function) #list)
                 }
                 _ => quote!(#function #list),
             };

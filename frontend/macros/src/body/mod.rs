@@ -281,7 +281,9 @@ impl Body {
         // With the result's type in sight, an error about it reads as in the native copy.
         let is_never =
             matches!(&signature.output, ReturnType::Type(_, ty) if matches!(**ty, Type::Never(_)));
-        let output = (!is_never && !returns_opaque(signature)).then_some(&signature.output);
+        // The body's items could hide a name in that type.
+        let output = (!is_never && !returns_opaque(signature) && self.hoisted.is_empty())
+            .then_some(&signature.output);
         Ok((quote!(|(#(#patterns,)*)| #output { #unreached #peeks #safety { #code } }), tree))
     }
 

@@ -118,7 +118,6 @@ fn outline(item: &DeriveInput, private: &TokenStream, items: TokenStream) -> Tok
         quote! {
             #[doc(hidden)]
             #[automatically_derived]
-            #[allow(clippy::from_over_into)]
             #[diagnostic::do_not_recommend]
             impl #parameters ::core::convert::Into<#private::decoys::NotHidden> for #reference #name #arguments #clause {
                 #[inline]

@@ -33,7 +33,7 @@ pub(in crate::body) fn is_slicing(expr: &Expr) -> bool {
 fn sliced(cx: &mut Body, expr: &ExprIndex, usage: Use, typed: bool) -> syn::Result<(Place, Kind)> {
     let mut place = translate_typed(cx, &expr.expr, usage, typed)?;
     let Output { code: range, tree, .. } = cx.expr(&expr.index)?;
-    let is_mutable = matches!(usage, Use::ReceiveMutably | Use::Locate | Use::Update | Use::Assign);
+    let is_mutable = matches!(usage, Use::ReceiveMutably | Use::Update | Use::Assign);
     let (base, span) = (&place.output.code, start(&expr.expr));
     let is_row = matches!(bare(&expr.expr), Expr::MethodCall(call) if call.method == "row_mut");
     let code = if is_row || is_array(cx, &place) {
@@ -105,23 +105,19 @@ pub(super) fn indexed(
             Use::Read | Use::Inspect => "__read",
             Use::Receive | Use::ReceiveMutably | Use::Examine => "__receive",
             Use::Atomic => "__atomic",
-            Use::Locate => "__locate",
             Use::Update => "__update",
             Use::Assign => "__assign",
         };
         if let Root::Local(local) = place.root {
             let change = match usage {
-                Use::Read | Use::Inspect | Use::Examine | Use::Locate => Change::None,
+                Use::Read | Use::Inspect | Use::Examine => Change::None,
                 Use::Receive | Use::ReceiveMutably => Change::Possible,
                 Use::Atomic | Use::Update | Use::Assign => Change::Certain,
             };
             cx.note_change(local, change);
         }
-        // A panic's location is that of the method's name.
-        let span = start(&expr.expr);
-        let (base, method) = (&place.output.code, Ident::new(method, span));
-        let code = index.code;
-        place.guard = Some(Guard::new(quote_spanned!(span=> #base.#method(#code))));
+        let method = Ident::new(method, start(&expr.expr));
+        place.guard = Some(Guard::new(place.output.code.clone(), method, index.code));
         place.project(&TokenStream::new());
         place.projection.push(if usage == Use::Atomic {
             Step::Atomic

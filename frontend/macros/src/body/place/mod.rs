@@ -11,7 +11,7 @@ use syn::spanned::Spanned;
 use syn::{Expr, ExprReference, Ident, UnOp};
 
 use super::expr::{bare, is_table, start};
-use super::guard::Guard;
+use super::guard::{Guard, Staged};
 use super::scope::{Knowledge, Origin};
 use super::{Body, Output, alias, callee, ours, refuse};
 use crate::derive::member_name;
@@ -37,8 +37,6 @@ pub(super) enum Use {
     Examine,
     /// It is an element, and an atomic method is called on it.
     Atomic,
-    /// Its indices are checked ahead of an update.
-    Locate,
     Update,
     Assign,
 }
@@ -47,6 +45,8 @@ pub(super) enum Use {
 pub(super) struct Place {
     pub output: Output,
     root: Root,
+    /// The code of the root, if that is no variable and the place is updated.
+    temporary: Option<TokenStream>,
     /// What follows the root, with nothing that could run: it is for dead code that finds the type.
     projection: Vec<Step>,
     guard: Option<Guard>,
@@ -83,12 +83,17 @@ impl Place {
         self.is_guarded() || self.in_copy
     }
 
-    /// The variable that it lies in, unless that is surely a memory.
-    pub(super) fn possible_array(&self, cx: &Body) -> Option<syclone_syntax::LocalId> {
-        let Root::Local(local) = self.root else { return None };
-        let binding = cx.binding(local);
-        (binding.origin != Origin::Captured && binding.knowledge != Knowledge::Memory)
-            .then_some(local)
+    /// Its code in two stages, if it is guarded.
+    pub(super) fn staged(&self) -> Option<Staged> {
+        let temporary = self.temporary.clone().map(|value| {
+            let steps = self.projection.iter().take_while(|step| !matches!(step, Step::Guarded(_)));
+            let base = steps.fold(Guard::root().into_token_stream(), |base, step| match step {
+                Step::Field(member) => quote!(#base.#member),
+                _ => quote!((*#base)),
+            });
+            [value, base]
+        });
+        Some(self.guard.as_ref()?.staged(temporary))
     }
 
     /// Whether the place is the same whenever it is found.
@@ -153,6 +158,7 @@ pub(super) fn translate_typed(
         return Ok(Place {
             output,
             root: Root::Local(local),
+            temporary: None,
             projection: Vec::new(),
             guard: None,
             in_copy: false,
@@ -197,7 +203,15 @@ pub(super) fn translate_typed(
                 }
             }
             let root = if typed { Root::Slot(cx.tie_loosely(&mut output)) } else { Root::Untied };
-            return Ok(Place { output, root, projection: Vec::new(), guard: None, in_copy: false });
+            let temporary = (usage == Use::Update).then(|| output.code.clone());
+            return Ok(Place {
+                output,
+                root,
+                temporary,
+                projection: Vec::new(),
+                guard: None,
+                in_copy: false,
+            });
         }
     };
     place.output = cx.output(span, place.output.code, kind);
