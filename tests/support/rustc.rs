@@ -8,7 +8,7 @@ pub fn rustc() -> Command {
     rustc_with(std::env::current_exe().unwrap().parent().unwrap())
 }
 
-/// As [`rustc`], with the newest `syclone` in a `deps` folder of cargo's.
+/// As [`rustc`], with the workspace's newest `syclone` in a `deps` folder of cargo's.
 pub fn rustc_with(dependencies: &Path) -> Command {
     let beside_cargo = Path::new(env!("CARGO")).with_file_name("rustc");
     let mut command =
@@ -25,5 +25,14 @@ fn library(dependencies: &Path) -> PathBuf {
         name.starts_with("libsyclone-") && name.ends_with(".rlib")
     };
     let built = |path: &PathBuf| path.metadata().unwrap().modified().unwrap();
-    files.filter(is_library).max_by_key(built).expect("syclone has been built")
+    let rank = |path: &PathBuf| (is_of_workspace(path), built(path));
+    files.filter(is_library).max_by_key(rank).expect("syclone has been built")
+}
+
+/// `tools/check-packages` builds copies in the same folder, from sources that it then deletes. rustc's list of
+/// a library's sources has relative paths only for the workspace's own.
+fn is_of_workspace(library: &Path) -> bool {
+    let name = library.file_stem().unwrap().to_string_lossy();
+    let list = library.with_file_name(format!("{}.d", &name["lib".len()..]));
+    std::fs::read_to_string(list).is_ok_and(|list| list.contains(".d: src"))
 }
