@@ -45,17 +45,18 @@ pub(super) fn translate(cx: &mut Body, op: Op, expr: &ExprBinary) -> syn::Result
     };
     let (name, right) = (Ident::new("__value", ours(start(&expr.right))), &value.code);
     let runs = matches!(cx.probes.role, Role::Kernel | Role::Native);
-    let code = match place.staged() {
-        None => statement(&place.output.code, right),
-        Some(staged) if runs && order.is_some() => {
-            let statement = statement(&staged.place, &quote!(#name));
-            in_turn(&staged, (&name, right), &statement, &cx.probes.private)
-        }
+    let code = if runs
+        && order.is_some()
+        && let Some(staged) = place.staged()
+    {
+        let statement = statement(&staged.place, &quote!(#name));
+        in_turn(&staged, (&name, right), &statement, &cx.probes.private)
+    } else if place.is_guarded() {
         // The right side's temporaries live to the end, and the arm drops the guard, which stores the element.
-        Some(_) => {
-            let statement = statement(&place.output.code, &quote!(#name));
-            quote_spanned!(ours(span)=> { match (#right) { #name => { #statement; } }; })
-        }
+        let statement = statement(&place.output.code, &quote!(#name));
+        quote_spanned!(ours(span)=> { match (#right) { #name => { #statement; } }; })
+    } else {
+        statement(&place.output.code, right)
     };
     let kind = Kind::Update { op, place: place.output.tree, value: value.tree, overload, order };
     Ok(cx.output(span, code, kind))
